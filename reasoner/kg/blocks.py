@@ -1,0 +1,170 @@
+"""Blocks: for each of Q rows, the number of ways in which each entity has been reached.
+
+A block is sparse while its rows reach few entities. Behind a hub they reach most entities of some
+kind, and a dense block over just those entities is about ten times faster. Counts are float32,
+which cannot overflow into zero as a narrow integer does.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+from reasoner.kg.graph import Space
+
+
+@dataclass(frozen=True, eq=False)
+class Sparse:
+    """Compressed rows, unsorted and without zeros. Bare arrays spare SciPy's checks."""
+
+    starts: np.ndarray  # [Q + 1] int32
+    entities: np.ndarray  # [N] int32
+    counts: np.ndarray  # [N] float32
+    num_entities: int
+
+    @staticmethod
+    def at(entities: np.ndarray, num_entities: int) -> "Sparse":
+        """The block whose row i stands on `entities[i]`."""
+        starts = np.arange(len(entities) + 1, dtype=np.int32)
+        return Sparse(starts, entities, np.ones(len(entities), np.float32), num_entities)
+
+    @staticmethod
+    def of(matrix: sparse.csr_array) -> "Sparse":
+        return Sparse(matrix.indptr, matrix.indices, matrix.data, matrix.shape[1])
+
+    @property
+    def num_rows(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def size(self) -> int:
+        return len(self.counts)
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """[N] the row of each entry."""
+        return np.repeat(np.arange(self.num_rows), self.row_sizes())
+
+    def matrix(self) -> sparse.csr_array:
+        shape = (self.num_rows, self.num_entities)
+        return sparse.csr_array((self.counts, self.entities, self.starts), shape=shape)
+
+    def row_sizes(self) -> np.ndarray:
+        return self.starts[1:] - self.starts[:-1]
+
+    def reached(self) -> np.ndarray:
+        """[E] whether any row reaches each entity."""
+        members = np.zeros(self.num_entities, bool)
+        members[self.entities] = True
+        return members
+
+    def fan_out(self, degree: np.ndarray) -> int:
+        """The multiplications that a sparse product with these out-degrees would make."""
+        return int(degree.take(self.entities).sum())
+
+    def holds(self, rows: np.ndarray, entities: np.ndarray) -> np.ndarray:
+        """Whether each row reaches the entity beside it."""
+        if not self.size:
+            return np.zeros(len(rows), bool)
+        keys = np.sort(self.rows * self.num_entities + self.entities)
+        wanted = rows.astype(np.int64) * self.num_entities + entities
+        return keys.take(keys.searchsorted(wanted), mode="clip") == wanted
+
+    def scaled(self, weights: np.ndarray) -> "Sparse":
+        """Multiplies each count by its entity's weight, from [E]."""
+        return self.recounted(self.counts * weights.take(self.entities))
+
+    def recounted(self, counts: np.ndarray) -> "Sparse":
+        kept = np.flatnonzero(counts)
+        starts = kept.searchsorted(self.starts).astype(np.int32)
+        return Sparse(starts, self.entities.take(kept), counts.take(kept), self.num_entities)
+
+    def as_sparse(self) -> "Sparse":
+        return self
+
+    def as_dense(self, space: Space) -> "Dense":
+        """Leaves out the entities that `space` lacks."""
+        counts = np.zeros((len(space.ids) + 1, self.num_rows), np.float32)
+        counts[space.positions.take(self.entities), self.rows] = self.counts
+        return Dense(space, counts[:-1])
+
+    def add_to(self, scores: np.ndarray, weight: float) -> None:
+        """Adds `weight` to `scores`, [E, Q], wherever the block is not zero."""
+
+        scores[self.entities, self.rows] += np.float32(weight)
+
+
+@dataclass(frozen=True, eq=False)
+class Dense:
+    """Entity by row, the layout in which SciPy's sparse-by-dense product is vectorised."""
+
+    space: Space
+    counts: np.ndarray  # [n, Q] float32
+
+    @property
+    def num_rows(self) -> int:
+        return self.counts.shape[1]
+
+    @property
+    def size(self) -> int:
+        return self.counts.size
+
+    @cached_property
+    def pattern(self) -> np.ndarray:
+        return self.counts > 0
+
+    def row_sizes(self) -> np.ndarray:
+        return self.pattern.sum(axis=0, dtype=np.int32)
+
+    def reached(self) -> np.ndarray:
+        members = np.zeros(len(self.space.positions), bool)
+        members[self.space.ids] = self.pattern.any(axis=1)
+        return members
+
+    def fan_out(self, degree: np.ndarray) -> int:
+        return int(self.pattern.sum(axis=1, dtype=np.int32) @ degree[self.space.ids].astype(int))
+
+    def counts_at(self, rows: np.ndarray, entities: np.ndarray) -> np.ndarray:
+        if not self.size:
+            return np.zeros(len(rows), np.float32)
+        positions = self.space.positions.take(entities)
+        return self.counts[positions, rows] * (positions >= 0)
+
+    def holds(self, rows: np.ndarray, entities: np.ndarray) -> np.ndarray:
+        return self.counts_at(rows, entities) > 0
+
+    def scaled(self, weights: np.ndarray) -> "Dense":
+        return Dense(self.space, self.counts * weights[self.space.ids, None])
+
+    def as_sparse(self) -> Sparse:
+        positions, rows = np.divmod(np.flatnonzero(self.pattern), self.num_rows)
+        shape = (self.num_rows, len(self.space.positions))
+        ends = (rows.astype(np.int32), self.space.ids[positions])
+        return Sparse.of(sparse.csr_array((self.counts[positions, rows], ends), shape=shape))
+
+    def as_dense(self, space: Space) -> "Dense":
+        if space is self.space:
+            return self
+        positions = self.space.positions[space.ids]
+        counts = np.zeros((len(positions), self.num_rows), np.float32)
+        counts[positions >= 0] = self.counts[positions[positions >= 0]]
+        return Dense(space, counts)
+
+    def add_to(self, scores: np.ndarray, weight: float) -> None:
+        scores[self.space.ids] += self.pattern * np.float32(weight)
+
+
+Block: TypeAlias = Sparse | Dense
+
+
+def meet(a: Block, b: Block) -> Block:
+    """The element-wise product."""
+    if isinstance(a, Sparse):
+        if isinstance(b, Sparse):
+            return Sparse.of(a.matrix().multiply(b.matrix()))
+        return a.recounted(a.counts * b.counts_at(a.rows, a.entities))
+    if isinstance(b, Sparse) or b.size < a.size:
+        return meet(b, a)
+    return Dense(a.space, a.counts * b.as_dense(a.space).counts)

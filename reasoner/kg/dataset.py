@@ -1,0 +1,137 @@
+"""A knowledge graph's facts, numbered and split three ways."""
+
+import hashlib
+import json
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from reasoner import storage
+from reasoner.errors import InputError
+from reasoner.kg.graph import Graph
+
+Triple = tuple[str, str, str]  # head, relation, tail
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """Names by id."""
+
+    entities: tuple[str, ...]
+    relations: tuple[str, ...]
+
+    @cached_property
+    def entity_ids(self) -> dict[str, int]:
+        return {name: index for index, name in enumerate(self.entities)}
+
+    @cached_property
+    def relation_ids(self) -> dict[str, int]:
+        return {name: index for index, name in enumerate(self.relations)}
+
+    def encode(self, triples: Iterable[Triple]) -> np.ndarray:
+        """[N, 3] ids, sorted by relation, head and tail."""
+        entity, relation = self.entity_ids, self.relation_ids
+        ids = [(entity[h], relation[r], entity[t]) for h, r, t in triples]
+        facts = np.array(ids, np.int32).reshape(-1, 3)
+        return facts[np.lexsort((facts[:, 2], facts[:, 0], facts[:, 1]))]
+
+    def decode(self, facts: np.ndarray) -> list[Triple]:
+        return [
+            (self.entities[h], self.relations[r], self.entities[t]) for h, r, t in facts.tolist()
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Training, validation and test facts, each [N, 3] int32: head, relation, tail.
+
+    Names are numbered split by split, so what the test split holds changes no earlier id.
+    """
+
+    vocabulary: Vocabulary
+    train: np.ndarray
+    valid: np.ndarray
+    test: np.ndarray
+
+    @classmethod
+    def from_triples(
+        cls, train: Iterable[Triple], valid: Iterable[Triple] = (), test: Iterable[Triple] = ()
+    ) -> Self:
+        """Numbers the names. Order and repeats do not matter; a fact keeps only its last split."""
+        splits = [set(train), set(valid), set(test)]
+        for index, name in enumerate(["training", "validation"]):
+            if shared := splits[index] & set().union(*splits[index + 1 :]):
+                _log.warning(
+                    "%d %s facts are also in a later split and are not learned from, such as %s",
+                    *(len(shared), name, ", ".join(min(shared))),
+                )
+                splits[index] -= shared
+        if not splits[0]:
+            raise InputError("there are no training facts")
+        entities: dict[str, None] = {}
+        relations: dict[str, None] = {}
+        for split in splits:
+            entities |= dict.fromkeys(sorted({name for h, _, t in split for name in (h, t)}))
+            relations |= dict.fromkeys(sorted({r for _, r, _ in split}))
+        vocabulary = Vocabulary(tuple(entities), tuple(relations))
+        return cls(vocabulary, *map(vocabulary.encode, splits))
+
+    @cached_property
+    def graph(self) -> Graph:
+        """The training facts, on which rules are grounded."""
+        return Graph(self.train, len(self.vocabulary.entities), len(self.vocabulary.relations))
+
+    @cached_property
+    def known(self) -> Graph:
+        """The facts of all splits, which ranking filters out."""
+        return Graph(self.facts, self.graph.num_entities, self.graph.num_relations)
+
+    @property
+    def facts(self) -> np.ndarray:
+        return np.concatenate([self.train, self.valid, self.test])
+
+    @property
+    def checksum(self) -> str:
+        """SHA-256 of the names and the three splits, whatever files they came from."""
+        sizes = [len(self.train), len(self.valid), len(self.test)]
+        names = json.dumps([self.vocabulary.entities, self.vocabulary.relations, sizes])
+        return hashlib.sha256(names.encode() + self.facts.astype("<i4").tobytes()).hexdigest()
+
+    def for_learning(self, seed: int) -> "Dataset":
+        """All that a learner may see: no test fact, and no name that only test facts use.
+
+        Without a validation split, a twentieth of the training facts becomes one.
+        """
+        train, valid = self.train, self.valid
+        if not len(valid):
+            aside = np.random.default_rng(seed).permutation(len(train)) < len(train) // 20
+            train, valid = train[~aside], train[aside]
+        head, relation, tail = np.concatenate([train, valid]).max(axis=0) + 1
+        names = self.vocabulary
+        seen = Vocabulary(names.entities[: max(head, tail)], names.relations[:relation])
+        return replace(self, vocabulary=seen, train=train, valid=valid, test=self.test[:0])
+
+    def resplit(self, seed: int) -> "Dataset":
+        """Pools the splits and divides them 9:1 into training and test facts, as GRiD does."""
+        facts, decode = self.facts, self.vocabulary.decode
+        test = np.random.default_rng(seed).permutation(len(facts)) < len(facts) // 10
+        return Dataset.from_triples(decode(facts[~test]), test=decode(facts[test]))
+
+    def save(self, path: Path) -> None:
+        names = storage.pack_json([self.vocabulary.entities, self.vocabulary.relations])
+        splits = {"train": self.train, "valid": self.valid, "test": self.test}
+        storage.write_arrays(path, {"names": names, **splits})
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        arrays = storage.read_arrays(path)
+        entities, relations = storage.unpack_json(arrays["names"])
+        vocabulary = Vocabulary(tuple(entities), tuple(relations))
+        return cls(vocabulary, arrays["train"], arrays["valid"], arrays["test"])

@@ -1,0 +1,194 @@
+"""Follows a path from some entities, exactly and within a budget of work and memory."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+from scipy import sparse
+
+from reasoner.kg.blocks import Block, Dense, Sparse, meet
+from reasoner.kg.graph import Adjacency, Graph, Space
+from reasoner.kg.plan import Branch, Join, Loop, Meet, Path, Step
+
+# Work is counted in multiply-adds of a sparse product, about 10 ns each.
+_DENSE_WORK = 1 / 12  # of one cell of a dense operation
+_CALL_WORK = 8000  # of a call to SciPy's sparse product, however small
+_SPARSE_BYTES = 32  # an entry of a sparse block, with the temporaries made from it
+_DENSE_BYTES = 12
+
+
+@dataclass(frozen=True)
+class Budget:
+    """What one rule may spend. Both are counts, so results do not depend on the machine."""
+
+    work: float = 3e7  # multiply-adds
+    memory: float = 2**28  # bytes of one intermediate result
+
+
+class OverBudget(Exception):
+    """Raised before, not after, an operation that would cost `factor` times the budget."""
+
+    def __init__(self, factor: float) -> None:
+        self.factor = factor
+
+
+def sweep(
+    graph: Graph, path: Path, entities: np.ndarray, budget: Budget
+) -> Iterator[tuple[slice, Block | None, float]]:
+    """Grounds `path` from each entity, in runs of rows that each fit the budget.
+
+    Yields the run's rows, its block and the work spent on it. The block is None for a single
+    row that is over the budget by itself.
+    """
+    start, size = 0, len(entities)
+    grounder = _Grounder(graph, budget)
+    wasted = 0.0
+    while start < len(entities):
+        rows = slice(start, min(start + size, len(entities)))
+        grounder.work = 0
+        try:
+            block = grounder.follow(grounder.at(entities[rows]), path)
+        except OverBudget as excess:
+            wasted += grounder.work
+            if rows.stop - start > 1:
+                size = max(1, int((rows.stop - start) / max(4, 2 * excess.factor)))
+                continue
+            yield rows, None, wasted
+        else:
+            yield rows, block, wasted + grounder.work
+            if grounder.load < 0.25:
+                size *= 2
+        start, wasted = rows.stop, 0.0
+        grounder.load = 0
+
+
+class _Grounder:
+    def __init__(self, graph: Graph, budget: Budget) -> None:
+        self.graph = graph
+        self.budget = budget
+        self.work = 0.0
+        self.load = 0.0  # the largest share of either budget that was used
+
+    def at(self, entities: np.ndarray) -> Sparse:
+        return Sparse.at(entities.astype(np.int32, copy=False), self.graph.num_entities)
+
+    def follow(self, block: Block, path: Path) -> Block:
+        for step in path:
+            if block.size:
+                block = self._take(block, step)
+        return block
+
+    def _take(self, block: Block, step: Step) -> Block:
+        match step:
+            case int():
+                return self._product(block, self.graph.adjacency(step))
+            case Loop():
+                return block.scaled(self.graph.adjacency(2 * step.relation).matrix.diagonal())
+            case Branch():
+                return block.scaled(self._arrivals(step.path))
+            case Meet():
+                return self._meet(block, step)
+            case Join():
+                return self._join(block.as_sparse(), step)
+
+    def _charge(self, work: float, memory: float) -> None:
+        load = max((self.work + work) / self.budget.work, memory / self.budget.memory)
+        if load > 1:
+            raise OverBudget(load)
+        self.work += work
+        self.load = max(self.load, load)
+
+    def _product(self, block: Block, edges: Adjacency, shared: bool = True) -> Block:
+        """`block @ edges`, sparse or dense, whichever is less work."""
+        num_edges = len(edges.matrix.data)
+        width = len(edges.targets.ids) + len(edges.sources.ids)
+        dense_work = block.num_rows * (num_edges / 2 + width) * _DENSE_WORK + num_edges
+        sparse_work = _CALL_WORK + self.graph.num_entities / 8
+        if dense_work > sparse_work:
+            fan_out = block.fan_out(edges.degree)
+            sparse_work += fan_out + block.size * (_DENSE_WORK if isinstance(block, Dense) else 1)
+            if dense_work > sparse_work:
+                entries = min(fan_out, block.num_rows * len(edges.targets.ids))
+                self._charge(sparse_work, entries * _SPARSE_BYTES)
+                return Sparse.of(block.as_sparse().matrix() @ edges.matrix)
+        self._charge(dense_work, block.num_rows * width * _DENSE_BYTES)
+        dense = block if isinstance(block, Dense) else block.as_dense(edges.sources)
+        if shared:
+            size = 8 * num_edges + 4 * width
+            key = (edges, dense.space)
+            matrix = self.graph.cached(key, lambda: edges.from_space(dense.space), size)
+        else:
+            matrix = edges.from_space(dense.space)
+        return Dense(edges.targets, matrix @ dense.counts)
+
+    def _arrivals(self, path: Path) -> np.ndarray:
+        """[E] the number of groundings of `path` that end on each entity."""
+        size = self.graph.num_entities
+
+        def build() -> np.ndarray | None:
+            arrivals = np.zeros(size, np.float32)
+            everywhere = Sparse.of(sparse.csr_array(np.ones((1, size), np.float32)))
+            try:
+                # Its own account, so that a rule's cost does not depend on what is cached.
+                block = _Grounder(self.graph, self.budget).follow(everywhere, path).as_sparse()
+            except OverBudget:
+                return None
+            arrivals[block.entities] = block.counts
+            return arrivals
+
+        arrivals = self.graph.cached((path, self.budget, self.graph.version), build, 4 * size)
+        if arrivals is None:
+            raise OverBudget(np.inf)
+        return arrivals
+
+    def _meet(self, block: Block, step: Meet) -> Block:
+        labels = [path[0] for path in step.paths if len(path) == 1 and isinstance(path[0], int)]
+        if len(labels) == len(step.paths):
+            return self._product(block, self._parallel(labels))
+        if isinstance(block, Sparse) and block.row_sizes().max() == 1:
+            # Each row stands on one entity, so its paths cannot start from different ones.
+            unit = block.recounted(np.ones_like(block.counts))
+            result = self.follow(block, step.paths[0])
+            for path in step.paths[1:]:
+                result = meet(result, self.follow(unit, path)) if result.size else result
+            return result
+        middle = Space(block.reached())
+        if not len(middle.ids):
+            return block
+        return self._compose(block, middle, self._meet(self.at(middle.ids), step))
+
+    def _parallel(self, labels: list[int]) -> Adjacency:
+        first, *others = (self.graph.adjacency(label) for label in labels)
+
+        def build() -> Adjacency:
+            return Adjacency(reduce(lambda a, b: a.multiply(b.matrix), others, first.matrix))
+
+        size = 16 * self.graph.num_entities + 24 * len(first.matrix.data)
+        return self.graph.cached((first, *others), build, size)
+
+    def _compose(self, block: Block, middle: Space, onward: Block) -> Block:
+        """`block @ onward`, where `onward` has a row for each entity of `middle`."""
+        if isinstance(onward, Dense):
+            cells = block.num_rows * (len(middle.ids) + len(onward.space.ids))
+            products = block.num_rows * onward.size / 16  # BLAS
+            self._charge((cells + products) * _DENSE_WORK, cells * _DENSE_BYTES)
+            return Dense(onward.space, onward.counts @ block.as_dense(middle).counts)
+        size = self.graph.num_entities
+        starts = np.zeros(size + 1, np.int32)
+        starts[middle.ids + 1] = onward.row_sizes()
+        edges = Sparse(starts.cumsum(dtype=np.int32), onward.entities, onward.counts, size)
+        return self._product(block, Adjacency(edges.matrix()), shared=False)
+
+    def _join(self, block: Sparse, step: Join) -> Block:
+        rows, counts, bindings = block.rows, block.counts, [block.entities]
+        for links in step.links:
+            options = (self.follow(self.at(bindings[origin]), path) for origin, path in links)
+            agreed = reduce(meet, options)
+            entries = int(agreed.row_sizes().sum()) * (len(bindings) + 1)
+            self._charge(entries, entries * _SPARSE_BYTES / 2)
+            found = agreed.as_sparse()
+            rows, counts = rows[found.rows], counts[found.rows] * found.counts
+            bindings = [*(bound[found.rows] for bound in bindings), found.entities]
+        ends = (rows.astype(np.int32), bindings[step.end])
+        return Sparse.of(sparse.csr_array((counts, ends), (block.num_rows, block.num_entities)))

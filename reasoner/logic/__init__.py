@@ -1,0 +1,6 @@
+"""Function-free Horn clauses and their Prolog syntax."""
+
+from reasoner.logic.parser import parse_clauses, parse_query
+from reasoner.logic.terms import Atom, Clause, Real, Var
+
+__all__ = ["Atom", "Clause", "Real", "Var", "parse_clauses", "parse_query"]

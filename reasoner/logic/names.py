@@ -1,0 +1,43 @@
+"""How a name is spelled in Prolog: when it needs quotes, and the escapes inside them."""
+
+import re
+
+# Bare, these would be read as operators. Quoted, they are plain names.
+OPERATOR_WORDS = frozenset(
+    "as discontiguous div dynamic initialization is meta_predicate mod module_transparent"
+    " multifile public rdiv rem table thread_initialization thread_local tnot volatile xor".split()
+)
+
+_BARE = re.compile(r"[a-z][A-Za-z0-9_]*")
+_ESCAPE = re.compile(
+    r"''|\\(?:x([0-9a-fA-F]+)\\?|u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8})|([0-7]+)\\?|(.))", re.DOTALL
+)
+_MEANINGS = dict(zip("abfnrtves\\'\"`", "\a\b\f\n\r\t\v\x1b \\'\"`", strict=True)) | {"\n": ""}
+_SPELLINGS = {"\\": "\\\\", "'": "\\'", "\n": "\\n", "\t": "\\t"}
+
+
+def quote(name: str) -> str:
+    """The name as a Prolog atom."""
+    if _BARE.fullmatch(name) and name not in OPERATOR_WORDS:
+        return name
+    spelled = (_SPELLINGS.get(c) or (c if c.isprintable() else f"\\x{ord(c):x}\\") for c in name)
+    return f"'{''.join(spelled)}'"
+
+
+def unquote(token: str) -> str:
+    """The name that a quoted atom spells. Raises ValueError for an unknown escape."""
+    return _ESCAPE.sub(_unescape, token[1:-1])
+
+
+def _unescape(match: re.Match[str]) -> str:
+    if match.lastindex is None:
+        return "'"
+    text = match[match.lastindex]
+    if match.lastindex == 5:
+        if text not in _MEANINGS:
+            raise ValueError(f"unknown escape {match[0]} in a quoted name; a backslash is \\\\")
+        return _MEANINGS[text]
+    code = int(text, 8 if match.lastindex == 4 else 16)
+    if code > 0x10FFFF or 0xD800 <= code <= 0xDFFF:
+        raise ValueError(f"the escape {match[0]} is not a character")
+    return chr(code)

@@ -1,0 +1,37 @@
+"""Fields of frozen configs that know their own description and range."""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+from reasoner.errors import InputError
+
+T = TypeVar("T")
+
+EFFORTS = ("quick", "standard", "thorough")
+
+
+def setting(
+    default: T,
+    description: str,
+    low: float = 0,
+    high: float = math.inf,
+    choices: Sequence[str] = (),
+) -> T:
+    """A dataclass field. A number lies in [low, high]; a string is one of `choices`."""
+    metadata = {"description": description, "low": low, "high": high, "choices": tuple(choices)}
+    return dataclasses.field(default=default, metadata=metadata)
+
+
+def check_settings(config: Any) -> None:
+    """Raises InputError for the first field that is outside its range."""
+    for field in dataclasses.fields(config):
+        value, about = getattr(config, field.name), field.metadata
+        if about["choices"]:
+            if value not in about["choices"]:
+                options = ", ".join(about["choices"])
+                raise InputError(f"{field.name} must be one of {options}, not {value!r}")
+        elif not (math.isfinite(value) and about["low"] <= value <= about["high"]):
+            upper = f" and at most {about['high']}" if math.isfinite(about["high"]) else ""
+            raise InputError(f"{field.name} must be at least {about['low']}{upper}, not {value}")

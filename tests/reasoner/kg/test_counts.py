@@ -1,0 +1,84 @@
+import re
+
+import numpy as np
+import pytest
+from hypothesis import assume, given, settings
+
+from reasoner.kg import load_dataset
+from reasoner.kg.clauses import from_clause
+from reasoner.kg.counts import FOLDS, count
+from reasoner.kg.grounding import Budget
+from reasoner.kg.rule import Rule, make_rule
+from reasoner.logic import parse_clauses
+from tests.reasoner.kg.oracle import bodies, fact_sets, graph_of, groundings
+
+ZIGZAG = make_rule(0, [(0, 0, 2), (3, 0, 2), (3, 0, 1)])
+
+
+@settings(max_examples=150)
+@given(fact_sets(), bodies(max_variables=5))
+def test_all_metrics_match_enumeration(facts, body):
+    head = {(h, t) for h, relation, t in facts if relation == 0}
+    assume(head)
+    predicted = set(groundings(facts, body))
+    support = len(predicted & head)
+    with_subject = [pair for pair in predicted if pair[0] in {h for h, _ in head}]
+
+    counts = count(graph_of(facts), Rule(0, body), Budget())
+
+    assert counts.exact
+    assert (counts.support, counts.body_size) == (support, len(predicted))
+    assert counts.coverage == support / len(head)
+    assert counts.confidence == (support / len(predicted) if predicted else 0)
+    assert counts.pca_confidence == (support / len(with_subject) if with_subject else 0)
+
+
+@given(fact_sets(), bodies(max_variables=4))
+def test_held_out_support_matches_enumeration_without_each_fold(facts, body):
+    graph = graph_of(facts)
+    expected = 0
+    for fold in range(FOLDS):
+        hidden = {(h, t) for h, t in graph.pairs(0)[graph.folds(0, FOLDS) == fold].tolist()}
+        expected += len(hidden & set(groundings(facts - {(h, 0, t) for h, t in hidden}, body)))
+    assert count(graph, Rule(0, body), Budget()).held_out_support == expected
+
+
+def test_a_rule_that_proves_facts_from_themselves_earns_nothing():
+    graph = graph_of({(i, 0, 50 + i % 7) for i in range(50)}, 60)
+    counts = count(graph, ZIGZAG, Budget())
+    assert counts.quality == 1
+    assert counts.held_out.quality == counts.held_out.confidence == 0
+    assert count(graph, ZIGZAG, Budget(), min_support=1) is None
+
+
+def test_past_the_budget_counts_are_marked_estimates():
+    rng = np.random.default_rng(0)
+    facts = {(i, 1, i % 4) for i in range(3000)}
+    facts |= {(i, 0, int(rng.integers(3000))) for i in range(2000)}
+    graph, rule = graph_of(facts, 3000), make_rule(0, [(0, 1, 2), (1, 1, 2)])
+    exact, estimate = count(graph, rule, Budget()), count(graph, rule, Budget(work=2e5))
+    assert exact.exact
+    assert not estimate.exact
+    assert exact.body_size == estimate.body_size == 3000 * 750
+    assert estimate.support == pytest.approx(exact.support, rel=0.25)
+    assert count(graph, rule, Budget(work=10)) is None
+
+
+def test_equal_predictions_have_equal_fingerprints():
+    graph = graph_of({(0, 0, 1), (2, 0, 3), (0, 1, 1), (1, 2, 0), (2, 3, 3)}, 4, 4)
+    a, b, c = (
+        count(graph, Rule(0, (edge,)), Budget()).fingerprint
+        for edge in [(0, 1, 1), (1, 2, 0), (0, 3, 1)]
+    )
+    assert a == b != c
+
+
+def test_wn18rr_counts_match_an_independent_script(shared):
+    dataset = load_dataset("wn18rr", shared / "datasets")
+    lines = (shared / "rules/wn18rr-counts.anyburl").read_text().splitlines()
+    assert len(lines) == 2000
+    for line in lines:
+        body_size, support, _, text = line.split("\t")
+        (clause,) = parse_clauses(re.sub(r"(\w+)\(", r"'\1'(", text).replace("<=", ":-") + ".")
+        counts = count(dataset.graph, from_clause(clause, dataset.vocabulary), Budget(work=1e9))
+        assert (counts.body_size, counts.support) == (int(body_size), int(support)), text
