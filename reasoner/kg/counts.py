@@ -159,7 +159,7 @@ def _first_label(path: Path) -> int | None:
 def _predictions(
     graph: Graph, path: Path, subjects: np.ndarray, budget: Budget, facts: _Facts | None = None
 ) -> tuple[np.ndarray, np.ndarray] | None:
-    """For the first subjects that the budget covers: how many tails, and which facts, they reach."""
+    """How many tails, and which facts, are reached by the first subjects that the budget covers."""
     sizes, supported = [np.zeros(0, np.int64)], [np.zeros(0, bool)]
     spent = 0.0
     for rows, block, work in sweep(graph, path, subjects, budget):

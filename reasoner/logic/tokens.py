@@ -42,8 +42,8 @@ class Tokens:
 
     def seek(self, position: int) -> None:
         match = _TOKEN.match(self.text, position)
-        assert match is not None and match.lastgroup is not None
-        kind = match.lastgroup
+        assert match is not None  # Any character is at least a mark.
+        kind = str(match.lastgroup)
         start, end = match.span(kind)
         if kind == "word":
             end = self._end_of_word(start)

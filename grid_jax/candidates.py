@@ -1,0 +1,82 @@
+"""From generated bodies to the counted rules worth keeping."""
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+import numpy as np
+
+from grid_jax import encoding
+from grid_jax.config import Config
+from grid_jax.scores import SCORES
+from reasoner.hooks import Hooks
+from reasoner.kg.counts import Counts, count
+from reasoner.kg.dataset import Dataset
+from reasoner.kg.rule import Rule
+from reasoner.storage import Arrays, pack_json, unpack_json
+from reasoner.workers import Workers
+
+Candidates = dict[Rule, Counts]
+
+
+def screen(dataset: Dataset, rule: Rule, config: Config) -> Counts | None:
+    """A first, cheap count. None if the rule has too little held-out support."""
+    return count(
+        dataset.graph,
+        rule,
+        config.screen_budget,
+        max_rows=config.screen_rows,
+        min_support=config.min_support,
+    )
+
+
+def count_candidates(
+    workers: Workers[Dataset], generated: Sequence[Arrays], config: Config, hooks: Hooks
+) -> list[Candidates]:
+    """For each relation, its best rules among the `heads` and `bodies` of `generated`."""
+    heads, bodies = (np.concatenate([p[name] for p in generated]) for name in ("heads", "bodies"))
+    relations = range(workers.context.graph.num_relations)
+    tasks = [(config, relation, bodies[heads == relation]) for relation in relations]
+    parts = workers.run_stage(hooks, "count", _count, tasks, [len(task[2]) for task in tasks])
+    return [
+        {
+            Rule(relation, tuple(map(tuple, body))): Counts(*counts)
+            for body, counts in unpack_json(part["rules"])
+        }
+        for relation, part in enumerate(parts)
+    ]
+
+
+def _count(dataset: Dataset, task: tuple[Config, int, np.ndarray]) -> Arrays:
+    config, relation, bodies = task
+    decoded = {encoding.decode(relation, b, config.max_atoms) for b in np.unique(bodies, axis=0)}
+    screened = _distinct(
+        (rule, screen(dataset, rule, config)) for rule in sorted(filter(None, decoded))
+    )
+
+    def in_full(rule: Rule) -> Counts | None:
+        if screened[rule].exact:
+            return screened[rule]
+        return count(dataset.graph, rule, config.budget, min_support=config.min_support)
+
+    kept = _distinct((rule, in_full(rule)) for rule in _best(screened, config.max_rules))
+    return {"rules": pack_json([(rule.body, counts) for rule, counts in kept.items()])}
+
+
+def _distinct(counted: Iterable[tuple[Rule, Counts | None]]) -> Candidates:
+    """Of rules that make the same predictions, the shortest: a sum would count them twice."""
+    shortest: dict[Counts, Rule] = {}
+    for rule, counts in sorted(counted, key=lambda pair: (len(pair[0].body), pair[0])):
+        if counts is not None:
+            shortest.setdefault(counts, rule)
+    return {rule: counts for counts, rule in shortest.items()}
+
+
+def _best(candidates: Candidates, number: int) -> list[Rule]:
+    """Takes turns between broad and precise rules, and between chains and graph-like ones."""
+    places: dict[Rule, int] = {}
+    for linear in (True, False):
+        group = [rule for rule in candidates if (rule.shape == "linear") == linear]
+        for score in (SCORES["quality"], SCORES["confidence"]):
+            for place, rule in enumerate(sorted(group, key=lambda rule: -score(candidates[rule]))):
+                places[rule] = min(place, places.get(rule, place))
+    return list(islice(sorted(places, key=places.__getitem__), number))

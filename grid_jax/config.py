@@ -1,0 +1,96 @@
+"""Every hyperparameter, and how the budgets follow from a graph's size."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from grid_jax.scores import SCORES
+from reasoner.errors import InputError
+from reasoner.kg.dataset import Dataset
+from reasoner.kg.grounding import Budget
+from reasoner.settings import EFFORTS, check_settings, setting
+
+_EFFORT_FACTORS = dict(zip(EFFORTS, (0.25, 1.0, 4.0), strict=True))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    """The settings of a run. `for_dataset` fills in budgets that suit a graph."""
+
+    method: str = setting("full", "Which rules and weights to use.", choices=("full", "paper"))
+    seed: int = setting(0, "Seed of every random choice.", high=2**31 - 1)
+
+    max_variables: int = setting(6, "Variables in a body, X and Y included (S).", low=2, high=8)
+    max_atoms: int = setting(7, "Atoms in a generated body.", low=1, high=12)
+    max_walk_length: int = setting(3, "Atoms in a walk of the corpus.", low=1, high=7)
+    walks: int = setting(100_000, "Closed walks sought for the corpus.", low=1)
+    quality_labels: int = setting(5000, "Corpus rules counted as targets for the quality head.")
+
+    width: int = setting(64, "Width of the denoiser's nodes; a multiple of 4.", low=4)
+    layers: int = setting(2, "Layers of the denoiser.", low=1)
+    diffusion_steps: int = setting(10, "Denoising steps (T).", low=1, high=1000)
+
+    pretrain_steps: int = setting(2000, "Steps of pre-training.")
+    batch_size: int = setting(128, "Bodies in a step of pre-training.", low=1)
+    learning_rate: float = setting(6e-3, "Peak learning rate of pre-training.", high=1)
+    edge_weight: float = setting(2.0, "Weight of an atom's cell, against an empty one.", low=0.01)
+    quality_weight: float = setting(0.1, "Weight of the quality head's loss (Eq. 14).")
+
+    reinforce_steps: int = setting(50, "Steps of REINFORCE.")
+    reinforce_batch_size: int = setting(128, "Trajectories in a step of REINFORCE.", low=1)
+    reinforce_learning_rate: float = setting(2e-4, "Learning rate of REINFORCE.", high=1)
+    reward: str = setting("geometric", "Eq. 15, or its terms' sum.", choices=("geometric", "sum"))
+    baseline_decay: float = setting(0.9, "Decay of each relation's moving baseline.", high=1)
+    entropy_weight: float = setting(0.01, "Weight of the entropy bonus (Eq. 16).")
+
+    samples: int = setting(50_000, "Bodies generated, over all relations.", low=1)
+    sample_batch_size: int = setting(256, "Bodies generated at once.", low=1)
+
+    screen_rows: int = setting(256, "Subjects on which a new rule is first counted.", low=1)
+    rule_work: float = setting(3e7, "Multiply-adds before counts become estimates.", low=1e5)
+    rule_memory: float = setting(2.0**28, "Bytes of one intermediate result.", low=1e5)
+    min_support: int = setting(2, "Held-out support that a rule needs.", low=1)
+    max_rules: int = setting(200, "Rules kept for a relation, at most.", low=1)
+    score: str = setting(
+        "auto", "Algorithm 1's Score; auto asks validation facts.", choices=("auto", *SCORES)
+    )
+    alpha: float = setting(0.1, "Fusion weight of graph-like rules (Algorithm 1).", high=1)
+
+    def __post_init__(self) -> None:
+        check_settings(self)
+        if self.width % 4:
+            raise InputError(f"width must be a multiple of 4, not {self.width}")
+
+    @classmethod
+    def for_dataset(cls, dataset: Dataset, effort: str = "standard", **overrides: Any) -> Self:
+        """Budgets for the training facts' size and density. `overrides` sets any field."""
+        if effort not in EFFORTS:
+            raise InputError(f"effort must be one of {', '.join(EFFORTS)}, not {effort!r}")
+        train, factor = dataset.train, _EFFORT_FACTORS[effort]
+        # About 40 for demo, 60 for UMLS and 400 for FB15k-237.
+        scale = factor * max(10.0, float(len(train) * len(np.unique(train[:, 1]))) ** (1 / 3))
+        budgets: dict[str, Any] = {
+            "max_walk_length": _walk_length(train),
+            "walks": round(1000 * scale),
+            "quality_labels": round(40 * scale),
+            "pretrain_steps": round(40 * scale),
+            "reinforce_steps": round(0.5 * scale),
+            "samples": round(700 * scale),
+        }
+        return cls(**budgets | overrides)
+
+    @property
+    def budget(self) -> Budget:
+        return Budget(self.rule_work, self.rule_memory)
+
+    @property
+    def screen_budget(self) -> Budget:
+        return Budget(self.rule_work / 10, self.rule_memory)
+
+
+def _walk_length(facts: np.ndarray) -> int:
+    """From 3 to 5: a longer walk says little once the shorter ones reach every entity."""
+    degree = np.unique(facts[:, [0, 2]], return_counts=True)[1].astype(float)
+    branching = max(2.0, (degree**2).sum() / degree.sum())
+    return int(np.clip(1 + np.log(len(degree)) // np.log(branching), 3, 5))

@@ -1,0 +1,69 @@
+"""Algorithm 1's weights: each rule's Score, times alpha if it is graph-like and 1 - alpha if not.
+
+The paper says neither what Score is nor how many rules it keeps. Validation facts choose both.
+"""
+
+import numpy as np
+
+from grid_jax.candidates import Candidates
+from grid_jax.config import Config
+from grid_jax.scores import SCORES
+from reasoner.hooks import Hooks
+from reasoner.kg.dataset import Dataset
+from reasoner.kg.ranking import rank
+from reasoner.kg.rule_set import WeightedRule
+from reasoner.storage import Arrays
+from reasoner.workers import Workers
+
+_KEPT = (None, 30, 10)  # chains, and as many graph-like rules, for a relation
+_MAX_QUERIES = 200  # of a relation
+
+
+def fuse(
+    workers: Workers[Dataset], candidates: list[Candidates], config: Config, hooks: Hooks
+) -> list[WeightedRule]:
+    """The rules that are kept, by relation and then by falling weight."""
+    sizes = np.bincount(workers.context.valid[:, 1], minlength=len(candidates))
+    tasks = [(config, relation, found) for relation, found in enumerate(candidates)]
+    loads = [
+        min(size, _MAX_QUERIES) * len(found) for size, found in zip(sizes, candidates, strict=True)
+    ]
+    parts = workers.run_stage(hooks, "validate", _validate, tasks, loads)
+
+    choice = (sizes @ np.stack([part["mrr"] for part in parts])).argmax()
+    rules = []
+    for found in candidates:
+        weights = _weights(found, config)[choice].tolist()
+        weighted = [
+            WeightedRule(rule, counts, "diffusion", (weight, weight))
+            for (rule, counts), weight in zip(found.items(), weights, strict=True)
+            if weight > 0
+        ]
+        rules += sorted(weighted, key=lambda rule: -rule.weights[0])
+    return rules
+
+
+def _weights(candidates: Candidates, config: Config) -> np.ndarray:
+    """[choices, rules] for each Score and each number of rules."""
+    linear = np.array([rule.shape == "linear" for rule in candidates], bool)
+    choices = []
+    for name in SCORES if config.score == "auto" else [config.score]:
+        scores = np.array([SCORES[name](counts) for counts in candidates.values()])
+        order = np.argsort(-scores, kind="stable")
+        for kept in _KEPT:
+            weights = np.zeros(len(scores))
+            for group, share in ((linear, 1 - config.alpha), (~linear, config.alpha)):
+                best = order[group[order]][:kept]
+                weights[best] = share * scores[best]
+            choices.append(weights)
+    return np.array(choices)
+
+
+def _validate(dataset: Dataset, task: tuple[Config, int, Candidates]) -> Arrays:
+    """The MRR of each choice on a relation's tail queries."""
+    config, relation, candidates = task
+    queries = dataset.valid[dataset.valid[:, 1] == relation][:, [0, 2]]
+    queries = np.random.default_rng(relation).permutation(queries)[:_MAX_QUERIES]
+    weights = _weights(candidates, config)
+    ranks = rank(dataset.graph, dataset.known, 2 * relation, queries, list(candidates), weights)
+    return {"mrr": (1 / ranks.mean(axis=2)).sum(axis=1) / max(len(queries), 1)}

@@ -1,0 +1,1 @@
+"""The commands, and what only a job needs: flags, run folders, checkpoints and progress."""

@@ -1,0 +1,134 @@
+"""Learns rules from a knowledge graph, and evaluates them. Run again, it resumes.
+
+Usage: python -m launch.grid [--dataset=NAME] [--flag=value ...]
+
+A hyperparameter that is not given follows from --effort and the size of the graph.
+"""
+
+import sys
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from absl import flags
+
+from grid_jax.config import Config
+from launch import command, grid_summary, run_folder
+from reasoner import storage
+from reasoner.errors import InputError
+from reasoner.kg import Dataset, RuleSet, evaluate, load_dataset
+
+FLAGS = flags.FlagValues()
+flags.DEFINE_string(
+    "dataset", "demo", "demo, a benchmark's name, or a folder of splits.", flag_values=FLAGS
+)
+flags.DEFINE_string(
+    "data_dir",
+    None,
+    "Where named sets are looked up and downloaded. Default: $GRIDHORN_DATA, else your cache.",
+    flag_values=FLAGS,
+)
+flags.DEFINE_bool(
+    "resplit", False, "Pool the splits and divide them 9:1, as the paper does.", flag_values=FLAGS
+)
+flags.DEFINE_bool(
+    "regenerate", False, "With --mode=eval: sample rules from the checkpoint.", flag_values=FLAGS
+)
+flags.DEFINE_integer(
+    "workers", None, "Processes for host work. Default: one a core.", 1, flag_values=FLAGS
+)
+run_folder.define_flags(FLAGS)
+command.define_settings(Config, FLAGS)
+
+
+def main() -> int:
+    workdir, results, metrics = _evaluate_run() if FLAGS.mode == "eval" else _train()
+    grid_summary.show(workdir, results, metrics, FLAGS.format)
+    return command.DONE
+
+
+def _train() -> tuple[Path, Path, dict[str, Any]]:
+    if FLAGS.regenerate:
+        raise InputError("--regenerate needs --mode=eval")
+    started = time.monotonic()
+    given = command.given_settings(Config, FLAGS)
+    seed = Config(**given).seed
+    dataset = load_dataset(FLAGS.dataset, FLAGS.data_dir)
+    if FLAGS.resplit:
+        dataset = dataset.resplit(seed)
+    config = Config.for_dataset(dataset, FLAGS.effort, **given)
+    name = Path(FLAGS.dataset).resolve().name + ("-resplit" if FLAGS.resplit else "")
+    workdir = Path(
+        FLAGS.workdir or f"runs/{name}-{config.method}-{FLAGS.effort}-{seed}"
+    ).expanduser()
+    record = {
+        "command": "grid",
+        "dataset": name,
+        "synthetic": FLAGS.dataset == "demo",
+        "data": _sizes(dataset) | {"checksum": dataset.checksum},
+        "settings": {"effort": FLAGS.effort, **asdict(config)},
+    }
+    with run_folder.claim(workdir, record):
+        if not (workdir / "metrics.json").exists():
+            job = run_folder.Job(workdir, FLAGS.checkpoint_seconds)
+            dataset.save(workdir / "graph.npz")
+            job.seconds["load"] = round(time.monotonic() - started, 2)
+            if not (workdir / "rules.jsonl").exists():
+                from grid_jax import learn  # JAX takes seconds to import; errors come first.
+
+                learn(dataset, config, hooks=job, workers=FLAGS.workers).save(
+                    workdir / "rules.jsonl"
+                )
+            _write_metrics(dataset, workdir / "rules.jsonl", job, workdir)
+            job.discard_parts()
+    return workdir, workdir, storage.read_json(workdir / "metrics.json")
+
+
+def _evaluate_run() -> tuple[Path, Path, dict[str, Any]]:
+    if FLAGS.workdir is None:
+        raise InputError("--mode=eval needs --workdir")
+    workdir = Path(FLAGS.workdir).expanduser()
+    stored = run_folder.read_config(workdir, "grid")["settings"]
+    given = command.given_settings(Config, FLAGS)
+    config = Config(**{name: value for name, value in stored.items() if name != "effort"})
+    seed = given.pop("seed", config.seed) if FLAGS.regenerate else config.seed
+    run_folder.check_same(workdir, stored, given)
+    dataset, reader = Dataset.load(workdir / "graph.npz"), run_folder.Reader(workdir)
+    results, rules = workdir / "eval", workdir / "rules.jsonl"
+    if FLAGS.regenerate:
+        from grid_jax.learning import regenerate
+
+        results /= f"regenerated-{seed}"
+        rules = results / "rules.jsonl"
+        regenerate(dataset, config, seed, reader, FLAGS.workers).save(rules)
+    elif not rules.exists():
+        raise InputError(f"{workdir}: has no rules yet; --regenerate samples from its checkpoint")
+    _write_metrics(dataset, rules, reader, results)
+    return workdir, results, storage.read_json(results / "metrics.json")
+
+
+def _write_metrics(dataset: Dataset, path: Path, hooks: run_folder.Reader, results: Path) -> None:
+    rules = RuleSet.load(path, dataset.vocabulary)
+    metrics = {
+        **evaluate(dataset, rules, hooks=hooks, workers=FLAGS.workers),
+        "rules": len(rules),
+        "seconds": hooks.seconds,
+        "devices": run_folder.count_devices(),
+        "data": _sizes(dataset),
+        "resumed_from": hooks.resumed_from,
+    }
+    storage.write_json(results / "metrics.json", metrics)
+
+
+def _sizes(dataset: Dataset) -> dict[str, Any]:
+    names = dataset.vocabulary
+    return {
+        "facts": len(dataset.facts),
+        "entities": len(names.entities),
+        "relations": len(names.relations),
+    }
+
+
+if __name__ == "__main__":
+    sys.exit(command.run(main, FLAGS, __doc__, sys.argv[1:]))

@@ -1,0 +1,51 @@
+"""What `launch.grid` prints at the end."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from reasoner import storage
+
+_RULES_SHOWN = 5
+_COLUMNS = ("mrr", "hits@1", "hits@3", "hits@10")
+_EVALUATIONS = {
+    "standard": "head and tail queries",
+    "tail": "tail queries",
+    "paper": "tail queries, ties ranked first",
+}
+
+
+def show(workdir: Path, results: Path, metrics: dict[str, Any], style: str) -> None:
+    """Prints the metrics, the best rules and the files of `results`, a folder of the run."""
+    if style == "jsonl":
+        print(json.dumps(metrics))
+        return
+    config, data = storage.read_json(workdir / "config.json"), metrics["data"]
+    label = config["dataset"] + (" (synthetic)" if config["synthetic"] else "")
+    print(f"{label}:", ", ".join(f"{number:,} {name}" for name, number in data.items()), end="\n\n")
+    _show_metrics(metrics)
+    rules = (results if (results / "rules.jsonl").exists() else workdir) / "rules.jsonl"
+    _show_rules([record for _, record in storage.read_json_lines(rules)])
+    print(f"\nRules:    {rules}\nMetrics:  {results / 'metrics.json'}")
+
+
+def _show_metrics(metrics: dict[str, Any]) -> None:
+    if not metrics["standard"]["queries"]:
+        print("There are no test facts, so nothing was evaluated.")
+        return
+    print(" " * 8, *(f"{name:>8}" for name in (*_COLUMNS, "queries")))
+    for name, meaning in _EVALUATIONS.items():
+        figures = (f"{metrics[name][column]:8.3f}" for column in _COLUMNS)
+        print(f"{name:8}", *figures, f"{metrics[name]['queries']:8,}  {meaning}")
+
+
+def _show_rules(rules: list[dict[str, Any]]) -> None:
+    if not rules:
+        print("\nNo rule was found: too few facts follow from other facts by a common pattern.")
+        return
+    best: dict[str, dict[str, Any]] = {}  # by head
+    for rule in sorted(rules, key=lambda r: -r["held_out_support"] * r["held_out_confidence"] ** 4):
+        best.setdefault(rule["rule"].partition(" :- ")[0], rule)
+    print(f"\nSome of the best of {len(rules):,} rules (held-out confidence, support):")
+    for rule in list(best.values())[:_RULES_SHOWN]:
+        print(f"  {rule['held_out_confidence']:.2f} {rule['support']:7,}  {rule['rule']}")

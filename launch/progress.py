@@ -1,0 +1,51 @@
+"""Progress on standard error: bars on a terminal, plain lines in a log."""
+
+import logging
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+
+from tqdm import tqdm
+
+from reasoner.hooks import Hooks
+
+_SECONDS_BETWEEN_LINES = 20
+
+_log = logging.getLogger(__name__)
+
+
+class Progress(Hooks):
+    """Shows and times the stages, and stores nothing."""
+
+    def __init__(self) -> None:
+        self.seconds: dict[str, float] = {}
+        self._latest = ""
+
+    @contextmanager
+    def stage(self, name: str, total: int, done: int = 0) -> Iterator[Callable[[int], object]]:
+        started = logged = time.monotonic()
+        earlier, on_terminal = self.seconds.get(name, 0), sys.stderr.isatty()
+        self._latest = ""
+
+        def advance(count: int) -> None:
+            nonlocal done, logged
+            done += count
+            now = time.monotonic()
+            self.seconds[name] = round(earlier + now - started, 2)
+            bar.set_postfix_str(self._latest, refresh=False)
+            bar.update(count)
+            if not on_terminal and now - logged > _SECONDS_BETWEEN_LINES:
+                logged = now
+                _log.info("%s", f"{name}: {done}/{total} {self._latest}".rstrip())
+
+        with tqdm(
+            desc=name, total=total, initial=done, leave=False, disable=not on_terminal
+        ) as bar:
+            yield advance
+            advance(0)
+        _log.info("%s", f"{name}: done in {self.seconds[name]:.1f} s {self._latest}".rstrip())
+
+    def record(self, stage: str, step: int, values: Mapping[str, float]) -> None:
+        shown = (name for name in ("loss", "reward", "distinct") if name in values)
+        self._latest = " ".join(f"{name}={values[name]:.3f}" for name in shown)

@@ -1,0 +1,153 @@
+"""A run's folder: who may write to it, and what a job stores there in order to resume."""
+
+import json
+import logging
+import shutil
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import filelock
+from absl import flags
+
+from launch.progress import Progress
+from reasoner import storage
+from reasoner.errors import InputError
+from reasoner.hooks import Snapshot, State
+from reasoner.settings import EFFORTS
+
+_LOCK = ".lock"
+
+_log = logging.getLogger(__name__)
+
+
+def define_flags(values: flags.FlagValues) -> None:
+    """The flags of a command that trains."""
+    flags.DEFINE_string("workdir", None, "The run's folder. Default: in runs/.", flag_values=values)
+    flags.DEFINE_enum("effort", "standard", EFFORTS, "Scales every budget.", flag_values=values)
+    flags.DEFINE_enum(
+        "mode", "train", ["train", "eval"], "eval needs only --workdir.", flag_values=values
+    )
+    flags.DEFINE_enum("format", "text", ["text", "jsonl"], "Of the results.", flag_values=values)
+    flags.DEFINE_float(
+        "checkpoint_seconds", 60, "Time between checkpoints in training.", 0, flag_values=values
+    )
+
+
+def count_devices() -> int:
+    import jax
+
+    return jax.device_count()
+
+
+def read_config(workdir: Path, command: str) -> dict[str, Any]:
+    """The `config.json` of a run of `python -m launch.<command>`."""
+    if not (workdir / "config.json").is_file():
+        raise InputError(f"{workdir}: not a run folder; it has no config.json")
+    config = storage.read_json(workdir / "config.json")
+    if config.get("command") != command:
+        raise InputError(
+            f"{workdir}: holds a run of launch.{config.get('command')}, not launch.{command}"
+        )
+    return config
+
+
+def check_same(workdir: Path, stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> None:
+    """Refuses to go on if any of `wanted` differs from what the run was made with."""
+    differences = [
+        f"{name} is {stored.get(name)} there and {value} now"
+        for name, value in wanted.items()
+        if stored.get(name) != value
+    ]
+    if differences:
+        raise InputError(
+            f"{workdir}: holds another run: {'; '.join(differences)}. Choose another --workdir"
+        )
+
+
+@contextmanager
+def claim(workdir: Path, config: Mapping[str, Any]) -> Iterator[None]:
+    """Holds the folder for one job. It must be new, or have the same `data` and `settings`."""
+    path = workdir / "config.json"
+    if workdir.is_dir() and not path.exists() and any(workdir.glob("[!.]*")):
+        raise InputError(f"{workdir}: holds files that are not a run's. Choose another --workdir")
+    workdir.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = filelock.FileLock(workdir / _LOCK).acquire(blocking=False)
+    except filelock.Timeout:
+        raise InputError(f"{workdir}: another job is writing to this folder") from None
+    with lock:
+        if path.exists():
+            stored = read_config(workdir, config["command"])
+            # Data comes first: other data changes the default budgets too.
+            for section in ("data", "settings"):
+                check_same(workdir, stored[section], config[section])
+        else:
+            storage.write_json(path, config)
+        yield
+
+
+class Reader(Progress):
+    """Hooks that restore a run's checkpoints and write nothing."""
+
+    def __init__(self, workdir: Path) -> None:
+        super().__init__()
+        self.workdir = workdir
+        self.resumed_from: dict[str, Any] | None = None
+
+    def restore(self, stage: str, like: State) -> Snapshot[State] | None:
+        from launch import checkpoints  # Orbax takes seconds to import.
+
+        snapshot = checkpoints.restore(self.workdir / "checkpoints" / stage, like)
+        if snapshot is not None:
+            _log.info("%s: restored step %d", stage, snapshot.step)
+            self.resumed_from = {"stage": stage, "step": snapshot.step}
+        return snapshot
+
+
+class Job(Reader):
+    """Hooks that keep enough in a claimed folder to resume from any stage."""
+
+    def __init__(self, workdir: Path, checkpoint_seconds: float) -> None:
+        super().__init__(workdir)
+        self._interval = checkpoint_seconds
+        self._saved = time.monotonic()
+        self._parts = workdir / "checkpoints" / "parts"
+        self._times = workdir / "checkpoints" / "seconds.json"
+        if self._times.exists():
+            self.seconds = storage.read_json(self._times)
+
+    def record(self, stage: str, step: int, values: Mapping[str, float]) -> None:
+        super().record(stage, step, values)
+        line = {"stage": stage, "step": step, **values, "format_version": storage.FORMAT_VERSION}
+        with (self.workdir / "training.jsonl").open("a", encoding="utf-8") as file:
+            print(json.dumps(line), file=file)
+
+    def checkpoint_due(self) -> bool:
+        return time.monotonic() - self._saved >= self._interval
+
+    def save(self, stage: str, snapshot: Snapshot[Any]) -> None:
+        from launch import checkpoints
+
+        checkpoints.save(self.workdir / "checkpoints" / stage, snapshot)
+        storage.write_json(self._times, self.seconds)
+        self._saved = time.monotonic()
+
+    def save_part(self, stage: str, index: int, arrays: storage.Arrays) -> None:
+        storage.write_arrays(self._parts / f"{stage}-{index}.npz", arrays)
+        storage.write_json(self._times, self.seconds)
+
+    def load_part(self, stage: str, index: int) -> storage.Arrays | None:
+        path = self._parts / f"{stage}-{index}.npz"
+        if not path.exists():
+            return None
+        previous = self.resumed_from or {}
+        step = previous["step"] + 1 if previous.get("stage") == stage else 1
+        self.resumed_from = {"stage": stage, "step": step}
+        return storage.read_arrays(path)
+
+    def discard_parts(self) -> None:
+        """Once the results are written, nothing will be resumed."""
+        shutil.rmtree(self._parts, ignore_errors=True)

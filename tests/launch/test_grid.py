@@ -1,0 +1,114 @@
+import json
+import shutil
+
+import filelock
+import pytest
+
+from tests.launch.jobs import contents, kill_when, run, start
+
+SMALL = (
+    "--max_variables=5 --width=16 --layers=1 --diffusion_steps=4 --walks=2000 --quality_labels=50"
+    " --pretrain_steps=200 --learning_rate=0.02 --reinforce_steps=6 --samples=3000"
+).split()
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    """A run's folder, its standard output and its standard error."""
+    home = tmp_path_factory.mktemp("home")
+    return home / "runs/demo-full-standard-0", *run("grid", *SMALL, cwd=home)
+
+
+def test_a_run_reports_metrics_rules_and_files(finished):
+    workdir, output, log = finished
+    metrics = json.loads((workdir / "metrics.json").read_text())
+    assert "demo (synthetic)" in output
+    assert f"{metrics['standard']['mrr']:.3f}" in output
+    assert "(X, Y) :- " in output
+    assert "runs/demo-full-standard-0/rules.jsonl" in output
+    assert metrics["standard"]["queries"] == 2 * metrics["paper"]["queries"] > 0
+    assert metrics["resumed_from"] is None
+    assert metrics["devices"] >= 1
+    assert metrics["data"]["relations"] == 13
+    assert {line.partition(":")[0] for line in log.splitlines()} == metrics["seconds"].keys() - {
+        "load"
+    }
+
+
+def test_a_killed_run_resumes_and_writes_the_same_rules(finished, tmp_path):
+    arguments = [*SMALL, f"--workdir={tmp_path}"]
+    for pattern in ["parts/corpus-*", "pretrain/[3-9]", "reinforce/[2-5]", "parts/count-*"]:
+        seconds = 0 if pattern.startswith(("pretrain", "reinforce")) else 60
+        if pattern.startswith("reinforce"):  # Finish pre-training without a save at every step.
+            kill_when(start("grid", *arguments), tmp_path, "checkpoints/pretrain/200")
+        job = start("grid", *arguments, f"--checkpoint_seconds={seconds}")
+        kill_when(job, tmp_path, f"checkpoints/{pattern}")
+        assert not (tmp_path / "rules.jsonl").exists()
+
+    output, _ = run("grid", *arguments, "--format=jsonl")
+
+    assert json.loads(output)["resumed_from"]["stage"] in ("count", "validate")
+    assert (tmp_path / "rules.jsonl").read_bytes() == (finished[0] / "rules.jsonl").read_bytes()
+
+
+def test_eval_needs_only_a_moved_folder_and_writes_only_under_eval(finished, tmp_path):
+    workdir = shutil.copytree(finished[0], tmp_path / "moved")
+    before = contents(workdir)
+    trained = json.loads((workdir / "metrics.json").read_text())
+    arguments = ["--mode=eval", f"--workdir={workdir}", "--format=jsonl"]
+
+    stored = json.loads(run("grid", *arguments)[0])
+    fresh = json.loads(run("grid", *arguments, "--regenerate", "--seed=5")[0])
+
+    assert stored["standard"] == trained["standard"]
+    assert fresh["resumed_from"] == {"stage": "reinforce", "step": 6}
+    assert fresh["tail"]["mrr"] > 0.5
+    assert (workdir / "eval/regenerated-5/rules.jsonl").read_bytes() != before[
+        workdir / "rules.jsonl"
+    ]
+    after = contents(workdir)
+    assert {
+        path: data for path, data in after.items() if workdir / "eval" not in path.parents
+    } == before
+
+
+@pytest.mark.parametrize(
+    ("argument", "difference"),
+    [("--alpha=0.5", "alpha is 0.1 there and 0.5 now"), ("--resplit", "checksum is")],
+)
+def test_other_settings_or_data_are_refused(finished, argument, difference):
+    before = contents(finished[0])
+    _, error = run("grid", *SMALL, f"--workdir={finished[0]}", argument, status=2)
+    assert difference in error
+    assert contents(finished[0]) == before
+
+
+def test_a_finished_run_is_only_shown_again(finished):
+    before = contents(finished[0])
+    assert run("grid", *SMALL, cwd=finished[0].parents[1])[0] == finished[1]
+    assert contents(finished[0]) == before
+
+
+def test_a_folder_in_use_or_with_other_files_is_refused(tmp_path):
+    with filelock.FileLock(tmp_path / ".lock"):
+        assert "another job" in run("grid", f"--workdir={tmp_path}", status=2)[1]
+    (tmp_path / "thesis.tex").write_text("")
+    assert "not a run's" in run("grid", f"--workdir={tmp_path}", status=2)[1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("--datset=umls", "dataset"),
+        ("umls", "unexpected argument"),
+        ("--dataset=nowhere", "not a folder"),
+        ("--samples=0", "samples must be at least 1"),
+        ("--mode=eval", "needs --workdir"),
+        ("--mode=eval --workdir=nowhere", "not a run folder"),
+        ("--regenerate", "needs --mode=eval"),
+    ],
+)
+def test_bad_flags_get_one_line_and_make_no_folder(tmp_path, arguments, cause):
+    output, error = run("grid", *arguments.split(), status=2, cwd=tmp_path)
+    assert cause in error
+    assert (output, error.count("\n"), list(tmp_path.iterdir())) == ("", 1, [])

@@ -1,0 +1,38 @@
+import numpy as np
+
+from reasoner.kg import Dataset
+
+CHAIN = [(f"n{i}", "next", f"n{i + 1}") for i in range(200)]
+
+
+def test_order_and_repeats_do_not_matter():
+    assert Dataset.from_triples(CHAIN[::-1] * 2).checksum == Dataset.from_triples(CHAIN).checksum
+    assert Dataset.from_triples(CHAIN[1:]).checksum != Dataset.from_triples(CHAIN).checksum
+
+
+def test_a_learner_sees_nothing_of_the_test_split():
+    a = Dataset.from_triples(CHAIN[:150], CHAIN[150:160], CHAIN[160:])
+    b = Dataset.from_triples(CHAIN[:150], CHAIN[150:160], [("aaa", "aaa", "n3")])
+    assert a.for_learning(0).checksum == b.for_learning(0).checksum
+    assert len(a.for_learning(0).test) == 0
+
+
+def test_a_fact_in_two_splits_is_reported_and_not_learned_from(caplog):
+    dataset = Dataset.from_triples(CHAIN, test=CHAIN[:3])
+    assert set(dataset.vocabulary.decode(dataset.train)) == set(CHAIN[3:])
+    assert "3 training facts are also in a later split" in caplog.text
+
+
+def test_the_papers_split_is_nine_to_one():
+    dataset = Dataset.from_triples(CHAIN[:100], CHAIN[100:150], CHAIN[150:]).resplit(seed=1)
+    assert (len(dataset.train), len(dataset.valid), len(dataset.test)) == (180, 0, 20)
+    assert set(dataset.vocabulary.decode(dataset.facts)) == set(CHAIN)
+    assert len(dataset.for_learning(0).valid) == 9
+
+
+def test_names_survive_saving(tmp_path):
+    dataset = Dataset.from_triples([("007", "r\0", "7"), ("東京", "r", "a\nb")], test=CHAIN)
+    dataset.save(tmp_path / "graph.npz")
+    loaded = Dataset.load(tmp_path / "graph.npz")
+    assert loaded.vocabulary == dataset.vocabulary
+    np.testing.assert_array_equal(loaded.test, dataset.test)
