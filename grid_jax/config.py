@@ -9,9 +9,7 @@ from grid_jax.scores import SCORES
 from reasoner.errors import InputError
 from reasoner.kg.dataset import Dataset
 from reasoner.kg.grounding import Budget
-from reasoner.settings import EFFORTS, check_settings, setting
-
-_EFFORT_FACTORS = dict(zip(EFFORTS, (0.25, 1.0, 4.0), strict=True))
+from reasoner.settings import check_settings, effort_factor, setting
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,9 +63,7 @@ class Config:
     @classmethod
     def for_dataset(cls, dataset: Dataset, effort: str = "standard", **overrides: Any) -> Self:
         """Budgets for the training facts' size and density. `overrides` sets any field."""
-        if effort not in EFFORTS:
-            raise InputError(f"effort must be one of {', '.join(EFFORTS)}, not {effort!r}")
-        train, factor = dataset.train, _EFFORT_FACTORS[effort]
+        train, factor = dataset.train, effort_factor(effort)
         # About 40 for demo, 60 for UMLS and 400 for FB15k-237.
         scale = factor * max(10.0, float(len(train) * len(np.unique(train[:, 1]))) ** (1 / 3))
         budgets: dict[str, Any] = {

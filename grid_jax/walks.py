@@ -114,7 +114,7 @@ def closed_walks(
 
 
 def augment(edges: Edges, walks: Walks, size: int, rng: np.random.Generator) -> np.ndarray:
-    """[M, S, S] each walk with one more shape of Figure 2, of those that the graph has around it."""
+    """[M, S, S] each walk with one more shape of Figure 2, of those that exist around it."""
     tries = np.repeat(np.arange(len(walks)), _TRIES)
     tried, augmented = walks.select(tries), walks.matrices(size)
     shapes_found = np.zeros(len(walks), int)

@@ -86,12 +86,11 @@ def _train() -> tuple[Path, Path, dict[str, Any]]:
 
 
 def _evaluate_run() -> tuple[Path, Path, dict[str, Any]]:
-    if FLAGS.workdir is None:
-        raise InputError("--mode=eval needs --workdir")
-    workdir = Path(FLAGS.workdir).expanduser()
-    stored = run_folder.read_config(workdir, "grid")["settings"]
-    given = command.given_settings(Config, FLAGS)
-    config = Config(**{name: value for name, value in stored.items() if name != "effort"})
+    workdir, stored = run_folder.open_for_eval(FLAGS, "grid")
+    given, config = (
+        command.given_settings(Config, FLAGS),
+        run_folder.stored_settings(Config, stored),
+    )
     seed = given.pop("seed", config.seed) if FLAGS.regenerate else config.seed
     run_folder.check_same(workdir, stored, given)
     dataset, reader = Dataset.load(workdir / "graph.npz"), run_folder.Reader(workdir)
@@ -113,10 +112,8 @@ def _write_metrics(dataset: Dataset, path: Path, hooks: run_folder.Reader, resul
     metrics = {
         **evaluate(dataset, rules, hooks=hooks, workers=FLAGS.workers),
         "rules": len(rules),
-        "seconds": hooks.seconds,
-        "devices": run_folder.count_devices(),
         "data": _sizes(dataset),
-        "resumed_from": hooks.resumed_from,
+        **hooks.report(),
     }
     storage.write_json(results / "metrics.json", metrics)
 

@@ -1,5 +1,6 @@
 """A run's folder: who may write to it, and what a job stores there in order to resume."""
 
+import inspect
 import json
 import logging
 import shutil
@@ -7,7 +8,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import filelock
 from absl import flags
@@ -18,6 +19,8 @@ from reasoner.errors import InputError
 from reasoner.hooks import Snapshot, State
 from reasoner.settings import EFFORTS
 
+T = TypeVar("T")
+
 _LOCK = ".lock"
 
 _log = logging.getLogger(__name__)
@@ -26,7 +29,9 @@ _log = logging.getLogger(__name__)
 def define_flags(values: flags.FlagValues) -> None:
     """The flags of a command that trains."""
     flags.DEFINE_string("workdir", None, "The run's folder. Default: in runs/.", flag_values=values)
-    flags.DEFINE_enum("effort", "standard", EFFORTS, "Scales every budget.", flag_values=values)
+    flags.DEFINE_enum(
+        "effort", "standard", list(EFFORTS), "Scales every budget.", flag_values=values
+    )
     flags.DEFINE_enum(
         "mode", "train", ["train", "eval"], "eval needs only --workdir.", flag_values=values
     )
@@ -36,10 +41,18 @@ def define_flags(values: flags.FlagValues) -> None:
     )
 
 
-def count_devices() -> int:
-    import jax
+def open_for_eval(values: flags.FlagValues, command: str) -> tuple[Path, dict[str, Any]]:
+    """The folder that `--workdir` names, and the settings of its run."""
+    if values.workdir is None:
+        raise InputError("--mode=eval needs --workdir")
+    workdir = Path(values.workdir).expanduser()
+    return workdir, read_config(workdir, command)["settings"]
 
-    return jax.device_count()
+
+def stored_settings(config: type[T], stored: Mapping[str, Any]) -> T:
+    """A run's config. A setting newer than the run takes its default."""
+    known = inspect.signature(config).parameters
+    return config(**{name: value for name, value in stored.items() if name in known})
 
 
 def read_config(workdir: Path, command: str) -> dict[str, Any]:
@@ -105,6 +118,13 @@ class Reader(Progress):
             _log.info("%s: restored step %d", stage, snapshot.step)
             self.resumed_from = {"stage": stage, "step": snapshot.step}
         return snapshot
+
+    def report(self) -> dict[str, Any]:
+        """The part of `metrics.json` that is about the job."""
+        import jax
+
+        devices = jax.device_count()
+        return {"seconds": self.seconds, "devices": devices, "resumed_from": self.resumed_from}
 
 
 class Job(Reader):

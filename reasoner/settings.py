@@ -9,7 +9,14 @@ from reasoner.errors import InputError
 
 T = TypeVar("T")
 
-EFFORTS = ("quick", "standard", "thorough")
+EFFORTS = {"quick": 0.25, "standard": 1.0, "thorough": 4.0}
+
+
+def effort_factor(effort: str) -> float:
+    """By how much an effort multiplies the budgets."""
+    if effort not in EFFORTS:
+        raise InputError(f"effort must be one of {', '.join(EFFORTS)}, not {effort!r}")
+    return EFFORTS[effort]
 
 
 def setting(

@@ -33,6 +33,11 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
         partial.unlink(missing_ok=True)
 
 
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as file:
+        file.write(text.encode())
+
+
 def write_json(path: Path, content: Mapping[str, Any]) -> None:
     with replacing(path) as file:
         file.write(_encode(content, indent=2))

@@ -24,6 +24,8 @@ Result = TypeVar("Result")
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 # glibc would hand each large block back to the kernel, and fault it in again for the next rule.
 _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**28), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
+# loky would take a worker's bounded caches for a leak, and replace it.
+_KEEP_WORKERS = {"LOKY_MAX_MEMORY_LEAK_SIZE": str(2**40)}
 
 _context: Any = None
 
@@ -40,7 +42,7 @@ class Workers(Generic[Context]):
                 self.count,
                 initializer=_start,
                 initargs=(context, os.getpid()),
-                env=_ONE_THREAD | _KEEP_MEMORY,
+                env=_ONE_THREAD | _KEEP_MEMORY | _KEEP_WORKERS,
             )
 
     def __enter__(self) -> Self:

@@ -10,6 +10,7 @@ JAX = {"jax", "flax", "optax", "chex", "orbax"}
 FORBIDDEN = {
     "reasoner": {"launch", "grid_jax", "horn_jax", "absl", *JAX},
     "grid_jax": {"launch", "horn_jax", "absl", "orbax"},
+    "horn_jax": {"launch", "grid_jax", "absl", "orbax"},
 }
 
 
@@ -34,7 +35,15 @@ def test_there_is_no_other_package():
 
 
 @pytest.mark.parametrize(
-    "module", ["launch.grid", "grid_jax.corpus", "grid_jax.rewards", "grid_jax.fusion"]
+    "module",
+    [
+        "launch.grid",
+        "launch.horn",
+        "launch.prove",
+        "grid_jax.corpus",
+        "grid_jax.rewards",
+        "grid_jax.fusion",
+    ],
 )
 def test_host_code_starts_without_jax(module):
     code = f"import sys, {module}; sys.exit('jax' in sys.modules)"

@@ -1,0 +1,52 @@
+"""The whole method, stage by stage."""
+
+from collections.abc import Sequence
+
+from horn_jax.config import Config
+from horn_jax.embedding import train_encoder
+from horn_jax.examples import collect_examples
+from horn_jax.networks import TABLE_WIDTH
+from horn_jax.queries import draw_queries
+from horn_jax.scoring import train_scorer
+from horn_jax.triplets import as_features, draw_triplets
+from reasoner.errors import InputError, LimitError
+from reasoner.hooks import Hooks
+from reasoner.logic.terms import Atom
+from reasoner.prover.guide import Guide, Lexicon
+from reasoner.prover.program import Program
+
+MAX_FEATURES = 2**20
+
+
+def learn(
+    program: Program,
+    config: Config | None = None,
+    *,
+    queries: Sequence[Atom] | None = None,
+    hooks: Hooks | None = None,
+) -> Guide:
+    """Trains a guide for a program.
+
+    Args:
+        config: By default `Config.for_program(program)`.
+        queries: Goals like those that the guide will meet. By default they are drawn from what
+            the program derives.
+        hooks: Shows progress, and stores and restores checkpoints.
+    """
+    config, hooks = config or Config.for_program(program), hooks or Hooks()
+    lexicon = Lexicon.of(program, config.num_variables)
+    if lexicon.num_features > MAX_FEATURES:
+        raise LimitError(
+            f"constants times the highest arity is {lexicon.num_features:,}; the limit is"
+            f" {MAX_FEATURES:,}, a table of {MAX_FEATURES * TABLE_WIDTH * 4 >> 30} GiB"
+        )
+    with hooks.stage("examples", 1):
+        if queries is None:
+            queries = draw_queries(program, config.num_queries, config.seed).train
+        examples = collect_examples(program, queries, config)
+    if not examples:
+        raise InputError("no clause matches a training query, so a guide has nothing to learn")
+    with hooks.stage("triplets", 1):
+        triplets = as_features(lexicon, draw_triplets(lexicon, config, config.triplets, "train"))
+    encoder = train_encoder(lexicon, triplets, config, hooks)
+    return train_scorer(program, encoder, examples, config, hooks)

@@ -1,0 +1,140 @@
+"""Trains a search guide for a Horn program, and compares the strategies. Run again, it resumes.
+
+Usage: python -m launch.horn [--size=250 | --kb=FILE] [--flag=value ...]
+"""
+
+import hashlib
+import json
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from absl import flags
+
+from horn_jax import diagnostics
+from horn_jax.config import Config
+from horn_jax.queries import Queries, draw_queries
+from horn_jax.synthetic import synthetic_program
+from launch import command, run_folder
+from reasoner import storage
+from reasoner.errors import InputError
+from reasoner.logic.parser import parse_clauses, parse_query
+from reasoner.prover import Guide, Program
+from reasoner.text import read_text
+
+FLAGS = flags.FlagValues()
+flags.DEFINE_multi_string("kb", None, "A program. Repeat it for several.", flag_values=FLAGS)
+flags.DEFINE_integer(
+    "size", 250, "Statements of the synthetic program, without --kb.", 1, flag_values=FLAGS
+)
+flags.DEFINE_integer(
+    "max_nodes", 100_000, "For a query, under every strategy.", 1, flag_values=FLAGS
+)
+run_folder.define_flags(FLAGS)
+command.define_settings(Config, FLAGS)
+
+
+def main() -> int:
+    workdir, results = _evaluate_run() if FLAGS.mode == "eval" else _train()
+    metrics = storage.read_json(results / "metrics.json")
+    if FLAGS.format == "jsonl":
+        print(json.dumps(metrics))
+    else:
+        _show(metrics)
+        print(f"\nGuide:    {workdir}\nMetrics:  {results / 'metrics.json'}")
+    return command.DONE
+
+
+def _train() -> tuple[Path, Path]:
+    given = command.given_settings(Config, FLAGS)
+    config = Config(**given)
+    if FLAGS.kb:
+        if FLAGS["size"].present:
+            raise InputError("--size is for a synthetic program, and cannot go with --kb")
+        paths = [Path(path).expanduser() for path in FLAGS.kb]
+        name, program = paths[0].stem, Program.load(*paths)
+        queries = draw_queries(program, config.num_queries, config.seed)
+    else:
+        name = FLAGS.size
+        program, queries = synthetic_program(FLAGS.size, config.seed, config.num_queries)
+    config = Config.for_program(program, FLAGS.effort, **given)
+    if not queries.test:
+        raise InputError(f"{FLAGS.kb[0]}: its rules derive too few facts to make queries from")
+    workdir = Path(FLAGS.workdir or f"runs/horn-{name}-{FLAGS.effort}-{config.seed}").expanduser()
+    text = "".join(f"{clause}\n" for clause in program.clauses)
+    record = {
+        "command": "horn",
+        "synthetic": not FLAGS.kb,
+        "data": {
+            "statements": len(program.clauses),
+            "checksum": hashlib.sha256(text.encode()).hexdigest(),
+        },
+        "settings": {"effort": FLAGS.effort, "max_nodes": FLAGS.max_nodes, **asdict(config)},
+    }
+    with run_folder.claim(workdir, record):
+        if not (workdir / "metrics.json").exists():
+            job = run_folder.Job(workdir, FLAGS.checkpoint_seconds)
+            storage.write_text(workdir / "program.pl", text)
+            for split, atoms in queries._asdict().items():
+                storage.write_text(
+                    workdir / f"{split}_queries.txt", "".join(f"{a}.\n" for a in atoms)
+                )
+            if not (workdir / "guide.npz").exists():
+                from horn_jax import learn  # JAX takes seconds to import; errors come first.
+
+                learn(program, config, queries=queries.train, hooks=job).save(workdir / "guide.npz")
+            _write_metrics(program, queries, config, FLAGS.max_nodes, job, workdir)
+    return workdir, workdir
+
+
+def _evaluate_run() -> tuple[Path, Path]:
+    workdir, stored = run_folder.open_for_eval(FLAGS, "horn")
+    run_folder.check_same(workdir, stored, command.given_settings(Config, FLAGS))
+    if not (workdir / "guide.npz").exists():
+        raise InputError(
+            f"{workdir}: has no guide yet; run the training command again to finish it"
+        )
+    program = Program(parse_clauses(read_text(workdir / "program.pl"), str(workdir / "program.pl")))
+    files = (read_text(workdir / f"{split}_queries.txt").split("\n") for split in Queries._fields)
+    queries = Queries(*([parse_query(line)[0] for line in lines if line] for lines in files))
+    max_nodes = FLAGS.max_nodes if FLAGS["max_nodes"].present else stored["max_nodes"]
+    config, reader = run_folder.stored_settings(Config, stored), run_folder.Reader(workdir)
+    _write_metrics(program, queries, config, max_nodes, reader, workdir / "eval")
+    return workdir, workdir / "eval"
+
+
+def _write_metrics(
+    program: Program,
+    queries: Queries,
+    config: Config,
+    max_nodes: int,
+    hooks: run_folder.Reader,
+    results: Path,
+) -> None:
+    guide = Guide.load(hooks.workdir)
+    metrics = diagnostics.evaluate(program, guide, queries, config, max_nodes, hooks)
+    sizes = {"statements": len(program.clauses), "queries": len(queries.test)}
+    storage.write_json(
+        results / "metrics.json", metrics | {"max_nodes": max_nodes, "data": sizes} | hooks.report()
+    )
+
+
+def _show(metrics: dict[str, Any]) -> None:
+    data = metrics["data"]
+    print(
+        f"{data['statements']:,} statements, {data['queries']} test queries,"
+        f" at most {metrics['max_nodes']:,} nodes each\n"
+    )
+    print(f"{'':10} {'mean nodes':>11} {'median':>9} {'fails':>6} {'seconds':>9}")
+    for name, row in metrics["strategies"].items():
+        nodes = f"{row['mean_nodes']:11,.1f} {row['median_nodes']:9,.1f}"
+        print(f"{name:10} {nodes} {row['fails']:6} {row['seconds']:9.3f}")
+    print(
+        f"\nTotal-variation distance {metrics['tv_distance']:.3f},"
+        f" semantic match {metrics['semantic_match']:.1%}"
+    )
+
+
+if __name__ == "__main__":
+    sys.exit(command.run(main, FLAGS, __doc__, sys.argv[1:]))

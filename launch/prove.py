@@ -1,0 +1,119 @@
+"""Proves queries over Horn programs in Prolog syntax.
+
+Usage: python -m launch.prove --kb=FILE --query="ancestor(X, ann)" [--flag=value ...]
+
+Exit status: 0 if every query is proved, 3 if any reached a limit, else 1.
+"""
+
+import gc
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+from absl import flags
+
+from launch import command
+from reasoner.errors import InputError
+from reasoner.logic.parser import parse_query
+from reasoner.logic.terms import Atom, Real, Term, Var, format_term
+from reasoner.logic.tokens import Tokens
+from reasoner.prover import Guide, Program, Prover, Result
+from reasoner.prover.proof import as_json
+from reasoner.prover.proving import STRATEGIES
+from reasoner.text import read_text
+
+FLAGS = flags.FlagValues()
+flags.DEFINE_multi_string("kb", None, "A program. Repeat it for several.", flag_values=FLAGS)
+flags.DEFINE_multi_string("query", None, "Goals, separated by commas.", flag_values=FLAGS)
+flags.DEFINE_string("queries", None, "A file with a query on each line.", flag_values=FLAGS)
+flags.DEFINE_bool("all", False, "List every answer, not only the first.", flag_values=FLAGS)
+flags.DEFINE_enum(
+    "strategy", None, STRATEGIES, "Default: guided with --guide, else unguided.", flag_values=FLAGS
+)
+flags.DEFINE_string("guide", None, "A run folder of launch.horn.", flag_values=FLAGS)
+flags.DEFINE_integer(
+    "max_nodes",
+    None,
+    "For a query. Default: none with tabling, else 100,000.",
+    1,
+    flag_values=FLAGS,
+)
+flags.DEFINE_integer(
+    "max_depth",
+    None,
+    "Steps. Default: 15 for standard and min_goal, else none.",
+    1,
+    flag_values=FLAGS,
+)
+flags.DEFINE_enum("format", "text", ["text", "jsonl"], "Of the results.", flag_values=FLAGS)
+
+
+def main() -> int:
+    if not FLAGS.kb:
+        raise InputError("--kb is needed: a file of facts and rules")
+    # Loading and tabling make millions of small objects, and hardly any garbage.
+    gc.set_threshold(1_000_000)
+    queries = _read_queries()
+    program = Program.load(*(Path(path).expanduser() for path in FLAGS.kb))
+    for place, _, goals in queries:
+        program.check_query(goals, place)
+    guide = Guide.load(Path(FLAGS.guide).expanduser()) if FLAGS.guide else None
+    prover = Prover(
+        program, FLAGS.strategy, guide=guide, max_nodes=FLAGS.max_nodes, max_depth=FLAGS.max_depth
+    )
+    statuses = set()
+    for _, text, goals in queries:
+        result = prover.prove(goals, all_answers=FLAGS.all)
+        print(_json_line(text, result) if FLAGS.format == "jsonl" else _text(goals, result))
+        statuses.add(result.status)
+    if "limit" in statuses:
+        return command.LIMIT
+    return command.FALSE if "false" in statuses else command.DONE
+
+
+def _read_queries() -> list[tuple[str, str, tuple[Atom, ...]]]:
+    """The place, the text and the goals of each."""
+    queries = [("--query", text, parse_query(text, "--query")) for text in FLAGS.query or ()]
+    if FLAGS.queries:
+        lines = read_text(Path(FLAGS.queries).expanduser()).split("\n")
+        for number, line in enumerate(lines, 1):
+            if Tokens(line, FLAGS.queries).current.kind != "end":
+                goals = parse_query(line, FLAGS.queries, line=number)
+                queries.append((f"{FLAGS.queries}:{number}", line.strip(), goals))
+        if not queries:
+            raise InputError(f"{FLAGS.queries}: holds no query")
+    if not queries:
+        raise InputError("--query or --queries is needed")
+    return queries
+
+
+def _json_line(query: str, result: Result) -> str:
+    answers = [{name: _json_term(t) for name, t in answer.items()} for answer in result.answers]
+    line = {"query": query, "status": result.status, "answers": answers, "nodes": result.nodes}
+    proof = as_json(result.proofs) if result.answers else None
+    return json.dumps(line | {"proof": proof, "cut_off": result.cut_off}, ensure_ascii=False)
+
+
+def _json_term(term: Term) -> Any:
+    if isinstance(term, Var):
+        return {"var": int(term.name[1:])}
+    return term.value if isinstance(term, Real) else term
+
+
+def _text(goals: tuple[Atom, ...], result: Result) -> str:
+    lines = [f"?- {', '.join(map(str, goals)) or 'true'}."]
+    for answer in result.answers:
+        bindings = ", ".join(f"{name} = {format_term(term)}" for name, term in answer.items())
+        lines.append(f"{bindings or 'true'}.")
+    if result.status == "false":
+        lines.append("false.")
+    if len(result.answers) > 1:
+        lines.append(f"% {len(result.answers):,} answers. The proof of the first:")
+    lines += (f"  {line}" for proof in result.proofs for line in str(proof).split("\n"))
+    reason = f": {result.cut_off}" if result.cut_off else ""
+    return "\n".join([*lines, f"% {result.status} after {result.nodes:,} nodes{reason}", ""])
+
+
+if __name__ == "__main__":
+    sys.exit(command.run(main, FLAGS, __doc__, sys.argv[1:]))

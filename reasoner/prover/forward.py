@@ -1,0 +1,90 @@
+"""Forward chaining: what follows from a program, shallow facts first."""
+
+import math
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from itertools import chain
+
+from reasoner.prover.index import Index
+from reasoner.prover.program import DIFFERS, Program
+from reasoner.prover.rows import Row, applied, canonical, shifted, unifier
+
+_Clause = tuple[Row, ...]
+
+
+def derive(program: Program, max_steps: float = math.inf) -> list[Row]:
+    """The patterns of the facts that follow, but not of instances of given or earlier facts.
+
+    Facts may hold variables. Rules take turns, so one that joins everything with everything cannot
+    use up `max_steps` alone. A `\\=` holds only once it is ground.
+    """
+    facts, steps = _Facts(program), 0
+    found: list[Row] = []
+    rules = [rows for rows in program.rows if len(rows) > 1]
+    turns = deque(_join(iter([rule]), facts) for rule in rules)
+    while turns:
+        news: dict[int, Index] = defaultdict(Index)
+        while turns:
+            if (steps := steps + 1) > max_steps:
+                return found
+            fact = next(turns[0], ())
+            if fact == ():
+                turns.popleft()
+                continue
+            turns.rotate()
+            if fact and fact not in facts.matching(fact):
+                found.append(fact)
+                facts.derived[fact[0]].add((fact,))
+                news[fact[0]].add((fact,))
+        # Semi-naive: each join of the next round starts from a fact of this one.
+        for rule in rules:
+            for position, goal in enumerate(rule[1:], 1):
+                if goal[0] in news:
+                    new = [entry[0] for entry in news[goal[0]].matching(canonical(goal))]
+                    turns.append(_join(_resolvents(rule, position, new), facts))
+    return found
+
+
+class _Facts:
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self.derived: dict[int, Index] = defaultdict(Index)
+
+    def matching(self, pattern: Row) -> list[Row]:
+        """The instances of `pattern` that are known to hold."""
+        if pattern[0] == DIFFERS:
+            return [pattern] if min(pattern) >= 0 and pattern[1] != pattern[2] else []
+        given = self._program.matching_facts(pattern)
+        return [entry[0] for entry in given + self.derived[pattern[0]].matching(pattern)]
+
+
+def _join(clauses: Iterator[_Clause], facts: _Facts) -> Iterator[Row | None]:
+    """The heads that the clauses conclude, with None for each step that concludes nothing."""
+    stack, seen = [clauses], set()
+    while stack:
+        clause = next(stack[-1], None)
+        if clause is None:
+            stack.pop()
+        elif len(clause) == 1:
+            yield canonical(clause[0])
+        else:
+            if (key := canonical(tuple(chain.from_iterable(clause)))) not in seen:
+                seen.add(key)
+                _, position = min((_cost(goal), i) for i, goal in enumerate(clause[1:], 1))
+                matches = facts.matching(canonical(clause[position]))
+                stack.append(_resolvents(clause, position, matches))
+            yield None
+
+
+def _cost(goal: Row) -> tuple[bool, int]:
+    free = sum(term < 0 for term in goal)
+    return goal[0] == DIFFERS and free > 0, free
+
+
+def _resolvents(clause: _Clause, position: int, facts: list[Row]) -> Iterator[_Clause]:
+    """The clause without its goal at `position`, once for each instance of that goal."""
+    rest, used = clause[:position] + clause[position + 1 :], -min(map(min, clause))
+    for fact in facts:
+        bindings = unifier(clause[position], shifted(fact, max(used, 0)))
+        assert bindings is not None
+        yield tuple(applied(row, bindings) for row in rest)

@@ -1,0 +1,113 @@
+"""Depth-first backward chaining, which any strategy can steer."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from reasoner.prover.program import Program
+from reasoner.prover.proof import Proof
+from reasoner.prover.resolution import Option, chain, inspect
+from reasoner.prover.rows import Row
+from reasoner.prover.strategies import Choice, Strategy
+
+NODE_LIMIT = "the node limit was reached"
+DEPTH_LIMIT = "the depth limit was reached"
+FLOUNDERED = "a variable of a \\= was never bound"
+
+
+class DepthFirst:
+    """One query's search. A node is a goal list that is visited, the first and last included."""
+
+    def __init__(
+        self,
+        program: Program,
+        strategy: Strategy,
+        query: tuple[Row, ...],
+        max_nodes: float,
+        max_depth: int | None,
+    ) -> None:
+        """`query` is a clause: its head holds the variables that are asked for."""
+        self._program = program
+        self._strategy = strategy
+        self._max_nodes = max_nodes
+        self._max_depth = max_depth
+        cells: dict[int, list[None]] = {}
+        self._head, *self._goals = (
+            tuple(t if t >= 0 else cells.setdefault(t, [None]) for t in row) for row in query
+        )
+        self._choices: list[Choice] = []
+        self._taken: dict[int, tuple[Option, tuple[Any, ...]]] = {}  # by depth
+        self.nodes = 0
+        self.cut_off: str | None = None  # why some of the search space was left out
+
+    def answers(self) -> Iterator[Row]:
+        """Instances of the query's head, once for each derivation."""
+        select, choices, taken = self._strategy.select, self._choices, self._taken
+        max_nodes, max_depth = self._max_nodes, self._max_depth
+        goals, nodes, depth = chain(self._goals, None), 1, 0
+        while True:
+            if goals is None:
+                self.nodes = nodes
+                yield inspect(self._head)[0]
+            elif choice := select(goals):
+                choices.append(choice)
+                depth += 1
+            else:
+                self.cut_off = FLOUNDERED
+
+            while depth:
+                _, free, untried, rest = choices[-1]
+                for option in untried:
+                    if nodes >= max_nodes:
+                        self.nodes, self.cut_off = nodes, NODE_LIMIT
+                        return
+                    nodes += 1
+                    _, constants, fresh, bind, body = option
+                    if depth != max_depth or not (body or rest):
+                        break
+                    self.cut_off = DEPTH_LIMIT
+                else:
+                    # A step binds only its own goal's cells, so no trail is needed.
+                    for cell in free:
+                        cell[0] = None
+                    choices.pop()
+                    depth -= 1
+                    continue
+                terms: tuple[Any, ...] = constants + free
+                for _ in fresh:
+                    terms += ([None],)
+                if free:
+                    for cell, value in zip(free, bind(terms)):  # noqa: B905 (strict is slow)
+                        cell[0] = value
+                goals = rest
+                for goal in body:
+                    goals = (goal(terms), goals)
+                taken[depth] = option, terms
+                break
+            else:
+                self.nodes = nodes
+                return
+
+    def proofs(self) -> tuple[Proof, ...]:
+        """A proof of each goal of the query, for the answer that was just yielded."""
+
+        def step(depth: int) -> tuple[Row, int, list[Row]]:
+            option, terms = self._taken[depth]
+            body = [inspect(goal(terms))[0] for goal in reversed(option.body)]
+            return inspect(self._choices[depth - 1][0])[0], option.clause, body
+
+        steps = map(step, range(len(self._choices), 0, -1))
+        return assemble(self._program, steps, (inspect(goal)[0] for goal in self._goals))
+
+
+def assemble(
+    program: Program, steps: Iterable[tuple[Row, int, Iterable[Row]]], goals: Iterable[Row]
+) -> tuple[Proof, ...]:
+    """Proofs of `goals` from a derivation's steps, last first: a goal, its clause and its body.
+
+    Each goal of a body is resolved by a later step, or was merged with an equal goal that is.
+    """
+    proved: dict[Row, Proof] = {}
+    for goal, clause, body in steps:
+        if goal not in proved:
+            proved[goal] = program.proof(goal, clause, tuple(proved[row] for row in body))
+    return tuple(proved[goal] for goal in goals)

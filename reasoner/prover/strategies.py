@@ -1,0 +1,148 @@
+"""Which goal to resolve next, and in what order to try its clauses."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, Protocol
+
+from reasoner.prover.program import BUILT_IN, Program
+from reasoner.prover.resolution import ByPattern, Cell, Goal, Goals, Option, chain, inspect, options
+from reasoner.prover.rows import Row
+
+_LEAST_EASE = 0.05  # A guide can be wrong, so no clause is put off by more than 20 steps.
+
+Choice = tuple[Goal, tuple[Cell, ...], Iterator[Option], Goals]  # the last is the other goals
+
+
+class Scores(NamedTuple):
+    """For each of some clauses, between 0 and 1."""
+
+    success: Sequence[float]  # the chance that it proves the goal
+    ease: Sequence[float]  # the same, divided by the steps that the proof takes
+
+
+Scorer = Callable[[Row, Sequence[int]], Scores]  # of a pattern and clause numbers
+
+
+class Strategy(Protocol):
+    def select(self, goals: tuple[Goal, Goals]) -> Choice | None:
+        """The goal to resolve. None if all of them are waiting for their variables."""
+
+
+class Standard:
+    """Prolog's order: the leftmost goal, and clauses as they stand in the file."""
+
+    def __init__(self, program: Program) -> None:
+        self._options = ByPattern(lambda pattern: options(program, pattern))
+
+    def select(self, goals: tuple[Goal, Goals]) -> Choice | None:
+        goal, rest = goals
+        pattern, free = inspect(goal)
+        if (found := self._options[pattern]) is not None:
+            return goal, free, iter(found), rest
+        waiting = [goal]
+        while rest is not None:
+            goal, rest = rest
+            pattern, free = inspect(goal)
+            if (found := self._options[pattern]) is not None:
+                return goal, free, iter(found), chain(waiting, rest)
+            waiting.append(goal)
+        return None
+
+
+class Ranked:
+    """Takes the goal of lowest rank; a goal that no clause matches comes before all others."""
+
+    merges_duplicates = False
+    # Only the newest goals compete, so that a node's cost does not grow with the depth.
+    window = 48  # Fifteen steps through bodies of four atoms stay within it.
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.selected: set[Row] = set()  # the patterns of the goals taken so far
+        self._ranked = ByPattern(self._prepare)
+
+    def arrange(self, pattern: Row, found: list[Option]) -> tuple[Any, list[Option]]:
+        """The goal's rank, and its options in the order in which to try them."""
+        raise NotImplementedError
+
+    def _prepare(self, pattern: Row) -> tuple[Any, list[Option] | None]:
+        found = options(self.program, pattern)
+        if not found:
+            return None, found
+        return self.arrange(pattern, found)
+
+    def select(self, goals: tuple[Goal, Goals]) -> Choice | None:
+        rest: Goals = goals
+        passed: list[Goal] = []
+        seen, best, lowest = set(), None, None
+        while rest is not None and (len(passed) < self.window or best is None):
+            goal, rest = rest
+            pattern, free = inspect(goal)
+            if self.merges_duplicates:
+                if (identity := (pattern, *map(id, free))) in seen:
+                    continue
+                seen.add(identity)
+            rank, found = self._ranked[pattern]
+            if found is not None:
+                if not found:
+                    return goal, free, iter(found), None
+                if best is None or rank < lowest:
+                    best, lowest = (len(passed), pattern, free, found), rank
+            passed.append(goal)
+        if best is None:
+            return None
+        position, pattern, free, found = best
+        self.selected.add(pattern)
+        return passed.pop(position), free, iter(found), chain(passed, rest)
+
+
+class MinGoal(Ranked):
+    """The paper's control: the goal whose best clause scores lowest, and its best clause first."""
+
+    def __init__(self, program: Program, scorer: Scorer) -> None:
+        super().__init__(program)
+        self._scorer = scorer
+
+    def arrange(self, pattern: Row, found: list[Option]) -> tuple[Any, list[Option]]:
+        if found[0].clause == BUILT_IN:
+            return -1.0, found
+        scores = self._scorer(pattern, [option.clause for option in found]).success
+        order = sorted(range(len(found)), key=lambda index: -scores[index])
+        return scores[order[0]], [found[index] for index in order]
+
+
+class FailFirst(Ranked):
+    """The goal with the fewest clauses, and its cheapest clause first.
+
+    A clause costs its number of atoms: the fewest steps that it can take. A scorer may raise that.
+    """
+
+    merges_duplicates = True
+    window = 10  # It has no depth limit, and so meets far longer goal lists.
+
+    def __init__(self, program: Program, scorer: Scorer | None = None) -> None:
+        super().__init__(program)
+        self._scorer = scorer
+        # A pattern's options after their costs, cheapest first; None if it has to wait.
+        self.priced = ByPattern(self._price)
+
+    def arrange(self, pattern: Row, found: list[Option]) -> tuple[Any, list[Option]]:
+        return len(found), [option for _, option in self._by_cost(pattern, found)]
+
+    def order(self, pattern: Row, rules: list[int]) -> list[int]:
+        """The rules for a goal, cheapest first."""
+        return sorted(rules, key=self._costs(pattern, rules).__getitem__)
+
+    def _price(self, pattern: Row) -> list[tuple[float, Option]] | None:
+        found = options(self.program, pattern)
+        return None if found is None else self._by_cost(pattern, found)
+
+    def _by_cost(self, pattern: Row, found: list[Option]) -> list[tuple[float, Option]]:
+        costs = self._costs(pattern, [option.clause for option in found if option.body])
+        return sorted((costs.get(option.clause, 1), option) for option in found)
+
+    def _costs(self, pattern: Row, rules: list[int]) -> dict[int, float]:
+        costs: list[float] = [len(self.program.rows[clause]) for clause in rules]
+        if self._scorer is not None and rules:
+            ease = self._scorer(pattern, rules).ease
+            costs = [max(cost, 1 / (e + _LEAST_EASE)) for cost, e in zip(costs, ease, strict=True)]
+        return dict(zip(rules, costs, strict=True))

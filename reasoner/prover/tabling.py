@@ -1,0 +1,234 @@
+"""Tabled evaluation: each call is solved once and its answers are shared, so every search ends.
+
+A clause runs over a flat tuple of *terms*, which holds each of its symbols and variables once.
+When it calls a goal it leaves a `_Consumer` at that goal's table, and each answer, now or later,
+carries the clause on. A call is answered from the table of its predicate's most general call where
+there is one, so that a query for everything costs no more than bottom-up evaluation.
+"""
+
+from collections.abc import Callable, Iterator
+from itertools import islice, repeat
+from typing import Any, NamedTuple
+
+from reasoner.prover.index import Entry, Index
+from reasoner.prover.ordering import Plan, Planner
+from reasoner.prover.program import BUILT_IN, DIFFERS, Program
+from reasoner.prover.proof import Proof
+from reasoner.prover.rows import (
+    Picker,
+    Row,
+    applied,
+    bound_positions,
+    canonical,
+    common_instance,
+    picker,
+    shifted,
+    unifier,
+)
+from reasoner.prover.search import FLOUNDERED, NODE_LIMIT
+
+# An answer is an entry: (row, clause number) for a fact, or (row, consumer, last answer consumed).
+_Work = Iterator[tuple["_Consumer", Entry | None]]
+
+
+class _Table:
+    __slots__ = ("answers", "closed", "consumers", "index", "narrower", "pattern", "rows")
+
+    def __init__(self, pattern: Row) -> None:
+        self.pattern = pattern
+        self.answers: list[Entry] = []
+        self.rows: set[Row] = set()
+        self.consumers: list[_Consumer] = []
+        self.closed = False  # no further answer can matter
+        # For a most general call: the tables that it feeds, by bound positions and their values.
+        self.index: Index | None = None
+        self.narrower: dict[Row, dict[Row, list[_Table]]] = {}
+
+
+class _Consumer(NamedTuple):
+    table: _Table  # where the clause's answers go
+    plan: Plan
+    called: int  # goals of the plan so far
+    terms: Row
+    fill: Picker | None  # from `terms` and an answer, the terms after it
+    earlier: Any  # the consumer before this one, and the answer that it consumed
+    consumed: Any
+
+
+class Tabled:
+    """Solves queries one after another, keeping the tables of each that ran to its end.
+
+    A node is a call, or an answer consumed.
+    """
+
+    def __init__(self, program: Program, order: Callable[[Row, list[int]], list[int]]) -> None:
+        self._program = program
+        self._order = order
+        self._planner = Planner(program)
+        self._tables: dict[Row, _Table] = {}
+        self._general: dict[int, _Table] = {}
+        self._agenda: list[_Work] = []
+        self._open: list[_Table] = []  # made for the present query
+        self._states: set[tuple[_Table, int, int, Row]] = set()
+        self._latest: Any = None
+        self.nodes = 0
+        self.cut_off: str | None = None
+
+    def answers(self, query: tuple[Row, ...], max_nodes: float) -> Iterator[Row]:
+        """The distinct instances of the head of `query`, a clause."""
+        self._discard_unfinished()
+        agenda, root = self._agenda, _Table(query[0])
+        agenda.append(iter([(self._start(root, BUILT_IN, query), None)]))
+        self.nodes, self.cut_off = 0, None
+        while agenda:
+            height = len(agenda)
+            for consumer, answer in agenda[-1]:
+                table, plan, called, terms, fill, _, _ = consumer
+                if table.closed:
+                    continue
+                if self.nodes >= max_nodes:
+                    self.cut_off = NODE_LIMIT
+                    return
+                if answer is not None and fill is not None:
+                    self.nodes += 1
+                    if min(row := answer[0]) >= 0:
+                        terms = fill(terms + row)
+                    else:
+                        terms = canonical(fill(terms + shifted(row, -min(terms))))
+                if called < len(plan.goals):
+                    if self.nodes >= max_nodes:
+                        self.cut_off = NODE_LIMIT
+                        return
+                    self._call(consumer, answer, terms)
+                elif (row := canonical(plan.head(terms))) not in table.rows:
+                    self._add(table, (row, consumer, answer))
+                    if table is root:
+                        self._latest = table.answers[-1]
+                        yield row
+                if len(agenda) > height:
+                    break
+            else:
+                agenda.pop()
+        if self.cut_off is None:
+            for table in self._open:
+                table.closed, table.consumers, table.narrower = True, [], {}
+            self._open = []
+
+    def proofs(self) -> tuple[Proof, ...]:
+        """A proof of each goal of the query, for the answer that was just yielded."""
+        proofs: dict[int, Proof] = {}
+        goals = _premises(self._latest)[1]
+        stack = list(goals)
+        while stack:
+            number, premises = _premises(stack[-1])
+            if missing := [premise for premise in premises if id(premise) not in proofs]:
+                stack += missing
+                continue
+            answer = stack.pop()
+            parts = tuple(proofs[id(premise)] for premise in premises)
+            proofs.setdefault(id(answer), self._program.proof(answer[0], number, parts))
+        return tuple(proofs[id(goal)] for goal in goals)
+
+    def _discard_unfinished(self) -> None:
+        for table in self._open:
+            del self._tables[table.pattern]
+            if table.index is not None:
+                del self._general[table.pattern[0]]
+        self._open, self._agenda, self._states = [], [], set()
+
+    def _start(self, table: _Table, clause: int, rows: tuple[Row, ...]) -> _Consumer:
+        layout = self._planner.layout(rows)
+        bindings = unifier(rows[0], shifted(table.pattern, len(layout)))
+        assert bindings is not None
+        terms = applied(layout, bindings)
+        return _Consumer(table, self._planner.plan(clause, rows, terms), 0, terms, None, None, None)
+
+    def _call(self, earlier: _Consumer, consumed: Entry | None, terms: Row) -> None:
+        table, plan, called = earlier[:3]
+        if called:
+            # Answers that differ only in variables that are not used again lead to the same work.
+            state = (table, plan.clause, called, canonical(plan.live[called](terms)))
+            if state in self._states:
+                return
+            self._states.add(state)
+        self.nodes += 1
+        goal = plan.goals[called](terms)
+        size = len(terms)
+        fill = [size + goal.index(t) if t < 0 and t in goal else i for i, t in enumerate(terms)]
+        consumer = _Consumer(table, plan, called + 1, terms, picker(tuple(fill)), earlier, consumed)
+        pattern = canonical(goal)
+        if pattern[0] == DIFFERS:
+            answers = self._compare(pattern)
+        elif pattern[0] not in self._program.rules:
+            answers = self._program.matching_facts(pattern)
+        else:
+            source = self._tables.get(pattern) or self._open_table(pattern)
+            answers = source.answers
+            if not source.closed:
+                source.consumers.append(consumer)
+        if answers:
+            self._agenda.append(zip(repeat(consumer), islice(answers, len(answers))))
+
+    def _compare(self, pattern: Row) -> list[Entry]:
+        if pattern[1] == pattern[2]:
+            return []
+        if min(pattern) < 0:
+            self.cut_off = FLOUNDERED
+            return []
+        return [(pattern, BUILT_IN)]
+
+    def _open_table(self, pattern: Row) -> _Table:
+        table = self._tables[pattern] = _Table(pattern)
+        self._open.append(table)
+        general = self._general.get(pattern[0])
+        if general is not None and general.index is not None:
+            known = general.index.matching(pattern)
+            if not general.closed:
+                bound = bound_positions(pattern)
+                general.narrower.setdefault(bound, {}).setdefault(
+                    picker(bound)(pattern), []
+                ).append(table)
+        else:
+            known = self._program.matching_facts(pattern)
+            if min(pattern) == 1 - len(pattern) < 0:
+                self._general[pattern[0]], table.index = table, Index()
+            self._agenda.append(self._clauses(table))
+        for answer in known:
+            if answer[0] not in table.rows:
+                self._add(table, answer)
+        return table
+
+    def _clauses(self, table: _Table) -> _Work:
+        for clause in self._order(table.pattern, self._program.matching_rules(table.pattern)):
+            if table.closed:
+                return
+            yield self._start(table, clause, self._program.rows[clause]), None
+
+    def _add(self, table: _Table, answer: Entry) -> None:
+        row = answer[0]
+        table.rows.add(row)
+        table.answers.append(answer)
+        table.closed = row == table.pattern
+        if table.consumers:
+            self._agenda.append(zip(table.consumers[:], repeat(answer)))
+        if table.index is not None:
+            table.index.add(answer)
+            for bound, by_values in table.narrower.items():
+                values = picker(bound)(row)
+                groups = [by_values.get(values, ())] if min(values) >= 0 else by_values.values()
+                for narrower in (member for group in groups for member in group):
+                    instance = common_instance(narrower.pattern, row)
+                    if instance is not None and instance not in narrower.rows:
+                        self._add(narrower, (instance, *answer[1:]))
+
+
+def _premises(answer: Entry) -> tuple[int, list[Entry]]:
+    """The clause that gave an answer, and the answers for its body, in the clause's order."""
+    if len(answer) == 2:
+        return answer[1], []
+    _, consumer, consumed = answer
+    plan, found = consumer.plan, {}
+    while consumed is not None:
+        found[plan.order[consumer.called - 1]] = consumed
+        consumer, consumed = consumer.earlier, consumer.consumed
+    return plan.clause, [found[position] for position in sorted(found)]

@@ -1,0 +1,75 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+from reasoner import storage
+from tests.launch.jobs import contents, kill_when, run, start
+
+SMALL = (
+    "--num_queries=20 --triplets=2000 --epochs=8 --hard_interval=3 --scorer_steps=500"
+    " --max_nodes=2000"
+).split()
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    home = tmp_path_factory.mktemp("home")
+    return home / "runs/horn-250-standard-0", run("horn", *SMALL, cwd=home)[0]
+
+
+def nodes(metrics):
+    return {name: row["nodes"] for name, row in metrics["strategies"].items()}
+
+
+def test_a_run_compares_every_strategy_under_one_cap(finished):
+    workdir, output = finished
+    metrics = storage.read_json(workdir / "metrics.json")
+    assert list(metrics["strategies"]) == [
+        "standard",
+        "min_goal",
+        "fail_first",
+        "unguided",
+        "guided",
+    ]
+    for name, row in metrics["strategies"].items():
+        assert max(row["nodes"]) <= metrics["max_nodes"] == 2000
+        assert f"{name:10} {row['mean_nodes']:11,.1f}" in output
+    assert metrics["strategies"]["guided"]["fails"] == 0
+
+
+def test_prove_uses_the_runs_guide_program_and_queries(finished):
+    arguments = ["--kb=program.pl", "--guide=.", "--queries=test_queries.txt", "--format=jsonl"]
+    output, _ = run("prove", *arguments, cwd=finished[0])
+    expected = nodes(storage.read_json(finished[0] / "metrics.json"))["guided"]
+    assert [json.loads(line)["nodes"] for line in output.splitlines()] == expected
+
+
+def test_a_killed_run_resumes_to_the_same_guide(finished, tmp_path):
+    arguments = [*SMALL, f"--workdir={tmp_path}"]
+    job = start("horn", *arguments, "--checkpoint_seconds=0")
+    kill_when(job, tmp_path, "checkpoints/encoder/[45]")
+    metrics = json.loads(run("horn", *arguments, "--format=jsonl")[0])
+    assert metrics["resumed_from"]["stage"] == "encoder"
+    resumed, whole = (storage.read_arrays(path / "guide.npz") for path in (tmp_path, finished[0]))
+    np.testing.assert_equal(resumed, whole)
+
+
+def test_eval_of_a_moved_run_repeats_its_figures(finished, tmp_path):
+    workdir = shutil.copytree(finished[0], tmp_path / "moved")
+    before = contents(workdir)
+    metrics = json.loads(run("horn", "--mode=eval", f"--workdir={workdir}", "--format=jsonl")[0])
+    assert nodes(metrics) == nodes(storage.read_json(workdir / "metrics.json"))
+    assert contents(workdir).keys() - before.keys() == {workdir / "eval/metrics.json"}
+
+
+def test_refusals(finished, tmp_path):
+    workdir = f"--workdir={finished[0]}"
+    assert (
+        "hard_samples is True there"
+        in run("horn", *SMALL, workdir, "--nohard_samples", status=2)[1]
+    )
+    assert "launch.horn, not launch.grid" in run("grid", "--mode=eval", workdir, status=2)[1]
+    (tmp_path / "facts.pl").write_text("p(a).")
+    assert "too few facts" in run("horn", "--kb=facts.pl", status=2, cwd=tmp_path)[1]
