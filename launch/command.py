@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import gc
 import logging
 import os
 import signal
@@ -36,6 +37,11 @@ def define_settings(config: type, values: flags.FlagValues) -> None:
 def given_settings(config: type, values: flags.FlagValues) -> dict[str, Any]:
     names = (field.name for field in dataclasses.fields(config))
     return {name: values[name].value for name in names if values[name].value is not None}
+
+
+def collect_garbage_seldom() -> None:
+    """Search makes millions of small objects and few cycles; collecting would double its time."""
+    gc.set_threshold(1_000_000)
 
 
 def run(

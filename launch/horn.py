@@ -36,6 +36,7 @@ command.define_settings(Config, FLAGS)
 
 
 def main() -> int:
+    command.collect_garbage_seldom()
     workdir, results = _evaluate_run() if FLAGS.mode == "eval" else _train()
     metrics = storage.read_json(results / "metrics.json")
     if FLAGS.format == "jsonl":

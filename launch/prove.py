@@ -5,7 +5,6 @@ Usage: python -m launch.prove --kb=FILE --query="ancestor(X, ann)" [--flag=value
 Exit status: 0 if every query is proved, 3 if any reached a limit, else 1.
 """
 
-import gc
 import json
 import sys
 from pathlib import Path
@@ -52,8 +51,7 @@ flags.DEFINE_enum("format", "text", ["text", "jsonl"], "Of the results.", flag_v
 def main() -> int:
     if not FLAGS.kb:
         raise InputError("--kb is needed: a file of facts and rules")
-    # Loading and tabling make millions of small objects, and hardly any garbage.
-    gc.set_threshold(1_000_000)
+    command.collect_garbage_seldom()
     queries = _read_queries()
     program = Program.load(*(Path(path).expanduser() for path in FLAGS.kb))
     for place, _, goals in queries:
