@@ -37,7 +37,7 @@ class Config:
 
     reinforce_steps: int = setting(50, "Steps of REINFORCE.")
     reinforce_batch_size: int = setting(128, "Trajectories in a step of REINFORCE.", low=1)
-    reinforce_learning_rate: float = setting(2e-4, "Learning rate of REINFORCE.", high=1)
+    reinforce_learning_rate: float = setting(1e-4, "Learning rate of REINFORCE.", high=1)
     reward: str = setting("geometric", "Eq. 15, or its terms' sum.", choices=("geometric", "sum"))
     baseline_decay: float = setting(0.9, "Decay of each relation's moving baseline.", high=1)
     entropy_weight: float = setting(0.01, "Weight of the entropy bonus (Eq. 16).")
@@ -49,7 +49,7 @@ class Config:
     rule_work: float = setting(3e7, "Multiply-adds before counts become estimates.", low=1e5)
     rule_memory: float = setting(2.0**28, "Bytes of one intermediate result.", low=1e5)
     min_support: int = setting(2, "Held-out support that a rule needs.", low=1)
-    max_rules: int = setting(200, "Rules kept for a relation, at most.", low=1)
+    max_rules: int = setting(400, "Rules kept for a relation, at most.", low=1)
     score: str = setting(
         "auto", "Algorithm 1's Score; auto asks validation facts.", choices=("auto", *SCORES)
     )
@@ -69,10 +69,12 @@ class Config:
         budgets: dict[str, Any] = {
             "max_walk_length": _walk_length(train),
             "walks": round(1000 * scale),
-            "quality_labels": round(40 * scale),
+            "quality_labels": round(20 * scale),
             "pretrain_steps": round(40 * scale),
-            "reinforce_steps": round(0.5 * scale),
-            "samples": round(700 * scale),
+            # More fine-tuning narrows the model to a few rules, and ranking gets worse.
+            "reinforce_steps": round(min(0.5 * scale, 60 * factor)),
+            # The more relations, the fewer of the samples have support.
+            "samples": round(700 * scale * max(1, scale / factor / 50) ** 0.5),
         }
         return cls(**budgets | overrides)
 

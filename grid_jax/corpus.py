@@ -57,7 +57,9 @@ def _relation_corpus(dataset: Dataset, task: tuple[Config, int, float]) -> Array
     rng = np.random.default_rng([config.seed, relation])
     found = walk_rules(dataset.graph, relation, share * config.walks, config, rng)
     rules = list(found)
-    weights = np.array(list(found.values()), float)
+    # The model should know many good rules, not only the commonest; most seen once are accidents.
+    times = np.array(list(found.values()), float)
+    weights = np.where(times > 1, np.sqrt(times), 0.1)
     weights /= weights.sum() or 1
 
     quality = np.full(len(rules), np.nan, np.float32)

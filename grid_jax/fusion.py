@@ -1,6 +1,7 @@
 """Algorithm 1's weights: each rule's Score, times alpha if it is graph-like and 1 - alpha if not.
 
-The paper says neither what Score is nor how many rules it keeps. Validation facts choose both.
+The paper says neither what Score is nor how many rules it keeps. Validation facts choose both,
+for each relation.
 """
 
 import numpy as np
@@ -15,8 +16,9 @@ from reasoner.kg.rule_set import WeightedRule
 from reasoner.storage import Arrays
 from reasoner.workers import Workers
 
-_KEPT = (None, 30, 10)  # chains, and as many graph-like rules, for a relation
+_KEPT = (None, 100, 30)  # chains, and as many graph-like rules, for a relation
 _MAX_QUERIES = 200  # of a relation
+_PRIOR_QUERIES = 20  # what the whole graph's figures count for in a relation's choice
 
 
 def fuse(
@@ -30,9 +32,11 @@ def fuse(
     ]
     parts = workers.run_stage(hooks, "validate", _validate, tasks, loads)
 
-    choice = (sizes @ np.stack([part["mrr"] for part in parts])).argmax()
+    mrr = np.stack([part["mrr"] for part in parts])  # [relations, choices]
+    overall = sizes @ mrr / max(sizes.sum(), 1)
+    merits = np.minimum(sizes, _MAX_QUERIES)[:, None] * mrr + _PRIOR_QUERIES * overall
     rules = []
-    for found in candidates:
+    for found, choice in zip(candidates, merits.argmax(axis=1), strict=True):
         weights = _weights(found, config)[choice].tolist()
         weighted = [
             WeightedRule(rule, counts, "diffusion", (weight, weight))

@@ -17,5 +17,8 @@ SCORES: dict[str, Callable[[Counts], float]] = {
     "confidence_fourth": lambda counts: _confidence(counts) ** 4,
     "confidence_squared": lambda counts: _confidence(counts) ** 2,
     "confidence": _confidence,
+    "pca_confidence": lambda counts: (
+        counts.held_out.support / (counts.held_out.pca_body_size + _UNSEEN)
+    ),
     "quality": lambda counts: counts.held_out.quality,
 }
