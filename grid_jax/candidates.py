@@ -9,7 +9,7 @@ from grid_jax import encoding
 from grid_jax.config import Config
 from grid_jax.scores import SCORES
 from reasoner.hooks import Hooks
-from reasoner.kg.counts import Counts, count
+from reasoner.kg.counts import Counts, count, is_affordable
 from reasoner.kg.dataset import Dataset
 from reasoner.kg.rule import Rule
 from reasoner.storage import Arrays, pack_json, unpack_json
@@ -54,6 +54,8 @@ def _count(dataset: Dataset, task: tuple[Config, int, np.ndarray]) -> Arrays:
     )
 
     def in_full(rule: Rule) -> Counts | None:
+        if not is_affordable(dataset.graph, rule, config.budget):
+            return None
         if screened[rule].exact:
             return screened[rule]
         return count(dataset.graph, rule, config.budget, min_support=config.min_support)

@@ -21,28 +21,30 @@ class Config:
 
     max_variables: int = setting(6, "Variables in a body, X and Y included (S).", low=2, high=8)
     max_atoms: int = setting(7, "Atoms in a generated body.", low=1, high=12)
-    max_walk_length: int = setting(3, "Atoms in a walk of the corpus.", low=1, high=7)
-    walks: int = setting(100_000, "Closed walks sought for the corpus.", low=1)
-    quality_labels: int = setting(5000, "Corpus rules counted as targets for the quality head.")
+    max_walk_length: int = setting(3, "Atoms in a walk of the corpus.", low=1, high=7, scaled=True)
+    walks: int = setting(100_000, "Closed walks sought for the corpus.", low=1, scaled=True)
+    quality_labels: int = setting(
+        5000, "Corpus rules counted as targets for the quality head.", scaled=True
+    )
 
     width: int = setting(64, "Width of the denoiser's nodes; a multiple of 4.", low=4)
     layers: int = setting(2, "Layers of the denoiser.", low=1)
     diffusion_steps: int = setting(10, "Denoising steps (T).", low=1, high=1000)
 
-    pretrain_steps: int = setting(2000, "Steps of pre-training.")
+    pretrain_steps: int = setting(2000, "Steps of pre-training.", scaled=True)
     batch_size: int = setting(128, "Bodies in a step of pre-training.", low=1)
     learning_rate: float = setting(6e-3, "Peak learning rate of pre-training.", high=1)
     edge_weight: float = setting(2.0, "Weight of an atom's cell, against an empty one.", low=0.01)
     quality_weight: float = setting(0.1, "Weight of the quality head's loss (Eq. 14).")
 
-    reinforce_steps: int = setting(50, "Steps of REINFORCE.")
+    reinforce_steps: int = setting(50, "Steps of REINFORCE.", scaled=True)
     reinforce_batch_size: int = setting(128, "Trajectories in a step of REINFORCE.", low=1)
     reinforce_learning_rate: float = setting(1e-4, "Learning rate of REINFORCE.", high=1)
     reward: str = setting("geometric", "Eq. 15, or its terms' sum.", choices=("geometric", "sum"))
     baseline_decay: float = setting(0.9, "Decay of each relation's moving baseline.", high=1)
     entropy_weight: float = setting(0.01, "Weight of the entropy bonus (Eq. 16).")
 
-    samples: int = setting(50_000, "Bodies generated, over all relations.", low=1)
+    samples: int = setting(50_000, "Bodies generated, over all relations.", low=1, scaled=True)
     sample_batch_size: int = setting(256, "Bodies generated at once.", low=1)
 
     screen_rows: int = setting(256, "Subjects on which a new rule is first counted.", low=1)

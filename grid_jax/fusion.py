@@ -10,6 +10,7 @@ from grid_jax.candidates import Candidates
 from grid_jax.config import Config
 from grid_jax.scores import SCORES
 from reasoner.hooks import Hooks
+from reasoner.kg.counts import FOLDS
 from reasoner.kg.dataset import Dataset
 from reasoner.kg.ranking import rank
 from reasoner.kg.rule_set import WeightedRule
@@ -25,7 +26,8 @@ def fuse(
     workers: Workers[Dataset], candidates: list[Candidates], config: Config, hooks: Hooks
 ) -> list[WeightedRule]:
     """The rules that are kept, by relation and then by falling weight."""
-    sizes = np.bincount(workers.context.valid[:, 1], minlength=len(candidates))
+    dataset = workers.context
+    sizes = np.array([len(_queries(dataset, r)) for r in range(len(candidates))])
     tasks = [(config, relation, found) for relation, found in enumerate(candidates)]
     loads = [
         min(size, _MAX_QUERIES) * len(found) for size, found in zip(sizes, candidates, strict=True)
@@ -63,11 +65,20 @@ def _weights(candidates: Candidates, config: Config) -> np.ndarray:
     return np.array(choices)
 
 
+def _queries(dataset: Dataset, relation: int) -> np.ndarray:
+    """[N, 2] validation facts, or a fold of the training facts where the data set has none."""
+    if len(dataset.valid):
+        return dataset.valid[dataset.valid[:, 1] == relation][:, [0, 2]]
+    return dataset.graph.pairs(relation)[dataset.graph.folds(relation, FOLDS) == 0]
+
+
 def _validate(dataset: Dataset, task: tuple[Config, int, Candidates]) -> Arrays:
     """The MRR of each choice on a relation's tail queries."""
     config, relation, candidates = task
-    queries = dataset.valid[dataset.valid[:, 1] == relation][:, [0, 2]]
-    queries = np.random.default_rng(relation).permutation(queries)[:_MAX_QUERIES]
+    graph = dataset.graph if len(dataset.valid) else dataset.graph.without_fold(relation, 0, FOLDS)
+    queries = np.random.default_rng(relation).permutation(_queries(dataset, relation))[
+        :_MAX_QUERIES
+    ]
     weights = _weights(candidates, config)
-    ranks = rank(dataset.graph, dataset.known, 2 * relation, queries, list(candidates), weights)
+    ranks = rank(graph, dataset.known, 2 * relation, queries, list(candidates), weights)
     return {"mrr": (1 / ranks.mean(axis=2)).sum(axis=1) / max(len(queries), 1)}

@@ -1,7 +1,6 @@
 """The whole method, stage by stage."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from grid_jax import pretraining, reinforce
 from grid_jax.candidates import count_candidates
@@ -11,14 +10,12 @@ from grid_jax.fusion import fuse
 from grid_jax.generation import generate
 from grid_jax.model import create_model
 from grid_jax.rewards import Rewards
-from reasoner.errors import InputError, LimitError
+from reasoner.errors import InputError
 from reasoner.hooks import Hooks
 from reasoner.kg.dataset import Dataset
 from reasoner.kg.rule_set import RuleSet
 from reasoner.storage import Arrays
 from reasoner.workers import Workers
-
-MAX_RELATIONS = 10_000
 
 
 def learn(
@@ -36,9 +33,7 @@ def learn(
         workers: Processes for host work; by default one for each core. The result is the same.
     """
     config, hooks = config or Config.for_dataset(dataset), hooks or Hooks()
-    seen = dataset.for_learning(config.seed)
-    if seen.graph.num_relations > MAX_RELATIONS:
-        raise LimitError(f"{seen.graph.num_relations:,} relations; the limit is {MAX_RELATIONS:,}")
+    seen = dataset.for_learning()
     with Workers(seen, workers) as pool:
         corpus = build_corpus(pool, config, hooks)
         if not len(corpus):
@@ -52,18 +47,17 @@ def learn(
 
 
 def regenerate(
-    dataset: Dataset, config: Config, seed: int, hooks: Hooks, workers: int | None = None
+    dataset: Dataset, config: Config, hooks: Hooks, workers: int | None = None
 ) -> RuleSet:
     """Rules from new samples of the latest model that `hooks` can restore."""
-    seen = dataset.for_learning(config.seed)
+    seen = dataset.for_learning()
     num_relations = seen.graph.num_relations
     model, params = create_model(config, num_relations)
     snapshot = hooks.restore(
         reinforce.STAGE, reinforce.init(params, num_relations, config)
     ) or hooks.restore(pretraining.STAGE, pretraining.init(params, config))
     if snapshot is None:
-        raise InputError("the run has no checkpoint to sample from yet")
-    config = replace(config, seed=seed)
+        raise InputError("the run has no checkpoint to sample from")
     with Workers(seen, workers) as pool:
         generated = generate(
             model, snapshot.state.params, relation_shares(seen.graph), config, hooks

@@ -18,7 +18,7 @@ class Config:
     balanced_triplets: bool = setting(True, "Mix easy, medium and hard triplets (section 4.2).")
     hard_samples: bool = setting(True, "Retrain on the hardest half of the triplets (section 4.3).")
 
-    triplets: int = setting(100_000, "Triplets to train the encoder on.", low=2)
+    triplets: int = setting(100_000, "Triplets to train the encoder on.", low=2, scaled=True)
     triplets_per_anchor: int = setting(20, "Triplets that share an anchor.", low=1)
     repeat_chance: float = setting(0.15, "Chance that an anchor's term repeats another.", high=1)
     num_variables: int = setting(10, "Variables that the encoder tells apart.", low=2, high=1000)
@@ -32,7 +32,7 @@ class Config:
 
     example_depth: int = setting(5, "Depth of the search for examples.", low=1, high=50)
     example_steps: int = setting(3000, "Steps of that search for each query.", low=1)
-    scorer_steps: int = setting(6000, "Steps of the scorer's training.", low=1)
+    scorer_steps: int = setting(6000, "Steps of the scorer's training.", low=1, scaled=True)
     scorer_batch_size: int = setting(256, "Examples in a step.", low=1)
     scorer_learning_rate: float = setting(3e-3, "Peak learning rate of the scorer.", high=1)
 

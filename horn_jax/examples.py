@@ -33,6 +33,7 @@ def collect_examples(program: Program, queries: Sequence[Atom], config: Config) 
             pass
     labels = search.ease.items()
     examples = [Example(goal, clause, float(ease > 0), ease) for (goal, clause), ease in labels]
+    # A dead end counts against a fact's success in context; by itself the fact is still one step.
     return examples + [Example(goal, clause, 0, 1) for goal, clause in search.dead_ends]
 
 

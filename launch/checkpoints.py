@@ -1,5 +1,6 @@
 """Training state in Orbax checkpoints, with the host's arrays in an NPZ file beside each."""
 
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +13,17 @@ from reasoner.hooks import Snapshot, State
 
 _KEPT = 2
 
+_log = logging.getLogger(__name__)
+
 
 def save(folder: Path, snapshot: Snapshot[Any]) -> None:
     """Returns once the checkpoint is committed, and older ones are pruned."""
     # The host's part comes first, so that every committed step has it.
     storage.write_arrays(_host_file(folder, snapshot.step), snapshot.host)
     with _manager(folder, read_only=False) as manager:
+        for step in manager.all_steps():
+            if step >= snapshot.step:  # It was passed over as damaged.
+                manager.delete(step)
         manager.save(snapshot.step, args=ocp.args.StandardSave(snapshot.state))
         kept = {_host_file(folder, step) for step in manager.all_steps()}
     for stale in set(folder.glob("host-*.npz")) - kept:
@@ -25,21 +31,27 @@ def save(folder: Path, snapshot: Snapshot[Any]) -> None:
 
 
 def restore(folder: Path, like: State) -> Snapshot[State] | None:
-    """The latest checkpoint, if there is one. Writes nothing."""
+    """The latest checkpoint that can be read, if there is any. Writes nothing."""
     if not folder.is_dir():
         return None
     shapes = jax.tree.map(
         lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=x.sharding), like
     )
+    damaged = []
     with _manager(folder, read_only=True) as manager:
-        if (step := manager.latest_step()) is None:
-            return None
-        try:
-            state = manager.restore(step, args=ocp.args.StandardRestore(shapes))
-        except Exception as error:  # Orbax has no error type of its own.
-            cause = str(error).partition("\n")[0][:200]
-            raise InputError(f"{folder / str(step)}: damaged checkpoint: {cause}") from None
-    return Snapshot(step, state, storage.read_arrays(_host_file(folder, step)))
+        for step in sorted(manager.all_steps(), reverse=True):
+            try:
+                state = manager.restore(step, args=ocp.args.StandardRestore(shapes))
+                snapshot = Snapshot(step, state, storage.read_arrays(_host_file(folder, step)))
+            except Exception as error:  # Orbax has no error type of its own.
+                damaged.append(f"{folder / str(step)} ({str(error).partition(chr(10))[0][:100]})")
+            else:
+                for description in damaged:
+                    _log.warning("warning: passing over the damaged checkpoint %s", description)
+                return snapshot
+    if damaged:
+        raise InputError(f"damaged checkpoint {damaged[0]}; delete {folder} to redo that stage")
+    return None
 
 
 def _host_file(folder: Path, step: int) -> Path:

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import gc
+import io
 import logging
 import os
 import signal
@@ -31,6 +32,9 @@ def define_settings(config: type, values: flags.FlagValues) -> None:
     for field in dataclasses.fields(config):
         choices = "|".join(field.metadata["choices"])
         description = (f"<{choices}>: " if choices else "") + field.metadata["description"]
+        description += (
+            " Default: scaled." if field.metadata["scaled"] else f" Default: {field.default}."
+        )
         define[type(field.default)](field.name, None, description, flag_values=values)
 
 
@@ -49,6 +53,8 @@ def run(
 ) -> int:
     """Parses `arguments` into `values`, calls `main`, and returns the exit status."""
     _log_to_standard_error()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         if {"--help", "-h"} & set(arguments):
             print(usage, *map(_describe, (values[name] for name in values)), sep="\n")

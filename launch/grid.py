@@ -2,12 +2,12 @@
 
 Usage: python -m launch.grid [--dataset=NAME] [--flag=value ...]
 
-A hyperparameter that is not given follows from --effort and the size of the graph.
+A default that is "scaled" follows from --effort and the size of the graph.
 """
 
 import sys
 import time
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +41,9 @@ flags.DEFINE_integer(
 run_folder.define_flags(FLAGS)
 command.define_settings(Config, FLAGS)
 
+# The settings that --regenerate may change.
+_AFTER_TRAINING = ("seed", "samples", "min_support", "max_rules", "score", "alpha")
+
 
 def main() -> int:
     workdir, results, metrics = _evaluate_run() if FLAGS.mode == "eval" else _train()
@@ -54,9 +57,7 @@ def _train() -> tuple[Path, Path, dict[str, Any]]:
     started = time.monotonic()
     given = command.given_settings(Config, FLAGS)
     seed = Config(**given).seed
-    dataset = load_dataset(FLAGS.dataset, FLAGS.data_dir)
-    if FLAGS.resplit:
-        dataset = dataset.resplit(seed)
+    dataset = _load(seed)
     config = Config.for_dataset(dataset, FLAGS.effort, **given)
     name = Path(FLAGS.dataset).resolve().name + ("-resplit" if FLAGS.resplit else "")
     workdir = Path(
@@ -69,8 +70,8 @@ def _train() -> tuple[Path, Path, dict[str, Any]]:
         "data": _sizes(dataset) | {"checksum": dataset.checksum},
         "settings": {"effort": FLAGS.effort, **asdict(config)},
     }
-    with run_folder.claim(workdir, record):
-        if not (workdir / "metrics.json").exists():
+    with run_folder.claim(workdir, record) as unfinished:
+        if unfinished:
             job = run_folder.Job(workdir, FLAGS.checkpoint_seconds)
             dataset.save(workdir / "graph.npz")
             job.seconds["load"] = round(time.monotonic() - started, 2)
@@ -86,25 +87,33 @@ def _train() -> tuple[Path, Path, dict[str, Any]]:
 
 
 def _evaluate_run() -> tuple[Path, Path, dict[str, Any]]:
-    workdir, stored = run_folder.open_for_eval(FLAGS, "grid")
-    given, config = (
-        command.given_settings(Config, FLAGS),
-        run_folder.stored_settings(Config, stored),
-    )
-    seed = given.pop("seed", config.seed) if FLAGS.regenerate else config.seed
-    run_folder.check_same(workdir, stored, given)
+    workdir, record = run_folder.open_for_eval(FLAGS, "grid")
+    given = command.given_settings(Config, FLAGS)
+    free = {name: given.pop(name) for name in _AFTER_TRAINING if FLAGS.regenerate and name in given}
+    run_folder.check_same(workdir, record["settings"], given)
+    config = run_folder.stored_settings(Config, record["settings"])
     dataset, reader = Dataset.load(workdir / "graph.npz"), run_folder.Reader(workdir)
+    run_folder.check_same(workdir, record["data"], {"checksum": dataset.checksum})
+    if FLAGS["dataset"].present or FLAGS.resplit:
+        run_folder.check_same(workdir, record["data"], {"checksum": _load(config.seed).checksum})
     results, rules = workdir / "eval", workdir / "rules.jsonl"
     if FLAGS.regenerate:
         from grid_jax.learning import regenerate
 
-        results /= f"regenerated-{seed}"
+        config = replace(config, **free)
+        changes = "".join(f"-{name}={value}" for name, value in free.items() if name != "seed")
+        results /= f"regenerated-{config.seed}{changes}"
         rules = results / "rules.jsonl"
-        regenerate(dataset, config, seed, reader, FLAGS.workers).save(rules)
+        regenerate(dataset, config, reader, FLAGS.workers).save(rules)
     elif not rules.exists():
         raise InputError(f"{workdir}: has no rules yet; --regenerate samples from its checkpoint")
     _write_metrics(dataset, rules, reader, results)
     return workdir, results, storage.read_json(results / "metrics.json")
+
+
+def _load(seed: int) -> Dataset:
+    dataset = load_dataset(FLAGS.dataset, FLAGS.data_dir)
+    return dataset.resplit(seed) if FLAGS.resplit else dataset
 
 
 def _write_metrics(dataset: Dataset, path: Path, hooks: run_folder.Reader, results: Path) -> None:

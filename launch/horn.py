@@ -1,6 +1,8 @@
 """Trains a search guide for a Horn program, and compares the strategies. Run again, it resumes.
 
 Usage: python -m launch.horn [--size=250 | --kb=FILE] [--flag=value ...]
+
+A default that is "scaled" follows from --effort and the size of the program.
 """
 
 import hashlib
@@ -19,7 +21,7 @@ from horn_jax.synthetic import synthetic_program
 from launch import command, run_folder
 from reasoner import storage
 from reasoner.errors import InputError
-from reasoner.logic.parser import parse_clauses, parse_query
+from reasoner.logic.parser import parse_query
 from reasoner.prover import Guide, Program
 from reasoner.text import read_text
 
@@ -53,8 +55,7 @@ def _train() -> tuple[Path, Path]:
     if FLAGS.kb:
         if FLAGS["size"].present:
             raise InputError("--size is for a synthetic program, and cannot go with --kb")
-        paths = [Path(path).expanduser() for path in FLAGS.kb]
-        name, program = paths[0].stem, Program.load(*paths)
+        name, program = Path(FLAGS.kb[0]).stem, _load_kb()
         queries = draw_queries(program, config.num_queries, config.seed)
     else:
         name = FLAGS.size
@@ -63,20 +64,16 @@ def _train() -> tuple[Path, Path]:
     if not queries.test:
         raise InputError(f"{FLAGS.kb[0]}: its rules derive too few facts to make queries from")
     workdir = Path(FLAGS.workdir or f"runs/horn-{name}-{FLAGS.effort}-{config.seed}").expanduser()
-    text = "".join(f"{clause}\n" for clause in program.clauses)
     record = {
         "command": "horn",
         "synthetic": not FLAGS.kb,
-        "data": {
-            "statements": len(program.clauses),
-            "checksum": hashlib.sha256(text.encode()).hexdigest(),
-        },
+        "data": _identify(program),
         "settings": {"effort": FLAGS.effort, "max_nodes": FLAGS.max_nodes, **asdict(config)},
     }
-    with run_folder.claim(workdir, record):
-        if not (workdir / "metrics.json").exists():
+    with run_folder.claim(workdir, record) as unfinished:
+        if unfinished:
             job = run_folder.Job(workdir, FLAGS.checkpoint_seconds)
-            storage.write_text(workdir / "program.pl", text)
+            storage.write_text(workdir / "program.pl", str(program))
             for split, atoms in queries._asdict().items():
                 storage.write_text(
                     workdir / f"{split}_queries.txt", "".join(f"{a}.\n" for a in atoms)
@@ -90,19 +87,34 @@ def _train() -> tuple[Path, Path]:
 
 
 def _evaluate_run() -> tuple[Path, Path]:
-    workdir, stored = run_folder.open_for_eval(FLAGS, "horn")
+    workdir, record = run_folder.open_for_eval(FLAGS, "horn")
+    stored = record["settings"]
     run_folder.check_same(workdir, stored, command.given_settings(Config, FLAGS))
     if not (workdir / "guide.npz").exists():
         raise InputError(
             f"{workdir}: has no guide yet; run the training command again to finish it"
         )
-    program = Program(parse_clauses(read_text(workdir / "program.pl"), str(workdir / "program.pl")))
+    program = Program.load(workdir / "program.pl")
+    run_folder.check_same(workdir, record["data"], _identify(program))
+    if FLAGS.kb:
+        run_folder.check_same(workdir, record["data"], _identify(_load_kb()))
+    elif FLAGS["size"].present:
+        run_folder.check_same(workdir, record["data"], {"statements": FLAGS.size})
     files = (read_text(workdir / f"{split}_queries.txt").split("\n") for split in Queries._fields)
     queries = Queries(*([parse_query(line)[0] for line in lines if line] for lines in files))
     max_nodes = FLAGS.max_nodes if FLAGS["max_nodes"].present else stored["max_nodes"]
     config, reader = run_folder.stored_settings(Config, stored), run_folder.Reader(workdir)
     _write_metrics(program, queries, config, max_nodes, reader, workdir / "eval")
     return workdir, workdir / "eval"
+
+
+def _load_kb() -> Program:
+    return Program.load(*(Path(path).expanduser() for path in FLAGS.kb))
+
+
+def _identify(program: Program) -> dict[str, Any]:
+    checksum = hashlib.sha256(str(program).encode()).hexdigest()
+    return {"statements": len(program.clauses), "checksum": checksum}
 
 
 def _write_metrics(

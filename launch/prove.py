@@ -6,6 +6,7 @@ Exit status: 0 if every query is proved, 3 if any reached a limit, else 1.
 """
 
 import json
+import logging
 import sys
 from pathlib import Path
 from typing import Any
@@ -14,12 +15,12 @@ from absl import flags
 
 from launch import command
 from reasoner.errors import InputError
-from reasoner.logic.parser import parse_query
+from reasoner.logic.parser import parse_query, split_queries
 from reasoner.logic.terms import Atom, Real, Term, Var, format_term
-from reasoner.logic.tokens import Tokens
 from reasoner.prover import Guide, Program, Prover, Result
 from reasoner.prover.proof import as_json
 from reasoner.prover.proving import STRATEGIES
+from reasoner.suggestions import did_you_mean
 from reasoner.text import read_text
 
 FLAGS = flags.FlagValues()
@@ -47,6 +48,8 @@ flags.DEFINE_integer(
 )
 flags.DEFINE_enum("format", "text", ["text", "jsonl"], "Of the results.", flag_values=FLAGS)
 
+_log = logging.getLogger("launch.prove")
+
 
 def main() -> int:
     if not FLAGS.kb:
@@ -60,11 +63,21 @@ def main() -> int:
     prover = Prover(
         program, FLAGS.strategy, guide=guide, max_nodes=FLAGS.max_nodes, max_depth=FLAGS.max_depth
     )
+    constants = {term for _, _, goals in queries for goal in goals for term in goal.args}
+    strangers = {
+        name for name in constants if isinstance(name, str) and name not in program.symbols
+    }
     statuses = set()
     for _, text, goals in queries:
         result = prover.prove(goals, all_answers=FLAGS.all)
         print(_json_line(text, result) if FLAGS.format == "jsonl" else _text(goals, result))
         statuses.add(result.status)
+    if len(queries) == 1 and "false" in statuses:
+        names = [
+            name for name in program.symbols.names if type(name) is str and name not in strangers
+        ]
+        for name in sorted(strangers):
+            _log.warning("warning: %r is not in the program%s", name, did_you_mean(name, names))
     if "limit" in statuses:
         return command.LIMIT
     return command.FALSE if "false" in statuses else command.DONE
@@ -74,11 +87,11 @@ def _read_queries() -> list[tuple[str, str, tuple[Atom, ...]]]:
     """The place, the text and the goals of each."""
     queries = [("--query", text, parse_query(text, "--query")) for text in FLAGS.query or ()]
     if FLAGS.queries:
-        lines = read_text(Path(FLAGS.queries).expanduser()).split("\n")
-        for number, line in enumerate(lines, 1):
-            if Tokens(line, FLAGS.queries).current.kind != "end":
-                goals = parse_query(line, FLAGS.queries, line=number)
-                queries.append((f"{FLAGS.queries}:{number}", line.strip(), goals))
+        for number, line in split_queries(
+            read_text(Path(FLAGS.queries).expanduser()), FLAGS.queries
+        ):
+            goals = parse_query(line, FLAGS.queries, line=number)
+            queries.append((f"{FLAGS.queries}:{number}", line.strip(), goals))
         if not queries:
             raise InputError(f"{FLAGS.queries}: holds no query")
     if not queries:

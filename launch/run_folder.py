@@ -3,10 +3,11 @@
 import inspect
 import json
 import logging
+import math
 import shutil
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -42,11 +43,15 @@ def define_flags(values: flags.FlagValues) -> None:
 
 
 def open_for_eval(values: flags.FlagValues, command: str) -> tuple[Path, dict[str, Any]]:
-    """The folder that `--workdir` names, and the settings of its run."""
+    """The folder that `--workdir` names, and the `config.json` of its run."""
     if values.workdir is None:
         raise InputError("--mode=eval needs --workdir")
     workdir = Path(values.workdir).expanduser()
-    return workdir, read_config(workdir, command)["settings"]
+    stored = read_config(workdir, command)
+    if values["effort"].present:
+        check_same(workdir, stored["settings"], {"effort": values.effort})
+    (workdir / "eval").mkdir(exist_ok=True)  # A read-only folder fails before the work, not after.
+    return workdir, stored
 
 
 def stored_settings(config: type[T], stored: Mapping[str, Any]) -> T:
@@ -64,6 +69,8 @@ def read_config(workdir: Path, command: str) -> dict[str, Any]:
         raise InputError(
             f"{workdir}: holds a run of launch.{config.get('command')}, not launch.{command}"
         )
+    if not all(isinstance(config.get(section), dict) for section in ("data", "settings")):
+        raise InputError(f"{workdir / 'config.json'}: has lost its data or settings")
     return config
 
 
@@ -81,25 +88,36 @@ def check_same(workdir: Path, stored: Mapping[str, Any], wanted: Mapping[str, An
 
 
 @contextmanager
-def claim(workdir: Path, config: Mapping[str, Any]) -> Iterator[None]:
-    """Holds the folder for one job. It must be new, or have the same `data` and `settings`."""
+def claim(workdir: Path, config: Mapping[str, Any]) -> Iterator[bool]:
+    """Holds the folder for one job, and yields whether there is work left.
+
+    The folder must be new, or have the same `data` and `settings`.
+    """
     path = workdir / "config.json"
+
+    def check() -> None:
+        stored = read_config(workdir, config["command"])
+        for section in ("data", "settings"):  # Other data changes the default budgets too.
+            check_same(workdir, stored[section], config[section])
+
     if workdir.is_dir() and not path.exists() and any(workdir.glob("[!.]*")):
         raise InputError(f"{workdir}: holds files that are not a run's. Choose another --workdir")
+    if (workdir / "metrics.json").exists():
+        check()
+        yield False
+        return
     workdir.mkdir(parents=True, exist_ok=True)
     try:
         lock = filelock.FileLock(workdir / _LOCK).acquire(blocking=False)
     except filelock.Timeout:
         raise InputError(f"{workdir}: another job is writing to this folder") from None
     with lock:
-        if path.exists():
-            stored = read_config(workdir, config["command"])
-            # Data comes first: other data changes the default budgets too.
-            for section in ("data", "settings"):
-                check_same(workdir, stored[section], config[section])
-        else:
+        if not path.exists():
             storage.write_json(path, config)
-        yield
+        check()
+        for leftover in [*workdir.glob(".*.partial"), *workdir.glob("checkpoints/**/.*.partial")]:
+            leftover.unlink()
+        yield True
 
 
 class Reader(Progress):
@@ -136,10 +154,12 @@ class Job(Reader):
         self._saved = time.monotonic()
         self._parts = workdir / "checkpoints" / "parts"
         self._times = workdir / "checkpoints" / "seconds.json"
-        if self._times.exists():
+        with suppress(InputError):
             self.seconds = storage.read_json(self._times)
 
     def record(self, stage: str, step: int, values: Mapping[str, float]) -> None:
+        if not all(map(math.isfinite, values.values())):
+            raise InputError(f"{stage} diverged by step {step}; try a lower learning rate")
         super().record(stage, step, values)
         line = {"stage": stage, "step": step, **values, "format_version": storage.FORMAT_VERSION}
         with (self.workdir / "training.jsonl").open("a", encoding="utf-8") as file:
@@ -161,12 +181,14 @@ class Job(Reader):
 
     def load_part(self, stage: str, index: int) -> storage.Arrays | None:
         path = self._parts / f"{stage}-{index}.npz"
-        if not path.exists():
+        try:
+            arrays = storage.read_arrays(path)
+        except InputError:  # Missing or damaged: the task is done again.
             return None
         previous = self.resumed_from or {}
         step = previous["step"] + 1 if previous.get("stage") == stage else 1
         self.resumed_from = {"stage": stage, "step": step}
-        return storage.read_arrays(path)
+        return arrays
 
     def discard_parts(self) -> None:
         """Once the results are written, nothing will be resumed."""

@@ -25,10 +25,14 @@ def setting(
     low: float = 0,
     high: float = math.inf,
     choices: Sequence[str] = (),
+    scaled: bool = False,
 ) -> T:
-    """A dataclass field. A number lies in [low, high]; a string is one of `choices`."""
-    metadata = {"description": description, "low": low, "high": high, "choices": tuple(choices)}
-    return dataclasses.field(default=default, metadata=metadata)
+    """A dataclass field. A number lies in [low, high]; a string is one of `choices`.
+
+    A `scaled` one follows, in a job, from the effort and the size of the input.
+    """
+    about = {"low": low, "high": high, "choices": tuple(choices), "scaled": scaled}
+    return dataclasses.field(default=default, metadata={"description": description, **about})
 
 
 def check_settings(config: Any) -> None:
@@ -39,6 +43,8 @@ def check_settings(config: Any) -> None:
             if value not in about["choices"]:
                 options = ", ".join(about["choices"])
                 raise InputError(f"{field.name} must be one of {options}, not {value!r}")
-        elif not (math.isfinite(value) and about["low"] <= value <= about["high"]):
+        elif isinstance(value, float) and not math.isfinite(value):
+            raise InputError(f"{field.name} must be finite, not {value}")
+        elif not about["low"] <= value <= about["high"]:
             upper = f" and at most {about['high']}" if math.isfinite(about["high"]) else ""
             raise InputError(f"{field.name} must be at least {about['low']}{upper}, not {value}")

@@ -1,8 +1,10 @@
 """Versioned JSON and NPZ files. Each is written whole or not at all, and none holds a pickle."""
 
 import json
+import math
 import os
 import zipfile
+import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -69,9 +71,11 @@ def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
 def read_arrays(path: Path) -> Arrays:
     try:
         with path.open("rb") as file:
-            arrays = dict(np.load(file, allow_pickle=False))
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
-        raise InputError(f"{path}: cannot be read: {error}") from None
+            arrays = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error):
+        raise InputError(f"{path}: cannot be read: it is damaged, or not gridhorn's") from None
     _check_version(arrays.pop("format_version", np.array(None)).item(), str(path))
     return arrays
 
@@ -92,11 +96,17 @@ def _encode(content: Mapping[str, Any], indent: int | None = None) -> bytes:
 
 def _decode(text: str, place: str) -> dict[str, Any]:
     try:
-        content = json.loads(text)
-    except json.JSONDecodeError as error:
+        content = json.loads(text, parse_float=_finite, parse_constant=_finite)
+    except ValueError as error:
         raise InputError(f"{place}: not valid JSON: {error}") from None
     _check_version(content.pop("format_version", None) if type(content) is dict else None, place)
     return content
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(value := float(text)):
+        raise ValueError(f"{text} is not a finite number")
+    return value
 
 
 def _check_version(version: object, place: str) -> None:

@@ -13,7 +13,9 @@ from concurrent.futures import as_completed
 from typing import Any, Generic, Self, TypeVar
 
 import loky
+from loky.process_executor import TerminatedWorkerError
 
+from reasoner.errors import LimitError
 from reasoner.hooks import Hooks
 from reasoner.storage import Arrays
 
@@ -51,6 +53,8 @@ class Workers(Generic[Context]):
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
         if self._pool is not None:
             self._pool.shutdown(kill_workers=failure is not None)
+        if failure is TerminatedWorkerError:
+            raise LimitError("a worker was killed, most likely for memory; try fewer workers")
 
     def map(
         self, function: Callable[[Context, Task], Result], tasks: Sequence[Task]

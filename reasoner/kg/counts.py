@@ -14,9 +14,11 @@ import numpy as np
 from reasoner.kg.graph import Graph
 from reasoner.kg.grounding import Budget, sweep
 from reasoner.kg.plan import Meet, Path, plan
-from reasoner.kg.rule import Rule
+from reasoner.kg.rule import Rule, X, Y
 
 FOLDS = 5
+_MAX_SKIPPED = 4
+_PROBES = 16
 
 
 class Counts(NamedTuple):
@@ -60,7 +62,7 @@ class Counts(NamedTuple):
 
 @dataclass(frozen=True)
 class _Facts:
-    """A relation's facts by subject. Subjects are shuffled, so any first few are a sample."""
+    """Facts of a relation by subject. Subjects are shuffled, so any first few are a sample."""
 
     subjects: np.ndarray  # [S]
     starts: np.ndarray  # [S + 1] where each subject's facts begin
@@ -79,50 +81,75 @@ def count(
 ) -> Counts | None:
     """Counts a rule exactly if the budget and `max_rows` allow, and from sampled rows if not.
 
-    Returns None if even one row is over the budget, or if the held-out support is below
-    `min_support`.
+    Returns None if the held-out support is below `min_support`, or if more than a few rows are
+    each over the budget by themselves.
     """
-    path, facts = plan(rule.body), _facts(graph, rule.relation)
+    path = plan(rule.body)
+    facts, others = _subjects(graph, rule.relation, _first_label(path))
     known = _predictions(graph, path, facts.subjects[:max_rows], budget, facts)
     if known is None:
         return None
     sizes, supported = known
-    scale = len(facts.tails) / max(len(supported), 1)
+    sampled = sizes >= 0
+    scale = len(facts.tails) / max(sampled[facts.rows[: len(supported)]].sum(), 1)
     held_out = supported
     if rule.is_recursive and supported.sum() * scale >= min_support:
         held_out = _held_out(graph, rule.relation, path, facts, supported, budget)
     if held_out.sum() * scale < min_support:
         return None
 
-    others = _other_subjects(graph, path, rule.relation)
     unknown = _predictions(graph, path, others[:max_rows], budget)
     if unknown is None:
         return None
-    pca_body_size = round(sizes.sum() * scale)
+    other_sizes = unknown[0][unknown[0] >= 0]
+    pca_body_size = round(sizes[sampled].sum() * scale)
+    fired = np.flatnonzero(sizes > 0)
+    traits = [facts.subjects[fired], sizes[fired], facts.tails[np.flatnonzero(held_out)]]
     return Counts(
         support=round(supported.sum() * scale),
-        body_size=pca_body_size + round(unknown[0].sum() * len(others) / max(len(unknown[0]), 1)),
+        body_size=pca_body_size + round(other_sizes.sum() * len(others) / max(len(other_sizes), 1)),
         pca_body_size=pca_body_size,
-        head_size=len(facts.tails),
+        head_size=int(graph.sizes[rule.relation]),
         held_out_support=round(held_out.sum() * scale),
-        exact=len(sizes) == len(facts.subjects) and len(unknown[0]) == len(others),
-        fingerprint=zlib.crc32(sizes.tobytes()) << 31 ^ zlib.crc32(held_out.tobytes()),
+        exact=int(sampled.sum()) == len(facts.subjects) and len(other_sizes) == len(others),
+        fingerprint=zlib.crc32(np.concatenate(traits).tobytes()),
     )
 
 
-def _facts(graph: Graph, relation: int) -> _Facts:
-    def build() -> _Facts:
-        heads, tails = graph.pairs(relation).T
-        order = _shuffled(graph)
-        subjects = order[graph.adjacency(2 * relation).degree[order] > 0]
-        row_of = np.zeros(graph.num_entities, np.int32)
-        row_of[subjects] = np.arange(len(subjects))
-        by_row = np.argsort(row_of[heads], kind="stable")
-        rows = row_of[heads][by_row]
-        starts = rows.searchsorted(np.arange(len(subjects) + 1))
-        return _Facts(subjects, starts, rows, tails[by_row], graph.folds(relation, FOLDS)[by_row])
+def is_affordable(graph: Graph, rule: Rule, budget: Budget) -> bool:
+    """Whether a few typical queries fit one budget together, in each of the two directions."""
+    pairs = graph.pairs(rule.relation)
+    probes = pairs[:: max(1, len(pairs) // _PROBES)][:_PROBES]
+    for start in (X, Y):
+        spent = 0.0
+        for _, block, work in sweep(graph, plan(rule.body, start), probes[:, start], budget):
+            spent += work
+            if block is None or spent > budget.work:
+                return False
+    return True
 
-    return graph.cached(("by subject", relation), build, 28 * graph.sizes[relation])
+
+def _subjects(graph: Graph, relation: int, label: int | None) -> tuple[_Facts, np.ndarray]:
+    """The entities with an edge of `label`: the relation's subjects, and the others, shuffled."""
+
+    def build() -> tuple[_Facts, np.ndarray]:
+        order = _shuffled(graph)
+        if label is not None:
+            order = order[graph.adjacency(label).degree[order] > 0]
+        relation_edges = graph.adjacency(2 * relation)
+        degree = relation_edges.degree[order]
+        subjects, sizes = order[degree > 0], degree[degree > 0]
+        starts = np.concatenate([[0], sizes.cumsum()])
+        rows = np.repeat(np.arange(len(subjects)), sizes)
+        # `pairs` is sorted by subject, as the matrix is.
+        index = relation_edges.matrix.indptr[subjects][rows] + np.arange(len(rows)) - starts[rows]
+        tails, folds = graph.pairs(relation)[index, 1], graph.folds(relation, FOLDS)[index]
+        return _Facts(subjects, starts, rows, tails, folds), order[degree == 0]
+
+    size = graph.num_entities if label is None else len(graph.adjacency(label).sources.ids)
+    return graph.cached(
+        ("subjects", relation, label), build, 12 * size + 20 * graph.sizes[relation]
+    )
 
 
 def _shuffled(graph: Graph) -> np.ndarray:
@@ -130,21 +157,6 @@ def _shuffled(graph: Graph) -> np.ndarray:
     return graph.cached(
         "shuffled", lambda: np.random.default_rng(0).permutation(size).astype(np.int32), 4 * size
     )
-
-
-def _other_subjects(graph: Graph, path: Path, relation: int) -> np.ndarray:
-    """The entities that might start `path` and are not subjects of the relation, shuffled."""
-    label = _first_label(path)
-
-    def build() -> np.ndarray:
-        possible = graph.adjacency(2 * relation).degree == 0
-        if label is not None:
-            possible &= graph.adjacency(label).degree > 0
-        order = _shuffled(graph)
-        return order[possible[order]]
-
-    size = graph.num_entities if label is None else len(graph.adjacency(label).sources.ids)
-    return graph.cached(("other subjects", relation, label), build, 4 * size)
 
 
 def _first_label(path: Path) -> int | None:
@@ -159,18 +171,25 @@ def _first_label(path: Path) -> int | None:
 def _predictions(
     graph: Graph, path: Path, subjects: np.ndarray, budget: Budget, facts: _Facts | None = None
 ) -> tuple[np.ndarray, np.ndarray] | None:
-    """How many tails, and which facts, are reached by the first subjects that the budget covers."""
+    """How many tails, and which facts, are reached by the first subjects that the budget covers.
+
+    A subject that is over the budget by itself has -1 tails.
+    """
     sizes, supported = [np.zeros(0, np.int64)], [np.zeros(0, bool)]
-    spent = 0.0
+    spent, skipped = 0.0, 0
     for rows, block, work in sweep(graph, path, subjects, budget):
-        if block is None:
+        skipped += block is None
+        if skipped > _MAX_SKIPPED or skipped == len(subjects):
             return None
-        sizes.append(block.row_sizes())
+        sizes.append(np.array([-1]) if block is None else block.row_sizes())
         if facts is not None:
             span = slice(facts.starts[rows.start], facts.starts[rows.stop])
-            supported.append(block.holds(facts.rows[span] - rows.start, facts.tails[span]))
+            asked = facts.rows[span] - rows.start, facts.tails[span]
+            supported.append(
+                np.zeros(len(asked[0]), bool) if block is None else block.holds(*asked)
+            )
         spent += work
-        if spent > budget.work:
+        if spent > budget.work and block is not None:
             break
     return np.concatenate(sizes), np.concatenate(supported)
 

@@ -12,10 +12,13 @@ from typing import Self
 import numpy as np
 
 from reasoner import storage
-from reasoner.errors import InputError
+from reasoner.errors import InputError, LimitError
 from reasoner.kg.graph import Graph
+from reasoner.logic.terms import DIFFERENT, EQUAL
 
 Triple = tuple[str, str, str]  # head, relation, tail
+
+MAX_RELATIONS = 10_000
 
 _log = logging.getLogger(__name__)
 
@@ -80,6 +83,15 @@ class Dataset:
         for split in splits:
             entities |= dict.fromkeys(sorted({name for h, _, t in split for name in (h, t)}))
             relations |= dict.fromkeys(sorted({r for _, r, _ in split}))
+        if len(relations) > MAX_RELATIONS:
+            raise LimitError(
+                f"there are {len(relations):,} relations, and the limit is {MAX_RELATIONS:,}; is"
+                " the relation in the second column?"
+            )
+        if reserved := relations.keys() & {EQUAL, DIFFERENT, ":-", ","}:
+            raise InputError(
+                f"a relation cannot be named {min(reserved)!r}, which is Prolog syntax"
+            )
         vocabulary = Vocabulary(tuple(entities), tuple(relations))
         return cls(vocabulary, *map(vocabulary.encode, splits))
 
@@ -104,19 +116,12 @@ class Dataset:
         names = json.dumps([self.vocabulary.entities, self.vocabulary.relations, sizes])
         return hashlib.sha256(names.encode() + self.facts.astype("<i4").tobytes()).hexdigest()
 
-    def for_learning(self, seed: int) -> "Dataset":
-        """All that a learner may see: no test fact, and no name that only test facts use.
-
-        Without a validation split, a twentieth of the training facts becomes one.
-        """
-        train, valid = self.train, self.valid
-        if not len(valid):
-            aside = np.random.default_rng(seed).permutation(len(train)) < len(train) // 20
-            train, valid = train[~aside], train[aside]
-        head, relation, tail = np.concatenate([train, valid]).max(axis=0) + 1
+    def for_learning(self) -> "Dataset":
+        """All that a learner may see: no test fact, and no name that only test facts use."""
+        head, relation, tail = np.concatenate([self.train, self.valid]).max(axis=0) + 1
         names = self.vocabulary
         seen = Vocabulary(names.entities[: max(head, tail)], names.relations[:relation])
-        return replace(self, vocabulary=seen, train=train, valid=valid, test=self.test[:0])
+        return replace(self, vocabulary=seen, test=self.test[:0])
 
     def resplit(self, seed: int) -> "Dataset":
         """Pools the splits and divides them 9:1 into training and test facts, as GRiD does."""

@@ -10,7 +10,7 @@ from reasoner.kg.plan import plan
 from reasoner.kg.rule import Rule
 
 _MAX_CELLS = 2**23  # scores held at once, whatever the size of the graph
-_BUDGET = Budget(work=1e9)
+_BUDGET = Budget()
 
 
 def rank(

@@ -74,7 +74,7 @@ class RuleSet:
 
 def _parse(record: dict[str, Any], vocabulary: Vocabulary, place: str) -> WeightedRule:
     try:
-        (clause,) = parse_clauses(record["rule"], place)
+        (clause,) = parse_clauses(record["rule"], f"{place}: rule")
         counts = Counts(*(record[name] for name in Counts._fields if name != "fingerprint"))
         weights = (float(record["weights"]["tail"]), float(record["weights"]["head"]))
         return WeightedRule(

@@ -10,7 +10,8 @@ OPERATOR_WORDS = frozenset(
 
 _BARE = re.compile(r"[a-z][A-Za-z0-9_]*")
 _ESCAPE = re.compile(
-    r"''|\\(?:x([0-9a-fA-F]+)\\?|u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8})|([0-7]+)\\?|(.))", re.DOTALL
+    r"''|\\(?:x([0-9a-fA-F]+)\\?|u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8})|([0-7]+)\\?|(\n[ \t]|.))",
+    re.DOTALL,
 )
 _MEANINGS = dict(zip("abfnrtves\\'\"`", "\a\b\f\n\r\t\v\x1b \\'\"`", strict=True)) | {"\n": ""}
 _SPELLINGS = {"\\": "\\\\", "'": "\\'", "\n": "\\n", "\t": "\\t"}
@@ -34,6 +35,8 @@ def _unescape(match: re.Match[str]) -> str:
         return "'"
     text = match[match.lastindex]
     if match.lastindex == 5:
+        if len(text) > 1:
+            raise ValueError("Prologs disagree about blanks after a continued line; remove them")
         if text not in _MEANINGS:
             raise ValueError(f"unknown escape {match[0]} in a quoted name; a backslash is \\\\")
         return _MEANINGS[text]

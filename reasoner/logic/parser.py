@@ -2,18 +2,34 @@
 
 import math
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NoReturn
 
+from reasoner.logic.builtins import META_CALLS
 from reasoner.logic.names import unquote
 from reasoner.logic.terms import DIFFERENT, EQUAL, Atom, Clause, Constant, Real, Term, Var
 from reasoner.logic.tokens import LAYOUT, Token, Tokens
 
 Signature = tuple[str, int]  # a predicate's name and arity
 
+_RESERVED = {
+    ("true", 0),
+    ("fail", 0),
+    ("false", 0),
+    ("end_of_file", 0),
+    (":-", 1),
+    (":-", 2),
+    (",", 2),
+}
 _DIRECTIVES = ("dynamic", "discontiguous", "table")
-_ARITHMETIC = "is mod rem div + - * / // ** ^ < > =< >= <= =:= =\\= >> <<".split()
+_ARITHMETIC = "is mod rem div + * / // ** ^ < > =< >= =:= =\\= >> <<".split()
 _REFUSALS = dict.fromkeys(_ARITHMETIC, "arithmetic is not supported") | {
+    "-": "arithmetic is not supported; a name with a hyphen stands in single quotes",
+    "<=": "arithmetic is not supported, and a rule is written head :- body",
+    "!=": "!= is not Prolog; use \\=",
+    "=-": "put a space between = and a negative number",
+    ".": "a full stop needs a space after it; a name with a dot stands in single quotes",
     "[": "lists are not supported",
     "!": "the cut is not supported",
     "\\+": "negation is not supported",
@@ -75,6 +91,18 @@ def parse_query(
     return _Parser(Tokens(text, source, line), numerals_as_names).query()
 
 
+def split_queries(text: str, source: str) -> Iterator[tuple[int, str]]:
+    """The number and the text of each line that holds a query. Comments may span lines."""
+    tokens, number, counted = Tokens(text + "\n", source), 1, 0
+    while tokens.current.kind != "end":
+        start = tokens.current.start
+        end = tokens.text.index("\n", start)
+        number, counted = number + tokens.text.count("\n", counted, start), start
+        indent = start - tokens.text.rfind("\n", 0, start) - 1
+        yield number, " " * indent + tokens.text[start:end]
+        tokens.seek(end)
+
+
 class _Parser:
     def __init__(self, tokens: Tokens, numerals_as_names: bool) -> None:
         self._tokens = tokens
@@ -129,14 +157,14 @@ class _Parser:
 
     def _declaration(self) -> None:
         name = self._name("name/arity")
-        if not (self._tokens.skip("/") and self._tokens.current.text.isdecimal()):
+        if not (self._tokens.skip("/") and re.fullmatch("[0-9]{1,9}", self._tokens.current.text)):
             self._tokens.fail(self._tokens.current, "a directive lists predicates as name/arity")
         self._source.declared.add((name, int(self._tokens.take().text)))
 
     def _clause(self) -> Clause:
         start = self._tokens.current
         head = self._goal()
-        if head.is_comparison or head == Atom("true"):
+        if head.is_comparison or (head.predicate, len(head.args)) in _RESERVED:
             self._tokens.fail(start, f"{head.predicate} is built in and cannot be defined")
         return Clause(head, self._body(bound=set()) if self._tokens.skip(":-") else ())
 
@@ -181,7 +209,9 @@ class _Parser:
             return atom
         if self._tokens.current.text in (EQUAL, DIFFERENT):
             return Atom(self._tokens.take().text, (left, self._term()))
-        if self._tokens.current.text in _REFUSALS:
+        following = self._tokens.current
+        refused = following.kind != "stop" and following.text in _REFUSALS
+        if refused or (not named and following.kind == "symbol"):
             self._refuse("= or \\=")
         if start.text == "not" and self._tokens.current.kind == "name":
             self._tokens.fail(start, _REFUSALS["\\+"])
@@ -200,6 +230,8 @@ class _Parser:
 
     def _arguments(self, predicate: Token) -> tuple[Term, ...]:
         self._tokens.take()
+        if predicate.text == "not" and self._tokens.current.text == "(":
+            self._tokens.fail(predicate, _REFUSALS["\\+"])
         args = [self._term(predicate)]
         while self._tokens.skip(","):
             args.append(self._term(predicate))
@@ -210,8 +242,10 @@ class _Parser:
         token = self._tokens.current
         term = self._simple_term()
         if self._opens_arguments(token):
-            if predicate is not None and predicate.text == "not":
+            if predicate is not None and predicate.text in ("not", "forall"):
                 self._tokens.fail(predicate, _REFUSALS["\\+"])
+            if predicate is not None and predicate.text in META_CALLS:
+                self._tokens.fail(predicate, f"Prolog's built-in {predicate.text} is not supported")
             self._tokens.fail(token, "function symbols are not supported")
         return term
 
@@ -259,7 +293,12 @@ class _Parser:
 
     def _refuse(self, expected: str) -> NoReturn:
         token = self._tokens.current
-        subtraction = token.kind == "number" and token.text.startswith("-")
-        found = "the end of the text" if token.kind == "end" else f"`{token.text}`"
-        cause = _REFUSALS.get("-" if subtraction else token.text)
+        text = token.text
+        if token.kind == "number" and text.startswith("-"):
+            text = "-"
+        elif self._tokens.text.startswith("!=", token.start):
+            text = "!="
+        shown = f"`{text}`" if text.isprintable() else f"the character U+{ord(text[0]):04X}"
+        found = "the end of the text" if token.kind == "end" else shown
+        cause = None if token.kind == "stop" else _REFUSALS.get(text)
         self._tokens.fail(token, cause or f"expected {expected}, found {found}")

@@ -6,7 +6,7 @@ from typing import NamedTuple, NoReturn
 
 from reasoner.errors import InputError
 
-LAYOUT = r"(?:\s++|%[^\n]*+|/\*(?s:.*?)\*/)*+"
+LAYOUT = r"(?:[\s\ufeff]++|\A[#]![^\n]*+|%[^\n]*+|/\*(?s:.*?)\*/)*+"
 
 _TOKEN = re.compile(
     LAYOUT

@@ -14,10 +14,11 @@ from reasoner.prover.program import Program
 from reasoner.prover.proof import Proof
 from reasoner.prover.resolution import Option
 from reasoner.prover.rows import Row, applied, canonical
-from reasoner.prover.search import FLOUNDERED, NODE_LIMIT, assemble
+from reasoner.prover.search import DEPTH_LIMIT, FLOUNDERED, NODE_LIMIT, assemble
 from reasoner.prover.strategies import FailFirst
 
 _PAST_WEIGHT = 0.3  # of a step taken, against one still to take: any proof will do
+_MAX_GOALS = 24  # A node costs time for each goal, so longer lists are left to tabling.
 
 
 class _Step(NamedTuple):
@@ -65,7 +66,9 @@ class BestFirst:
 
         while goals:
             goals = sorted(dict.fromkeys(goals), key=canonical)
-            if (key := canonical(tuple(chain.from_iterable(goals)))) not in seen:
+            if len(goals) > _MAX_GOALS:
+                self.cut_off = DEPTH_LIMIT
+            elif (key := canonical(tuple(chain.from_iterable(goals)))) not in seen:
                 seen.add(key)
                 if choice := self._choose(goals, depth, step):
                     offer(choice, 0)

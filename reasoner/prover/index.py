@@ -8,39 +8,54 @@ Entry = tuple[Any, ...]  # a pattern, followed by whatever its owner keeps with 
 
 
 class Index:
-    """Entries for one predicate, hashed on each set of argument positions that is asked for."""
+    """Entries for one predicate, grouped by the positions in which they have constants."""
 
-    __slots__ = ("_by_positions", "_ground", "_open")
+    __slots__ = ("_ground", "_open")
 
     def __init__(self) -> None:
-        self._ground: list[Entry] = []
-        self._open: list[Entry] = []
-        self._by_positions: dict[Row, dict[Row, list[Entry]]] = {}
+        self._ground = _Group()
+        self._open: dict[Row, _Group] = {}
 
     def __len__(self) -> int:
-        return len(self._ground) + len(self._open)
+        return sum(len(group.entries) for group in (self._ground, *self._open.values()))
 
     def add(self, entry: Entry) -> None:
+        group = self._ground
         if min(entry[0]) < 0:
-            self._open.append(entry)
-            return
-        self._ground.append(entry)
-        for positions, hashed in self._by_positions.items():
+            group = self._open.setdefault(bound_positions(entry[0]), _Group())
+        group.entries.append(entry)
+        for positions, hashed in group.hashed.items():
             hashed.setdefault(picker(positions)(entry[0]), []).append(entry)
 
     def matching(self, pattern: Row) -> list[Entry]:
         """A new list of the entries that unify with `pattern`, each instantiated by it."""
-        found, positions = self._ground, bound_positions(pattern)
-        if len(positions) > 1:
-            found = self._hashed(positions).get(picker(positions)(pattern), [])
-        if repeats_variable(pattern):
-            found = [entry for entry in found if common_instance(pattern, entry[0])]
-        instances = ((common_instance(pattern, entry[0]), *entry[1:]) for entry in self._open)
-        return [*(entry for entry in instances if entry[0]), *found] if self._open else found[:]
+        bound = bound_positions(pattern)
+        found = []
+        for positions, group in self._open.items():
+            for entry in group.agreeing(pattern, tuple([p for p in positions if p in bound])):
+                if instance := common_instance(pattern, entry[0]):
+                    found.append((instance, *entry[1:]))
+        ground = self._ground.agreeing(pattern, bound)
+        if ground and repeats_variable(pattern):
+            ground = [entry for entry in ground if common_instance(pattern, entry[0])]
+        return found + ground
 
-    def _hashed(self, positions: Row) -> dict[Row, list[Entry]]:
-        if positions not in self._by_positions:
-            key, hashed = picker(positions), self._by_positions.setdefault(positions, {})
-            for entry in self._ground:
+
+class _Group:
+    """Hashed on each set of positions that has been asked for."""
+
+    __slots__ = ("entries", "hashed")
+
+    def __init__(self) -> None:
+        self.entries: list[Entry] = []
+        self.hashed: dict[Row, dict[Row, list[Entry]]] = {}
+
+    def agreeing(self, pattern: Row, positions: Row) -> list[Entry]:
+        if len(positions) == 1 or not self.entries:  # Position 0 is the predicate.
+            return self.entries
+        key = picker(positions)
+        if positions not in self.hashed:
+            hashed = self.hashed[positions] = {}
+            for entry in self.entries:
                 hashed.setdefault(key(entry[0]), []).append(entry)
-        return self._by_positions[positions]
+        return self.hashed[positions].get(key(pattern), [])

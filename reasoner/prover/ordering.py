@@ -49,19 +49,23 @@ class Planner:
     def _order(self, body: tuple[Row, ...], bound: set[int]) -> tuple[int, ...]:
         """Greedy: tests before look-ups before scans, and facts before rules.
 
-        A `\\=` comes last, since a goal before it may leave a variable free.
+        A `\\=` is tried as soon as its variables seem bound, and again at the end, since a goal
+        may leave a variable free.
         """
 
-        def cost(place: int) -> tuple[bool, int, bool, int]:
+        def cost(place: int) -> tuple[int, bool, int]:
             predicate, *args = body[place]
             known = [term in bound for term in args]
-            access = 0 if all(known) else 1 if any(known) else 2
+            access = 0 if all(known) else 3 if predicate == DIFFERS else 1 if any(known) else 2
             size = len(self._program.facts.get(predicate, ()))
-            return predicate == DIFFERS, access, predicate in self._program.rules, size
+            return access, predicate in self._program.rules, size
 
-        order, left = [], list(range(len(body)))
+        order, left, again = [], list(range(len(body))), []
         while left:
-            order.append(min(left, key=cost))
-            left.remove(order[-1])
-            bound.update(body[order[-1]])
-        return tuple(order)
+            order.append(place := min(left, key=cost))
+            left.remove(place)
+            if body[place][0] != DIFFERS:
+                bound.update(body[place])
+            elif any(body[later][0] != DIFFERS for later in left):
+                again.append(place)
+        return (*order, *again)

@@ -62,6 +62,7 @@ class Program:
     def _link(cls, sources: Sequence[Source]) -> Self:
         declared = set().union(*(source.declared for source in sources))
         program = cls((clause for source in sources for clause in source.clauses), declared)
+        defined = [_spell(program.symbols.names[p]) for p in {*program.facts, *program.rules}]
         for source in sources:
             for signature, token in source.calls.items():
                 symbol = program.symbols[signature]
@@ -70,8 +71,16 @@ class Program:
                         source.tokens.fail(token, cause)
                     if signature not in _ALWAYS_FALSE:
                         place, name = source.tokens.place(token), _spell(signature)
-                        _log.warning("%s: warning: %s has no clauses, so it is false", place, name)
+                        hint = did_you_mean(name, defined)
+                        _log.warning("%s: warning: %s has no clauses%s", place, name, hint)
         return program
+
+    def __str__(self) -> str:
+        """Prolog text, in which each predicate without clauses is declared."""
+        called = dict.fromkeys(row[0] for rows in self.rows for row in rows[1:])
+        empty = (self.symbols.names[p] for p in called if p > QUERY and not self.defines(p))
+        lines = [f":- dynamic {_spell(name)}." for name in empty if name not in _ALWAYS_FALSE]
+        return "".join(f"{line}\n" for line in (*lines, *self.clauses))
 
     def defines(self, predicate: int) -> bool:
         return predicate in self.facts or predicate in self.rules

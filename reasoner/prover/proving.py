@@ -13,7 +13,7 @@ from reasoner.prover.guide import Guide
 from reasoner.prover.program import QUERY, Program
 from reasoner.prover.proof import Proof
 from reasoner.prover.rows import Row, most_general
-from reasoner.prover.search import DepthFirst
+from reasoner.prover.search import FLOUNDERED, DepthFirst
 from reasoner.prover.strategies import FailFirst, MinGoal, Standard, Strategy
 from reasoner.prover.tabling import Tabled
 
@@ -21,6 +21,7 @@ STRATEGIES = ("standard", "min_goal", "fail_first", "unguided", "guided")
 
 _PAPER_DEPTH = 15
 _ENDLESS_NODES = 100_000  # the default limit of a search that might not end
+_UNTABLED_NODES = 10_000  # for a query that tabling could not settle
 # Whether a turn is best-first, and its nodes. That search finds a short proof soonest, and tabling
 # soonest shows that there is none.
 _TURNS = ((True, 500), (False, 2000), (True, 10_000), (False, math.inf))
@@ -98,12 +99,7 @@ class Prover:
         """The answers, the nodes of all searches together, and why the last was incomplete."""
         program, strategy, tabled = self.program, self.strategy, self._tabled
         if tabled is None or not isinstance(strategy, FailFirst):
-            search = DepthFirst(program, strategy, query, self._max_nodes, self._max_depth)
-            return (
-                _collect(search.answers(), search.proofs, all_answers),
-                search.nodes,
-                search.cut_off,
-            )
+            return self._depth_first(query, all_answers, self._max_nodes)
         nodes = 0
         for best_first, allowance in _TURNS[-1:] if all_answers else _TURNS:
             limit = min(allowance, self._max_nodes - nodes)
@@ -113,7 +109,20 @@ class Prover:
             nodes += turn.nodes
             if found or not turn.cut_off or nodes >= self._max_nodes:
                 break
-        return found, nodes, turn.cut_off
+        if turn.cut_off != FLOUNDERED or (found and not all_answers) or nodes >= self._max_nodes:
+            return found, nodes, turn.cut_off
+        # A table cannot hold a `\\=` that waits for a goal of its caller. A goal list can.
+        limit = min(_UNTABLED_NODES, self._max_nodes - nodes)
+        more, more_nodes, cut_off = self._depth_first(query, all_answers, limit)
+        if cut_off is None or not found:
+            found = more
+        return found, nodes + more_nodes, cut_off and FLOUNDERED
+
+    def _depth_first(
+        self, query: tuple[Row, ...], all_answers: bool, max_nodes: float
+    ) -> tuple[_Found, int, str | None]:
+        search = DepthFirst(self.program, self.strategy, query, max_nodes, self._max_depth)
+        return _collect(search.answers(), search.proofs, all_answers), search.nodes, search.cut_off
 
 
 def _make_strategy(name: str, program: Program, guide: Guide | None) -> Strategy:

@@ -7,6 +7,7 @@ from reasoner.prover.program import BUILT_IN, Program
 from reasoner.prover.resolution import ByPattern, Cell, Goal, Goals, Option, chain, inspect, options
 from reasoner.prover.rows import Row
 
+_MAX_WAITING = 64  # Recursion can pile up `\=` goals that nothing will ever bind.
 _LEAST_EASE = 0.05  # A guide can be wrong, so no clause is put off by more than 20 steps.
 
 Choice = tuple[Goal, tuple[Cell, ...], Iterator[Option], Goals]  # the last is the other goals
@@ -24,7 +25,7 @@ Scorer = Callable[[Row, Sequence[int]], Scores]  # of a pattern and clause numbe
 
 class Strategy(Protocol):
     def select(self, goals: tuple[Goal, Goals]) -> Choice | None:
-        """The goal to resolve. None if all of them are waiting for their variables."""
+        """The goal to resolve. None if those within reach are all waiting for their variables."""
 
 
 class Standard:
@@ -39,7 +40,7 @@ class Standard:
         if (found := self._options[pattern]) is not None:
             return goal, free, iter(found), rest
         waiting = [goal]
-        while rest is not None:
+        while rest is not None and len(waiting) < _MAX_WAITING:
             goal, rest = rest
             pattern, free = inspect(goal)
             if (found := self._options[pattern]) is not None:
@@ -74,7 +75,7 @@ class Ranked:
         rest: Goals = goals
         passed: list[Goal] = []
         seen, best, lowest = set(), None, None
-        while rest is not None and (len(passed) < self.window or best is None):
+        while rest is not None and len(passed) < (self.window if best else _MAX_WAITING):
             goal, rest = rest
             pattern, free = inspect(goal)
             if self.merges_duplicates:

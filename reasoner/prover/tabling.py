@@ -158,7 +158,7 @@ class Tabled:
         consumer = _Consumer(table, plan, called + 1, terms, picker(tuple(fill)), earlier, consumed)
         pattern = canonical(goal)
         if pattern[0] == DIFFERS:
-            answers = self._compare(pattern)
+            answers = self._compare(pattern, plan.order[called] in plan.order[called + 1 :])
         elif pattern[0] not in self._program.rules:
             answers = self._program.matching_facts(pattern)
         else:
@@ -169,10 +169,10 @@ class Tabled:
         if answers:
             self._agenda.append(zip(repeat(consumer), islice(answers, len(answers))))
 
-    def _compare(self, pattern: Row) -> list[Entry]:
+    def _compare(self, pattern: Row, comes_again: bool) -> list[Entry]:
         if pattern[1] == pattern[2]:
             return []
-        if min(pattern) < 0:
+        if min(pattern) < 0 and not comes_again:
             self.cut_off = FLOUNDERED
             return []
         return [(pattern, BUILT_IN)]
@@ -227,8 +227,9 @@ def _premises(answer: Entry) -> tuple[int, list[Entry]]:
     if len(answer) == 2:
         return answer[1], []
     _, consumer, consumed = answer
-    plan, found = consumer.plan, {}
+    plan = consumer.plan
+    found: dict[int, Entry] = {}
     while consumed is not None:
-        found[plan.order[consumer.called - 1]] = consumed
+        found.setdefault(plan.order[consumer.called - 1], consumed)
         consumer, consumed = consumer.earlier, consumer.consumed
     return plan.clause, [found[position] for position in sorted(found)]

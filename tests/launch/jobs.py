@@ -29,12 +29,15 @@ def run(command, *arguments, status=0, cwd=ROOT):
 
 
 def kill_when(process, folder, pattern):
-    """Kills the job, with no chance to tidy up, as soon as it has written a matching file."""
+    """Kills the job, with no chance to tidy up, as soon as it has written a matching file.
+
+    Returns its log.
+    """
     while not any(folder.glob(pattern)):
         assert process.poll() is None, process.communicate()
         time.sleep(0.005)
     process.kill()
-    process.communicate(timeout=60)  # Returns only once the workers are gone too.
+    return process.communicate(timeout=60)[1]  # Returns only once the workers are gone too.
 
 
 def contents(folder):

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import filelock
@@ -37,13 +38,19 @@ def test_a_run_reports_metrics_rules_and_files(finished):
 
 def test_a_killed_run_resumes_and_writes_the_same_rules(finished, tmp_path):
     arguments = [*SMALL, f"--workdir={tmp_path}"]
-    for pattern in ["parts/corpus-*", "pretrain/[3-9]", "reinforce/[2-5]", "parts/count-*"]:
-        seconds = 0 if pattern.startswith(("pretrain", "reinforce")) else 60
-        if pattern.startswith("reinforce"):  # Finish pre-training without a save at every step.
-            kill_when(start("grid", *arguments), tmp_path, "checkpoints/pretrain/200")
+
+    def kill(pattern, seconds=60):
         job = start("grid", *arguments, f"--checkpoint_seconds={seconds}")
-        kill_when(job, tmp_path, f"checkpoints/{pattern}")
-        assert not (tmp_path / "rules.jsonl").exists()
+        return kill_when(job, tmp_path / "checkpoints", pattern)
+
+    kill("parts/corpus-*")
+    kill("pretrain/[3-9]", seconds=0)
+    assert re.search("pretrain: restored step [3-9]\n", kill("pretrain/200"))
+    records = map(json.loads, (tmp_path / "training.jsonl").read_text().splitlines())
+    assert [record["step"] for record in records] == list(range(25, 201, 25))
+    kill("reinforce/[2-5]", seconds=0)
+    assert re.search("reinforce: restored step [2-5]\n", kill("parts/count-*"))
+    assert not (tmp_path / "rules.jsonl").exists()
 
     output, _ = run("grid", *arguments, "--format=jsonl")
 
@@ -58,12 +65,12 @@ def test_eval_needs_only_a_moved_folder_and_writes_only_under_eval(finished, tmp
     arguments = ["--mode=eval", f"--workdir={workdir}", "--format=jsonl"]
 
     stored = json.loads(run("grid", *arguments)[0])
-    fresh = json.loads(run("grid", *arguments, "--regenerate", "--seed=5")[0])
+    fresh = json.loads(run("grid", *arguments, "--regenerate", "--seed=5", "--samples=4000")[0])
 
     assert stored["standard"] == trained["standard"]
     assert fresh["resumed_from"] == {"stage": "reinforce", "step": 6}
     assert fresh["tail"]["mrr"] > 0.5
-    assert (workdir / "eval/regenerated-5/rules.jsonl").read_bytes() != before[
+    assert (workdir / "eval/regenerated-5-samples=4000/rules.jsonl").read_bytes() != before[
         workdir / "rules.jsonl"
     ]
     after = contents(workdir)
@@ -81,6 +88,12 @@ def test_other_settings_or_data_are_refused(finished, argument, difference):
     _, error = run("grid", *SMALL, f"--workdir={finished[0]}", argument, status=2)
     assert difference in error
     assert contents(finished[0]) == before
+
+
+@pytest.mark.parametrize("argument", ["--resplit", "--effort=quick", "--samples=5"])
+def test_eval_refuses_flags_that_contradict_the_run(finished, argument):
+    _, error = run("grid", "--mode=eval", f"--workdir={finished[0]}", argument, status=2)
+    assert "holds another run" in error
 
 
 def test_a_finished_run_is_only_shown_again(finished):

@@ -1,8 +1,10 @@
 import json
+import re
+import shlex
 
 import pytest
 
-from tests.launch.jobs import run
+from tests.launch.jobs import ROOT, run
 
 RULES = "ancestor(X, Y) :- ancestor(X, Z), parent(Z, Y).\nancestor(X, Y) :- parent(X, Y).\n"
 FACTS = "\ufeffparent(ann, 'Bo Li').\r\nparent('Bo Li', zoë).\r\nage(ann, 70, 1.5, _)."
@@ -36,7 +38,7 @@ def test_text(prove):
 
 def test_json_lines_in_order(prove, tmp_path):
     (tmp_path / "q.txt").write_bytes(
-        b"\xef\xbb\xbf% ages\r\nage(A, B, C, D).\r\n\r\n?- ancestor(X, ann)"
+        b"\xef\xbb\xbf/* two\r\nlines */\r\nage(A, B, C, D).\r\n\r\n?- ancestor(X, ann)"
     )
     output, _ = prove("--queries=q.txt", "--format=jsonl", status=1)
     age, ancestor = map(json.loads, output.splitlines())
@@ -44,6 +46,29 @@ def test_json_lines_in_order(prove, tmp_path):
     assert (age["query"], age["status"], age["nodes"]) == ("age(A, B, C, D).", "proved", 2)
     assert age["proof"]["steps"][0]["clause"] == "age(ann, 70, 1.5, _)."
     assert (ancestor["status"], ancestor["answers"], ancestor["proof"]) == ("false", [], None)
+
+
+def test_a_false_query_points_out_a_mistyped_name(prove):
+    assert (
+        "'anne' is not in the program; did you mean ann?"
+        in prove("--query=parent(anne, X)", status=1)[1]
+    )
+
+
+def test_output_is_utf_8_whatever_the_locale(prove, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert "zoë" in prove("--query=parent('Bo Li', X)")[0]
+
+
+def test_the_manuals_examples(tmp_path):
+    blocks = re.findall(
+        r"```\w+\n(.*?)```", (ROOT / "docs/proving.md").read_text("utf-8"), re.DOTALL
+    )
+    program, session, python = blocks
+    (tmp_path / "family.pl").write_text(program)
+    command, _, expected = session.partition("\n")
+    assert run("prove", *shlex.split(command)[4:], cwd=tmp_path)[0].strip() == expected.strip()
+    exec(python, {})
 
 
 def test_a_cut_off_is_a_limit(prove):

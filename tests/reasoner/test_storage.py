@@ -15,7 +15,13 @@ def test_a_failed_write_keeps_the_old_file(tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [('{"format_version": 99}', "upgrade"), ("{}", "no format version"), ("{", "not valid JSON")],
+    [
+        ('{"format_version": 99}', "upgrade"),
+        ("{}", "no format version"),
+        ("{", "not valid JSON"),
+        ("[NaN]", "finite"),
+        ("[1e999]", "finite"),
+    ],
 )
 def test_foreign_and_newer_files_are_refused(tmp_path, text, cause):
     (tmp_path / "a.json").write_text(text)

@@ -1,8 +1,10 @@
 import operator
+import os
 
 import numpy as np
 import pytest
 
+from reasoner import LimitError
 from reasoner.hooks import Hooks
 from reasoner.workers import Workers
 
@@ -13,6 +15,11 @@ def test_results_come_in_order_and_errors_come_through(count):
         assert workers.map(operator.floordiv, [1, 2, 3, 4]) == [12, 6, 4, 3]
         with pytest.raises(ZeroDivisionError):
             workers.map(operator.floordiv, [0])
+
+
+def test_a_killed_worker_is_a_limit():
+    with pytest.raises(LimitError, match="worker was killed"), Workers(None, 2) as workers:
+        workers.map(lambda context, task: os._exit(1), [0])
 
 
 def test_stored_parts_are_not_made_again_and_heavy_ones_go_first():

@@ -6,7 +6,7 @@ from hypothesis import assume, given, settings
 
 from reasoner.kg import load_dataset
 from reasoner.kg.clauses import from_clause
-from reasoner.kg.counts import FOLDS, count
+from reasoner.kg.counts import FOLDS, count, is_affordable
 from reasoner.kg.grounding import Budget
 from reasoner.kg.rule import Rule, make_rule
 from reasoner.logic import parse_clauses
@@ -62,6 +62,27 @@ def test_past_the_budget_counts_are_marked_estimates():
     assert exact.body_size == estimate.body_size == 3000 * 750
     assert estimate.support == pytest.approx(exact.support, rel=0.25)
     assert count(graph, rule, Budget(work=10)) is None
+
+
+def test_a_sample_is_drawn_from_the_subjects_that_the_body_can_start_from():
+    facts = {(i, 0, i + 1) for i in range(5000)} | {(i, 1, i + 1) for i in range(20)}
+    counts = count(graph_of(facts, 5001), Rule(0, ((0, 1, 1),)), Budget(), max_rows=32)
+    assert counts[:6] == (20, 20, 20, 5000, 20, True)
+
+
+def test_one_hub_makes_an_estimate_and_does_not_cost_the_rule():
+    facts = {(i, relation, 100 + i) for i in range(50) for relation in (0, 1)}
+    facts |= {(0, 1, 200 + i) for i in range(20_000)}
+    counts = count(graph_of(facts, 30_000), Rule(0, ((0, 1, 1),)), Budget(memory=200_000))
+    assert (counts.support, counts.body_size, counts.exact) == (50, 50, False)
+
+
+def test_a_rule_that_is_costly_only_backwards_is_not_affordable():
+    facts = {(i, 1, 0) for i in range(1, 20_000)} | {(1, 0, 0)}
+    graph, rule = graph_of(facts, 20_000), Rule(0, ((0, 1, 1),))
+    assert count(graph, rule, Budget(memory=200_000), max_rows=100) is not None
+    assert not is_affordable(graph, rule, Budget(memory=200_000))
+    assert is_affordable(graph, rule, Budget())
 
 
 def test_equal_predictions_have_equal_fingerprints():

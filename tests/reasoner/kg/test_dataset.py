@@ -1,5 +1,7 @@
 import numpy as np
+import pytest
 
+from reasoner import InputError, LimitError
 from reasoner.kg import Dataset
 
 CHAIN = [(f"n{i}", "next", f"n{i + 1}") for i in range(200)]
@@ -13,8 +15,8 @@ def test_order_and_repeats_do_not_matter():
 def test_a_learner_sees_nothing_of_the_test_split():
     a = Dataset.from_triples(CHAIN[:150], CHAIN[150:160], CHAIN[160:])
     b = Dataset.from_triples(CHAIN[:150], CHAIN[150:160], [("aaa", "aaa", "n3")])
-    assert a.for_learning(0).checksum == b.for_learning(0).checksum
-    assert len(a.for_learning(0).test) == 0
+    assert a.for_learning().checksum == b.for_learning().checksum
+    assert len(a.for_learning().test) == 0
 
 
 def test_a_fact_in_two_splits_is_reported_and_not_learned_from(caplog):
@@ -27,7 +29,6 @@ def test_the_papers_split_is_nine_to_one():
     dataset = Dataset.from_triples(CHAIN[:100], CHAIN[100:150], CHAIN[150:]).resplit(seed=1)
     assert (len(dataset.train), len(dataset.valid), len(dataset.test)) == (180, 0, 20)
     assert set(dataset.vocabulary.decode(dataset.facts)) == set(CHAIN)
-    assert len(dataset.for_learning(0).valid) == 9
 
 
 def test_names_survive_saving(tmp_path):
@@ -36,3 +37,10 @@ def test_names_survive_saving(tmp_path):
     loaded = Dataset.load(tmp_path / "graph.npz")
     assert loaded.vocabulary == dataset.vocabulary
     np.testing.assert_array_equal(loaded.test, dataset.test)
+
+
+def test_relations_that_rules_could_not_hold_are_refused():
+    with pytest.raises(InputError, match="cannot be named '='"):
+        Dataset.from_triples([("a", "=", "b")])
+    with pytest.raises(LimitError, match="10,001 relations"):
+        Dataset.from_triples(("a", str(i), "b") for i in range(10_001))

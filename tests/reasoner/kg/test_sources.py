@@ -85,6 +85,18 @@ def test_a_folder_needs_only_training_facts(tmp_path, monkeypatch):
         load_dataset("yours")
 
 
+def test_nothing_of_a_users_folder_is_passed_over_silently(publish, tmp_path, monkeypatch, caplog):
+    publish(SPLIT_FILES)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "toy").mkdir()
+    for name in ("train.txt", "dev.txt"):
+        (tmp_path / "toy" / name).write_text("a\tr\tb\n")
+    with pytest.raises(InputError, match=r"write \./toy"):
+        load_dataset("toy", tmp_path / "data")
+    load_dataset("./toy")
+    assert "dev.txt is not read" in caplog.text
+
+
 @pytest.mark.parametrize(
     ("name", "sizes"),
     [

@@ -15,6 +15,7 @@ CLEAN = "".join("\t".join(fact) + "\n" for fact in FACTS)
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         "\n" + CLEAN.replace("\n", "\n\t\t\n"),
         CLEAN.replace("\t", " \t "),
+        "".join("\t".join(f'"{name}"' for name in fact) + "\n" for fact in FACTS),
         "Head\tRelation\tTail\n" + CLEAN,
     ],
 )

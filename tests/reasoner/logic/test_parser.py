@@ -30,7 +30,7 @@ AWKWARD = [
         "a.",
         "-",
     ],
-    *["line\nbreak\r", "\t\0\x7f\x85\xa0\u2028", "éa", "東京", "😀", "end_of_file", "'", "''"],
+    *["line\nbreak\r", "\t\0\x7f\x85\xa0\u2028", "éa", "東京", "😀", "'", "''"],
     *sorted(OPERATOR_WORDS),
 ]
 
@@ -39,8 +39,9 @@ AWKWARD = [
     "text",
     [
         "\ufeff" + CLEAN.replace("\n", "\r\n").rstrip(),
+        "#!/usr/bin/env swipl\n" + CLEAN.replace("\nq", "\n\ufeffq"),
         "% a\r" + CLEAN.replace("\n", "\r"),
-        "/* a. \n b. */ p( a , 'B\\x20\\c' ). % it's\nq(X):-\n\t(p(X,Y) , true, r(Y))./**/r('B c').",
+        "/* a. \n b. */ p( a , 'B\\x20\\c' ). % it's\nq(X):-\n\t(p(X,Y),true, r(Y))./**/r('B c').",
         ":- dynamic p/2, r/1.\n:- discontiguous([p/2]).\n:- table(q/1).\n" + CLEAN,
     ],
 )
@@ -49,9 +50,9 @@ def test_programs_as_people_write_them(text):
 
 
 def test_terms():
-    (clause,) = parse_clauses(
-        "p(1, -2, 007, 1.5, 1e3, 0x1F, 0'a, 1_000, '1', é, हिन्दी, Éa, _, _, _A)."
-    )
+    numbers = "1, -2, 007, 1.5, 1e3, 0x1F, 0'a, 1_000"
+    names = "'1', é, हिन्दी, Éa, _, _, _A"
+    (clause,) = parse_clauses(f"p({numbers}, {names}).")
     assert clause.head.args == (
         *(1, -2, 7, Real(1.5), Real(1000.0), 31, 97, 1000, "1", "é", "हिन्दी"),
         *(Var("Éa"), Var("_", 1), Var("_", 2), Var("_A")),
@@ -98,6 +99,17 @@ def test_queries():
         ("p('\\d').", 3, "unknown escape"),
         ("/* p.", 1, "never closed"),
         ("a = b.", 1, "built in"),
+        ("fail.", 1, "built in"),
+        ("end_of_file.", 1, "built in"),
+        ("p(X) :- q(X), string_lower(X, _).", 15, "built-in string_lower/2"),
+        ("p(L) :- findall(X, q(X), L).", 9, "built-in findall"),
+        ("p :- not((q, r)).", 6, "negation"),
+        ("p(X) :- q(X), X @< b.", 17, "found `@<`"),
+        ("p(X) :- q(X), X != b.", 17, "not Prolog"),
+        ("p(new-york).", 6, "hyphen"),
+        ("p(a).q(b).", 5, "needs a space"),
+        ("p(a\u200b).", 4, "U.200B"),
+        ("p('a\\\n b').", 3, "continued line"),
     ],
 )
 def test_the_rest_of_prolog_is_refused_with_place_and_cause(text, column, cause):

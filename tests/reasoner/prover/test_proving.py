@@ -11,7 +11,7 @@ from reasoner import InputError
 from reasoner.logic import Atom, Clause, Var, parse_clauses, parse_query
 from reasoner.logic.terms import variables
 from reasoner.logic.unification import substitute
-from reasoner.prover import Program, Proof, Prover, check_proof, proving
+from reasoner.prover import Program, Proof, Prover, check_proof, index, proving
 from reasoner.prover.proof import as_json
 from reasoner.prover.proving import STRATEGIES
 from tests.reasoner.prover.oracle import (
@@ -57,7 +57,7 @@ def test_every_strategy_is_sound_and_the_tabled_ones_are_complete(open_facts, di
                 head = Atom("answer", tuple(variables(goals)))
                 expected = {substitute(head, bindings) for bindings in solutions(goals, facts)}
                 for all_answers in (False, True):
-                    with mock.patch.object(proving, "_TURNS", turns):
+                    with mock.patch.multiple(proving, _TURNS=turns, _UNTABLED_NODES=200):
                         result = checked(prover, goals, all_answers)
                     answers = [Atom("answer", tuple(a.values())) for a in result.answers]
                     found = set().union(*map(instances, answers))
@@ -142,6 +142,38 @@ def test_the_node_limit_binds_every_strategy(strategy, max_nodes):
 def test_a_difference_that_is_never_ground_is_not_called_false():
     text = "any(_). other(X) :- any(X), X \\= a."
     assert [ask(text, f"other({x})").status for x in "baX"] == ["proved", "false", "limit"]
+
+
+def test_a_difference_waits_for_a_goal_of_its_caller():
+    text = "any(_). other(X) :- any(X), X \\= a. item(X) :- base(X). base(a). base(b)."
+    result = ask(text, "other(X), item(X)", all_answers=True)
+    assert (result.status, result.answers) == ("proved", [{"X": "b"}])
+
+
+def test_differences_that_pile_up_end_the_branch():
+    result = ask("any(_). p :- any(X), X \\= a, p.", "p", "standard", max_depth=10**6)
+    assert result.status == "limit"
+    assert result.nodes < 200
+
+
+def test_a_difference_prunes_as_soon_as_it_is_ground():
+    goals = ["c(V0)", "c(V1)", "V0 \\= V1"]
+    goals += [f"c(V{i}), V{i} \\= V{i - 1}, V{i} \\= V{i - 2}" for i in range(2, 15)]
+    result = ask("c(r). c(g). c(b).", ", ".join(goals), all_answers=True, max_nodes=5000)
+    assert (result.status, len(result.answers)) == ("proved", 6)
+
+
+def test_clauses_with_variables_are_indexed():
+    text = "".join(f"r(n{i}, X) :- r(n{i + 1}, X). allow(n{i}, _).\n" for i in range(200))
+    with mock.patch.object(index, "common_instance", wraps=index.common_instance) as unify:
+        assert ask(text + "r(n200, a).", "r(n0, X), allow(n7, X)").answers == [{"X": "a"}]
+    assert unify.call_count < 1000
+
+
+def test_a_program_prints_with_its_declarations(caplog):
+    text = str(Program.parse("grand(X) :- parnet(X). parent(a)."))
+    assert "1:13: warning: parnet/1 has no clauses; did you mean parent/1?" in caplog.text
+    assert text == ":- dynamic parnet/1.\ngrand(X) :- parnet(X).\nparent(a).\n"
 
 
 def test_an_answer_that_another_covers_is_left_out():
