@@ -17,7 +17,7 @@ from launch import command
 from reasoner.errors import InputError
 from reasoner.logic.parser import parse_query, split_queries
 from reasoner.logic.terms import Atom, Real, Term, Var, format_term
-from reasoner.prover import Guide, Program, Prover, Result
+from reasoner.prover import Program, Prover, Result
 from reasoner.prover.proof import as_json
 from reasoner.prover.proving import STRATEGIES
 from reasoner.suggestions import did_you_mean
@@ -59,7 +59,11 @@ def main() -> int:
     program = Program.load(*(Path(path).expanduser() for path in FLAGS.kb))
     for place, _, goals in queries:
         program.check_query(goals, place)
-    guide = Guide.load(Path(FLAGS.guide).expanduser()) if FLAGS.guide else None
+    guide = None
+    if FLAGS.guide:
+        from reasoner.prover import Guide
+
+        guide = Guide.load(Path(FLAGS.guide).expanduser())
     prover = Prover(
         program, FLAGS.strategy, guide=guide, max_nodes=FLAGS.max_nodes, max_depth=FLAGS.max_depth
     )

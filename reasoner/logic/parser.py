@@ -132,11 +132,11 @@ class _Parser:
 
     def _plain_facts(self) -> Token:
         text, position = self._tokens.text, self._tokens.current.start
-        add = self._source.clauses.append
+        add, new = self._source.clauses.append, tuple.__new__  # twice as fast as a constructor
         while match := _PLAIN_FACT.match(text, position):
             name, first, second = match.groups()
             args = (first.strip("'"), second.strip("'")) if second else (first.strip("'"),)
-            add(Clause(Atom(name, args)))
+            add(new(Clause, (new(Atom, (name, args)), ())))
             position = match.end()
         self._tokens.seek(position)
         return self._tokens.current

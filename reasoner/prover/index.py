@@ -24,8 +24,9 @@ class Index:
         if min(entry[0]) < 0:
             group = self._open.setdefault(bound_positions(entry[0]), _Group())
         group.entries.append(entry)
-        for positions, hashed in group.hashed.items():
-            hashed.setdefault(picker(positions)(entry[0]), []).append(entry)
+        if group.hashed:
+            for positions, hashed in group.hashed.items():
+                hashed.setdefault(picker(positions)(entry[0]), []).append(entry)
 
     def matching(self, pattern: Row) -> list[Entry]:
         """A new list of the entries that unify with `pattern`, each instantiated by it."""

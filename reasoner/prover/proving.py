@@ -3,19 +3,21 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from reasoner.errors import InputError
 from reasoner.logic.parser import parse_query
 from reasoner.logic.terms import Atom, Term, variables
 from reasoner.prover.best_first import BestFirst
-from reasoner.prover.guide import Guide
 from reasoner.prover.program import QUERY, Program
 from reasoner.prover.proof import Proof
 from reasoner.prover.rows import Row, most_general
 from reasoner.prover.search import FLOUNDERED, DepthFirst
 from reasoner.prover.strategies import FailFirst, MinGoal, Standard, Strategy
 from reasoner.prover.tabling import Tabled
+
+if TYPE_CHECKING:
+    from reasoner.prover.guide import Guide
 
 STRATEGIES = ("standard", "min_goal", "fail_first", "unguided", "guided")
 
@@ -48,7 +50,7 @@ class Prover:
         program: Program,
         strategy: str | None = None,
         *,
-        guide: Guide | None = None,
+        guide: "Guide | None" = None,
         max_nodes: int | None = None,
         max_depth: int | None = None,
     ) -> None:
@@ -125,7 +127,7 @@ class Prover:
         return _collect(search.answers(), search.proofs, all_answers), search.nodes, search.cut_off
 
 
-def _make_strategy(name: str, program: Program, guide: Guide | None) -> Strategy:
+def _make_strategy(name: str, program: Program, guide: "Guide | None") -> Strategy:
     if name == "standard":
         return Standard(program)
     if name in ("fail_first", "unguided"):

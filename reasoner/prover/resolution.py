@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, TypeAlias
 
 from reasoner.prover.program import BUILT_IN, DIFFERS, Program
-from reasoner.prover.rows import Picker, Row, applied, picker, shifted, unifier
+from reasoner.prover.rows import Picker, Row, applied, canonical, picker, shifted, unifier
 
 Cell: TypeAlias = list[Any]
 Goal: TypeAlias = tuple[Any, ...]
@@ -26,6 +26,8 @@ class Option(NamedTuple):
     fresh: range
     bind: Picker  # the value of each of the goal's cells; None if it stays free
     body: tuple[Picker, ...]  # last goal first
+    first: Row | None = None  # the pattern of the body's first goal, just after the step
+    first_free: Any = None  # the picker of that goal's free cells
 
 
 class ByPattern(dict[Row, Any]):
@@ -92,4 +94,8 @@ def _resolve(pattern: Row, size: int, clause: int, rows: tuple[Row, ...]) -> Opt
     fresh = [term for term in terms if term is not None and term < -size]
     place = {term: index for index, term in enumerate([*constants, *own, *fresh])}
     bind, *goals = (picker(tuple(place[t] for t in row)) for row in (values, *reversed(body)))
-    return Option(clause, tuple(constants), range(len(fresh)), bind, tuple(goals))
+    option = Option(clause, tuple(constants), range(len(fresh)), bind, tuple(goals))
+    if not body:
+        return option
+    cells = picker(tuple(place[term] for term in dict.fromkeys(body[0]) if term < 0))
+    return option._replace(first=canonical(body[0]), first_free=cells)

@@ -41,7 +41,8 @@ class DepthFirst:
 
     def answers(self) -> Iterator[Row]:
         """Instances of the query's head, once for each derivation."""
-        select, choices, taken = self._strategy.select, self._choices, self._taken
+        select, leftmost = self._strategy.select, self._strategy.leftmost
+        choices, taken = self._choices, self._taken
         max_nodes, max_depth = self._max_nodes, self._max_depth
         goals, nodes, depth = chain(self._goals, None), 1, 0
         while True:
@@ -61,10 +62,19 @@ class DepthFirst:
                         self.nodes, self.cut_off = nodes, NODE_LIMIT
                         return
                     nodes += 1
-                    _, constants, fresh, bind, body = option
-                    if depth != max_depth or not (body or rest):
+                    if depth == max_depth and (rest or option.body):
+                        self.cut_off = DEPTH_LIMIT
+                        continue
+                    _, constants, fresh, bind, body, first, first_free = option
+                    following = leftmost[first] if first and leftmost else None
+                    if following is None:
                         break
-                    self.cut_off = DEPTH_LIMIT
+                    if following:
+                        if depth + 1 != max_depth or not rest or nodes + len(following) > max_nodes:
+                            break
+                        # All of its children are at the depth limit: counted, not expanded.
+                        nodes += len(following)
+                        self.cut_off = DEPTH_LIMIT
                 else:
                     # A step binds only its own goal's cells, so no trail is needed.
                     for cell in free:
@@ -73,16 +83,24 @@ class DepthFirst:
                     depth -= 1
                     continue
                 terms: tuple[Any, ...] = constants + free
-                for _ in fresh:
-                    terms += ([None],)
-                if free:
-                    for cell, value in zip(free, bind(terms)):  # noqa: B905 (strict is slow)
+                if fresh:
+                    for _ in fresh:
+                        terms += ([None],)
+                if len(free) == 1:
+                    (free[0][0],) = bind(terms)
+                elif len(free) == 2:
+                    free[0][0], free[1][0] = bind(terms)
+                elif free:
+                    for cell, value in zip(free, bind(terms), strict=True):
                         cell[0] = value
                 goals = rest
                 for goal in body:
                     goals = (goal(terms), goals)
                 taken[depth] = option, terms
-                break
+                if following is None or goals is None:
+                    break
+                choices.append((goals[0], first_free(terms), iter(following), goals[1]))
+                depth += 1
             else:
                 self.nodes = nodes
                 return

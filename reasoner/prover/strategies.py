@@ -24,6 +24,10 @@ Scorer = Callable[[Row, Sequence[int]], Scores]  # of a pattern and clause numbe
 
 
 class Strategy(Protocol):
+    # The options by pattern, if the leftmost goal is always taken unless it has to wait. The
+    # search can then go from a rule to its first goal without looking at it.
+    leftmost: ByPattern | None
+
     def select(self, goals: tuple[Goal, Goals]) -> Choice | None:
         """The goal to resolve. None if those within reach are all waiting for their variables."""
 
@@ -32,7 +36,8 @@ class Standard:
     """Prolog's order: the leftmost goal, and clauses as they stand in the file."""
 
     def __init__(self, program: Program) -> None:
-        self._options = ByPattern(lambda pattern: options(program, pattern))
+        self.leftmost: ByPattern | None
+        self.leftmost = self._options = ByPattern(lambda pattern: options(program, pattern))
 
     def select(self, goals: tuple[Goal, Goals]) -> Choice | None:
         goal, rest = goals
@@ -52,6 +57,7 @@ class Standard:
 class Ranked:
     """Takes the goal of lowest rank; a goal that no clause matches comes before all others."""
 
+    leftmost: ByPattern | None = None
     merges_duplicates = False
     # Only the newest goals compete, so that a node's cost does not grow with the depth.
     window = 48  # Fifteen steps through bodies of four atoms stay within it.

@@ -8,6 +8,7 @@ there is one, so that a query for everything costs no more than bottom-up evalua
 
 from collections.abc import Callable, Iterator
 from itertools import islice, repeat
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from reasoner.prover.index import Entry, Index
@@ -100,7 +101,11 @@ class Tabled:
                         self.cut_off = NODE_LIMIT
                         return
                     self._call(consumer, answer, terms)
-                elif (row := canonical(plan.head(terms))) not in table.rows:
+                elif (row := plan.head(terms)) in table.rows or (
+                    row := canonical(row)
+                ) in table.rows:
+                    continue
+                else:
                     self._add(table, (row, consumer, answer))
                     if table is root:
                         self._latest = table.answers[-1]
@@ -153,10 +158,15 @@ class Tabled:
             self._states.add(state)
         self.nodes += 1
         goal = plan.goals[called](terms)
-        size = len(terms)
-        fill = [size + goal.index(t) if t < 0 and t in goal else i for i, t in enumerate(terms)]
-        consumer = _Consumer(table, plan, called + 1, terms, picker(tuple(fill)), earlier, consumed)
-        pattern = canonical(goal)
+        pattern, size = canonical(goal), len(terms)
+        if min(goal) >= 0:
+            fill: Picker = itemgetter(slice(size))
+        else:
+            places = [
+                size + goal.index(t) if t < 0 and t in goal else i for i, t in enumerate(terms)
+            ]
+            fill = picker(tuple(places))
+        consumer = _Consumer(table, plan, called + 1, terms, fill, earlier, consumed)
         if pattern[0] == DIFFERS:
             answers = self._compare(pattern, plan.order[called] in plan.order[called + 1 :])
         elif pattern[0] not in self._program.rules:
