@@ -17,7 +17,7 @@ PLANTED = """
 citizen_of(X, Y) :- born_in(X, A), city_in(A, Y).
 funded_by(X, Y) :- works_on(X, A), applied_to(A, Y), won(A, _).
 friend_of(X, Y) :- follows(X, Y), writes_to(X, Y).
-collaborates_with(X, Y) :- works_at(X, A), works_at(Y, A), studies(X, B), studies(Y, B).
+attends(X, Y) :- works_at(X, A), held_at(Y, A), studies(X, B), about(Y, B).
 """
 
 _DROPPED = 0.04  # of the facts that the planted rules imply
@@ -45,6 +45,8 @@ def _background(rng: np.random.Generator) -> list[Triple]:
     people = [f"{given}_{family}" for given, family in product(_GIVEN_NAMES, _FAMILY_NAMES)]
     cities = [place + ending for place, ending in product(_PLACES, ["ford", "port", "wick"])]
     projects = [f"project_{place}_{n}" for place, n in product(_PLACES, range(1, 7))]
+    institutes = [f"{place}_institute" for place in _PLACES]
+    seminars = [f"{tree}_seminar_{n}" for tree, n in product(_FAMILY_NAMES, range(1, 8))]
 
     def link(heads: list[str], relation: str, tails: list[str], each: int) -> list[Triple]:
         chosen = ((head, rng.choice(len(tails), each, replace=False)) for head in heads)
@@ -54,7 +56,9 @@ def _background(rng: np.random.Generator) -> list[Triple]:
     return [
         *link(people, "born_in", cities, 1),
         *link(cities, "city_in", [f"{place}land" for place in _PLACES], 1),
-        *link(people, "works_at", [f"{place}_institute" for place in _PLACES], 1),
+        *link(people, "works_at", institutes, 1),
+        *link(seminars, "held_at", institutes, 1),
+        *link(seminars, "about", _TOPICS, 1),
         *link(people, "studies", _TOPICS, 1),
         *link(people, "works_on", projects, 3),
         *link(projects, "applied_to", [f"{tree}_fund" for tree in _FAMILY_NAMES], 1),

@@ -30,7 +30,7 @@ def test_a_run_reports_metrics_rules_and_files(finished):
     assert metrics["standard"]["queries"] == 2 * metrics["paper"]["queries"] > 0
     assert metrics["resumed_from"] is None
     assert metrics["devices"] >= 1
-    assert metrics["data"]["relations"] == 13
+    assert metrics["data"]["relations"] == 15
     assert {line.partition(":")[0] for line in log.splitlines()} == metrics["seconds"].keys() - {
         "load"
     }
