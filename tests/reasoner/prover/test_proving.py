@@ -150,10 +150,11 @@ def test_a_difference_waits_for_a_goal_of_its_caller():
     assert (result.status, result.answers) == ("proved", [{"X": "b"}])
 
 
-def test_differences_that_pile_up_end_the_branch():
-    result = ask("any(_). p :- any(X), X \\= a, p.", "p", "standard", max_depth=10**6)
-    assert result.status == "limit"
-    assert result.nodes < 200
+@pytest.mark.parametrize(("waiting", "status"), [(10, "false"), (100, "limit")])
+def test_the_search_looks_past_only_so_many_waiting_differences(waiting, status):
+    text = "".join(f"p({i}) :- any(X), X \\= a, p({i + 1}). " for i in range(waiting))
+    text += f"p({waiting}). any(_). q(a)."
+    assert ask(text, "p(0), q(b)", "standard", max_depth=1000).status == status
 
 
 def test_a_difference_prunes_as_soon_as_it_is_ground():
