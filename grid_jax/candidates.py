@@ -38,20 +38,23 @@ def count_candidates(
     tasks = [(config, relation, bodies[heads == relation]) for relation in relations]
     parts = workers.run_stage(hooks, "count", _count, tasks, [len(task[2]) for task in tasks])
     return [
-        {
-            Rule(relation, tuple(map(tuple, body))): Counts(*counts)
-            for body, counts in unpack_json(part["rules"])
-        }
-        for relation, part in enumerate(parts)
+        {Rule.from_json(rule): Counts(*counts) for rule, counts in unpack_json(part["rules"])}
+        for part in parts
     ]
 
 
 def _count(dataset: Dataset, task: tuple[Config, int, np.ndarray]) -> Arrays:
     config, relation, bodies = task
     decoded = {encoding.decode(relation, b, config.max_atoms) for b in np.unique(bodies, axis=0)}
-    screened = _distinct(
-        (rule, screen(dataset, rule, config)) for rule in sorted(filter(None, decoded))
-    )
+    kept = best_counted(dataset, filter(None, decoded), config.max_rules, config)
+    return {"rules": pack_json(list(kept.items()))}
+
+
+def best_counted(
+    dataset: Dataset, rules: Iterable[Rule], number: int, config: Config
+) -> Candidates:
+    """At most `number` of a relation's rules, chosen by their counts alone."""
+    screened = _distinct((rule, screen(dataset, rule, config)) for rule in sorted(rules))
 
     def in_full(rule: Rule) -> Counts | None:
         if not is_affordable(dataset.graph, rule, config.budget):
@@ -60,8 +63,7 @@ def _count(dataset: Dataset, task: tuple[Config, int, np.ndarray]) -> Arrays:
             return screened[rule]
         return count(dataset.graph, rule, config.budget, min_support=config.min_support)
 
-    kept = _distinct((rule, in_full(rule)) for rule in _best(screened, config.max_rules))
-    return {"rules": pack_json([(rule.body, counts) for rule, counts in kept.items()])}
+    return _distinct((rule, in_full(rule)) for rule in _best(screened, number))
 
 
 def _distinct(counted: Iterable[tuple[Rule, Counts | None]]) -> Candidates:

@@ -8,6 +8,7 @@ import numpy as np
 from grid_jax import encoding
 from grid_jax.config import Config
 from grid_jax.walks import Edges, Walks, augment, closed_walks
+from grid_jax.weights.queries import typical_facts
 from reasoner.hooks import Hooks
 from reasoner.kg.counts import count
 from reasoner.kg.dataset import Dataset
@@ -25,20 +26,33 @@ class Corpus:
 
     heads: np.ndarray  # [N] int32
     bodies: np.ndarray  # [N, S, S] int16
-    weights: np.ndarray  # [N] the chance of being drawn for training
+    weights: np.ndarray  # [N] the chance of being drawn for training; more, the more walks it has
     quality: np.ndarray  # [N] min-max normalised coverage + confidence; NaN if not counted
+
+    @staticmethod
+    def empty() -> "Corpus":
+        return Corpus(*[np.zeros(0)] * 4)
 
     def __len__(self) -> int:
         return len(self.heads)
 
 
-def relation_shares(graph: Graph) -> np.ndarray:
+def examples(dataset: Dataset, relation: int, config: Config) -> np.ndarray:
+    """[N, 2] the facts that rules should explain."""
+    if config.method == "paper":
+        return dataset.graph.pairs(relation)
+    return typical_facts(dataset, relation)
+
+
+def relation_shares(dataset: Dataset, config: Config) -> np.ndarray:
     """[R] each relation's part of a budget: more for a large one, but less than in proportion."""
-    return np.sqrt(graph.sizes) / np.sqrt(graph.sizes).sum()
+    relations = range(dataset.graph.num_relations)
+    roots = np.sqrt([len(examples(dataset, relation, config)) for relation in relations])
+    return roots / roots.sum()
 
 
 def build_corpus(workers: Workers[Dataset], config: Config, hooks: Hooks) -> Corpus:
-    shares = relation_shares(workers.context.graph)
+    shares = relation_shares(workers.context, config)
     tasks = [(config, relation, share) for relation, share in enumerate(shares.tolist())]
     parts = workers.run_stage(hooks, "corpus", _relation_corpus, tasks, shares.tolist())
 
@@ -55,7 +69,8 @@ def build_corpus(workers: Workers[Dataset], config: Config, hooks: Hooks) -> Cor
 def _relation_corpus(dataset: Dataset, task: tuple[Config, int, float]) -> Arrays:
     config, relation, share = task
     rng = np.random.default_rng([config.seed, relation])
-    found = walk_rules(dataset.graph, relation, share * config.walks, config, rng)
+    facts = examples(dataset, relation, config)
+    found = walk_rules(dataset.graph, relation, facts, share * config.walks, config, rng)
     rules = list(found)
     # The model should know many good rules, not only the commonest; most seen once are accidents.
     times = np.array(list(found.values()), float)
@@ -75,11 +90,16 @@ def _relation_corpus(dataset: Dataset, task: tuple[Config, int, float]) -> Array
 
 
 def walk_rules(
-    graph: Graph, relation: int, number: float, config: Config, rng: np.random.Generator
+    graph: Graph,
+    relation: int,
+    facts: np.ndarray,
+    number: float,
+    config: Config,
+    rng: np.random.Generator,
 ) -> Counter[Rule]:
     """The rules of about `number` closed walks and their augmentations, with their frequency."""
     rules: Counter[Rule] = Counter()
-    if not graph.sizes[relation]:
+    if not len(facts):
         return rules
     edges = graph.cached("edges", lambda: Edges(graph), 96 * int(graph.sizes.sum()))
     size = config.max_variables
@@ -87,8 +107,10 @@ def walk_rules(
     for length in lengths:
         # There are few bodies of one atom, and they need few walks.
         wanted = max(16, round(number / len(lengths) / (4 if length == 1 else 1)))
-        walks = _distinct_walks(edges, relation, graph.pairs(relation), length, wanted, rng)
-        matrices = np.concatenate([walks.matrices(size), augment(edges, walks, size, rng)])
+        walks = _distinct_walks(edges, relation, facts, length, wanted, rng)
+        matrices = walks.matrices(size)
+        if config.graph_like:
+            matrices = np.concatenate([matrices, augment(edges, walks, size, rng)])
         for matrix, times in zip(*np.unique(matrices, axis=0, return_counts=True), strict=True):
             if rule := encoding.decode(relation, matrix, config.max_atoms):
                 rules[rule] += int(times)

@@ -21,6 +21,7 @@ class Process:
 
     keep: jax.Array  # [T + 1] the chance that a cell has not been redrawn by step t
     noise: jax.Array  # [K]
+    is_uniform: bool = flax.struct.field(pytree_node=False, default=False)
 
     @property
     def steps(self) -> int:
@@ -28,13 +29,20 @@ class Process:
 
 
 def uniform_process(steps: int, num_types: int) -> Process:
-    """Uniform transitions under a cosine schedule, which ends in pure noise."""
+    """The paper's transitions: every edge type is as likely as no edge."""
+    return marginal_process(steps, np.full(num_types, 1 / num_types)).replace(is_uniform=True)
+
+
+def marginal_process(steps: int, frequencies: np.ndarray) -> Process:
+    """Noise that is as sparse as real bodies, under a cosine schedule that ends in pure noise."""
     keep = np.cos(np.linspace(0, np.pi / 2, steps + 1)) ** 2
-    return Process(jnp.asarray(keep, jnp.float32), jnp.full(num_types, 1 / num_types))
+    return Process(jnp.asarray(keep, jnp.float32), jnp.asarray(frequencies, jnp.float32))
 
 
 def draw_noise(process: Process, key: jax.Array, shape: tuple[int, ...]) -> jax.Array:
-    return jax.random.randint(key, shape, 0, len(process.noise))
+    if process.is_uniform:
+        return jax.random.randint(key, shape, 0, len(process.noise))
+    return jax.random.choice(key, len(process.noise), shape, p=process.noise)
 
 
 def corrupt(process: Process, key: jax.Array, clean: jax.Array, t: jax.Array) -> jax.Array:

@@ -12,8 +12,10 @@ from grid_jax.scores import SCORES
 from reasoner.hooks import Hooks
 from reasoner.kg.counts import FOLDS
 from reasoner.kg.dataset import Dataset
+from reasoner.kg.graph import oriented
 from reasoner.kg.ranking import rank
 from reasoner.kg.rule_set import WeightedRule
+from reasoner.kg.scoring import Weight, Weighting
 from reasoner.storage import Arrays
 from reasoner.workers import Workers
 
@@ -68,7 +70,7 @@ def _weights(candidates: Candidates, config: Config) -> np.ndarray:
 def _queries(dataset: Dataset, relation: int) -> np.ndarray:
     """[N, 2] validation facts, or a fold of the training facts where the data set has none."""
     if len(dataset.valid):
-        return dataset.valid[dataset.valid[:, 1] == relation][:, [0, 2]]
+        return oriented(dataset.valid, 2 * relation)
     return dataset.graph.pairs(relation)[dataset.graph.folds(relation, FOLDS) == 0]
 
 
@@ -79,6 +81,9 @@ def _validate(dataset: Dataset, task: tuple[Config, int, Candidates]) -> Arrays:
     queries = np.random.default_rng(relation).permutation(_queries(dataset, relation))[
         :_MAX_QUERIES
     ]
-    weights = _weights(candidates, config)
-    ranks = rank(graph, dataset.known, 2 * relation, queries, list(candidates), weights)
+    weightings = [
+        Weighting({rule: Weight(w) for rule, w in zip(candidates, weights, strict=True) if w})
+        for weights in _weights(candidates, config).tolist()
+    ]
+    ranks = rank(graph, dataset.known, 2 * relation, queries, weightings)
     return {"mrr": (1 / ranks.mean(axis=2)).sum(axis=1) / max(len(queries), 1)}

@@ -6,11 +6,16 @@ from typing import Any
 import flax.struct
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from grid_jax import diffusion
 from grid_jax.config import Config
 from grid_jax.denoiser import Denoiser
 from grid_jax.encoding import num_edge_types
+
+_NOISE_ATOMS = float(
+    __import__("os").environ.get("NA", 3)
+)  # in a body of marginal noise, on average
 
 Params = Any
 # From parameters, cells [B, C], time [B] and relations [B] to logits [B, C, K] and quality [B].
@@ -27,13 +32,21 @@ class Model:
         return lambda cells, t: self.apply(params, cells, t / self.process.steps, heads)[0]
 
 
-def create_model(config: Config, num_relations: int) -> tuple[Model, Params]:
-    """The model, and its parameters before training."""
-    size, num_types = config.max_variables, num_edge_types(num_relations)
-    denoiser = Denoiser(num_relations, num_types, size, config.width, config.layers)
-    process = diffusion.uniform_process(config.diffusion_steps, num_types)
+def create_model(config: Config, shares: np.ndarray) -> tuple[Model, Params]:
+    """The model, and its parameters before training. `shares` is [R], and sums to 1."""
+    size, num_types = config.max_variables, num_edge_types(len(shares))
+    denoiser = Denoiser(len(shares), num_types, size, config.width, config.layers)
+    num_cells = size * (size - 1)
+    if config.noise == "uniform":
+        process = diffusion.uniform_process(config.diffusion_steps, num_types)
+    else:
+        filled = min(_NOISE_ATOMS / num_cells, 0.5)
+        labels = (shares + 1 / len(shares)).repeat(2) / 4  # No label may be impossible.
+        process = diffusion.marginal_process(
+            config.diffusion_steps, np.r_[1 - filled, filled * labels]
+        )
     apply: Any = denoiser.apply
-    model = Model(process, apply, size * (size - 1))
+    model = Model(process, apply, num_cells)
     blank = jnp.zeros((1, model.num_cells), jnp.int32), jnp.ones(1), jnp.zeros(1, jnp.int32)
     return model, jax.jit(denoiser.init)(jax.random.key(config.seed), *blank)
 

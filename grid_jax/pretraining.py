@@ -1,10 +1,11 @@
-"""Supervised pre-training on the walk corpus (GRiD, section 4.2)."""
+"""Supervised training on a corpus of bodies (GRiD, section 4.2)."""
 
 from functools import partial
 
 import flax.struct
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 
 from grid_jax import diffusion
@@ -18,6 +19,8 @@ from reasoner.hooks import Hooks, Snapshot
 
 STAGE = "pretrain"
 _RECORD_EVERY = 25
+# The learning rate is an argument of `step`, so that every schedule shares one compilation.
+_DIRECTION = optax.chain(optax.clip_by_global_norm(1), optax.scale_by_adam(b2=0.99))
 
 
 @flax.struct.dataclass
@@ -34,36 +37,56 @@ class Batch:
 
 
 def pretrain(model: Model, params: Params, corpus: Corpus, config: Config, hooks: Hooks) -> Params:
-    state = init(params, config)
-    start = hooks.restore(STAGE, state) or Snapshot(0, state)
-    state, total = start.state, config.pretrain_steps
+    rates = schedule(config.pretrain_steps, config.learning_rate)
+    return train(model, params, corpus, rates, STAGE, config, hooks)
+
+
+def schedule(steps: int, peak: float) -> np.ndarray:
+    """[steps] learning rates."""
+    rate = optax.warmup_cosine_decay_schedule(0, peak, steps // 20, max(steps, 2))
+    return np.asarray(jax.jit(rate)(np.arange(steps)))
+
+
+def train(
+    model: Model,
+    params: Params,
+    corpus: Corpus,
+    rates: np.ndarray,
+    stage: str,
+    config: Config,
+    hooks: Hooks,
+) -> Params:
+    """Takes a step for each of `rates`, on bodies drawn by their weights."""
+    state = init(params)
+    start = hooks.restore(stage, state) or Snapshot(0, state)
+    state, total = start.state, len(rates)
     cells, edges = to_cells(corpus.bodies), corpus.weights.cumsum()
-    with hooks.stage(STAGE, total, start.step) as advance:
+    with hooks.stage(stage, total, start.step) as advance:
         for done in range(start.step + 1, total + 1):
-            rng, key = streams(config.seed, STAGE, done)
+            rng, key = streams(config.seed, stage, done)
             drawn = edges.searchsorted(rng.random(config.batch_size) * edges[-1])
             batch = Batch(*(column[drawn] for column in (corpus.heads, cells, corpus.quality)))
-            state, info = step(model, state, key, batch, config)
+            state, info = step(model, state, key, batch, rates[done - 1], config)
             if done % _RECORD_EVERY == 0 or done == total:
-                hooks.record(STAGE, done, {name: float(value) for name, value in info.items()})
+                hooks.record(stage, done, {name: float(value) for name, value in info.items()})
             if done == total or hooks.checkpoint_due():
-                hooks.save(STAGE, Snapshot(done, state))
+                hooks.save(stage, Snapshot(done, state))
             advance(1)
     return state.params
 
 
-@partial(jax.jit, static_argnames="config")
-def init(params: Params, config: Config) -> State:
-    return State(params, _optimiser(config).init(params))
+@jax.jit
+def init(params: Params) -> State:
+    return State(params, _DIRECTION.init(params))
 
 
 @partial(jax.jit, static_argnames="config")
 def step(
-    model: Model, state: State, key: jax.Array, batch: Batch, config: Config
+    model: Model, state: State, key: jax.Array, batch: Batch, rate: float, config: Config
 ) -> tuple[State, dict[str, jax.Array]]:
     gradients, info = jax.grad(loss, has_aux=True)(state.params, model, key, batch, config)
-    updates, optimiser = _optimiser(config).update(gradients, state.optimiser, state.params)
-    return State(optax.apply_updates(state.params, updates), optimiser), info
+    direction, optimiser = _DIRECTION.update(gradients, state.optimiser)
+    return State(optax.tree.add_scale(state.params, -rate, direction), optimiser), info
 
 
 def loss(
@@ -93,9 +116,3 @@ def reconstruction_loss(logits: jax.Array, clean: jax.Array, edge_weight: float)
     weights = jnp.full(logits.shape[-1], edge_weight).at[NO_EDGE].set(1)
     entropy = optax.softmax_cross_entropy_with_integer_labels(logits + jnp.log(weights), clean)
     return jnp.average(entropy, weights=weights[clean])
-
-
-def _optimiser(config: Config) -> optax.GradientTransformation:
-    steps = max(config.pretrain_steps, 2)
-    schedule = optax.warmup_cosine_decay_schedule(0, config.learning_rate, steps // 20, steps)
-    return optax.chain(optax.clip_by_global_norm(1), optax.adam(schedule, b2=0.99))

@@ -1,23 +1,36 @@
-"""Measures speed, beside a baseline in the same run.
+"""Measures speed and peak memory, beside a baseline in the same run.
 
 Usage: python -m launch.bench [--only=NAME,...] [--flag=value ...]
 
-The prover's baseline is SWI-Prolog, and is left out where swipl is not on the PATH.
+On a graph: counting, ranking, generation and learning. The baseline is Algorithm 1 as printed, and
+gridhorn/N runs on N cores. For the prover: search, tabling and startup. The baseline is SWI-Prolog,
+and is left out where swipl is not on the PATH.
 """
 
 import json
 import sys
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 from absl import flags
 
-from launch import bench_prover, command
+from launch import bench_graph, bench_prover, command
 from launch.bench_timing import Measurement
 from reasoner.errors import InputError
+from reasoner.kg import Dataset, load_dataset
+from reasoner.settings import EFFORTS
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_list("only", None, "Benchmarks to run. Default: all of them.", flag_values=FLAGS)
+command.define_dataset(FLAGS)
+flags.DEFINE_string(
+    "rules", None, "A rules.jsonl or an AnyBURL file. Default: walks.", flag_values=FLAGS
+)
+flags.DEFINE_float(
+    "scale", 1.0, "Samples or multiplies the training facts.", 0.001, 100, flag_values=FLAGS
+)
+flags.DEFINE_enum("effort", "standard", list(EFFORTS), "Of `learning`.", flag_values=FLAGS)
 flags.DEFINE_string(
     "kb", None, "The program for `tabling`. Default: a generated one.", flag_values=FLAGS
 )
@@ -26,10 +39,12 @@ flags.DEFINE_integer("repeats", 3, "Runs of each; the fastest counts.", 1, flag_
 flags.DEFINE_enum("format", "text", ["text", "jsonl"], "Of the results.", flag_values=FLAGS)
 
 BENCHMARKS: dict[str, Callable[[], list[Measurement]]] = {
+    "counting": lambda: bench_graph.counting(_dataset(), _paths(), FLAGS.repeats),
+    "ranking": lambda: bench_graph.ranking(_dataset(), _paths(), FLAGS.repeats),
+    "generation": lambda: bench_graph.generation(_dataset(), FLAGS.repeats),
+    "learning": lambda: bench_graph.learning(_dataset(), FLAGS.effort),
     "search": lambda: bench_prover.search(FLAGS.max_nodes, FLAGS.repeats),
-    "tabling": lambda: bench_prover.tabling(
-        FLAGS.kb and Path(FLAGS.kb).expanduser(), FLAGS.repeats
-    ),
+    "tabling": lambda: bench_prover.tabling(_path(FLAGS.kb), FLAGS.repeats),
     "startup": lambda: bench_prover.startup(FLAGS.repeats),
 }
 
@@ -43,9 +58,24 @@ def main() -> int:
             if FLAGS.format == "jsonl":
                 print(json.dumps({"benchmark": name, **row._asdict()}), flush=True)
             else:
+                cost = f"{row.seconds:8.2f} s {row.peak_bytes / 1e6:6,.0f} MB"
                 rate = f"{row.amount:>11,} {row.unit:8} {row.amount / row.seconds:>11,.0f} a second"
-                print(f"{name:9} {row.system:11} {row.seconds:8.2f} s {rate}", flush=True)
+                print(f"{name:10} {row.system:11} {cost} {rate}", flush=True)
     return command.DONE
+
+
+@cache
+def _dataset() -> Dataset:
+    return bench_graph.scaled(load_dataset(FLAGS.dataset, FLAGS.data_dir), FLAGS.scale)
+
+
+@cache
+def _paths() -> bench_graph.Paths:
+    return bench_graph.read_paths(_dataset(), _path(FLAGS.rules))
+
+
+def _path(flag: str | None) -> Path | None:
+    return Path(flag).expanduser() if flag else None
 
 
 if __name__ == "__main__":

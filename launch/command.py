@@ -38,6 +38,18 @@ def define_settings(config: type, values: flags.FlagValues) -> None:
         define[type(field.default)](field.name, None, description, flag_values=values)
 
 
+def define_dataset(values: flags.FlagValues) -> None:
+    flags.DEFINE_string(
+        "dataset", "demo", "demo, a benchmark's name, or a folder of splits.", flag_values=values
+    )
+    flags.DEFINE_string(
+        "data_dir",
+        None,
+        "Where named sets are looked up and downloaded. Default: $GRIDHORN_DATA, else your cache.",
+        flag_values=values,
+    )
+
+
 def given_settings(config: type, values: flags.FlagValues) -> dict[str, Any]:
     names = (field.name for field in dataclasses.fields(config))
     return {name: values[name].value for name in names if values[name].value is not None}

@@ -20,15 +20,7 @@ from reasoner.errors import InputError
 from reasoner.kg import Dataset, RuleSet, evaluate, load_dataset
 
 FLAGS = flags.FlagValues()
-flags.DEFINE_string(
-    "dataset", "demo", "demo, a benchmark's name, or a folder of splits.", flag_values=FLAGS
-)
-flags.DEFINE_string(
-    "data_dir",
-    None,
-    "Where named sets are looked up and downloaded. Default: $GRIDHORN_DATA, else your cache.",
-    flag_values=FLAGS,
-)
+command.define_dataset(FLAGS)
 flags.DEFINE_bool(
     "resplit", False, "Pool the splits and divide them 9:1, as the paper does.", flag_values=FLAGS
 )

@@ -47,5 +47,5 @@ class Progress(Hooks):
         _log.info("%s", f"{name}: done in {self.seconds[name]:.1f} s {self._latest}".rstrip())
 
     def record(self, stage: str, step: int, values: Mapping[str, float]) -> None:
-        shown = (name for name in ("loss", "reward", "distinct") if name in values)
+        shown = (name for name in ("loss", "reward", "distinct", "mrr") if name in values)
         self._latest = " ".join(f"{name}={values[name]:.3f}" for name in shown)

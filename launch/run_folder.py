@@ -77,9 +77,9 @@ def read_config(workdir: Path, command: str) -> dict[str, Any]:
 def check_same(workdir: Path, stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> None:
     """Refuses to go on if any of `wanted` differs from what the run was made with."""
     differences = [
-        f"{name} is {stored.get(name)} there and {value} now"
+        f"{name} is {stored[name]} there and {value} now"
         for name, value in wanted.items()
-        if stored.get(name) != value
+        if stored.get(name, value) != value  # A setting can be newer than the run.
     ]
     if differences:
         raise InputError(

@@ -72,16 +72,31 @@ class Workers(Generic[Context]):
         loads: Sequence[float],
     ) -> list[Arrays]:
         """Like `map`, heaviest task first, with progress; stored results are not made again."""
+        return self.start_stage(hooks, stage, function, tasks, loads)()
+
+    def start_stage(
+        self,
+        hooks: Hooks,
+        stage: str,
+        function: Callable[[Context, Task], Arrays],
+        tasks: Sequence[Task],
+        loads: Sequence[float],
+    ) -> Callable[[], list[Arrays]]:
+        """Sets the workers going, and returns a function that finishes `run_stage`."""
         stored = ((index, hooks.load_part(stage, index)) for index in range(len(tasks)))
         results = {index: arrays for index, arrays in stored if arrays is not None}
         order = sorted(range(len(tasks)), key=lambda index: -loads[index])
-        pending = {index: tasks[index] for index in order if index not in results}
-        with hooks.stage(stage, len(tasks), len(results)) as advance:
-            for index, arrays in self._as_finished(function, pending):
-                hooks.save_part(stage, index, arrays)
-                results[index] = arrays
-                advance(1)
-        return [results[index] for index in range(len(tasks))]
+        running = self._as_finished(function, {i: tasks[i] for i in order if i not in results})
+
+        def finish() -> list[Arrays]:
+            with hooks.stage(stage, len(tasks), len(results)) as advance:
+                for index, arrays in running:
+                    hooks.save_part(stage, index, arrays)
+                    results[index] = arrays
+                    advance(1)
+            return [results[index] for index in range(len(tasks))]
+
+        return finish
 
     def _as_finished(
         self, function: Callable[[Context, Task], Result], tasks: dict[int, Task]

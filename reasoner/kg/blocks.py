@@ -72,12 +72,30 @@ class Sparse:
         wanted = rows.astype(np.int64) * self.num_entities + entities
         return keys.take(keys.searchsorted(wanted), mode="clip") == wanted
 
+    def picked(self, entities: np.ndarray) -> np.ndarray:
+        """[Q] each row's count of one entity, from [Q]; -1 picks nothing."""
+        counts = np.zeros(self.num_rows, np.float32)
+        rows, entries = self._entries(entities)
+        counts[rows] = self.counts[entries]
+        return counts
+
+    def lessened(self, entities: np.ndarray, amounts: np.ndarray) -> "Sparse":
+        """Subtracts an amount from each row's count of one entity."""
+        rows, entries = self._entries(entities)
+        counts = self.counts.copy()
+        counts[entries] = np.maximum(counts[entries] - amounts[rows], 0)
+        return self.recounted(counts)
+
+    def _entries(self, entities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        entries = np.flatnonzero(self.entities == entities.repeat(self.row_sizes()))
+        return self.starts.searchsorted(entries, "right") - 1, entries
+
     def scaled(self, weights: np.ndarray) -> "Sparse":
         """Multiplies each count by its entity's weight, from [E]."""
         return self.recounted(self.counts * weights.take(self.entities))
 
     def recounted(self, counts: np.ndarray) -> "Sparse":
-        kept = np.flatnonzero(counts)
+        kept = np.flatnonzero(counts > 0)
         starts = kept.searchsorted(self.starts).astype(np.int32)
         return Sparse(starts, self.entities.take(kept), counts.take(kept), self.num_entities)
 
@@ -89,11 +107,6 @@ class Sparse:
         counts = np.zeros((len(space.ids) + 1, self.num_rows), np.float32)
         counts[space.positions.take(self.entities), self.rows] = self.counts
         return Dense(space, counts[:-1])
-
-    def add_to(self, scores: np.ndarray, weight: float) -> None:
-        """Adds `weight` to `scores`, [E, Q], wherever the block is not zero."""
-
-        scores[self.entities, self.rows] += np.float32(weight)
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,7 +137,8 @@ class Dense:
         return members
 
     def fan_out(self, degree: np.ndarray) -> int:
-        return int(self.pattern.sum(axis=1, dtype=np.int32) @ degree[self.space.ids].astype(int))
+        rows = np.bitwise_count(np.packbits(self.pattern, axis=1)).sum(axis=1, dtype=int)
+        return int(rows @ degree[self.space.ids])
 
     def counts_at(self, rows: np.ndarray, entities: np.ndarray) -> np.ndarray:
         if not self.size:
@@ -134,6 +148,16 @@ class Dense:
 
     def holds(self, rows: np.ndarray, entities: np.ndarray) -> np.ndarray:
         return self.counts_at(rows, entities) > 0
+
+    def picked(self, entities: np.ndarray) -> np.ndarray:
+        return self.counts_at(np.arange(self.num_rows), entities) * (entities >= 0)
+
+    def lessened(self, entities: np.ndarray, amounts: np.ndarray) -> "Dense":
+        rows = np.flatnonzero((entities >= 0) & (self.space.positions[entities] >= 0))
+        cells = self.space.positions[entities[rows]], rows
+        counts = self.counts.copy()
+        counts[cells] = np.maximum(counts[cells] - amounts[rows], 0)
+        return Dense(self.space, counts)
 
     def scaled(self, weights: np.ndarray) -> "Dense":
         return Dense(self.space, self.counts * weights[self.space.ids, None])
@@ -151,9 +175,6 @@ class Dense:
         counts = np.zeros((len(positions), self.num_rows), np.float32)
         counts[positions >= 0] = self.counts[positions[positions >= 0]]
         return Dense(space, counts)
-
-    def add_to(self, scores: np.ndarray, weight: float) -> None:
-        scores[self.space.ids] += self.pattern * np.float32(weight)
 
 
 Block: TypeAlias = Sparse | Dense

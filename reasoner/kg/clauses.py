@@ -5,10 +5,13 @@ from string import ascii_uppercase
 from reasoner.errors import InputError
 from reasoner.kg.dataset import Vocabulary
 from reasoner.kg.rule import Rule, X, Y, make_rule
-from reasoner.logic.terms import Atom, Clause, Var, variables
+from reasoner.kg.traits import ANY, TraitRule
+from reasoner.logic.terms import Atom, Clause, Term, Var, variables
 
 
-def to_clause(rule: Rule, vocabulary: Vocabulary) -> Clause:
+def to_clause(rule: Rule | TraitRule, vocabulary: Vocabulary) -> Clause:
+    if isinstance(rule, TraitRule):
+        return _trait_clause(rule, vocabulary)
     terms = [term for a, _, b in rule.body for term in (a, b)]
 
     def variable(term: int) -> Var:
@@ -22,22 +25,62 @@ def to_clause(rule: Rule, vocabulary: Vocabulary) -> Clause:
     return Clause(atom(X, rule.relation, Y), tuple(atom(*edge) for edge in rule.body))
 
 
-def from_clause(clause: Clause, vocabulary: Vocabulary, place: str = "<rule>") -> Rule:
+def _trait_clause(rule: TraitRule, vocabulary: Vocabulary) -> Clause:
+    def atom(label: int, entity: int, otherwise: Var) -> Atom:
+        args = (
+            Var("XY"[rule.variable]),
+            otherwise if entity == ANY else vocabulary.entities[entity],
+        )
+        return Atom(vocabulary.relations[label >> 1], args[::-1] if label & 1 else args)
+
+    head = atom(2 * rule.relation + rule.variable, rule.constant, Var("YX"[rule.variable]))
+    return Clause(head, () if rule.label == ANY else (atom(rule.label, rule.value, Var("_", 2)),))
+
+
+def from_clause(clause: Clause, vocabulary: Vocabulary, place: str = "<rule>") -> Rule | TraitRule:
     """Raises InputError, naming `place`, for a clause that is not a valid rule of the graph."""
     atoms = [clause.head, *clause.body]
-    numbers = {variable: index for index, variable in enumerate(variables(atoms))}
-    edges = []
     for atom in atoms:
         if atom.predicate not in vocabulary.relation_ids:
             raise InputError(f"{place}: the graph has no relation {atom.predicate!r}")
-        ends = [numbers[term] for term in atom.args if isinstance(term, Var)]
-        if len(atom.args) != 2 or len(ends) != 2:
-            raise InputError(f"{place}: {atom} must have two variables")
-        edges.append((ends[0], vocabulary.relation_ids[atom.predicate], ends[1]))
-    (_, relation, tail), *body = edges
-    rule = make_rule(relation, body) if tail == Y else None
+        if len(atom.args) != 2:
+            raise InputError(f"{place}: {atom} must have two arguments")
+        for term in atom.args:
+            if not isinstance(term, Var) and term not in vocabulary.entity_ids:
+                raise InputError(f"{place}: the graph has no entity {term!r}")
+    rule = _joining_rule(atoms, vocabulary) or _trait_rule(clause, vocabulary)
     if rule is None:
         raise InputError(
-            f"{place}: the body must connect the head's two variables without the head"
+            f"{place}: the body must connect the head's two variables, without the head and without"
+            " constants, or be one atom about one of them"
         )
+    return rule
+
+
+def _joining_rule(atoms: list[Atom], vocabulary: Vocabulary) -> Rule | None:
+    if not all(isinstance(term, Var) for atom in atoms for term in atom.args):
+        return None
+    numbers: dict[Term, int] = {variable: index for index, variable in enumerate(variables(atoms))}
+    (_, relation, tail), *body = [
+        (numbers[args[0]], vocabulary.relation_ids[name], numbers[args[1]]) for name, args in atoms
+    ]
+    return make_rule(relation, body) if tail == Y else None
+
+
+def _trait_rule(clause: Clause, vocabulary: Vocabulary) -> TraitRule | None:
+    def entity(term: Term) -> int:
+        return vocabulary.entity_ids[term] if isinstance(term, str) else ANY
+
+    (name, ends), body = clause
+    about = [term for term in ends if isinstance(term, Var) and all(term in a.args for a in body)]
+    if len(about) != 1 or len(body) > 1 or clause.head in body:
+        return None
+    variable = ends.index(about[0])
+    rule = TraitRule(vocabulary.relation_ids[name], variable, ANY, ANY, entity(ends[1 - variable]))
+    for name, args in body:
+        inverse = args.index(about[0])
+        if args[0] == args[1]:
+            return None
+        label = 2 * vocabulary.relation_ids[name] + inverse
+        rule = rule._replace(label=label, value=entity(args[1 - inverse]))
     return rule

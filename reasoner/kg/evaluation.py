@@ -1,11 +1,15 @@
 """The three evaluations of a rule set on test facts."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from reasoner.hooks import Hooks
 from reasoner.kg.dataset import Dataset
+from reasoner.kg.graph import oriented
 from reasoner.kg.ranking import rank
-from reasoner.kg.rule_set import RuleSet, WeightedRule
+from reasoner.kg.rule_set import RuleSet
+from reasoner.kg.scoring import Weighting
 from reasoner.storage import Arrays
 from reasoner.workers import Workers
 
@@ -22,20 +26,26 @@ def evaluate(
         queries, ties at their mean rank), `tail` (tail queries only) and `paper` (tail queries,
         ties at their best rank, as in GRiD).
     """
-    relations, sizes = np.unique(dataset.test[:, 1], return_counts=True)
-    tasks = [(relation, rules.of(relation)) for relation in relations.tolist()]
-    loads = [size * (len(task[1]) + 1) for size, task in zip(sizes, tasks, strict=True)]
-    with Workers(dataset, workers) as pool:
-        parts = pool.run_stage(hooks or Hooks(), "evaluate", _rank_relation, tasks, loads)
-    tails, heads = (
-        np.concatenate([np.zeros((0, 2)), *(part[end] for part in parts)])
-        for end in ("tail", "head")
-    )
+    parts = rank_test_facts(dataset, rules.weighting, hooks or Hooks(), workers)
+    tails, heads = (np.concatenate([np.zeros((0, 2)), *parts[end::2]]) for end in (0, 1))
     return {
         "standard": summarise(np.concatenate([tails, heads]).mean(axis=1)),
         "tail": summarise(tails.mean(axis=1)),
         "paper": summarise(tails[:, 0]),
     }
+
+
+def rank_test_facts(
+    dataset: Dataset, weighting: Callable[[int], Weighting], hooks: Hooks, workers: int | None
+) -> list[np.ndarray]:
+    """[N, 2] best and worst ranks: of the tails, then the heads, of each relation with tests."""
+    relations, sizes = np.unique(dataset.test[:, 1], return_counts=True)
+    labels = [2 * relation + end for relation in relations.tolist() for end in (0, 1)]
+    tasks = [(label, weighting(label)) for label in labels]
+    loads = sizes.repeat(2) * [len(task[1].rules) + 1 for task in tasks]
+    with Workers(dataset, workers) as pool:
+        parts = pool.run_stage(hooks, "evaluate", _rank_label, tasks, loads.tolist())
+    return [part["ranks"] for part in parts]
 
 
 def summarise(ranks: np.ndarray) -> Metrics:
@@ -45,13 +55,7 @@ def summarise(ranks: np.ndarray) -> Metrics:
     return means | {"queries": len(ranks)}
 
 
-def _rank_relation(dataset: Dataset, task: tuple[int, list[WeightedRule]]) -> Arrays:
-    relation, weighted = task
-    pairs = dataset.test[dataset.test[:, 1] == relation][:, [0, 2]]
-    rules = [rule.rule for rule in weighted]
-    weights = np.array([rule.weights for rule in weighted]).reshape(-1, 2).T
-    graph, known = dataset.graph, dataset.known
-    return {
-        "tail": rank(graph, known, 2 * relation, pairs, rules, weights[:1])[0],
-        "head": rank(graph, known, 2 * relation + 1, pairs[:, ::-1], rules, weights[1:])[0],
-    }
+def _rank_label(dataset: Dataset, task: tuple[int, Weighting]) -> Arrays:
+    label, weighting = task
+    queries = oriented(dataset.test, label)
+    return {"ranks": rank(dataset.graph, dataset.known, label, queries, [weighting])[0]}

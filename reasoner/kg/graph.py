@@ -50,6 +50,10 @@ class Adjacency:
     def _into_targets(self) -> sparse.csr_array:
         return self.matrix.T.tocsr()[self.targets.ids]
 
+    def weights(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """The weight of the edge from each source to its target, or 0."""
+        return self.matrix[sources, targets] if len(sources) else np.zeros(0, np.float32)
+
     def from_space(self, space: Space) -> sparse.csr_array:
         """[targets, space]: the edges that leave `space`, ready to multiply a dense block."""
         edges = self._into_targets
@@ -70,8 +74,15 @@ class Graph:
         facts = facts[np.lexsort((facts[:, 2], facts[:, 0], facts[:, 1]))].astype(np.int32)
         self.sizes = np.bincount(facts[:, 1], minlength=num_relations)  # [R] facts a relation
         self._pairs = np.split(facts[:, [0, 2]], self.sizes.cumsum()[:-1])
+        self.everything = Space(np.ones(num_entities, bool))
         self._hidden: dict[int, Hashable] = {}
         self._cache: LRUCache[Hashable, tuple[Any, int]] = LRUCache(_CACHE_BYTES, _size_of)
+
+    @property
+    def facts(self) -> np.ndarray:
+        """[N, 3] head, relation and tail."""
+        heads, tails = np.concatenate(self._pairs).T
+        return np.stack([heads, np.repeat(np.arange(self.num_relations), self.sizes), tails], 1)
 
     def pairs(self, relation: int) -> np.ndarray:
         """[N, 2] the heads and tails of a relation's facts, sorted."""
@@ -125,6 +136,11 @@ class Graph:
             value = build()
             self._cache[key] = (value, min(size + 1000, _CACHE_BYTES))
             return value
+
+
+def oriented(facts: np.ndarray, label: int) -> np.ndarray:
+    """[N, 2] where each of `facts`, [M, 3], starts and ends, if it is an edge of `label`."""
+    return facts[facts[:, 1] == label >> 1][:, [2, 0] if label & 1 else [0, 2]]
 
 
 def _size_of(entry: tuple[Any, int]) -> int:

@@ -1,5 +1,6 @@
 """Follows a path from some entities, exactly and within a budget of work and memory."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
@@ -9,7 +10,8 @@ from scipy import sparse
 
 from reasoner.kg.blocks import Block, Dense, Sparse, meet
 from reasoner.kg.graph import Adjacency, Graph, Space
-from reasoner.kg.plan import Branch, Join, Loop, Meet, Path, Step
+from reasoner.kg.hiding import Hidden
+from reasoner.kg.plan import Branch, Join, Loop, Meet, Path, Step, uses
 
 # Work is counted in multiply-adds of a sparse product, about 10 ns each.
 _DENSE_WORK = 1 / 12  # of one cell of a dense operation
@@ -33,34 +35,69 @@ class OverBudget(Exception):
         self.factor = factor
 
 
-def sweep(
-    graph: Graph, path: Path, entities: np.ndarray, budget: Budget
-) -> Iterator[tuple[slice, Block | None, float]]:
-    """Grounds `path` from each entity, in runs of rows that each fit the budget.
+Run = tuple[slice, Block | None, float]
 
-    Yields the run's rows, its block and the work spent on it. The block is None for a single
-    row that is over the budget by itself.
+
+def sweep(graph: Graph, path: Path, entities: np.ndarray, budget: Budget) -> Iterator[Run]:
+    """`Frontier.sweep`, for a single path."""
+    return Frontier(graph, entities, budget).sweep(path)
+
+
+class Frontier:
+    """Entities from which many paths are followed.
+
+    A path takes over the blocks of the first steps that it shares with the one before it, so
+    paths are best taken in the order of `str`.
     """
-    start, size = 0, len(entities)
-    grounder = _Grounder(graph, budget)
-    wasted = 0.0
-    while start < len(entities):
-        rows = slice(start, min(start + size, len(entities)))
-        grounder.work = 0
-        try:
-            block = grounder.follow(grounder.at(entities[rows]), path)
-        except OverBudget as excess:
-            wasted += grounder.work
-            if rows.stop - start > 1:
-                size = max(1, int((rows.stop - start) / max(4, 2 * excess.factor)))
-                continue
-            yield rows, None, wasted
-        else:
-            yield rows, block, wasted + grounder.work
-            if grounder.load < 0.25:
-                size *= 2
-        start, wasted = rows.stop, 0.0
-        grounder.load = 0
+
+    def __init__(
+        self, graph: Graph, entities: np.ndarray, budget: Budget, hidden: Hidden | None = None
+    ) -> None:
+        self._graph = graph
+        self._entities = entities
+        self._budget = budget
+        self._hidden = hidden
+        self._trail: list[tuple[Step, Block, float, float]] = []  # with the work and load so far
+
+    def sweep(self, path: Path) -> Iterator[Run]:
+        """Grounds `path` from each entity, in runs of rows that each fit the budget.
+
+        Yields the run's rows, its block and the work spent on it, shared steps included. The block
+        is None for a single row that is over the budget by itself.
+        """
+        start, size = 0, len(self._entities)
+        grounder = _Grounder(self._graph, self._budget)
+        wasted = 0.0
+        while start < len(self._entities):
+            rows = slice(start, min(start + size, len(self._entities)))
+            grounder.work = 0
+            try:
+                block = self._follow(grounder, rows, path)
+            except OverBudget as excess:
+                wasted += grounder.work
+                if rows.stop - start > 1:
+                    size = max(1, int((rows.stop - start) / max(4, 2 * excess.factor)))
+                    continue
+                yield rows, None, wasted
+            else:
+                yield rows, block, wasted + grounder.work
+                if grounder.load < 0.25:
+                    size *= 2
+            start, wasted = rows.stop, 0.0
+            grounder.load = 0
+
+    def _follow(self, grounder: "_Grounder", rows: slice, path: Path) -> Block:
+        block: Block = grounder.at(self._entities[rows])
+        if block.num_rows < len(self._entities):
+            return grounder.follow(block, path, self._hidden and self._hidden[rows])
+        trail = self._trail
+        for depth, step in enumerate(path):
+            if depth == len(trail) or trail[depth][0] != step:
+                del trail[depth:]
+                block = grounder.follow(block, (step,), self._hidden)
+                trail.append((step, block, grounder.work, grounder.load))
+            _, block, grounder.work, grounder.load = trail[depth]
+        return block
 
 
 class _Grounder:
@@ -73,24 +110,42 @@ class _Grounder:
     def at(self, entities: np.ndarray) -> Sparse:
         return Sparse.at(entities.astype(np.int32, copy=False), self.graph.num_entities)
 
-    def follow(self, block: Block, path: Path) -> Block:
+    def follow(self, block: Block, path: Path, hidden: Hidden | None = None) -> Block:
         for step in path:
             if block.size:
-                block = self._take(block, step)
+                affected = hidden is not None and uses((step,), hidden.relation)
+                block = self._take(block, step, hidden if affected else None)
         return block
 
-    def _take(self, block: Block, step: Step) -> Block:
+    def _take(self, block: Block, step: Step, hidden: Hidden | None) -> Block:
         match step:
             case int():
-                return self._product(block, self.graph.adjacency(step))
+                return self._along(block, [step], hidden)
             case Loop():
-                return block.scaled(self.graph.adjacency(2 * step.relation).matrix.diagonal())
+                block = block.scaled(self.graph.adjacency(2 * step.relation).matrix.diagonal())
+                return hidden.from_loops(block) if hidden else block
             case Branch():
-                return block.scaled(self._arrivals(step.path))
+                return self._branch(block, step.path, hidden)
             case Meet():
-                return self._meet(block, step)
+                return self._meet(block, step, hidden)
             case Join():
-                return self._join(block.as_sparse(), step)
+                return self._join(block.as_sparse(), step, hidden)
+
+    def _along(self, block: Block, labels: list[int], hidden: Hidden | None) -> Block:
+        """One step, between pairs that all of `labels` join."""
+        edges = self._parallel(labels)
+        product = self._product(block, edges)
+        return hidden.from_product(block, product, edges, labels) if hidden else product
+
+    def _branch(self, block: Block, path: Path, hidden: Hidden | None) -> Block:
+        if hidden is None:
+            return block.scaled(self._arrivals(path))
+        if len(path) == 1 and isinstance(path[0], int):
+            return hidden.from_arrivals(block, block.scaled(self._arrivals(path)), path[0])
+        shape = (self.graph.num_entities, block.num_rows)
+        self._charge(math.prod(shape) * _DENSE_WORK, math.prod(shape) * _DENSE_BYTES)
+        everywhere = Dense(self.graph.everything, np.ones(shape, np.float32))
+        return meet(block, self.follow(everywhere, path, hidden))
 
     def _charge(self, work: float, memory: float) -> None:
         load = max((self.work + work) / self.budget.work, memory / self.budget.memory)
@@ -142,24 +197,29 @@ class _Grounder:
             raise OverBudget(np.inf)
         return arrivals
 
-    def _meet(self, block: Block, step: Meet) -> Block:
+    def _meet(self, block: Block, step: Meet, hidden: Hidden | None) -> Block:
         labels = [path[0] for path in step.paths if len(path) == 1 and isinstance(path[0], int)]
         if len(labels) == len(step.paths):
-            return self._product(block, self._parallel(labels))
+            return self._along(block, labels, hidden)
         if isinstance(block, Sparse) and block.row_sizes().max() == 1:
             # Each row stands on one entity, so its paths cannot start from different ones.
             unit = block.recounted(np.ones_like(block.counts))
-            result = self.follow(block, step.paths[0])
+            result = self.follow(block, step.paths[0], hidden)
             for path in step.paths[1:]:
-                result = meet(result, self.follow(unit, path)) if result.size else result
+                result = meet(result, self.follow(unit, path, hidden)) if result.size else result
             return result
+        if hidden:  # What lies ahead of an entity then differs from row to row.
+            links = tuple((0, path) for path in step.paths)
+            return self._join(block.as_sparse(), Join((links,), 1), hidden)
         middle = Space(block.reached())
         if not len(middle.ids):
             return block
-        return self._compose(block, middle, self._meet(self.at(middle.ids), step))
+        return self._compose(block, middle, self._meet(self.at(middle.ids), step, None))
 
     def _parallel(self, labels: list[int]) -> Adjacency:
         first, *others = (self.graph.adjacency(label) for label in labels)
+        if not others:
+            return first
 
         def build() -> Adjacency:
             return Adjacency(reduce(lambda a, b: a.multiply(b.matrix), others, first.matrix))
@@ -180,10 +240,11 @@ class _Grounder:
         edges = Sparse(starts.cumsum(dtype=np.int32), onward.entities, onward.counts, size)
         return self._product(block, Adjacency(edges.matrix()), shared=False)
 
-    def _join(self, block: Sparse, step: Join) -> Block:
+    def _join(self, block: Sparse, step: Join, hidden: Hidden | None) -> Block:
         rows, counts, bindings = block.rows, block.counts, [block.entities]
         for links in step.links:
-            options = (self.follow(self.at(bindings[origin]), path) for origin, path in links)
+            unseen = hidden and hidden[rows]
+            options = (self.follow(self.at(bindings[at]), path, unseen) for at, path in links)
             agreed = reduce(meet, options)
             entries = int(agreed.row_sizes().sum()) * (len(bindings) + 1)
             self._charge(entries, entries * _SPARSE_BYTES / 2)

@@ -57,6 +57,25 @@ def plan(body: Body, start: int = X) -> Path:
     return (*network.stays[start], network.join(start, end))
 
 
+def uses(path: Path, relation: int) -> bool:
+    """Whether any step, however deep, reads a fact of `relation`."""
+
+    def step_uses(step: Step) -> bool:
+        match step:
+            case int():
+                return step >> 1 == relation
+            case Loop():
+                return step.relation == relation
+            case Branch():
+                return uses(step.path, relation)
+            case Meet():
+                return any(uses(part, relation) for part in step.paths)
+            case Join():
+                return any(uses(part, relation) for links in step.links for _, part in links)
+
+    return any(map(step_uses, path))
+
+
 class _Network:
     def __init__(self, body: Body) -> None:
         self.links: dict[int, dict[int, Path]] = defaultdict(dict)  # both ways round

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, groupby, permutations, product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 X, Y = 0, 1  # the head's variables; inner variables count on from 2
 
@@ -16,6 +16,10 @@ class Rule(NamedTuple):
 
     relation: int
     body: Body
+
+    @staticmethod
+    def from_json(fields: list[Any]) -> "Rule":
+        return Rule(fields[0], tuple(map(tuple, fields[1])))
 
     @property
     def is_recursive(self) -> bool:

@@ -1,7 +1,7 @@
-"""Weighted rules, and `rules.jsonl`."""
+"""Weighted rules and priors, and their files."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -11,23 +11,38 @@ from reasoner.errors import InputError
 from reasoner.kg.clauses import from_clause, to_clause
 from reasoner.kg.counts import Counts
 from reasoner.kg.dataset import Vocabulary
+from reasoner.kg.priors import PRIORS
 from reasoner.kg.rule import Rule
+from reasoner.kg.scoring import Weight, Weighting
+from reasoner.kg.traits import TraitRule
 from reasoner.logic.parser import parse_clauses
+
+_ENDS = ("tail", "head")
 
 
 @dataclass(frozen=True)
 class WeightedRule:
-    rule: Rule
+    """Each pair of weights is for a candidate tail, and for a candidate head."""
+
+    rule: Rule | TraitRule
     counts: Counts
     origin: str
-    weights: tuple[float, float]  # what it adds to a candidate tail, and to a candidate head
+    weights: tuple[float, float]  # added if the rule fires
+    grounding_weights: tuple[float, float] = (0.0, 0.0)  # times the log of its groundings
 
 
 class RuleSet:
     """What a run has learned: rules over a graph's names, with their counts and weights."""
 
-    def __init__(self, vocabulary: Vocabulary, rules: Iterable[WeightedRule]) -> None:
+    def __init__(
+        self,
+        vocabulary: Vocabulary,
+        rules: Iterable[WeightedRule],
+        priors: Mapping[int, dict[str, float]] | None = None,
+    ) -> None:
+        """`priors` has weights by name for each label: `2 * relation`, plus 1 for a head query."""
         self.vocabulary = vocabulary
+        self._priors = dict(priors or {})
         self._by_relation: dict[int, list[WeightedRule]] = defaultdict(list)
         for rule in rules:
             self._by_relation[rule.rule.relation].append(rule)
@@ -41,16 +56,43 @@ class RuleSet:
     def of(self, relation: int) -> list[WeightedRule]:
         return self._by_relation.get(relation, [])
 
+    def weighting(self, label: int) -> Weighting:
+        found = Weighting(priors=self._priors.get(label, {}))
+        for each in self.of(label >> 1):
+            weight = Weight(each.weights[label & 1], each.grounding_weights[label & 1])
+            if any(weight):
+                table: dict[Any, Weight] = (
+                    found.rules if isinstance(each.rule, Rule) else found.trait_rules
+                )
+                earlier = table.get(each.rule, Weight(0))
+                table[each.rule] = Weight(earlier[0] + weight[0], earlier[1] + weight[1])
+        return found
+
     def text(self, rule: WeightedRule) -> str:
         return str(to_clause(rule.rule, self.vocabulary))
 
     def save(self, path: Path) -> None:
+        """Writes `NAME.jsonl`, and any priors to `NAME.priors.jsonl` beside it."""
+        if self._priors:
+            relations = sorted({label >> 1 for label in self._priors})
+            storage.write_json_lines(_priors_file(path), map(self._priors_record, relations))
+        else:
+            _priors_file(path).unlink(missing_ok=True)
         storage.write_json_lines(path, map(self._record, self))
 
     @classmethod
     def load(cls, path: Path, vocabulary: Vocabulary) -> Self:
         records = storage.read_json_lines(path)
-        return cls(vocabulary, (_parse(record, vocabulary, place) for place, record in records))
+        rules = [_parse(record, vocabulary, place) for place, record in records]
+        priors: dict[int, dict[str, float]] = {}
+        if _priors_file(path).exists():
+            for place, record in storage.read_json_lines(_priors_file(path)):
+                priors |= _parse_priors(record, vocabulary, place)
+        return cls(vocabulary, rules, priors)
+
+    def _priors_record(self, relation: int) -> dict[str, Any]:
+        ends = {end: self._priors.get(2 * relation + side, {}) for side, end in enumerate(_ENDS)}
+        return {"relation": self.vocabulary.relations[relation], **ends}
 
     def _record(self, rule: WeightedRule) -> dict[str, Any]:
         counts = rule.counts
@@ -68,17 +110,36 @@ class RuleSet:
             "pca_body_size": counts.pca_body_size,
             "head_size": counts.head_size,
             "held_out_support": counts.held_out_support,
-            "weights": {"tail": rule.weights[0], "head": rule.weights[1]},
+            "weights": dict(zip(_ENDS, rule.weights, strict=True)),
+            "grounding_weights": dict(zip(_ENDS, rule.grounding_weights, strict=True)),
         }
+
+
+def _priors_file(path: Path) -> Path:
+    return path.with_suffix(".priors.jsonl")
+
+
+def _parse_priors(
+    record: dict[str, Any], vocabulary: Vocabulary, place: str
+) -> dict[int, dict[str, float]]:
+    try:
+        label = 2 * vocabulary.relation_ids[record["relation"]]
+        priors = [{name: float(weight) for name, weight in record[e].items()} for e in _ENDS]
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise InputError(f"{place}: not a relation with its priors ({error!r})") from None
+    if unknown := set().union(*priors) - PRIORS.keys():
+        raise InputError(f"{place}: there is no prior {min(unknown)!r}")
+    return dict(enumerate(priors, label))
 
 
 def _parse(record: dict[str, Any], vocabulary: Vocabulary, place: str) -> WeightedRule:
     try:
         (clause,) = parse_clauses(record["rule"], f"{place}: rule")
         counts = Counts(*(record[name] for name in Counts._fields if name != "fingerprint"))
-        weights = (float(record["weights"]["tail"]), float(record["weights"]["head"]))
+        pairs = record["weights"], record.get("grounding_weights", dict.fromkeys(_ENDS, 0))
+        weights = [(float(pair["tail"]), float(pair["head"])) for pair in pairs]
         return WeightedRule(
-            from_clause(clause, vocabulary, place), counts, record["origin"], weights
+            from_clause(clause, vocabulary, place), counts, record["origin"], *weights
         )
     except InputError:
         raise

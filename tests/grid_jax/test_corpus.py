@@ -14,7 +14,8 @@ from tests.reasoner.kg.oracle import fact_sets, graph_of, groundings
 @settings(max_examples=25)
 @given(fact_sets())
 def test_every_body_proves_some_fact_without_using_it(facts):
-    rules = walk_rules(graph_of(facts), 0, 30, Config(max_variables=4), np.random.default_rng(0))
+    graph, rng = graph_of(facts), np.random.default_rng(0)
+    rules = walk_rules(graph, 0, graph.pairs(0), 30, Config(max_variables=4), rng)
     for rule in rules:
         assert any(
             (h, t) in groundings(facts - {(h, 0, t)}, rule.body) for h, r, t in facts if r == 0

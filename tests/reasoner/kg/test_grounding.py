@@ -7,7 +7,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from reasoner.kg import grounding
-from reasoner.kg.grounding import Budget, sweep
+from reasoner.kg.grounding import Budget, Frontier, sweep
+from reasoner.kg.hiding import NOTHING, Hidden
 from reasoner.kg.plan import Join, plan
 from tests.reasoner.kg.oracle import ENTITIES, bodies, fact_sets, graph_of, groundings
 
@@ -33,6 +34,35 @@ def test_counts_match_enumeration(call_work, dense_work, facts, body, start):
         found = ground(graph_of(facts), plan(body, start), Budget(work=1e12))
     expected = groundings(facts, body)
     assert found == {pair[:: 1 - 2 * start]: count for pair, count in expected.items()}
+
+
+@pytest.mark.parametrize(("call_work", "dense_work"), [(8000, 0.1), (0, 1000), (0, 0.3)])
+@settings(max_examples=150)
+@given(fact_sets(), st.lists(bodies(5), min_size=1, max_size=3), st.sampled_from([0, 1]))
+def test_each_row_is_grounded_without_its_own_fact(call_work, dense_work, facts, several, start):
+    own = sorted(fact for fact in facts if fact[1] == 0)[:4]
+    ends = [(h, t)[:: 1 - 2 * start] for h, _, t in own] + [(NOTHING, NOTHING)]
+    hidden = Hidden(start, *np.array(ends, np.int32).T)
+    anchors = np.maximum(hidden.sources, 0)
+    frontier = Frontier(graph_of(facts), anchors, Budget(work=1e12), hidden)
+    for body in several:
+        with mock.patch.multiple(grounding, _CALL_WORK=call_work, _DENSE_WORK=dense_work):
+            ((_, block, _),) = frontier.sweep(plan(body, start))
+        expected = []
+        for anchor, fact in zip(anchors, [*own, None], strict=True):
+            found = groundings(facts - {fact}, body)
+            expected.append([found[(anchor, e)[:: 1 - 2 * start]] for e in range(ENTITIES)])
+        assert block.as_sparse().matrix().toarray().tolist() == expected
+
+
+def test_shared_steps_change_neither_a_count_nor_the_work():
+    graph = graph_of({(i, i % 2, (i * i) % 50) for i in range(50)}, 50)
+    frontier = Frontier(graph, np.arange(50), Budget())
+    for path in [(0, 1, 2), (0, 1, 3), (0, 1), (0, 1, 0), (0, 2), (1,)]:
+        ((_, shared, work),) = frontier.sweep(path)
+        ((_, alone, work_alone),) = sweep(graph, path, np.arange(50), Budget())
+        assert (shared.as_sparse().matrix() != alone.as_sparse().matrix()).nnz == 0
+        assert work == work_alone
 
 
 def test_chains_must_agree_on_a_shared_variable():

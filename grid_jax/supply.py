@@ -1,0 +1,91 @@
+"""Candidate rules from walks and from the model, each offered once."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+
+import numpy as np
+from scipy import sparse
+
+from grid_jax import encoding
+from grid_jax.config import Config
+from grid_jax.corpus import Corpus
+from reasoner.kg.dataset import Dataset
+from reasoner.kg.graph import Graph
+from reasoner.kg.rule import Rule, X, Y
+from reasoner.storage import Arrays
+from reasoner.workers import Workers
+
+
+class Supply:
+    def __init__(self, workers: Workers[Dataset], corpus: Corpus, config: Config) -> None:
+        self._workers, self._config = workers, config
+        relations = range(workers.context.graph.num_relations)
+        self._walks = [self._commonest_first(corpus, relation) for relation in relations]
+        self.offered: list[dict[Rule, None]] = [{} for _ in relations]  # ordered sets
+        self.generated: set[Rule] = set()
+
+    def take(self, quotas: np.ndarray, samples: Sequence[Arrays]) -> list[list[Rule]]:
+        """For each relation, at most its quota of new rules.
+
+        Where both sources are used, each fills half, and what the other leaves.
+        """
+        taken = []
+        for relation, drawn in enumerate(self._decode(samples)):
+            self.generated.update(drawn)
+            quota, generated = int(quotas[relation]), iter(drawn)
+            walks = iter(()) if self._config.source == "generated" else self._walks[relation]
+            rules = self._new(relation, generated, quota // 2)
+            for source in (walks, generated):
+                rules += self._new(relation, source, quota - len(rules))
+            taken.append(rules)
+        return taken
+
+    def _new(self, relation: int, rules: Iterable[Rule], number: int) -> list[Rule]:
+        offered = self.offered[relation]
+        new = list(islice((rule for rule in rules if rule not in offered), number))
+        offered |= dict.fromkeys(new)
+        return new
+
+    def _commonest_first(self, corpus: Corpus, relation: int) -> Iterator[Rule]:
+        own = np.flatnonzero(corpus.heads == relation)
+        for index in own[np.argsort(-corpus.weights[own], kind="stable")]:
+            if rule := encoding.decode(relation, corpus.bodies[index], self._config.max_atoms):
+                yield rule
+
+    def _decode(self, samples: Sequence[Arrays]) -> list[list[Rule]]:
+        if not samples:
+            return [[] for _ in self.offered]
+        heads, bodies = (np.concatenate([p[name] for p in samples]) for name in ("heads", "bodies"))
+        tasks = [(self._config, r, bodies[heads == r]) for r in range(len(self.offered))]
+        return self._workers.map(_possible_rules, tasks)
+
+
+def _possible_rules(dataset: Dataset, task: tuple[Config, int, np.ndarray]) -> list[Rule]:
+    """The distinct rules that could have support: the commonest first, then the shortest."""
+    config, relation, bodies = task
+    times: Counter[Rule] = Counter()
+    for body, number in zip(*np.unique(bodies, axis=0, return_counts=True), strict=True):
+        rule = encoding.decode(relation, body, config.max_atoms)
+        if rule and (config.graph_like or rule.shape == "linear"):
+            times[rule] += int(number)
+    possible = [rule for rule in times if is_possible(dataset.graph, rule)]
+    return sorted(possible, key=lambda rule: (-times[rule], len(rule.body), hash(rule)))
+
+
+def is_possible(graph: Graph, rule: Rule) -> bool:
+    """False if a variable has two edges, the head included, that no entity has together."""
+    together = graph.cached("labels together", lambda: _labels_together(graph), 2**22)
+    labels: dict[int, list[int]] = {}
+    for a, relation, b in (*rule.body, (X, rule.relation, Y)):
+        labels.setdefault(a, []).append(2 * relation)
+        labels.setdefault(b, []).append(2 * relation + 1)
+    return all(together[label].issuperset(own) for own in labels.values() for label in own)
+
+
+def _labels_together(graph: Graph) -> list[set[int]]:
+    heads, relations, tails = graph.facts.T
+    cells = np.r_[heads, tails], np.r_[2 * relations, 2 * relations + 1]
+    shape = (graph.num_entities, 2 * graph.num_relations)
+    has = sparse.csr_array((np.ones(len(cells[0]), bool), cells), shape)
+    return [set(row) for row in (has.T @ has).tolil().rows]

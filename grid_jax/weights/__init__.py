@@ -1,0 +1,1 @@
+"""Fits the weights of rules and priors, for each relation and direction. Host code only."""

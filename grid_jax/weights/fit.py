@@ -1,0 +1,165 @@
+"""The regression of one label: which terms have weights, and which should join them."""
+
+from collections.abc import Sequence
+from itertools import islice
+
+import numpy as np
+from scipy import sparse
+
+from grid_jax.config import Config
+from grid_jax.weights import regression
+from grid_jax.weights.constants import Family, constant_rules
+from grid_jax.weights.evidence import Evidence
+from grid_jax.weights.queries import Queries
+from grid_jax.weights.regression import Penalty
+from grid_jax.weights.rivals import draw_rivals
+from grid_jax.weights.terms import Coefficients, Term, weighting
+from reasoner.kg.dataset import Dataset
+from reasoner.kg.priors import PRIORS
+from reasoner.kg.rule import Rule
+from reasoner.kg.traits import ANY, TraitRule, Traits
+
+E = lambda n, d: type(d)(__import__("os").environ.get(n, d))  # noqa
+_BATCH = 200  # rules that are grounded, and held in memory, at once
+_ENTRANTS = 50  # terms that join the fit at once; as many again wait for the next turn
+_MIN_GAIN = 0.05  # in nats, over all queries
+_TYPES = 30  # type rules offered with a value, and as many without
+_MIN_TYPE_SIZE = 10  # A type of fewer entities would only learn their names.
+
+# A rule's L1 penalty grows by its whole for this many more atoms, or this much work for a query.
+_ATOMS, _WORK = 5, 1e4
+_MAX_WORK = 1e5
+_GROUNDINGS_L2 = 0.3  # against the penalty on firing
+_PRIOR_L2 = 0.1
+
+
+class Fit:
+    """Starts from `coefficients`, on rivals that are drawn by them."""
+
+    def __init__(
+        self,
+        dataset: Dataset,
+        queries: Queries,
+        coefficients: Coefficients,
+        config: Config,
+        rng: np.random.Generator,
+    ) -> None:
+        self._graph, self._queries, self._config = dataset.graph, queries, config
+        constants = constant_rules(dataset.graph, queries.label >> 1, config)
+        so_far = weighting(queries.label, coefficients, constants)
+        self._rivals = draw_rivals(dataset, queries, so_far, config.rivals, rng)
+        self._offsets = self._rivals.offsets[: queries.fitted]
+        self._evidence = evidence = Evidence(dataset.graph, queries, self._rivals, config.budget)
+        evidence.add_rules(so_far.rules)
+        evidence.add_types([term for term in coefficients if isinstance(term, TraitRule)])
+        for found in constants:
+            evidence.add_families(found)
+        self.coefficients = {t: pair for t, pair in coefficients.items() if t in evidence.features}
+        self._l1 = config.l1
+
+    def offer(self, rules: Sequence[Rule]) -> tuple[dict[Rule, float], float]:
+        """Lets those of `rules` that add the most join, and the best type rules and families.
+
+        Returns:
+            What each rule would gain over the terms before it, and the fall in a query's loss.
+        """
+        evidence, first = self._evidence, {}
+        rules = [rule for rule in rules if rule not in self.coefficients]
+        self.refit()
+        before = self._loss()
+        evidence.add_types(self._promising_types())
+        for start in range(0, len(rules), _BATCH):
+            batch = rules[start : start + _BATCH]
+            evidence.add_rules(batch, self._config.rule_work / 20)
+            gains = self._admit()
+            first |= {rule: gains[rule] for rule in batch}
+        self._admit()
+        return first, before - self._loss()
+
+    def refit(self, entrants: Sequence[Term] = (), strength: float = 1) -> Coefficients:
+        """Fits the kept terms and `entrants`, and drops those that get no weight."""
+        self._l1 = strength * self._config.l1
+        terms = list(dict.fromkeys([*PRIORS, *self.coefficients, *entrants]))
+        start = np.array([self.coefficients.get(term, (0, 0)) for term in terms], float).ravel()
+        weights = regression.fit(self._fitted(terms), self._offsets, self._penalty(terms), start)
+        pairs = zip(terms, weights.reshape(-1, 2).tolist(), strict=True)
+        self.coefficients = {term: (a, b) for term, (a, b) in pairs if a or b}
+        return self.coefficients
+
+    def validate(self) -> tuple[np.ndarray, np.ndarray]:
+        """The cross-entropy and the estimated rank of each validation query."""
+        offsets = self._rivals.offsets[self._queries.fitted :]
+        scores = self._scores()[self._queries.fitted :]
+        ahead = (np.sign(scores[:, 1:] - scores[:, :1]) + 1) / 2
+        return regression.chances(scores + offsets)[1], 1 + (ahead * np.exp(offsets[:, 1:])).sum(1)
+
+    def _admit(self) -> dict[Term, float]:
+        """Refits with the waiting terms of highest gain, and returns all of their gains."""
+        evidence = self._evidence
+        waiting = [term for term in evidence.features if term not in self.coefficients]
+        each = regression.gains(self._fitted(waiting), self._chances()[0], self._penalty(waiting))
+        gains = dict(zip(waiting, each.reshape(-1, 2).max(axis=1).tolist(), strict=True))
+        ranked = (t for t in sorted(gains, key=lambda t: -gains[t]) if gains[t] > _MIN_GAIN)
+        affordable = (term for term in ranked if evidence.work.get(term, 0) < _MAX_WORK)
+        best = list(islice(affordable, 2 * _ENTRANTS))
+        evidence.forget(term for term in waiting if isinstance(term, Rule) and term not in best)
+        if entrants := best[:_ENTRANTS]:
+            evidence.complete(entrants)
+            self.refit(entrants)
+        return gains
+
+    def _weights(self) -> np.ndarray:
+        return np.array(list(self.coefficients.values()), np.float32).ravel()
+
+    def _scores(self) -> np.ndarray:
+        scores = self._evidence.matrix(list(self.coefficients)).T @ self._weights()
+        return scores.reshape(self._rivals.offsets.shape)
+
+    def _chances(self) -> tuple[np.ndarray, np.ndarray]:
+        return regression.chances(self._scores()[: self._queries.fitted] + self._offsets)
+
+    def _loss(self) -> float:
+        """Of a query, with its share of the L1 penalty, so that fitting noise is no progress."""
+        penalty = self._penalty(list(self.coefficients)).l1 @ abs(self._weights())
+        return float(self._chances()[1].sum() + penalty) / self._queries.fitted
+
+    def _fitted(self, terms: Sequence[Term]) -> sparse.csr_array:
+        features = self._evidence.matrix(terms)
+        whole = self._queries.fitted == len(self._queries)
+        return features if whole else features[:, : self._offsets.size]
+
+    def _penalty(self, terms: Sequence[Term]) -> Penalty:
+        """Long and costly rules must add more. A selective one may have a larger weight."""
+        evidence, l2 = self._evidence, self._config.l2 * self._l1
+
+        def of(term: Term) -> tuple[float, float, float]:
+            """L1, and L2 for each feature."""
+            if isinstance(term, str):
+                return 0, _PRIOR_L2, _PRIOR_L2
+            if isinstance(term, Family):
+                return self._l1, l2, l2 * _GROUNDINGS_L2
+            extra = 0.0
+            if isinstance(term, Rule):
+                extra = (len(term.body) - 1) / _ATOMS + evidence.work[term] / E("COST", _WORK)
+            return self._l1 * (1 + extra), l2 / evidence.rarity[term] ** 2, l2 * _GROUNDINGS_L2
+
+        table = np.array([of(term) for term in terms], float).reshape(-1, 3)
+        signed = np.array([not isinstance(term, Family) for term in terms], bool)
+        return Penalty(table[:, 0].repeat(2), table[:, 1:].ravel(), signed.repeat(2))
+
+    def _promising_types(self) -> list[TraitRule]:
+        """The traits that answers have most unexpectedly often, or seldom."""
+        traits, label, chance = Traits.of(self._graph), self._queries.label, self._chances()[0]
+        entities = self._rivals.entities[: self._queries.fitted].ravel()
+        slope, expected = (
+            traits.totals(np.bincount(entities, values, self._graph.num_entities))
+            for values in (regression.residuals(chance), chance.ravel())
+        )
+        merit = slope**2 / (expected * (1 - expected / (len(chance) + 1)) + 2)
+        usable = np.flatnonzero((traits.sizes[:-1] >= _MIN_TYPE_SIZE) & (traits.labels != ANY))
+        order = usable[np.argsort(-merit[usable], kind="stable")]
+        general = traits.values[order] == ANY
+        best = np.r_[order[general][:_TYPES], order[~general][:_TYPES]]
+        found = np.c_[traits.labels[best], traits.values[best]].tolist()
+        rules = (TraitRule(label >> 1, 1 - (label & 1), *trait) for trait in found)
+        return [rule for rule in rules if rule not in self.coefficients]

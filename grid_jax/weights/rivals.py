@@ -1,0 +1,89 @@
+"""A few wrong answers for each query, weighted so that they stand for all of them.
+
+Most are drawn by their present score, since those decide the rank. The others are drawn blindly,
+so that a rule that is new to the model is also seen where it is wrong.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from grid_jax.weights.queries import Queries
+from reasoner.kg.dataset import Dataset
+from reasoner.kg.priors import degrees
+from reasoner.kg.scoring import LAST, Weighting, score
+
+_BLIND = 0.25  # the share of the rivals
+_SOFTENING = 0.7  # multiplies the scores, so that middling candidates are drawn too
+
+
+@dataclass(frozen=True)
+class Rivals:
+    """M candidates for each of Q queries. The first is the answer."""
+
+    entities: np.ndarray  # [Q, M] int32
+    offsets: np.ndarray  # [Q, M] float32, log of the candidates each stands for; -inf for a gap
+
+
+def draw_rivals(
+    dataset: Dataset, queries: Queries, weighting: Weighting, number: int, rng: np.random.Generator
+) -> Rivals:
+    """About `number` for each query; all candidates, if there are not many more."""
+    graph, label = dataset.graph, queries.label
+    everyone = graph.num_entities <= 2 * number
+    frequency = np.sqrt(graph.adjacency(label ^ 1).degree)
+    blind = (frequency / frequency.sum() + 1 / graph.num_entities) / 2
+    unseen = np.flatnonzero(degrees(graph) == 0)
+    parts = []
+    weighting = Weighting() if everyone else weighting
+    for rows, (scores,) in score(graph, label, queries.anchors, [weighting], queries.hidden):
+        anchors, trained = queries.anchors[rows], max(queries.fitted - rows.start, 0)
+        scores[graph.adjacency(label).matrix[anchors].nonzero()] = LAST
+        scores[trained:][dataset.known.adjacency(label).matrix[anchors[trained:]].nonzero()] = LAST
+        scores[:, unseen] = LAST
+        if everyone:
+            entities = np.broadcast_to(np.arange(graph.num_entities), scores.shape)
+            parts.append((entities, (scores > LAST).astype(float)))
+        else:
+            parts.append(_sample(scores, number, blind, rng))
+    entities, chances = map(np.concatenate, zip(*parts, strict=True))
+    offsets = -np.log(chances, out=np.full(chances.shape, np.inf), where=chances > 0)
+    return Rivals(
+        np.c_[queries.answers, entities].astype(np.int32),
+        np.c_[np.zeros(len(queries)), offsets].astype(np.float32),
+    )
+
+
+def _sample(
+    scores: np.ndarray, number: int, blind: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """[Q, number] entities, and the chance that each had of being drawn; 0 marks a gap.
+
+    Scores with Gumbel noise are cut at a threshold, which gives each chance in closed form.
+    """
+    (num_rows, size), draws = scores.shape, round(_BLIND * number)
+    top = number - draws
+    noise = (rng.gumbel(size=2 * size) / _SOFTENING).astype(np.float32)
+    entities, thresholds = np.empty((num_rows, number), np.int64), np.empty((num_rows, 1))
+    for row, shift in enumerate(rng.integers(size, size=num_rows).tolist()):
+        keys = scores[row] + noise[shift : shift + size]
+        best = _highest(keys, top + 1)
+        entities[row, :top], thresholds[row] = best[1:], keys[best[0]]
+    entities[:, top:] = rng.choice(size, (num_rows, draws), p=blind)
+    entities.sort(axis=1)
+    drawn = np.take_along_axis(scores, entities, axis=1)
+    rates = np.exp(np.minimum(_SOFTENING * (drawn - thresholds), 10))
+    chances = -np.expm1(draws * np.log1p(-blind[entities]) - rates)
+    chances[:, 1:][entities[:, 1:] == entities[:, :-1]] = 0
+    return entities, chances * (drawn > LAST)
+
+
+def _highest(keys: np.ndarray, number: int) -> np.ndarray:
+    """Where the `number` highest keys are, the lowest of them first.
+
+    The maxima of groups give a bound that few keys pass, which is faster than a partition of all.
+    """
+    group = max(1, min(32, len(keys) // (4 * number)))
+    maxima = keys[: len(keys) // group * group].reshape(group, -1).max(axis=0)
+    passed = np.flatnonzero(keys >= np.partition(maxima, -number)[-number])
+    return passed[keys[passed].argpartition(-number)[-number:]]

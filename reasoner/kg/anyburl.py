@@ -1,0 +1,81 @@
+"""Rule files in AnyBURL's format: two counts, a confidence and a rule, separated by tabs."""
+
+import logging
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from string import ascii_uppercase
+
+from reasoner.errors import InputError
+from reasoner.kg.clauses import from_clause
+from reasoner.kg.dataset import Vocabulary
+from reasoner.kg.rule import Rule
+from reasoner.kg.traits import TraitRule
+from reasoner.logic.terms import Atom, Clause, Term, Var
+from reasoner.text import read_text
+
+_ITSELF = "me_myself_i"  # stands for the atom's other argument
+_VARIABLES = frozenset(ascii_uppercase)
+
+_log = logging.getLogger(__name__)
+
+
+def read_anyburl(path: Path, vocabulary: Vocabulary) -> dict[Rule | TraitRule, float]:
+    """Each rule with the confidence that the file gives it.
+
+    A rule of a form that gridhorn lacks is left out, with a warning.
+    """
+    rules, left_out = {}, []
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        if line.strip():
+            place = f"{path}:{number}"
+            clause, confidence = _parse(line.strip(), vocabulary, place)
+            try:
+                rules[from_clause(clause, vocabulary, place)] = confidence
+            except InputError as error:
+                left_out.append(error)
+    if left_out:
+        _log.warning("warning: %d rules are left out, such as %s", len(left_out), left_out[0])
+    return rules
+
+
+def _parse(line: str, vocabulary: Vocabulary, place: str) -> tuple[Clause, float]:
+    try:
+        _, _, figure, rule = line.split(maxsplit=3)
+        head, body = f"{rule} ".split(" <= ")
+        if not math.isfinite(confidence := float(figure)):
+            raise ValueError
+    except ValueError:
+        raise InputError(
+            f"{place}: expected two counts, a confidence and a rule such as h(X,Y) <= b(Y,X)"
+        ) from None
+    texts = body.strip().replace("), ", ")\n").split("\n") if body.strip() else []
+    atoms = [_atom(text, vocabulary, place) for text in (head, *texts)]
+    return Clause(atoms[0], tuple(atoms[1:])), confidence
+
+
+def _atom(text: str, vocabulary: Vocabulary, place: str) -> Atom:
+    """Names are not quoted, and may hold commas and brackets: only the graph can tell them."""
+
+    def term(name: str, other: str) -> Term:
+        name = other if name == _ITSELF else name
+        return Var(name) if name in _VARIABLES else name
+
+    def is_known(name: str) -> bool:
+        return name in _VARIABLES or name == _ITSELF or name in vocabulary.entity_ids
+
+    readings = [
+        Atom(relation, (term(first, second), term(second, first)))
+        for relation, arguments in _splits(text, "(")
+        if relation in vocabulary.relation_ids and arguments.endswith(")")
+        for first, second in _splits(arguments[:-1], ",")
+        if is_known(first) and is_known(second)
+    ]
+    if len(readings) != 1:
+        cause = "can be read in two ways" if readings else "is not an atom over the graph's names"
+        raise InputError(f"{place}: {text} {cause}")
+    return readings[0]
+
+
+def _splits(text: str, mark: str) -> Iterator[tuple[str, str]]:
+    return ((text[:at], text[at + 1 :]) for at, found in enumerate(text) if found == mark)

@@ -1,0 +1,148 @@
+"""A candidate's score: the sum of what each rule and each prior contributes."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from reasoner.kg.blocks import Block, Sparse
+from reasoner.kg.graph import Graph
+from reasoner.kg.grounding import Budget, Frontier
+from reasoner.kg.hiding import Hidden
+from reasoner.kg.plan import plan
+from reasoner.kg.priors import add_priors
+from reasoner.kg.rule import Rule
+from reasoner.kg.traits import ANY, TraitRule, Traits
+
+LAST = float(np.finfo(np.float32).min)  # the score of a candidate that is ruled out
+
+_MAX_CELLS = 2**25  # scores held at once, whatever the size of the graph
+_BUDGET = Budget()
+
+
+class Weight(NamedTuple):
+    """A rule with n > 0 groundings contributes `fires + groundings * log(n)`."""
+
+    fires: float
+    groundings: float = 0.0
+
+    def contributions(self, counts: np.ndarray) -> np.ndarray:
+        values = (counts > 0) * np.float32(self.fires)
+        if self.groundings:
+            logs = np.maximum(counts, 1)
+            np.log(logs, out=logs)
+            logs *= np.float32(self.groundings)
+            values += logs
+        return values
+
+
+@dataclass(frozen=True)
+class Weighting:
+    """All that scores the candidates of one relation, in one direction."""
+
+    rules: dict[Rule, Weight] = field(default_factory=dict)
+    trait_rules: dict[TraitRule, Weight] = field(default_factory=dict)
+    priors: dict[str, float] = field(default_factory=dict)
+
+
+def score(
+    graph: Graph,
+    label: int,
+    anchors: np.ndarray,
+    weightings: Sequence[Weighting],
+    hidden: Hidden | None = None,
+) -> Iterator[tuple[slice, np.ndarray]]:
+    """Yields runs of anchors with their scores, [W, run, E]. A rule is grounded once for all W.
+
+    `hidden` applies to the rules that join the anchor to the candidate.
+    """
+    rules = {rule for weighting in weightings for rule in weighting.rules}
+    paths = sorted(((plan(rule.body, label & 1), rule) for rule in rules), key=str)
+    traits = [_TraitScores(graph, label, w.trait_rules) for w in weightings if w.trait_rules]
+    size = max(1, _MAX_CELLS // (graph.num_entities * len(weightings)))
+    for start in range(0, len(anchors), size):
+        run = slice(start, min(start + size, len(anchors)))
+        frontier = Frontier(graph, anchors[run], _BUDGET, hidden and hidden[run])
+        tally = _Tally(len(weightings), run.stop - start, graph.num_entities)
+        for path, rule in paths:
+            for rows, block, _ in frontier.sweep(path):
+                if block is not None and block.size:
+                    tally.add(rows, block, [w.rules.get(rule) for w in weightings])
+        scores, trait_scores = tally.total(), iter(traits)
+        for weighting, part in zip(weightings, scores, strict=True):
+            if weighting.trait_rules:
+                next(trait_scores).add_to(part, anchors[run])
+            if weighting.priors:
+                add_priors(part, graph, label, anchors[run], weighting.priors)
+        if not graph.adjacency(label).matrix.diagonal().any():
+            # Plain Datalog makes everyone their own sibling; no training fact does.
+            scores[:, np.arange(run.stop - start), anchors[run]] = LAST
+        yield run, scores
+
+
+class _Tally:
+    """Sums sparse and dense blocks apart, each in its own layout."""
+
+    def __init__(self, weightings: int, num_rows: int, num_entities: int) -> None:
+        self._by_row = np.zeros((weightings, num_rows, num_entities), np.float32)
+        self._by_entity = np.zeros((weightings, num_entities, num_rows), np.float32)
+        self._dense = np.zeros(num_entities, bool)
+
+    def add(self, rows: slice, block: Block, weights: Sequence[Weight | None]) -> None:
+        weighted = [(index, weight) for index, weight in enumerate(weights) if weight]
+        if isinstance(block, Sparse):
+            cells = block.rows * block.num_entities + block.entities
+            for index, weight in weighted:
+                np.add.at(
+                    self._by_row[index, rows].ravel(), cells, weight.contributions(block.counts)
+                )
+        else:
+            self._dense[block.space.ids] = True
+            for index, weight in weighted:
+                self._by_entity[index, block.space.ids, rows] += weight.contributions(block.counts)
+
+    def total(self) -> np.ndarray:
+        dense = np.flatnonzero(self._dense)
+        for start in range(0, len(dense), 256):  # A piece at a time stays in the CPU's cache.
+            piece = dense[start : start + 256]
+            self._by_row[:, :, piece] += self._by_entity[:, piece].swapaxes(1, 2)
+        return self._by_row
+
+
+class _TraitScores:
+    """All trait rules of a label as two matrices and a vector, so that there can be many."""
+
+    def __init__(self, graph: Graph, label: int, rules: dict[TraitRule, Weight]) -> None:
+        traits = Traits.of(graph)
+        _, variables, labels, values, constants = np.array(list(rules)).T
+        columns, column_of = np.unique(traits.columns(labels, values), return_inverse=True)
+        fires = traits.matrix[:, columns].tocsr()
+        logs = fires.copy()
+        fires.data, logs.data = np.ones_like(fires.data), np.log(logs.data)
+        evidence = sparse.hstack([fires, logs], format="csr")  # [E, 2 C]
+        evidence.eliminate_zeros()
+        weights = np.array(list(rules.values()), np.float32)
+
+        def by_constant(chosen: np.ndarray) -> sparse.csr_array:
+            """[E, 2 C]; the rules without a constant are in row 0."""
+            places = column_of[chosen, None] + [0, len(columns)]
+            cells = constants[chosen].clip(0).repeat(2), places.ravel()
+            return sparse.csr_array((weights[chosen].ravel(), cells), evidence.shape)
+
+        about_anchor, free = variables == label & 1, constants == ANY
+        self._general = evidence @ by_constant(~about_anchor & free).sum(axis=0)
+        # An anchor's traits speak for constants, and an anchor that is a constant for traits.
+        by_anchor = [evidence, by_constant(~about_anchor & ~free)]
+        by_candidate = [by_constant(about_anchor & ~free), evidence]
+        self._by_anchor = sparse.hstack(by_anchor, format="csr")
+        self._by_candidate = sparse.hstack(by_candidate, format="csr").T.tocsr()
+
+    def add_to(self, scores: np.ndarray, anchors: np.ndarray) -> None:
+        distinct, places = np.unique(anchors, return_inverse=True)
+        found = self._by_anchor[distinct] @ self._by_candidate
+        for row, place in zip(scores, places.tolist(), strict=True):
+            span = slice(found.indptr[place], found.indptr[place + 1])
+            row += self._general
+            np.add.at(row, found.indices[span], found.data[span])
