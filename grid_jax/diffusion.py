@@ -4,6 +4,7 @@ B: bodies, C: cells, K: edge types, T: steps.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import chex
 import flax.struct
@@ -30,7 +31,7 @@ class Process:
 
 def uniform_process(steps: int, num_types: int) -> Process:
     """The paper's transitions: every edge type is as likely as no edge."""
-    return marginal_process(steps, np.full(num_types, 1 / num_types)).replace(is_uniform=True)
+    return replace(marginal_process(steps, np.full(num_types, 1 / num_types)), is_uniform=True)
 
 
 def marginal_process(steps: int, frequencies: np.ndarray) -> Process:

@@ -38,6 +38,21 @@ flags.DEFINE_integer("max_nodes", 100_000, "For a query of `search`.", 1, flag_v
 flags.DEFINE_integer("repeats", 3, "Runs of each; the fastest counts.", 1, flag_values=FLAGS)
 flags.DEFINE_enum("format", "text", ["text", "jsonl"], "Of the results.", flag_values=FLAGS)
 
+
+@cache
+def _dataset() -> Dataset:
+    return bench_graph.scaled(load_dataset(FLAGS.dataset, FLAGS.data_dir), FLAGS.scale)
+
+
+@cache
+def _paths() -> bench_graph.Paths:
+    return bench_graph.read_paths(_dataset(), _path(FLAGS.rules))
+
+
+def _path(flag: str | None) -> Path | None:
+    return Path(flag).expanduser() if flag else None
+
+
 BENCHMARKS: dict[str, Callable[[], list[Measurement]]] = {
     "counting": lambda: bench_graph.counting(_dataset(), _paths(), FLAGS.repeats),
     "ranking": lambda: bench_graph.ranking(_dataset(), _paths(), FLAGS.repeats),
@@ -62,20 +77,6 @@ def main() -> int:
                 rate = f"{row.amount:>11,} {row.unit:8} {row.amount / row.seconds:>11,.0f} a second"
                 print(f"{name:10} {row.system:11} {cost} {rate}", flush=True)
     return command.DONE
-
-
-@cache
-def _dataset() -> Dataset:
-    return bench_graph.scaled(load_dataset(FLAGS.dataset, FLAGS.data_dir), FLAGS.scale)
-
-
-@cache
-def _paths() -> bench_graph.Paths:
-    return bench_graph.read_paths(_dataset(), _path(FLAGS.rules))
-
-
-def _path(flag: str | None) -> Path | None:
-    return Path(flag).expanduser() if flag else None
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """What every command shares: flags, logging, and the exit status."""
 
+import atexit
 import contextlib
 import dataclasses
 import gc
@@ -58,6 +59,13 @@ def given_settings(config: type, values: flags.FlagValues) -> dict[str, Any]:
 def collect_garbage_seldom() -> None:
     """Search makes millions of small objects and few cycles; collecting would double its time."""
     gc.set_threshold(1_000_000)
+
+
+def keep_until_exit(value: object) -> None:
+    """Leaves a large structure to the system, since freeing it piece by piece takes long."""
+    cycle: list[object] = [value]
+    cycle.append(cycle)
+    atexit.register(gc.freeze)
 
 
 def run(

@@ -15,6 +15,7 @@ from absl import flags
 
 from grid_jax.config import Config
 from launch import command, grid_summary, run_folder
+from launch.job import Job, Reader
 from reasoner import storage
 from reasoner.errors import InputError
 from reasoner.kg import Dataset, RuleSet, evaluate, load_dataset
@@ -64,7 +65,7 @@ def _train() -> tuple[Path, Path, dict[str, Any]]:
     }
     with run_folder.claim(workdir, record) as unfinished:
         if unfinished:
-            job = run_folder.Job(workdir, FLAGS.checkpoint_seconds)
+            job = Job(workdir, FLAGS.checkpoint_seconds)
             dataset.save(workdir / "graph.npz")
             job.seconds["load"] = round(time.monotonic() - started, 2)
             if not (workdir / "rules.jsonl").exists():
@@ -84,7 +85,7 @@ def _evaluate_run() -> tuple[Path, Path, dict[str, Any]]:
     free = {name: given.pop(name) for name in _AFTER_TRAINING if FLAGS.regenerate and name in given}
     run_folder.check_same(workdir, record["settings"], given)
     config = run_folder.stored_settings(Config, record["settings"])
-    dataset, reader = Dataset.load(workdir / "graph.npz"), run_folder.Reader(workdir)
+    dataset, reader = Dataset.load(workdir / "graph.npz"), Reader(workdir)
     run_folder.check_same(workdir, record["data"], {"checksum": dataset.checksum})
     if FLAGS["dataset"].present or FLAGS.resplit:
         run_folder.check_same(workdir, record["data"], {"checksum": _load(config.seed).checksum})
@@ -108,7 +109,7 @@ def _load(seed: int) -> Dataset:
     return dataset.resplit(seed) if FLAGS.resplit else dataset
 
 
-def _write_metrics(dataset: Dataset, path: Path, hooks: run_folder.Reader, results: Path) -> None:
+def _write_metrics(dataset: Dataset, path: Path, hooks: Reader, results: Path) -> None:
     rules = RuleSet.load(path, dataset.vocabulary)
     metrics = {
         **evaluate(dataset, rules, hooks=hooks, workers=FLAGS.workers),

@@ -19,6 +19,7 @@ from horn_jax.config import Config
 from horn_jax.queries import Queries, draw_queries
 from horn_jax.synthetic import synthetic_program
 from launch import command, run_folder
+from launch.job import Job, Reader
 from reasoner import storage
 from reasoner.errors import InputError
 from reasoner.logic.parser import parse_query
@@ -72,7 +73,7 @@ def _train() -> tuple[Path, Path]:
     }
     with run_folder.claim(workdir, record) as unfinished:
         if unfinished:
-            job = run_folder.Job(workdir, FLAGS.checkpoint_seconds)
+            job = Job(workdir, FLAGS.checkpoint_seconds)
             storage.write_text(workdir / "program.pl", str(program))
             for split, atoms in queries._asdict().items():
                 storage.write_text(
@@ -103,7 +104,7 @@ def _evaluate_run() -> tuple[Path, Path]:
     files = (read_text(workdir / f"{split}_queries.txt").split("\n") for split in Queries._fields)
     queries = Queries(*([parse_query(line)[0] for line in lines if line] for lines in files))
     max_nodes = FLAGS.max_nodes if FLAGS["max_nodes"].present else stored["max_nodes"]
-    config, reader = run_folder.stored_settings(Config, stored), run_folder.Reader(workdir)
+    config, reader = run_folder.stored_settings(Config, stored), Reader(workdir)
     _write_metrics(program, queries, config, max_nodes, reader, workdir / "eval")
     return workdir, workdir / "eval"
 
@@ -122,7 +123,7 @@ def _write_metrics(
     queries: Queries,
     config: Config,
     max_nodes: int,
-    hooks: run_folder.Reader,
+    hooks: Reader,
     results: Path,
 ) -> None:
     guide = Guide.load(hooks.workdir)

@@ -67,6 +67,7 @@ def main() -> int:
     prover = Prover(
         program, FLAGS.strategy, guide=guide, max_nodes=FLAGS.max_nodes, max_depth=FLAGS.max_depth
     )
+    command.keep_until_exit(prover)
     constants = {term for _, _, goals in queries for goal in goals for term in goal.args}
     strangers = {
         name for name in constants if isinstance(name, str) and name not in program.symbols

@@ -19,7 +19,6 @@ from reasoner.kg.priors import PRIORS
 from reasoner.kg.rule import Rule
 from reasoner.kg.traits import ANY, TraitRule, Traits
 
-E = lambda n, d: type(d)(__import__("os").environ.get(n, d))  # noqa
 _BATCH = 200  # rules that are grounded, and held in memory, at once
 _ENTRANTS = 50  # terms that join the fit at once; as many again wait for the next turn
 _MIN_GAIN = 0.05  # in nats, over all queries
@@ -63,7 +62,7 @@ class Fit:
         Returns:
             What each rule would gain over the terms before it, and the fall in a query's loss.
         """
-        evidence, first = self._evidence, {}
+        evidence, first = self._evidence, dict[Rule, float]()
         rules = [rule for rule in rules if rule not in self.coefficients]
         self.refit()
         before = self._loss()
@@ -99,7 +98,11 @@ class Fit:
         waiting = [term for term in evidence.features if term not in self.coefficients]
         each = regression.gains(self._fitted(waiting), self._chances()[0], self._penalty(waiting))
         gains = dict(zip(waiting, each.reshape(-1, 2).max(axis=1).tolist(), strict=True))
-        ranked = (t for t in sorted(gains, key=lambda t: -gains[t]) if gains[t] > _MIN_GAIN)
+        ranked = (
+            t
+            for t in sorted(gains, key=lambda t: -gains[t])
+            if gains[t] > float(__import__("os").environ.get("MING", _MIN_GAIN))
+        )
         affordable = (term for term in ranked if evidence.work.get(term, 0) < _MAX_WORK)
         best = list(islice(affordable, 2 * _ENTRANTS))
         evidence.forget(term for term in waiting if isinstance(term, Rule) and term not in best)
@@ -140,7 +143,7 @@ class Fit:
                 return self._l1, l2, l2 * _GROUNDINGS_L2
             extra = 0.0
             if isinstance(term, Rule):
-                extra = (len(term.body) - 1) / _ATOMS + evidence.work[term] / E("COST", _WORK)
+                extra = (len(term.body) - 1) / _ATOMS + evidence.work[term] / _WORK
             return self._l1 * (1 + extra), l2 / evidence.rarity[term] ** 2, l2 * _GROUNDINGS_L2
 
         table = np.array([of(term) for term in terms], float).reshape(-1, 3)

@@ -67,7 +67,7 @@ def count_rules(
     loads = [
         size * sum(map(len, task[2])) for size, task in zip(dataset.graph.sizes, tasks, strict=True)
     ]
-    rules, priors = [], {}
+    rules, priors = [], dict[int, dict[str, float]]()
     for relation, part in enumerate(workers.run_stage(hooks, "count", _count, tasks, loads)):
         priors |= dict(enumerate(unpack_json(part["priors"]), 2 * relation))
         weighted = []

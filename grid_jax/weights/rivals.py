@@ -15,6 +15,7 @@ from reasoner.kg.scoring import LAST, Weighting, score
 
 _BLIND = 0.25  # the share of the rivals
 _SOFTENING = 0.7  # multiplies the scores, so that middling candidates are drawn too
+_NOISE = 2**17  # Each query takes a window of one long run of random numbers.
 
 
 @dataclass(frozen=True)
@@ -63,9 +64,9 @@ def _sample(
     """
     (num_rows, size), draws = scores.shape, round(_BLIND * number)
     top = number - draws
-    noise = (rng.gumbel(size=2 * size) / _SOFTENING).astype(np.float32)
+    noise = (rng.gumbel(size=size + _NOISE) / _SOFTENING).astype(np.float32)
     entities, thresholds = np.empty((num_rows, number), np.int64), np.empty((num_rows, 1))
-    for row, shift in enumerate(rng.integers(size, size=num_rows).tolist()):
+    for row, shift in enumerate(rng.integers(0, _NOISE, (num_rows,))):
         keys = scores[row] + noise[shift : shift + size]
         best = _highest(keys, top + 1)
         entities[row, :top], thresholds[row] = best[1:], keys[best[0]]

@@ -11,6 +11,7 @@ from reasoner.kg.clauses import from_clause
 from reasoner.kg.dataset import Dataset, Triple, Vocabulary
 from reasoner.kg.grounding import Budget, sweep
 from reasoner.kg.plan import plan
+from reasoner.kg.rule import Rule
 from reasoner.logic.parser import parse_clauses
 
 PLANTED = """
@@ -76,8 +77,9 @@ def _implied(world: Dataset, rng: np.random.Generator) -> list[Triple]:
     for clause in parse_clauses(PLANTED):
         relation = clause.head.predicate
         vocabulary = Vocabulary(names, (*world.vocabulary.relations, relation))
-        path = plan(from_clause(clause, vocabulary).body)
-        ((_, block, _),) = sweep(world.graph, path, np.arange(len(names)), Budget())
+        rule = from_clause(clause, vocabulary)
+        assert isinstance(rule, Rule)
+        ((_, block, _),) = sweep(world.graph, plan(rule.body), np.arange(len(names)), Budget())
         assert block is not None
         found = block.as_sparse()
         pairs = np.unique(np.stack([found.rows, found.entities], axis=1), axis=0)

@@ -132,7 +132,10 @@ class _TraitScores:
             return sparse.csr_array((weights[chosen].ravel(), cells), evidence.shape)
 
         about_anchor, free = variables == label & 1, constants == ANY
-        self._general = evidence @ by_constant(~about_anchor & free).sum(axis=0)
+        self._of_anchor, self._of_candidate = (
+            evidence @ by_constant(side & free).sum(axis=0)
+            for side in (about_anchor, ~about_anchor)
+        )
         # An anchor's traits speak for constants, and an anchor that is a constant for traits.
         by_anchor = [evidence, by_constant(~about_anchor & ~free)]
         by_candidate = [by_constant(about_anchor & ~free), evidence]
@@ -144,5 +147,5 @@ class _TraitScores:
         found = self._by_anchor[distinct] @ self._by_candidate
         for row, place in zip(scores, places.tolist(), strict=True):
             span = slice(found.indptr[place], found.indptr[place + 1])
-            row += self._general
+            row += self._of_candidate + self._of_anchor[distinct[place]]
             np.add.at(row, found.indices[span], found.data[span])

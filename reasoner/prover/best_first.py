@@ -41,21 +41,18 @@ class _Choice(NamedTuple):
 class BestFirst:
     """One query's search. A node is a goal list that is built, as in `DepthFirst`."""
 
-    def __init__(
-        self, program: Program, strategy: FailFirst, query: tuple[Row, ...], max_nodes: float
-    ) -> None:
+    def __init__(self, program: Program, strategy: FailFirst) -> None:
         self._program = program
         self._strategy = strategy
-        self._head, *self._goals = query
-        self._max_nodes = max_nodes
-        self._variables = count(min(0, *map(min, query)) - 1, -1)
         self._steps: list[_Step] = []  # of the answer, last first
         self._bindings: dict[int, int] = {}
         self.nodes = 0
         self.cut_off: str | None = None
 
-    def answers(self) -> Iterator[Row]:
-        """At most one instance of the query's head."""
+    def answers(self, query: tuple[Row, ...], max_nodes: float) -> Iterator[Row]:
+        """At most one instance of the head of `query`, a clause."""
+        head, *self._goals = query
+        self._variables = count(min(0, *map(min, query)) - 1, -1)
         queue: list[tuple[float, int, int, int, _Choice]] = []
         seen: set[Row] = set()
         goals, depth, step, self.nodes = self._goals, 0, None, 1
@@ -74,7 +71,7 @@ class BestFirst:
                     offer(choice, 0)
             if not queue:
                 return
-            if self.nodes >= self._max_nodes:
+            if self.nodes >= max_nodes:
                 self.cut_off = NODE_LIMIT
                 return
             *_, index, choice = heapq.heappop(queue)
@@ -88,7 +85,7 @@ class BestFirst:
             self._steps.append(step)
             self._bindings |= {v: self._bindings.get(t, t) for v, t in step.bindings.items()}
             step = step.earlier
-        yield self._final(self._head)
+        yield self._final(head)
 
     def proofs(self) -> tuple[Proof, ...]:
         """A proof of each goal of the query."""

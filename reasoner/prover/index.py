@@ -28,6 +28,11 @@ class Index:
             for positions, hashed in group.hashed.items():
                 hashed.setdefault(picker(positions)(entry[0]), []).append(entry)
 
+    def add_ground(self, entries: list[Entry]) -> None:
+        """Adds many entries without variables, before any has been asked for."""
+        assert not self._ground.hashed
+        self._ground.entries += entries
+
     def matching(self, pattern: Row) -> list[Entry]:
         """A new list of the entries that unify with `pattern`, each instantiated by it."""
         bound = bound_positions(pattern)

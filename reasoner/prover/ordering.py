@@ -1,9 +1,13 @@
 """The order in which tabled evaluation joins a clause's goals."""
 
+from collections import Counter
+from functools import cached_property
 from typing import NamedTuple
 
 from reasoner.prover.program import BUILT_IN, DIFFERS, Program
 from reasoner.prover.rows import Picker, Row, picker
+
+_GUESS_DEPTH = 3  # rules in a chain
 
 
 class Plan(NamedTuple):
@@ -46,8 +50,19 @@ class Planner:
             self._plans[key] = Plan(clause, pick(rows[0]), tuple(map(pick, goals)), live, order)
         return self._plans[key]
 
+    @cached_property
+    def _sizes(self) -> Counter[int]:
+        """A guess at each predicate's answers: a rule has as many as its smallest goal."""
+        facts = Counter({predicate: len(index) for predicate, index in self._program.facts.items()})
+        rules, sizes = [rows for rows in self._program.rows if len(rows) > 1], facts
+        for _ in range(_GUESS_DEPTH):
+            known, sizes = sizes, facts.copy()
+            for head, *body in rules:
+                sizes[head[0]] += min(known[goal[0]] for goal in body)
+        return sizes
+
     def _order(self, body: tuple[Row, ...], bound: set[int]) -> tuple[int, ...]:
-        """Greedy: tests before look-ups before scans, and facts before rules.
+        """Greedy: tests before look-ups before scans, facts before rules, and small before large.
 
         A `\\=` is tried as soon as its variables seem bound, and again at the end, since a goal
         may leave a variable free.
@@ -57,8 +72,7 @@ class Planner:
             predicate, *args = body[place]
             known = [term in bound for term in args]
             access = 0 if all(known) else 3 if predicate == DIFFERS else 1 if any(known) else 2
-            size = len(self._program.facts.get(predicate, ()))
-            return access, predicate in self._program.rules, size
+            return access, predicate in self._program.rules, self._sizes[predicate]
 
         order, left, again = [], list(range(len(body))), []
         while left:

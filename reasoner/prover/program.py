@@ -39,14 +39,17 @@ class Program:
         self.facts: dict[int, Index] = defaultdict(Index)
         self.rules: dict[int, Index] = defaultdict(Index)
         self.facts[SAME].add(((SAME, -1, -1), BUILT_IN))
-        number_of = self.symbols.__getitem__
+        number_of, ground = self.symbols.__getitem__, defaultdict(list)
         for number, ((predicate, args), body) in enumerate(self.clauses):
             if body or Var in map(type, args):
                 rows, _ = self.encode([Atom(predicate, args), *body])
+                (self.rules if body else self.facts)[rows[0][0]].add((rows[0], number))
             else:
-                rows = ((number_of((predicate, len(args))), *map(number_of, args)),)
+                rows = (tuple(map(number_of, ((predicate, len(args)), *args))),)
+                ground[rows[0][0]].append((rows[0], number))
             self.rows.append(rows)
-            (self.rules if body else self.facts)[rows[0][0]].add((rows[0], number))
+        for symbol, entries in ground.items():
+            self.facts[symbol].add_ground(entries)
 
     @classmethod
     def parse(cls, text: str, source: str = "<text>") -> Self:

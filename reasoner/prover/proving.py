@@ -105,9 +105,8 @@ class Prover:
         nodes = 0
         for best_first, allowance in _TURNS[-1:] if all_answers else _TURNS:
             limit = min(allowance, self._max_nodes - nodes)
-            turn = BestFirst(program, strategy, query, limit) if best_first else tabled
-            answers = turn.answers() if isinstance(turn, BestFirst) else turn.answers(query, limit)
-            found = _collect(answers, turn.proofs, all_answers)
+            turn = BestFirst(program, strategy) if best_first else tabled
+            found = _collect(turn.answers(query, limit), turn.proofs, all_answers)
             nodes += turn.nodes
             if found or not turn.cut_off or nodes >= self._max_nodes:
                 break

@@ -1,7 +1,8 @@
 """Which goal to resolve next, and in what order to try its clauses."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from reasoner.prover.program import BUILT_IN, Program
 from reasoner.prover.resolution import ByPattern, Cell, Goal, Goals, Option, chain, inspect, options
@@ -24,9 +25,12 @@ Scorer = Callable[[Row, Sequence[int]], Scores]  # of a pattern and clause numbe
 
 
 class Strategy(Protocol):
-    # The options by pattern, if the leftmost goal is always taken unless it has to wait. The
-    # search can then go from a rule to its first goal without looking at it.
-    leftmost: ByPattern | None
+    @property
+    def leftmost(self) -> ByPattern | None:
+        """The options by pattern, if the leftmost goal is always taken unless it has to wait.
+
+        The search can then go from a rule to its first goal without looking at it.
+        """
 
     def select(self, goals: tuple[Goal, Goals]) -> Choice | None:
         """The goal to resolve. None if those within reach are all waiting for their variables."""
@@ -36,19 +40,18 @@ class Standard:
     """Prolog's order: the leftmost goal, and clauses as they stand in the file."""
 
     def __init__(self, program: Program) -> None:
-        self.leftmost: ByPattern | None
-        self.leftmost = self._options = ByPattern(lambda pattern: options(program, pattern))
+        self.leftmost = ByPattern(lambda pattern: options(program, pattern))
 
     def select(self, goals: tuple[Goal, Goals]) -> Choice | None:
         goal, rest = goals
         pattern, free = inspect(goal)
-        if (found := self._options[pattern]) is not None:
+        if (found := self.leftmost[pattern]) is not None:
             return goal, free, iter(found), rest
         waiting = [goal]
         while rest is not None and len(waiting) < _MAX_WAITING:
             goal, rest = rest
             pattern, free = inspect(goal)
-            if (found := self._options[pattern]) is not None:
+            if (found := self.leftmost[pattern]) is not None:
                 return goal, free, iter(found), chain(waiting, rest)
             waiting.append(goal)
         return None
@@ -65,22 +68,16 @@ class Ranked:
     def __init__(self, program: Program) -> None:
         self.program = program
         self.selected: set[Row] = set()  # the patterns of the goals taken so far
-        self._ranked = ByPattern(self._prepare)
+        self._ranked = ByPattern(self.arrange)
 
-    def arrange(self, pattern: Row, found: list[Option]) -> tuple[Any, list[Option]]:
-        """The goal's rank, and its options in the order in which to try them."""
+    def arrange(self, pattern: Row) -> tuple[float, list[Option] | None]:
+        """The goal's rank, and its options in the order in which to try them; None if it waits."""
         raise NotImplementedError
-
-    def _prepare(self, pattern: Row) -> tuple[Any, list[Option] | None]:
-        found = options(self.program, pattern)
-        if not found:
-            return None, found
-        return self.arrange(pattern, found)
 
     def select(self, goals: tuple[Goal, Goals]) -> Choice | None:
         rest: Goals = goals
         passed: list[Goal] = []
-        seen, best, lowest = set(), None, None
+        seen, best, lowest = set(), None, math.inf
         while rest is not None and len(passed) < (self.window if best else _MAX_WAITING):
             goal, rest = rest
             pattern, free = inspect(goal)
@@ -109,8 +106,9 @@ class MinGoal(Ranked):
         super().__init__(program)
         self._scorer = scorer
 
-    def arrange(self, pattern: Row, found: list[Option]) -> tuple[Any, list[Option]]:
-        if found[0].clause == BUILT_IN:
+    def arrange(self, pattern: Row) -> tuple[float, list[Option] | None]:
+        found = options(self.program, pattern)
+        if not found or found[0].clause == BUILT_IN:
             return -1.0, found
         scores = self._scorer(pattern, [option.clause for option in found]).success
         order = sorted(range(len(found)), key=lambda index: -scores[index])
@@ -132,8 +130,9 @@ class FailFirst(Ranked):
         # A pattern's options after their costs, cheapest first; None if it has to wait.
         self.priced = ByPattern(self._price)
 
-    def arrange(self, pattern: Row, found: list[Option]) -> tuple[Any, list[Option]]:
-        return len(found), [option for _, option in self._by_cost(pattern, found)]
+    def arrange(self, pattern: Row) -> tuple[float, list[Option] | None]:
+        priced = self.priced[pattern]
+        return (0, None) if priced is None else (len(priced), [option for _, option in priced])
 
     def order(self, pattern: Row, rules: list[int]) -> list[int]:
         """The rules for a goal, cheapest first."""
@@ -141,9 +140,8 @@ class FailFirst(Ranked):
 
     def _price(self, pattern: Row) -> list[tuple[float, Option]] | None:
         found = options(self.program, pattern)
-        return None if found is None else self._by_cost(pattern, found)
-
-    def _by_cost(self, pattern: Row, found: list[Option]) -> list[tuple[float, Option]]:
+        if found is None:
+            return None
         costs = self._costs(pattern, [option.clause for option in found if option.body])
         return sorted((costs.get(option.clause, 1), option) for option in found)
 

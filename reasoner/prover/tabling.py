@@ -31,6 +31,8 @@ from reasoner.prover.search import FLOUNDERED, NODE_LIMIT
 # An answer is an entry: (row, clause number) for a fact, or (row, consumer, last answer consumed).
 _Work = Iterator[tuple["_Consumer", Entry | None]]
 
+_MANY = 8  # answers, from which `_fruitful` pays
+
 
 class _Table:
     __slots__ = ("answers", "closed", "consumers", "index", "narrower", "pattern", "rows")
@@ -72,6 +74,7 @@ class Tabled:
         self._open: list[_Table] = []  # made for the present query
         self._states: set[tuple[_Table, int, int, Row]] = set()
         self._latest: Any = None
+        self._max_nodes = 0.0
         self.nodes = 0
         self.cut_off: str | None = None
 
@@ -80,7 +83,7 @@ class Tabled:
         self._discard_unfinished()
         agenda, root = self._agenda, _Table(query[0])
         agenda.append(iter([(self._start(root, BUILT_IN, query), None)]))
-        self.nodes, self.cut_off = 0, None
+        self.nodes, self.cut_off, self._max_nodes = 0, None, max_nodes
         while agenda:
             height = len(agenda)
             for consumer, answer in agenda[-1]:
@@ -102,8 +105,8 @@ class Tabled:
                         return
                     self._call(consumer, answer, terms)
                 elif (row := plan.head(terms)) in table.rows or (
-                    row := canonical(row)
-                ) in table.rows:
+                    min(row) < 0 and (row := canonical(row)) in table.rows
+                ):
                     continue
                 else:
                     self._add(table, (row, consumer, answer))
@@ -171,13 +174,32 @@ class Tabled:
             answers = self._compare(pattern, plan.order[called] in plan.order[called + 1 :])
         elif pattern[0] not in self._program.rules:
             answers = self._program.matching_facts(pattern)
+        elif (general := self._general.get(pattern[0])) and general.closed:
+            assert general.index is not None
+            answers = general.index.matching(pattern)
         else:
             source = self._tables.get(pattern) or self._open_table(pattern)
             answers = source.answers
             if not source.closed:
                 source.consumers.append(consumer)
-        if answers:
+        if len(answers) > _MANY and called + 1 == len(plan.goals):
+            self._agenda.append(self._fruitful(consumer, answers[:]))
+        elif answers:
             self._agenda.append(zip(repeat(consumer), islice(answers, len(answers))))
+
+    def _fruitful(self, consumer: _Consumer, answers: list[Entry]) -> _Work:
+        """For a clause's last goal: consumes at once the answers that give the table nothing."""
+        table, plan, _, terms, fill, _, _ = consumer
+        assert fill is not None
+        head = picker(plan.head(fill(tuple(range(len(terms) + len(answers[0][0]))))))
+        for answer in answers:
+            if table.closed:
+                return
+            row = head(terms + answer[0])
+            if row in table.rows and min(row) >= 0 and self.nodes < self._max_nodes:
+                self.nodes += 1
+            else:
+                yield consumer, answer
 
     def _compare(self, pattern: Row, comes_again: bool) -> list[Entry]:
         if pattern[1] == pattern[2]:

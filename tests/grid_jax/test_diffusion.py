@@ -8,6 +8,15 @@ from grid_jax import diffusion
 STEPS = 4
 
 
+@pytest.fixture(params=["uniform", "marginal"])
+def make(request):
+    if request.param == "uniform":
+        return lambda size: diffusion.uniform_process(STEPS, size)
+    return lambda size: diffusion.marginal_process(
+        STEPS, np.r_[0.7, [0.3 / (size - 1)] * (size - 1)]
+    )
+
+
 def explicit(process):
     """Q_t and their running products, as K x K matrices (Eq. 9 and 10)."""
     keep, size = np.asarray(process.keep, float), len(process.noise)
@@ -22,8 +31,8 @@ def frequencies(values, size):
 
 
 @pytest.mark.parametrize("t", range(1, STEPS + 1))
-def test_the_posterior_matches_explicit_matrices(t):
-    process = diffusion.uniform_process(STEPS, 5)
+def test_the_posterior_matches_explicit_matrices(make, t):
+    process = make(5)
     steps, products = explicit(process)
     clean = np.random.default_rng(t).dirichlet(np.ones(5), 5)
     expected = [
@@ -38,8 +47,8 @@ def test_the_posterior_matches_explicit_matrices(t):
 
 
 @pytest.mark.parametrize("t", [1, 2, STEPS])
-def test_corruption_and_evidence_match_explicit_matrices(t):
-    process = diffusion.uniform_process(STEPS, 5)
+def test_corruption_and_evidence_match_explicit_matrices(make, t):
+    process = make(5)
     transition = explicit(process)[1][t]
     cells, time = jnp.full((1, 50_000), 2), jnp.array([t])
     noisy = diffusion.corrupt(process, jax.random.key(0), cells, time)
@@ -52,8 +61,8 @@ def test_corruption_and_evidence_match_explicit_matrices(t):
 
 
 @pytest.mark.parametrize("size", [3, 70])
-def test_sampling_follows_the_policy_and_ends_in_the_data(size):
-    process = diffusion.uniform_process(STEPS, size)
+def test_sampling_follows_the_policy_and_ends_in_the_data(make, size):
+    process = make(size)
     data = np.random.default_rng(0).dirichlet(np.full(size, 0.3))
 
     def network(cells, t):

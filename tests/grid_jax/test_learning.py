@@ -19,19 +19,59 @@ def test_the_model_recovers_the_planted_rules():
     assert evaluate(WORLD, rules)["tail"]["mrr"] > 0.9
 
 
-def test_neither_the_test_split_nor_the_workers_change_a_rule_or_a_weight(tmp_path):
+def test_fitted_weights_put_the_planted_rules_first():
+    config = Config.for_dataset(WORLD, source="walks", rounds=2, candidates=1500, queries=300)
+    rules = learn(WORLD, config)
+    for clause in parse_clauses(demo.PLANTED):
+        planted = from_clause(clause, WORLD.vocabulary)
+        best = max(rules.of(planted.relation), key=lambda rule: rule.weights[0])
+        assert (best.rule, best.origin) == (planted, "walk")
+    assert evaluate(WORLD, rules)["tail"]["mrr"] > 0.95
+
+
+SMALL = Config(max_variables=5, width=16, layers=1, walks=2000, quality_labels=50, samples=2000)
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        replace(SMALL, method="paper", pretrain_steps=150, reinforce_steps=2),
+        replace(SMALL, source="walks", rounds=2, candidates=200, queries=60, rivals=16),
+    ],
+    ids=["paper", "full"],
+)
+def test_neither_the_test_split_nor_the_workers_change_a_rule_or_a_weight(tmp_path, config):
     decode = WORLD.vocabulary.decode
     test = [("aaa", "aaa", "ada_ash"), ("ada_ash", "friend_of", "zzz"), *decode(WORLD.test[::7])]
     other = Dataset.from_triples(decode(WORLD.train), decode(WORLD.valid), test)
     assert Config.for_dataset(other) == Config.for_dataset(WORLD)
-    config = Config(max_variables=5, width=16, layers=1, walks=2000, quality_labels=50)
-    config = replace(config, pretrain_steps=150, reinforce_steps=2, samples=2000)
 
-    learn(WORLD, config, workers=1).save(tmp_path / "a.jsonl")
-    learn(other, config, workers=2).save(tmp_path / "b.jsonl")
+    learn(WORLD, config, workers=1).save(tmp_path / "a/rules.jsonl")
+    learn(other, config, workers=2).save(tmp_path / "b/rules.jsonl")
 
-    assert len((tmp_path / "a.jsonl").read_text().splitlines()) > 10
-    assert (tmp_path / "a.jsonl").read_text() == (tmp_path / "b.jsonl").read_text()
+    assert len((tmp_path / "a/rules.jsonl").read_text().splitlines()) > 10
+    for path in (tmp_path / "a").iterdir():
+        assert path.read_text() == (tmp_path / "b" / path.name).read_text()
+
+
+def test_a_rare_relation_is_weighed_by_confidence():
+    facts = [(f"a{i}", "knows", f"b{i}") for i in range(5)]
+    dataset = Dataset.from_triples(facts + [(h, "likes", t) for h, _, t in facts[:3]])
+    rules = learn(dataset, Config.for_dataset(dataset, source="walks"), workers=1)
+    rule = {rules.text(r): r for r in rules}["likes(X, Y) :- knows(X, Y)."]
+    assert rule.weights == pytest.approx((10 * 3 / (5 + 5),) * 2)
+
+
+def test_a_constant_is_learned_where_no_path_says_as_much():
+    facts = [(f"p{i}", "studied_at", f"school{i % 8}") for i in range(160)]
+    facts += [(f"p{i}", "speaks", f"language{i % 8}") for i in range(120)]
+    dataset = Dataset.from_triples(facts, test=[("p120", "speaks", "language0")])
+    rules = learn(
+        dataset, Config.for_dataset(dataset, source="walks", max_walk_length=2), workers=1
+    )
+    rule = {rules.text(r): r for r in rules}["speaks(X, language0) :- studied_at(X, school0)."]
+    assert (rule.rule.shape, rule.origin, rule.counts[:2]) == ("constant", "constant", (15, 20))
+    assert evaluate(dataset, rules, workers=1)["standard"]["mrr"] > 0.6
 
 
 def test_a_graph_without_a_closed_walk_has_no_rules():

@@ -10,6 +10,7 @@ from tests.launch.jobs import contents, kill_when, run, start
 SMALL = (
     "--max_variables=5 --width=16 --layers=1 --diffusion_steps=4 --walks=2000 --quality_labels=50"
     " --pretrain_steps=200 --learning_rate=0.02 --reinforce_steps=6 --samples=3000"
+    " --tuning_steps=25 --rounds=2 --candidates=300 --queries=100 --rivals=16"
 ).split()
 
 
@@ -36,26 +37,42 @@ def test_a_run_reports_metrics_rules_and_files(finished):
     }
 
 
+def kill(workdir, pattern, *arguments, seconds=60):
+    job = start(
+        "grid", *SMALL, *arguments, f"--workdir={workdir}", f"--checkpoint_seconds={seconds}"
+    )
+    return kill_when(job, workdir / "checkpoints", pattern)
+
+
 def test_a_killed_run_resumes_and_writes_the_same_rules(finished, tmp_path):
-    arguments = [*SMALL, f"--workdir={tmp_path}"]
-
-    def kill(pattern, seconds=60):
-        job = start("grid", *arguments, f"--checkpoint_seconds={seconds}")
-        return kill_when(job, tmp_path / "checkpoints", pattern)
-
-    kill("parts/corpus-*")
-    kill("pretrain/[3-9]", seconds=0)
-    assert re.search("pretrain: restored step [3-9]\n", kill("pretrain/200"))
+    kill(tmp_path, "parts/corpus-*")
+    kill(tmp_path, "pretrain/[3-9]", seconds=0)
+    assert re.search("pretrain: restored step [3-9]\n", kill(tmp_path, "parts/weigh-2-*"))
     records = map(json.loads, (tmp_path / "training.jsonl").read_text().splitlines())
-    assert [record["step"] for record in records] == list(range(25, 201, 25))
-    kill("reinforce/[2-5]", seconds=0)
-    assert re.search("reinforce: restored step [2-5]\n", kill("parts/count-*"))
+    assert [r["step"] for r in records if r["stage"] == "pretrain"] == list(range(25, 201, 25))
     assert not (tmp_path / "rules.jsonl").exists()
 
-    output, _ = run("grid", *arguments, "--format=jsonl")
+    output, log = run("grid", *SMALL, f"--workdir={tmp_path}", "--format=jsonl")
 
-    assert json.loads(output)["resumed_from"]["stage"] in ("count", "validate")
-    assert (tmp_path / "rules.jsonl").read_bytes() == (finished[0] / "rules.jsonl").read_bytes()
+    assert "tune-2: restored step 25" in log
+    assert json.loads(output)["resumed_from"]["stage"] in ("weigh-2", "validate")
+    for name in ("rules.jsonl", "rules.priors.jsonl"):
+        assert (tmp_path / name).read_bytes() == (finished[0] / name).read_bytes()
+
+
+def test_the_papers_method_resumes_within_reinforce(tmp_path):
+    whole, broken = tmp_path / "whole", tmp_path / "broken"
+    run("grid", *SMALL, "--method=paper", f"--workdir={whole}")
+    (broken / "checkpoints").mkdir(parents=True)
+    shutil.copy(whole / "config.json", broken)
+    shutil.copytree(whole / "checkpoints/pretrain", broken / "checkpoints/pretrain")
+    kill(broken, "reinforce/[2-5]", "--method=paper", seconds=0)
+
+    _, log = run("grid", *SMALL, "--method=paper", f"--workdir={broken}")
+
+    assert re.search("reinforce: restored step [2-5]\n", log)
+    assert (broken / "rules.jsonl").read_bytes() == (whole / "rules.jsonl").read_bytes()
+    assert not (whole / "rules.priors.jsonl").exists()
 
 
 def test_eval_needs_only_a_moved_folder_and_writes_only_under_eval(finished, tmp_path):
@@ -68,7 +85,7 @@ def test_eval_needs_only_a_moved_folder_and_writes_only_under_eval(finished, tmp
     fresh = json.loads(run("grid", *arguments, "--regenerate", "--seed=5", "--samples=4000")[0])
 
     assert stored["standard"] == trained["standard"]
-    assert fresh["resumed_from"] == {"stage": "reinforce", "step": 6}
+    assert fresh["resumed_from"] == {"stage": "tune-2", "step": 25}
     assert fresh["tail"]["mrr"] > 0.5
     assert (workdir / "eval/regenerated-5-samples=4000/rules.jsonl").read_bytes() != before[
         workdir / "rules.jsonl"

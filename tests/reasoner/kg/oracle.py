@@ -1,5 +1,6 @@
 """Random graphs and bodies, and grounding by trying every assignment."""
 
+import math
 from collections import Counter
 from itertools import product
 
@@ -7,6 +8,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from reasoner.kg.graph import Graph
+from reasoner.kg.traits import ANY, TraitRule
 
 ENTITIES, RELATIONS = 4, 3
 
@@ -45,3 +47,46 @@ def groundings(facts, body, entities=ENTITIES):
         for values in product(range(entities), repeat=variables)
         if all((values[a], relation, values[b]) in facts for a, relation, b in body)
     )
+
+
+@st.composite
+def trait_rules(draw):
+    """Rules of relation 0 whose body is not the head."""
+    entities = st.integers(ANY, ENTITIES - 1)
+    variable, label = draw(st.integers(0, 1)), draw(st.integers(ANY, 2 * RELATIONS - 1))
+    value = ANY if label == ANY else draw(entities)
+    constant = draw(entities.filter(lambda c: c == ANY or (label, c) != (variable, value)))
+    return TraitRule(0, variable, label, value, 0 if label == constant == ANY else constant)
+
+
+def trait_groundings(facts, rule, pair):
+    """How often a trait rule's body holds for the head's two arguments."""
+    if rule.constant not in (ANY, pair[1 - rule.variable]):
+        return 0
+    if rule.label == ANY:
+        return 1
+    edges = [(t, h) if rule.label & 1 else (h, t) for h, r, t in facts if r == rule.label >> 1]
+    return sum(a == pair[rule.variable] and rule.value in (ANY, b) for a, b in edges)
+
+
+def prior_values(facts, inverse, pair):
+    """For a pair (X, Y) of relation 0, whose candidate is X if `inverse`, else Y."""
+    candidate = pair[1 - inverse]
+    return {
+        "frequency": math.log1p(sum((t, h)[inverse] == candidate for h, r, t in facts if r == 0)),
+        "degree": math.log1p(sum((h, t).count(candidate) for h, _, t in facts)),
+        "linked": any((h, t) == pair for h, _, t in facts),
+        "linked_back": any((t, h) == pair for h, _, t in facts),
+        "itself": pair[0] == pair[1],
+    }
+
+
+def total_score(facts, weighting, inverse, pair):
+    counts = {rule: groundings(facts, rule.body)[pair] for rule in weighting.rules}
+    counts |= {rule: trait_groundings(facts, rule, pair) for rule in weighting.trait_rules}
+    weights, priors = weighting.rules | weighting.trait_rules, prior_values(facts, inverse, pair)
+    return sum(
+        weights[rule].fires + weights[rule].groundings * math.log(n)
+        for rule, n in counts.items()
+        if n
+    ) + sum(weight * priors[name] for name, weight in weighting.priors.items())

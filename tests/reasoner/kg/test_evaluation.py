@@ -5,14 +5,18 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from reasoner.kg import Dataset, RuleSet, evaluate, ranking
+from reasoner.kg import Dataset, RuleSet, evaluate, scoring
 from reasoner.kg.counts import Counts
+from reasoner.kg.ranking import rank
 from reasoner.kg.rule import Rule
 from reasoner.kg.rule_set import WeightedRule
+from reasoner.kg.scoring import Weight, Weighting
 from tests.reasoner.kg.oracle import ENTITIES, bodies, fact_sets, graph_of, groundings
 
 
-@given(fact_sets(), fact_sets(), st.lists(bodies(4), max_size=4), st.sampled_from([0, 1]))
+@given(
+    fact_sets(), fact_sets(), st.lists(bodies(4), max_size=4, unique=True), st.sampled_from([0, 1])
+)
 def test_ranks_match_algorithm_one_by_enumeration(train, test, rule_bodies, inverse):
     def asked(pair):
         return pair[::-1] if inverse else pair
@@ -33,15 +37,12 @@ def test_ranks_match_algorithm_one_by_enumeration(train, test, rule_bodies, inve
         own = scores[given_entity, answer]
         expected.append([1 + (rivals > own).sum(), 1 + (rivals >= own).sum()])
 
-    rules = [Rule(0, body) for body in rule_bodies]
-    with mock.patch.object(ranking, "_MAX_CELLS", 3 * ENTITIES):
-        ranks = ranking.rank(
-            graph_of(train),
-            graph_of(train | test),
-            inverse,
-            np.array(queries),
-            rules,
-            np.array([weights]),
+    weighting = Weighting(
+        {Rule(0, b): Weight(w) for b, w in zip(rule_bodies, weights, strict=True)}
+    )
+    with mock.patch.object(scoring, "_MAX_CELLS", 3 * ENTITIES):
+        ranks = rank(
+            graph_of(train), graph_of(train | test), inverse, np.array(queries), [weighting]
         )
     assert ranks[0].tolist() == expected
 

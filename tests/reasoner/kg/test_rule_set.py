@@ -8,6 +8,8 @@ from reasoner.kg.counts import Counts
 from reasoner.kg.dataset import Vocabulary
 from reasoner.kg.rule import make_rule
 from reasoner.kg.rule_set import WeightedRule
+from reasoner.kg.scoring import Weight, Weighting
+from reasoner.kg.traits import TraitRule
 
 NAMES = Vocabulary((), ("/film/it's", "_hypernym"))
 RULE = WeightedRule(
@@ -30,3 +32,30 @@ def test_a_damaged_line_is_named(tmp_path):
     path.write_text(path.read_text() + path.read_text().replace("weights", "weight"))
     with pytest.raises(InputError, match=r"rules.jsonl:2: .*weights"):
         RuleSet.load(path, NAMES)
+
+
+def test_constants_grounding_weights_and_priors_survive_their_files(tmp_path):
+    names = Vocabulary(("007", "Camden,_Maine"), NAMES.relations)
+    rule = WeightedRule(TraitRule(1, 1, 3, 0, 1), RULE.counts, "constant", (0, -1.5), (0.25, 0))
+    RuleSet(names, [rule], {3: {"degree": 0.5}}).save(tmp_path / "rules.jsonl")
+    record = json.loads((tmp_path / "rules.jsonl").read_text())
+    assert record["rule"] == "'_hypernym'('Camden,_Maine', Y) :- '_hypernym'('007', Y)."
+    loaded = RuleSet.load(tmp_path / "rules.jsonl", names)
+    assert loaded.weighting(2) == Weighting({}, {rule.rule: Weight(0, 0.25)}, {})
+    assert loaded.weighting(3) == Weighting({}, {rule.rule: Weight(-1.5)}, {"degree": 0.5})
+
+    RuleSet(names, [rule]).save(tmp_path / "rules.jsonl")
+    assert not RuleSet.load(tmp_path / "rules.jsonl", names).weighting(3).priors
+
+
+def test_a_rule_needs_no_grounding_weights(tmp_path):
+    path = tmp_path / "rules.jsonl"
+    RuleSet(NAMES, [RULE]).save(path)
+    path.write_text(path.read_text().replace("grounding_weights", "other"))
+    assert list(RuleSet.load(path, NAMES)) == [RULE]
+
+
+def test_an_unknown_prior_is_named(tmp_path):
+    RuleSet(NAMES, [], {0: {"luck": 1.0}}).save(tmp_path / "rules.jsonl")
+    with pytest.raises(InputError, match=r"rules.priors.jsonl:1: there is no prior 'luck'"):
+        RuleSet.load(tmp_path / "rules.jsonl", NAMES)

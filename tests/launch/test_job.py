@@ -2,7 +2,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from launch.run_folder import Job
+from launch.job import Job
 from reasoner import InputError
 from reasoner.hooks import Snapshot
 

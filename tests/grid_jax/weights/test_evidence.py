@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+from grid_jax.weights import terms
+from grid_jax.weights.constants import ConstantRules
+from grid_jax.weights.evidence import Evidence
+from grid_jax.weights.queries import Queries, draw_queries
+from grid_jax.weights.rivals import Rivals, draw_rivals
+from reasoner.kg import Dataset, demo
+from reasoner.kg.grounding import Budget
+from reasoner.kg.hiding import Hidden
+from reasoner.kg.rule import Rule
+from reasoner.kg.scoring import Weighting, score
+from tests.reasoner.kg.oracle import ENTITIES, bodies, fact_sets, graph_of, total_score, trait_rules
+
+
+def scores_of(evidence, shape):
+    """Random coefficients for every term, and the scores that they give."""
+    weights = np.random.default_rng(0).random((len(evidence.features), 2))
+    scores = evidence.matrix(list(evidence.features)).T @ weights.ravel()
+    return dict(zip(evidence.features, map(tuple, weights), strict=True)), scores.reshape(shape)
+
+
+@given(fact_sets(), st.lists(bodies(4), max_size=3), st.lists(trait_rules()), st.integers(0, 1))
+def test_a_query_is_scored_as_if_its_fact_were_missing(facts, several, traits, inverse):
+    own = sorted(fact for fact in facts if fact[1] == 0)[:3]
+    assume(own)
+    anchors, answers = np.array([(h, t)[:: 1 - 2 * inverse] for h, _, t in own], np.int32).T
+    queries = Queries(anchors, answers, Hidden(inverse, anchors, answers), len(own))
+    entities = (answers[:, None] + np.arange(ENTITIES)) % ENTITIES
+    rivals = Rivals(entities, np.zeros(entities.shape, np.float32))
+    evidence = Evidence(graph_of(facts), queries, rivals, Budget(work=1e12))
+    evidence.add_rules({Rule(0, body) for body in several})
+    evidence.add_types([rule._replace(variable=1 - inverse, constant=-1) for rule in traits])
+
+    coefficients, scores = scores_of(evidence, entities.shape)
+
+    weighting = terms.weighting(inverse, coefficients, [])
+    expected = [
+        [total_score(facts - {fact}, weighting, inverse, (a, e)[:: 1 - 2 * inverse]) for e in row]
+        for fact, a, row in zip(own, anchors, entities, strict=True)
+    ]
+    np.testing.assert_allclose(scores, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("end", [0, 1])
+def test_a_familys_rules_score_a_new_fact_as_the_family_does(end):
+    world, rng = demo.generate(), np.random.default_rng(0)
+    label = 2 * world.vocabulary.relation_ids["attends"] + end
+    queries = draw_queries(world, label, 0, 20, rng)
+    rivals = draw_rivals(world, queries, Weighting(), 300, rng)
+    evidence = Evidence(world.graph, queries, rivals, Budget())
+    constants = [ConstantRules(world.graph, label >> 1, variable, 200) for variable in (0, 1)]
+    for found in constants:
+        evidence.add_families(found)
+
+    coefficients, scores = scores_of(evidence, rivals.offsets.shape)
+
+    weighting = terms.weighting(label, coefficients, constants)
+    assert 100 < len(weighting.trait_rules) <= 400
+    ((_, (expected,)),) = score(world.graph, label, queries.anchors, [weighting])
+    drawn = np.isfinite(rivals.offsets)
+    expected = np.take_along_axis(expected, rivals.entities, axis=1)
+    np.testing.assert_allclose(scores[drawn], expected[drawn], atol=1e-4)
+
+
+@pytest.mark.parametrize(("supporters", "fires"), [(2, False), (3, True)])
+@pytest.mark.parametrize("end", [0, 1])
+def test_a_fact_is_no_support_for_the_rule_that_predicts_it(supporters, fires, end):
+    facts = [(f"p{i}", "studied_at", "cambridge") for i in range(4)]
+    facts += [(f"p{i}", "born_in", "uk") for i in range(supporters)]
+    dataset = Dataset.from_triples(facts + [(f"q{i}", "born_in", f"c{i}") for i in range(20)])
+    constants = ConstantRules(dataset.graph, 0, 0, 10)
+    ids = dataset.vocabulary.entity_ids
+    anchors, answers = np.array([[ids["p0"]], [ids["uk"]]], np.int32)[:: 1 - 2 * end]
+    queries = Queries(anchors, answers, Hidden(end, anchors, answers), 1)
+    found = constants.evidence(queries, np.array([0]), answers)
+    assert any(values.any() for values in found.values()) == fires

@@ -1,0 +1,54 @@
+import pytest
+
+from reasoner import InputError
+from reasoner.kg import load_dataset
+from reasoner.kg.anyburl import read_anyburl
+from reasoner.kg.clauses import to_clause
+from reasoner.kg.dataset import Vocabulary
+
+NAMES = Vocabulary(("Camden,_Maine", "Carey_(I)", "a", "a,a"), ("in", "is(a)"))
+RULES = {
+    "in(X,Y) <= in(X,A), is(a)(Y,A)": "in(X, Y) :- in(X, A), 'is(a)'(Y, A).",
+    "in(X,Camden,_Maine) <= in(Carey_(I),X)": "in(X, 'Camden,_Maine') :- in('Carey_(I)', X).",
+    "in(a,Y) <= in(Y,A)": "in(a, Y) :- in(Y, _).",
+    "in(X,a) <= ": "in(X, a).",
+}
+TEXT = "".join(f"9\t3\t0.25\t{rule}\n" for rule in RULES)
+
+
+@pytest.mark.parametrize("text", [TEXT, "\ufeff" + TEXT.replace("\n", "\r\n\r\n"), TEXT.strip()])
+def test_every_shape_is_read_with_the_graphs_names(tmp_path, text):
+    (tmp_path / "rules").write_bytes(text.encode())
+    rules = read_anyburl(tmp_path / "rules", NAMES)
+    assert {str(to_clause(rule, NAMES)): c for rule, c in rules.items()} == dict.fromkeys(
+        RULES.values(), 0.25
+    )
+
+
+def test_a_rule_about_self_loops_is_left_out_with_a_warning(tmp_path, caplog):
+    (tmp_path / "rules").write_text(TEXT + "2\t2\t1\tin(X,me_myself_i) <= in(X,a)")
+    assert len(read_anyburl(tmp_path / "rules", NAMES)) == len(RULES)
+    assert "rules:5" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("in(X,Y) <= in(Y,X)", "expected two counts"),
+        ("1\t1\tnan\tin(X,Y) <= in(Y,X)", "expected two counts"),
+        ("1\t1\t1\tin(X,b) <= in(X,a)", r"in\(X,b\) is not an atom"),
+        ("1\t1\t1\tin(X,Y) <= in(a,a,a)", "two ways"),
+    ],
+)
+def test_a_bad_line_is_named(tmp_path, line, cause):
+    (tmp_path / "rules").write_text(TEXT + line)
+    with pytest.raises(InputError, match=f"rules:5: .*{cause}"):
+        read_anyburl(tmp_path / "rules", NAMES)
+
+
+def test_all_that_anyburl_wrote_for_umls_is_read(shared, caplog):
+    names = load_dataset("umls", shared / "datasets").vocabulary
+    rules = read_anyburl(shared / "rules/umls.anyburl", names)
+    assert {rule.shape for rule in rules} >= {"linear", "constant"}
+    assert len(rules) == 2130
+    assert not caplog.text
