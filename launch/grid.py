@@ -35,7 +35,9 @@ run_folder.define_flags(FLAGS)
 command.define_settings(Config, FLAGS)
 
 # The settings that --regenerate may change.
-_AFTER_TRAINING = ("seed", "samples", "min_support", "max_rules", "score", "alpha")
+_AFTER_TRAINING = (
+    "seed samples min_support max_rules score alpha source graph_like candidates l1 l2".split()
+)
 
 
 def main() -> int:
