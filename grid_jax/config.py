@@ -31,6 +31,7 @@ class Config:
 
     width: int = setting(64, "Width of the denoiser's nodes; a multiple of 4.", low=4)
     layers: int = setting(2, "Layers of the denoiser.", low=1)
+    kind_width: int = setting(0, "Width of what a label says of its variables.", scaled=True)
     diffusion_steps: int = setting(10, "Denoising steps (T).", low=1, high=1000, scaled=True)
     noise: str = setting(
         "uniform", "The forward process.", choices=("uniform", "marginal"), scaled=True
@@ -79,6 +80,7 @@ class Config:
     )
     rivals: int = setting(64, "Wrong answers drawn for each of those facts.", low=4)
     min_facts: int = setting(10, "Facts below which confidences stand in for weights.")
+    min_gain: float = setting(1.5, "Nats of loss that a rule must save to join.")
     l1: float = setting(2.0, "Penalty on a weight's size, before validation.", low=1e-6)
     l2: float = setting(6.0, "Penalty on half its square, as a multiple of l1.", low=1e-6)
     constant_rules: float = setting(2.0, "Rules with constants for each fact, at most.")
@@ -114,11 +116,12 @@ class Config:
             budgets |= {
                 "max_variables": min(length + 2, cls.max_variables),
                 "noise": "marginal",
+                "kind_width": 32,
                 "reward": "gain",
                 "walks": 12 * candidates,
                 "quality_labels": 0,
-                "pretrain_steps": round(20 * scale),
-                "tuning_steps": round(5 * scale),
+                "pretrain_steps": round(10 * scale),
+                "tuning_steps": round(3 * scale),
                 "candidates": candidates,
                 "samples": round(1.5 * candidates),
                 "rounds": 2 if size > 150 else 3,

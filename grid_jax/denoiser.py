@@ -34,6 +34,7 @@ class Denoiser(nn.Module):
     size: int
     width: int
     layers: int
+    kind_width: int = 0
 
     @nn.compact
     def __call__(
@@ -61,7 +62,37 @@ class Denoiser(nn.Module):
         pairs = as_source[:, :, None] + as_target[:, None]
         pairs += self.param("cells", unit, (size, size, width))
         logits = nn.Dense(self.num_types)(nn.relu(pairs)[:, source, target])
+        if self.kind_width:
+            logits += _Agreement(self.num_types, self.kind_width)(square, heads, condition)
         return logits, nn.Dense(1)(nodes.mean(axis=1))[:, 0]
+
+
+class _Agreement(nn.Module):
+    """Logits [B, C, K] for how well each label suits the other atoms at a cell's two variables.
+
+    An edge says what kind of entity it leaves. That holds in every cell and under every relation,
+    so one table serves them all. The Transformer would have to learn it for each.
+    """
+
+    num_types: int
+    width: int
+
+    @nn.compact
+    def __call__(self, square: jax.Array, heads: jax.Array, condition: jax.Array) -> jax.Array:
+        source, target = np.nonzero(~np.eye(square.shape[1], dtype=bool))
+        inverse = np.r_[0, 1 + (np.arange(self.num_types - 1) ^ 1)]
+        shape = (self.num_types, self.width)
+        says = self.param("says", nn.initializers.normal(0.3), shape).at[0].set(0)
+        needs = self.param("needs", nn.initializers.normal(0.1), shape).at[0].set(0)
+        at_source, at_target = says[square], says[inverse][square]  # [B, S, S, width]
+        kinds = at_source.sum(axis=2) + at_target.sum(axis=1)
+        kinds = kinds.at[:, :2].add(says[2 * heads[:, None] + np.array([1, 2])])
+        others = [
+            kinds[:, source] - at_source[:, source, target],
+            kinds[:, target] - at_target[:, source, target],
+        ]
+        trust = 1 + nn.Dense(1, kernel_init=nn.initializers.zeros)(condition)[:, None]
+        return (trust * jnp.concatenate(others, axis=-1)) @ jnp.c_[needs, needs[inverse]].T
 
 
 class _Layer(nn.Module):

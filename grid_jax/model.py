@@ -13,9 +13,7 @@ from grid_jax.config import Config
 from grid_jax.denoiser import Denoiser
 from grid_jax.encoding import num_edge_types
 
-_NOISE_ATOMS = float(
-    __import__("os").environ.get("NA", 3)
-)  # in a body of marginal noise, on average
+_NOISE_ATOMS = 0.5  # in a body of marginal noise, on average
 
 Params = Any
 # From parameters, cells [B, C], time [B] and relations [B] to logits [B, C, K] and quality [B].
@@ -35,7 +33,9 @@ class Model:
 def create_model(config: Config, shares: np.ndarray) -> tuple[Model, Params]:
     """The model, and its parameters before training. `shares` is [R], and sums to 1."""
     size, num_types = config.max_variables, num_edge_types(len(shares))
-    denoiser = Denoiser(len(shares), num_types, size, config.width, config.layers)
+    denoiser = Denoiser(
+        len(shares), num_types, size, config.width, config.layers, config.kind_width
+    )
     num_cells = size * (size - 1)
     if config.noise == "uniform":
         process = diffusion.uniform_process(config.diffusion_steps, num_types)

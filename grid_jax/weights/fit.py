@@ -21,12 +21,11 @@ from reasoner.kg.traits import ANY, TraitRule, Traits
 
 _BATCH = 200  # rules that are grounded, and held in memory, at once
 _ENTRANTS = 50  # terms that join the fit at once; as many again wait for the next turn
-_MIN_GAIN = 0.05  # in nats, over all queries
 _TYPES = 30  # type rules offered with a value, and as many without
 _MIN_TYPE_SIZE = 10  # A type of fewer entities would only learn their names.
 
 # A rule's L1 penalty grows by its whole for this many more atoms, or this much work for a query.
-_ATOMS, _WORK = 5, 1e4
+_ATOMS, _WORK = 5, 3000
 _MAX_WORK = 1e5
 _GROUNDINGS_L2 = 0.3  # against the penalty on firing
 _PRIOR_L2 = 0.1
@@ -69,7 +68,7 @@ class Fit:
         evidence.add_types(self._promising_types())
         for start in range(0, len(rules), _BATCH):
             batch = rules[start : start + _BATCH]
-            evidence.add_rules(batch, self._config.rule_work / 20)
+            evidence.add_rules(batch, self._config.rule_work / 50)
             gains = self._admit()
             first |= {rule: gains[rule] for rule in batch}
         self._admit()
@@ -99,9 +98,7 @@ class Fit:
         each = regression.gains(self._fitted(waiting), self._chances()[0], self._penalty(waiting))
         gains = dict(zip(waiting, each.reshape(-1, 2).max(axis=1).tolist(), strict=True))
         ranked = (
-            t
-            for t in sorted(gains, key=lambda t: -gains[t])
-            if gains[t] > float(__import__("os").environ.get("MING", _MIN_GAIN))
+            t for t in sorted(gains, key=lambda t: -gains[t]) if gains[t] > self._config.min_gain
         )
         affordable = (term for term in ranked if evidence.work.get(term, 0) < _MAX_WORK)
         best = list(islice(affordable, 2 * _ENTRANTS))
