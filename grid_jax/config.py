@@ -72,7 +72,7 @@ class Config:
         "both", "Where candidates come from.", choices=("both", "walks", "generated")
     )
     graph_like: bool = setting(True, "Use bodies that are not paths.")
-    rounds: int = setting(3, "Rounds of proposing and weighing rules.", low=1, scaled=True)
+    rounds: int = setting(2, "Rounds of proposing and weighing rules.", low=1, scaled=True)
     candidates: int = setting(10_000, "Rules offered in a round, in all.", low=1, scaled=True)
     tuning_steps: int = setting(200, "Steps on rewarded rules, in a round.", scaled=True)
     queries: int = setting(
@@ -112,7 +112,7 @@ class Config:
         }
         if overrides.get("method", cls.method) == "full":
             length = overrides.get("max_walk_length", budgets["max_walk_length"])
-            candidates = round(min(200 * scale, 15 * scale * relations**0.75))
+            candidates = round(factor**0.5 * size * min(200, 20 * relations**0.75))
             budgets |= {
                 "max_variables": min(length + 2, cls.max_variables),
                 "noise": "marginal",
@@ -124,7 +124,7 @@ class Config:
                 "tuning_steps": round(3 * scale),
                 "candidates": candidates,
                 "samples": round(1.5 * candidates),
-                "rounds": 2 if size > 150 else 3,
+                "rounds": 4 if factor > 1 else 2,
                 "queries": round(factor * max(2000, 600_000 / size)),
             }
         return cls(**budgets | overrides)

@@ -20,6 +20,7 @@ from reasoner.kg.traits import ANY, TraitRule, Traits
 
 _MIN_SUPPORT = 2
 _MIN_LIFT = 0.1
+_MIN_WEIGHT = 0.02  # Below it a rule is not worth reading.
 _UNSEEN = 5  # entities assumed to behave like the average one
 _MAX_RULES = 5000  # of one relation and variable
 _MAX_WORK = 3e7  # multiply-adds to count the rules of one relation and variable
@@ -132,7 +133,7 @@ class ConstantRules:
         return {
             TraitRule(self._relation, self._variable, *rule): Weight(weight)
             for rule, weight in zip(rules, weights.tolist(), strict=True)
-            if weight > 0
+            if weight >= _MIN_WEIGHT
         }
 
     def _lift(self, support: np.ndarray, constant: np.ndarray, column: np.ndarray) -> np.ndarray:

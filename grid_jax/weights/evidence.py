@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -24,6 +25,14 @@ _NOWHERE: Feature = (np.zeros(0, np.int32), np.zeros(0, np.float32))
 _FEW_ROWS = 100  # With fewer, the fixed cost of a call would pass for the cost of its rows.
 
 
+class Profile(NamedTuple):
+    """How a rule fires."""
+
+    rarity: float  # -log of the share of likely answers that it picks, from 1 to 10
+    padding: float  # the log of the groundings that it has almost wherever it fires
+    fingerprint: tuple[int, int]  # equal for rules that fire on the same cells
+
+
 class Evidence:
     """Two features for each term. A rule's are whether it fires, and the log of its groundings."""
 
@@ -44,7 +53,7 @@ class Evidence:
         self._inside: dict[Space, tuple[np.ndarray, np.ndarray]] = {}
         self.features: dict[Term, tuple[Feature, Feature]] = {}
         self.work: dict[Term, float] = {}  # to ground a rule for one query
-        self.rarity: dict[Term, float] = {}  # -log of the share of likely answers that a rule picks
+        self.profiles: dict[Term, Profile] = {}  # of rules
         self._partial: set[Term] = set()  # grounded on only the first rows
         likely = (graph.adjacency(queries.label ^ 1).degree + 0.1)[rivals.entities]
         likely *= np.exp(rivals.offsets)
@@ -115,7 +124,17 @@ class Evidence:
         self.features[term] = ((cells, np.ones_like(counts)), logs)
         rows = np.count_nonzero(np.bincount(cells // self._shape[1]))
         share = self._likely.take(cells).sum() / max(rows, 1)
-        self.rarity[term] = min(max(-math.log(share + 1e-9), 1), 10)
+        mean, square = (
+            float(power.sum()) / max(len(cells), 1) for power in (logs[1], logs[1] ** 2)
+        )
+        self.profiles[term] = Profile(
+            rarity=min(max(-math.log(share + 1e-9), 1), 10),
+            padding=max(mean - math.sqrt(max(square - mean**2, 0)), 0),
+            fingerprint=(
+                len(cells),
+                int(np.square(cells, dtype=np.uint64, casting="unsafe").sum()),
+            ),
+        )
 
     def _look_up(self, rows: slice, block: Block) -> Feature:
         """The cells that a block reaches, with their groundings."""

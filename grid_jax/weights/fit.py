@@ -1,7 +1,7 @@
 """The regression of one label: which terms have weights, and which should join them."""
 
 from collections.abc import Sequence
-from itertools import islice
+from itertools import filterfalse, islice
 
 import numpy as np
 from scipy import sparse
@@ -101,12 +101,25 @@ class Fit:
             t for t in sorted(gains, key=lambda t: -gains[t]) if gains[t] > self._config.min_gain
         )
         affordable = (term for term in ranked if evidence.work.get(term, 0) < _MAX_WORK)
-        best = list(islice(affordable, 2 * _ENTRANTS))
+        best = list(
+            islice(filterfalse(self._idle(waiting).__contains__, affordable), 2 * _ENTRANTS)
+        )
         evidence.forget(term for term in waiting if isinstance(term, Rule) and term not in best)
         if entrants := best[:_ENTRANTS]:
             evidence.complete(entrants)
             self.refit(entrants)
         return gains
+
+    def _idle(self, waiting: Sequence[Term]) -> set[Term]:
+        """The rules with a branch that fire just where a shorter rule does."""
+        rules = [term for term in (*self.coefficients, *waiting) if isinstance(term, Rule)]
+        shortest: dict[tuple[int, int], Rule] = {}
+        return {
+            rule
+            for rule in sorted(rules, key=lambda rule: len(rule.body))
+            if shortest.setdefault(self._evidence.profiles[rule].fingerprint, rule) != rule
+            and rule.shape in ("branching", "hybrid")
+        }
 
     def _weights(self) -> np.ndarray:
         return np.array(list(self.coefficients.values()), np.float32).ravel()
@@ -132,20 +145,22 @@ class Fit:
         """Long and costly rules must add more. A selective one may have a larger weight."""
         evidence, l2 = self._evidence, self._config.l2 * self._l1
 
-        def of(term: Term) -> tuple[float, float, float]:
-            """L1, and L2 for each feature."""
+        def of(term: Term) -> tuple[float, ...]:
+            """L1 for each feature, then L2."""
             if isinstance(term, str):
-                return 0, _PRIOR_L2, _PRIOR_L2
+                return 0, 0, _PRIOR_L2, _PRIOR_L2
             if isinstance(term, Family):
-                return self._l1, l2, l2 * _GROUNDINGS_L2
-            extra = 0.0
+                return self._l1, self._l1, l2, l2 * _GROUNDINGS_L2
+            l1, (rarity, padding, _) = self._l1, evidence.profiles[term]
             if isinstance(term, Rule):
-                extra = (len(term.body) - 1) / _ATOMS + evidence.work[term] / _WORK
-            return self._l1 * (1 + extra), l2 / evidence.rarity[term] ** 2, l2 * _GROUNDINGS_L2
+                l1 *= 1 + (len(term.body) - 1) / _ATOMS + evidence.work[term] / _WORK
+            # Or an idle atom that multiplies the groundings would be a cheap way to a high score.
+            lever = 1 + padding
+            return l1, l1 * lever, l2 / rarity**2, l2 * _GROUNDINGS_L2 * lever**2
 
-        table = np.array([of(term) for term in terms], float).reshape(-1, 3)
+        table = np.array([of(term) for term in terms], float).reshape(-1, 4)
         signed = np.array([not isinstance(term, Family) for term in terms], bool)
-        return Penalty(table[:, 0].repeat(2), table[:, 1:].ravel(), signed.repeat(2))
+        return Penalty(table[:, :2].ravel(), table[:, 2:].ravel(), signed.repeat(2))
 
     def _promising_types(self) -> list[TraitRule]:
         """The traits that answers have most unexpectedly often, or seldom."""

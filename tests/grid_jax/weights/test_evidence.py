@@ -46,7 +46,8 @@ def test_a_query_is_scored_as_if_its_fact_were_missing(facts, several, traits, i
 
 
 @pytest.mark.parametrize("end", [0, 1])
-def test_a_familys_rules_score_a_new_fact_as_the_family_does(end):
+def test_a_familys_rules_score_a_new_fact_as_the_family_does(end, monkeypatch):
+    monkeypatch.setattr("grid_jax.weights.constants._MIN_WEIGHT", 0)
     world, rng = demo.generate(), np.random.default_rng(0)
     label = 2 * world.vocabulary.relation_ids["attends"] + end
     queries = draw_queries(world, label, 0, 20, rng)
