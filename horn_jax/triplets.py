@@ -15,6 +15,7 @@ from reasoner.prover.guide import Lexicon
 from reasoner.prover.rows import Row, unifier
 
 _MIX = {"easy": 0.4, "medium": 0.5, "hard": 0.1}
+_MIN_ANCHORS = 20  # Random partners are drawn from among the anchors.
 _TRIES = 30
 
 
@@ -29,7 +30,7 @@ def draw_triplets(lexicon: Lexicon, config: Config, number: int, stream: str) ->
     """`number` triplets, each checked by unification. `stream` names an independent sample."""
     rng = random.Random(f"triplets {config.seed} {stream}")
     editor = Editor(lexicon, rng)
-    wanted = -(-number // config.triplets_per_anchor)
+    wanted = max(-(-number // config.triplets_per_anchor), _MIN_ANCHORS)
     chance = config.repeat_chance if config.repeated_terms else 0
     distinct: dict[Row, None] = {}
     for _ in range(_TRIES * wanted):

@@ -65,7 +65,7 @@ def _train() -> tuple[Path, Path, dict[str, Any]]:
         "data": _sizes(dataset) | {"checksum": dataset.checksum},
         "settings": {"effort": FLAGS.effort, **asdict(config)},
     }
-    with run_folder.claim(workdir, record) as unfinished:
+    with run_folder.claim(workdir, record, "rules.jsonl") as unfinished:
         if unfinished:
             job = Job(workdir, FLAGS.checkpoint_seconds)
             dataset.save(workdir / "graph.npz")

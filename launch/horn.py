@@ -22,7 +22,8 @@ from launch import command, run_folder
 from launch.job import Job, Reader
 from reasoner import storage
 from reasoner.errors import InputError
-from reasoner.logic.parser import parse_query
+from reasoner.logic.parser import parse_query, split_queries
+from reasoner.logic.terms import Atom
 from reasoner.prover import Guide, Program
 from reasoner.text import read_text
 
@@ -56,7 +57,8 @@ def _train() -> tuple[Path, Path]:
     if FLAGS.kb:
         if FLAGS["size"].present:
             raise InputError("--size is for a synthetic program, and cannot go with --kb")
-        name, program = Path(FLAGS.kb[0]).stem, _load_kb()
+        program = _load_kb()
+        name = f"{Path(FLAGS.kb[0]).stem}-{_identify(program)['checksum'][:6]}"
         queries = draw_queries(program, config.num_queries, config.seed)
     else:
         name = FLAGS.size
@@ -71,7 +73,14 @@ def _train() -> tuple[Path, Path]:
         "data": _identify(program),
         "settings": {"effort": FLAGS.effort, "max_nodes": FLAGS.max_nodes, **asdict(config)},
     }
-    with run_folder.claim(workdir, record) as unfinished:
+    if (workdir / "guide.npz").exists():
+        stored = run_folder.read_config(workdir, "horn")["settings"].get("max_nodes")
+        if stored != FLAGS.max_nodes:
+            raise InputError(
+                f"{workdir}: was run with --max_nodes={stored}; --mode=eval tries its guide under"
+                " another limit"
+            )
+    with run_folder.claim(workdir, record, "guide.npz") as unfinished:
         if unfinished:
             job = Job(workdir, FLAGS.checkpoint_seconds)
             storage.write_text(workdir / "program.pl", str(program))
@@ -101,12 +110,26 @@ def _evaluate_run() -> tuple[Path, Path]:
         run_folder.check_same(workdir, record["data"], _identify(_load_kb()))
     elif FLAGS["size"].present:
         run_folder.check_same(workdir, record["data"], {"statements": FLAGS.size})
-    files = (read_text(workdir / f"{split}_queries.txt").split("\n") for split in Queries._fields)
-    queries = Queries(*([parse_query(line)[0] for line in lines if line] for lines in files))
+    queries = Queries(
+        *(_read_queries(workdir / f"{s}_queries.txt", program) for s in Queries._fields)
+    )
     max_nodes = FLAGS.max_nodes if FLAGS["max_nodes"].present else stored["max_nodes"]
     config, reader = run_folder.stored_settings(Config, stored), Reader(workdir)
     _write_metrics(program, queries, config, max_nodes, reader, workdir / "eval")
     return workdir, workdir / "eval"
+
+
+def _read_queries(path: Path, program: Program) -> list[Atom]:
+    queries = []
+    for number, line in split_queries(read_text(path), str(path)):
+        goals = parse_query(line, str(path), line=number)
+        if len(goals) != 1:
+            raise InputError(f"{path}:{number}: a query here must be a single goal")
+        program.check_query(goals, f"{path}:{number}")
+        queries += goals
+    if not queries:
+        raise InputError(f"{path}: holds no query")
+    return queries
 
 
 def _load_kb() -> Program:
@@ -137,8 +160,8 @@ def _write_metrics(
 def _show(metrics: dict[str, Any]) -> None:
     data = metrics["data"]
     print(
-        f"{data['statements']:,} statements, {data['queries']} test queries,"
-        f" at most {metrics['max_nodes']:,} nodes each\n"
+        f"Statements: {data['statements']:,}. Test queries: {data['queries']},"
+        f" with at most {metrics['max_nodes']:,} nodes each.\n"
     )
     print(f"{'':10} {'mean nodes':>11} {'median':>9} {'fails':>6} {'seconds':>9}")
     for name, row in metrics["strategies"].items():

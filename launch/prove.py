@@ -60,7 +60,7 @@ def main() -> int:
     for place, _, goals in queries:
         program.check_query(goals, place)
     guide = None
-    if FLAGS.guide:
+    if FLAGS.guide is not None:
         from reasoner.prover import Guide
 
         guide = Guide.load(Path(FLAGS.guide).expanduser())

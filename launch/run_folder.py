@@ -79,8 +79,8 @@ def check_same(workdir: Path, stored: Mapping[str, Any], wanted: Mapping[str, An
 
 
 @contextmanager
-def claim(workdir: Path, config: Mapping[str, Any]) -> Iterator[bool]:
-    """Holds the folder for one job, and yields whether there is work left.
+def claim(workdir: Path, config: Mapping[str, Any], product: str) -> Iterator[bool]:
+    """Holds the folder for one job, and yields whether `product` or the metrics are missing.
 
     The folder must be new, or have the same `data` and `settings`.
     """
@@ -93,7 +93,7 @@ def claim(workdir: Path, config: Mapping[str, Any]) -> Iterator[bool]:
 
     if workdir.is_dir() and not path.exists() and any(workdir.glob("[!.]*")):
         raise InputError(f"{workdir}: holds files that are not a run's. Choose another --workdir")
-    if (workdir / "metrics.json").exists():
+    if (workdir / "metrics.json").exists() and (workdir / product).exists():
         check()
         yield False
         return

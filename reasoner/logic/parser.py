@@ -273,7 +273,9 @@ class _Parser:
         if digits.replace("_", "").isdecimal():
             return sign * int(digits)
         value = float(token.text)
-        if math.isinf(value) or (value == 0 and sign < 0):
+        if value == 0 and sign < 0:
+            self._tokens.fail(token, "a negative zero is not supported; write 0.0")
+        if math.isinf(value):
             self._tokens.fail(token, f"the number {token.text} is out of range")
         return Real(value)
 

@@ -32,7 +32,8 @@ class Program:
         """`declared` lists predicates that may be asked about although they have no clause."""
         self.clauses = list(clauses)
         self.symbols = _Symbols()
-        for signature in ((EQUAL, 2), (DIFFERENT, 2), ("?-", -1), *sorted(declared)):
+        self._declared = sorted(declared)
+        for signature in ((EQUAL, 2), (DIFFERENT, 2), ("?-", -1), *self._declared):
             self.symbols[signature]
         self.rows: list[tuple[Row, ...]] = []  # each clause's head and body
         # Entries are a head and its clause's number.
@@ -81,6 +82,7 @@ class Program:
     def __str__(self) -> str:
         """Prolog text, in which each predicate without clauses is declared."""
         called = dict.fromkeys(row[0] for rows in self.rows for row in rows[1:])
+        called |= dict.fromkeys(self.symbols[signature] for signature in self._declared)
         empty = (self.symbols.names[p] for p in called if p > QUERY and not self.defines(p))
         lines = [f":- dynamic {_spell(name)}." for name in empty if name not in _ALWAYS_FALSE]
         return "".join(f"{line}\n" for line in (*lines, *self.clauses))

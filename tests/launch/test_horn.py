@@ -64,12 +64,31 @@ def test_eval_of_a_moved_run_repeats_its_figures(finished, tmp_path):
     assert contents(workdir).keys() - before.keys() == {workdir / "eval/metrics.json"}
 
 
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("", ": holds no query"), ("\na = a, b = b.", ":2: a query here"), ("p(a,", ":1:5: ")],
+)
+def test_eval_names_a_fault_in_the_queries(finished, tmp_path, text, cause):
+    workdir = shutil.copytree(finished[0], tmp_path / "copy")
+    (workdir / "test_queries.txt").write_text(text)
+    _, error = run("horn", "--mode=eval", f"--workdir={workdir}", status=2)
+    assert f"test_queries.txt{cause}" in error
+
+
+def test_a_lost_guide_is_made_again(finished, tmp_path):
+    workdir = shutil.copytree(finished[0], tmp_path / "copy")
+    (workdir / "guide.npz").unlink()
+    run("horn", *SMALL, f"--workdir={workdir}")
+    np.testing.assert_equal(*(storage.read_arrays(p / "guide.npz") for p in (workdir, finished[0])))
+
+
 def test_refusals(finished, tmp_path):
     workdir = f"--workdir={finished[0]}"
     assert (
         "hard_samples is True there"
         in run("horn", *SMALL, workdir, "--nohard_samples", status=2)[1]
     )
+    assert "--mode=eval" in run("horn", *SMALL, workdir, "--max_nodes=9", status=2)[1]
     assert "launch.horn, not launch.grid" in run("grid", "--mode=eval", workdir, status=2)[1]
     (tmp_path / "facts.pl").write_text("p(a).")
     assert "too few facts" in run("horn", "--kb=facts.pl", status=2, cwd=tmp_path)[1]

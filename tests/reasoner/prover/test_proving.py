@@ -186,3 +186,8 @@ def test_an_unknown_predicate_gets_the_nearest_names():
     with pytest.raises(InputError, match=r"unknown predicate pth/2; did you mean path/2\?"):
         ask(PATHS, "pth(a, X)")
     assert ask(":- dynamic later/1.", "later(X)").status == "false"
+
+
+def test_a_printed_program_keeps_its_declarations():
+    program = Program.parse(str(Program.parse(":- dynamic unused/2. p(a).")))
+    assert Prover(program).prove("unused(a, b)").status == "false"
