@@ -35,7 +35,7 @@ def uniform_process(steps: int, num_types: int) -> Process:
 
 
 def marginal_process(steps: int, frequencies: np.ndarray) -> Process:
-    """Noise that is as sparse as real bodies, under a cosine schedule that ends in pure noise."""
+    """Noise with given `frequencies`, [K], under a cosine schedule that ends in pure noise."""
     keep = np.cos(np.linspace(0, np.pi / 2, steps + 1)) ** 2
     return Process(jnp.asarray(keep, jnp.float32), jnp.asarray(frequencies, jnp.float32))
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from grid_jax.config import Config
-from grid_jax.corpus import Corpus, examples, relation_shares
+from grid_jax.corpus import examples, relation_shares
 from grid_jax.proposer import Proposer
 from grid_jax.supply import Supply
 from grid_jax.weights import terms
@@ -15,6 +15,7 @@ from reasoner.hooks import Hooks
 from reasoner.kg.dataset import Dataset
 from reasoner.kg.rule import Rule
 from reasoner.kg.rule_set import WeightedRule
+from reasoner.kg.traits import AnyRule
 from reasoner.storage import Arrays, unpack_json
 from reasoner.workers import Workers
 
@@ -23,13 +24,13 @@ _BY_SIZE = 0.25  # of the candidates go by a relation's size, whatever it gained
 
 
 def learn_in_rounds(
-    workers: Workers[Dataset], corpus: Corpus, proposer: Proposer, config: Config, hooks: Hooks
+    workers: Workers[Dataset], supply: Supply, proposer: Proposer, config: Config, hooks: Hooks
 ) -> tuple[list[WeightedRule], dict[int, dict[str, float]]]:
     """The rules, and each label's priors."""
     dataset = workers.context
     labels = range(2 * dataset.graph.num_relations)
     sizes = np.array([len(examples(dataset, label >> 1, config)) for label in labels])
-    supply, by_size = Supply(workers, corpus, config), relation_shares(dataset, config)
+    by_size = relation_shares(dataset, config)
     shares, kept = by_size, [terms.Coefficients() for _ in labels]
     rewards: dict[Rule, float] = {}
     for number in range(1, config.rounds + 1):
@@ -46,8 +47,12 @@ def learn_in_rounds(
 
         kept = [terms.from_json(unpack_json(part["kept"])) for part in parts]
         for offer, part in zip(offers, parts, strict=True):
+            imported = set(
+                supply.imported[offer.label >> 1]
+            )  # They may not fit the model's matrix.
             for rule, gain in zip(offer.rules, part["gains"].tolist(), strict=True):
-                rewards[rule] = rewards.get(rule, 0) + gain
+                if isinstance(rule, Rule) and rule not in imported:
+                    rewards[rule] = rewards.get(rule, 0) + gain
         gained = (sizes * [part["progress"] for part in parts]).reshape(-1, 2).sum(axis=1)
         if (roots := np.sqrt(gained.clip(0))).any():
             shares = _BY_SIZE * by_size + (1 - _BY_SIZE) * roots / roots.sum()
@@ -66,7 +71,7 @@ def _start(
 
 
 def _summary(
-    offered: list[list[Rule]], parts: list[Arrays], kept: list[terms.Coefficients]
+    offered: list[list[AnyRule]], parts: list[Arrays], kept: list[terms.Coefficients]
 ) -> dict[str, float]:
     gains = np.concatenate([part["gains"] for part in parts])
     new = {rule for rules in offered for rule in rules}

@@ -13,20 +13,26 @@ from grid_jax.corpus import Corpus
 from reasoner.kg.dataset import Dataset
 from reasoner.kg.graph import Graph
 from reasoner.kg.rule import Rule, X, Y
+from reasoner.kg.traits import AnyRule
 from reasoner.storage import Arrays
 from reasoner.workers import Workers
 
 
 class Supply:
-    def __init__(self, workers: Workers[Dataset], corpus: Corpus, config: Config) -> None:
-        self._workers, self._config = workers, config
+    def __init__(
+        self, workers: Workers[Dataset], corpus: Corpus, imported: Sequence[AnyRule], config: Config
+    ) -> None:
+        self.workers, self._config = workers, config
         relations = range(workers.context.graph.num_relations)
         self._walks = [self._commonest_first(corpus, relation) for relation in relations]
-        self.offered: list[dict[Rule, None]] = [{} for _ in relations]  # ordered sets
+        self.offered: list[dict[AnyRule, None]] = [{} for _ in relations]  # ordered sets
         self.generated: set[Rule] = set()
+        self.imported: list[list[AnyRule]] = [[] for _ in relations]
+        for rule in sorted(set(imported), key=str):
+            self.imported[rule.relation].append(rule)
 
-    def take(self, quotas: np.ndarray, samples: Sequence[Arrays]) -> list[list[Rule]]:
-        """For each relation, at most its quota of new rules.
+    def take(self, quotas: np.ndarray, samples: Sequence[Arrays]) -> list[list[AnyRule]]:
+        """For each relation, the imported rules if they are new, and at most its quota of others.
 
         Where both sources are used, each fills half, and what the other leaves.
         """
@@ -35,13 +41,14 @@ class Supply:
             self.generated.update(drawn)
             quota, generated = int(quotas[relation]), iter(drawn)
             walks = iter(()) if self._config.source == "generated" else self._walks[relation]
+            imported = self._new(relation, self.imported[relation], None)
             rules = self._new(relation, generated, quota // 2)
             for source in (walks, generated):
                 rules += self._new(relation, source, quota - len(rules))
-            taken.append(rules)
+            taken.append(imported + rules)
         return taken
 
-    def _new(self, relation: int, rules: Iterable[Rule], number: int) -> list[Rule]:
+    def _new(self, relation: int, rules: Iterable[AnyRule], number: int | None) -> list[AnyRule]:
         offered = self.offered[relation]
         new = list(islice((rule for rule in rules if rule not in offered), number))
         offered |= dict.fromkeys(new)
@@ -58,7 +65,7 @@ class Supply:
             return [[] for _ in self.offered]
         heads, bodies = (np.concatenate([p[name] for p in samples]) for name in ("heads", "bodies"))
         tasks = [(self._config, r, bodies[heads == r]) for r in range(len(self.offered))]
-        return self._workers.map(_possible_rules, tasks)
+        return self.workers.map(_possible_rules, tasks)
 
 
 def _possible_rules(dataset: Dataset, task: tuple[Config, int, np.ndarray]) -> list[Rule]:

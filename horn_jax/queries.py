@@ -1,6 +1,7 @@
 """Queries that are known to be true: derived facts, with constants replaced by variables."""
 
 import random
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from reasoner.logic.terms import Atom, Var
@@ -19,8 +20,11 @@ class Queries(NamedTuple):
     test: list[Atom]
 
 
-def draw_queries(program: Program, number: int, seed: int) -> Queries:
-    """`number` of each kind, or an even split of as many as the program has."""
+def draw_queries(program: Program, number: int, seed: int, test: Sequence[Atom] = ()) -> Queries:
+    """`number` of each kind, or an even split of as many as the program has.
+
+    Test queries are drawn from `test`, if it has any.
+    """
     rng = random.Random(f"queries {seed}")
     facts = derive(program, _FORWARD_STEPS)
     patterns: dict[Row, None] = {}
@@ -32,6 +36,10 @@ def draw_queries(program: Program, number: int, seed: int) -> Queries:
             patterns[canonical((fact[0], *(opened.get(t, t) for t in fact[1:])))] = None
     # Shuffled, because the few general queries turn up first.
     atoms = [_named(program.atom(row)) for row in rng.sample(list(patterns), len(patterns))]
+    if test:
+        unseen = set(test)
+        train = [atom for atom in atoms if atom not in unseen][:number]
+        return Queries(train, rng.sample(list(test), min(number, len(test))) if train else [])
     return Queries(atoms[::2], atoms[1::2])
 
 

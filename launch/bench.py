@@ -41,7 +41,9 @@ flags.DEFINE_enum("format", "text", ["text", "jsonl"], "Of the results.", flag_v
 
 @cache
 def _dataset() -> Dataset:
-    return bench_graph.scaled(load_dataset(FLAGS.dataset, FLAGS.data_dir), FLAGS.scale)
+    return bench_graph.scaled(
+        load_dataset(FLAGS.dataset, FLAGS.data_dir, columns=FLAGS.columns), FLAGS.scale
+    )
 
 
 @cache

@@ -39,14 +39,41 @@ def define_settings(config: type, values: flags.FlagValues) -> None:
         define[type(field.default)](field.name, None, description, flag_values=values)
 
 
+def define_columns(values: flags.FlagValues) -> None:
+    flags.DEFINE_list(
+        "columns",
+        None,
+        "The header's names for head, relation and tail; or those words in the file's order.",
+        flag_values=values,
+    )
+
+
 def define_dataset(values: flags.FlagValues) -> None:
     flags.DEFINE_string(
-        "dataset", "demo", "demo, a benchmark's name, or a folder of splits.", flag_values=values
+        "dataset",
+        "demo",
+        "demo, a benchmark's name, a folder of splits or a file.",
+        flag_values=values,
     )
+    define_columns(values)
     flags.DEFINE_string(
         "data_dir",
         None,
         "Where named sets are looked up and downloaded. Default: $GRIDHORN_DATA, else your cache.",
+        flag_values=values,
+    )
+
+
+def define_grid_run(values: flags.FlagValues) -> None:
+    flags.DEFINE_string(
+        "grid_run", None, "A run folder of launch.grid: its facts and rules.", flag_values=values
+    )
+    flags.DEFINE_float(
+        "min_confidence",
+        0.9,
+        "That a learned rule needs in order to be used.",
+        0,
+        1,
         flag_values=values,
     )
 

@@ -23,13 +23,17 @@ def show(workdir: Path, results: Path, metrics: dict[str, Any], style: str) -> N
     config, data = storage.read_json(workdir / "config.json"), metrics["data"]
     label = config["dataset"] + (" (synthetic)" if config["synthetic"] else "")
     print(f"{label}:", ", ".join(f"{number:,} {name}" for name, number in data.items()), end="\n\n")
-    _show_metrics(metrics)
+    show_metrics(metrics)
+    if tops := metrics.get("missing"):
+        shares = ", ".join(f"{top['precision']:.0%} of the first {top['top']:,}" for top in tops)
+        print(f"\nTest facts among the likeliest missing facts: {shares}")
     rules = (results if (results / "rules.jsonl").exists() else workdir) / "rules.jsonl"
     _show_rules([record for _, record in storage.read_json_lines(rules)])
     print(f"\nRules:    {rules}\nMetrics:  {results / 'metrics.json'}")
+    print(f"Report:   {workdir / 'report.html'}")
 
 
-def _show_metrics(metrics: dict[str, Any]) -> None:
+def show_metrics(metrics: dict[str, Any]) -> None:
     if not metrics["standard"]["queries"]:
         print("There are no test facts, so nothing was evaluated.")
         return

@@ -19,9 +19,11 @@ from horn_jax.config import Config
 from horn_jax.queries import Queries, draw_queries
 from horn_jax.synthetic import synthetic_program
 from launch import command, run_folder
+from launch.grid_run import GridRun
 from launch.job import Job, Reader
 from reasoner import storage
 from reasoner.errors import InputError
+from reasoner.kg.prolog import fact_clauses
 from reasoner.logic.parser import parse_query, split_queries
 from reasoner.logic.terms import Atom
 from reasoner.prover import Guide, Program
@@ -29,6 +31,7 @@ from reasoner.text import read_text
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_multi_string("kb", None, "A program. Repeat it for several.", flag_values=FLAGS)
+command.define_grid_run(FLAGS)
 flags.DEFINE_integer(
     "size", 250, "Statements of the synthetic program, without --kb.", 1, flag_values=FLAGS
 )
@@ -48,28 +51,30 @@ def main() -> int:
     else:
         _show(metrics)
         print(f"\nGuide:    {workdir}\nMetrics:  {results / 'metrics.json'}")
+        print(f"Report:   {workdir / 'report.html'}")
     return command.DONE
 
 
 def _train() -> tuple[Path, Path]:
     given = command.given_settings(Config, FLAGS)
     config = Config(**given)
-    if FLAGS.kb:
+    source = FLAGS.grid_run or (FLAGS.kb and FLAGS.kb[0])
+    if source:
         if FLAGS["size"].present:
-            raise InputError("--size is for a synthetic program, and cannot go with --kb")
-        program = _load_kb()
-        name = f"{Path(FLAGS.kb[0]).stem}-{_identify(program)['checksum'][:6]}"
-        queries = draw_queries(program, config.num_queries, config.seed)
+            raise InputError("--size is for a synthetic program, not for --kb or --grid_run")
+        program, held_out = _load()
+        name = f"{Path(source).resolve().stem}-{_identify(program)['checksum'][:6]}"
+        queries = draw_queries(program, config.num_queries, config.seed, held_out)
     else:
         name = FLAGS.size
         program, queries = synthetic_program(FLAGS.size, config.seed, config.num_queries)
     config = Config.for_program(program, FLAGS.effort, **given)
     if not queries.test:
-        raise InputError(f"{FLAGS.kb[0]}: its rules derive too few facts to make queries from")
+        raise InputError(f"{source}: its rules derive too few facts to make queries from")
     workdir = Path(FLAGS.workdir or f"runs/horn-{name}-{FLAGS.effort}-{config.seed}").expanduser()
     record = {
         "command": "horn",
-        "synthetic": not FLAGS.kb,
+        "synthetic": not source,
         "data": _identify(program),
         "settings": {"effort": FLAGS.effort, "max_nodes": FLAGS.max_nodes, **asdict(config)},
     }
@@ -92,7 +97,12 @@ def _train() -> tuple[Path, Path]:
                 from horn_jax import learn  # JAX takes seconds to import; errors come first.
 
                 learn(program, config, queries=queries.train, hooks=job).save(workdir / "guide.npz")
-            _write_metrics(program, queries, config, FLAGS.max_nodes, job, workdir)
+            from launch.report.horn import write_report
+
+            guide = Guide.load(workdir)
+            metrics = _measure(program, guide, queries, config, FLAGS.max_nodes, job)
+            write_report(workdir, metrics, diagnostics.distances(guide.encoder, config))
+            storage.write_json(workdir / "metrics.json", metrics)
     return workdir, workdir
 
 
@@ -106,8 +116,8 @@ def _evaluate_run() -> tuple[Path, Path]:
         )
     program = Program.load(workdir / "program.pl")
     run_folder.check_same(workdir, record["data"], _identify(program))
-    if FLAGS.kb:
-        run_folder.check_same(workdir, record["data"], _identify(_load_kb()))
+    if FLAGS.kb or FLAGS.grid_run:
+        run_folder.check_same(workdir, record["data"], _identify(_load()[0]))
     elif FLAGS["size"].present:
         run_folder.check_same(workdir, record["data"], {"statements": FLAGS.size})
     queries = Queries(
@@ -115,12 +125,13 @@ def _evaluate_run() -> tuple[Path, Path]:
     )
     max_nodes = FLAGS.max_nodes if FLAGS["max_nodes"].present else stored["max_nodes"]
     config, reader = run_folder.stored_settings(Config, stored), Reader(workdir)
-    _write_metrics(program, queries, config, max_nodes, reader, workdir / "eval")
+    metrics = _measure(program, Guide.load(workdir), queries, config, max_nodes, reader)
+    storage.write_json(workdir / "eval/metrics.json", metrics)
     return workdir, workdir / "eval"
 
 
 def _read_queries(path: Path, program: Program) -> list[Atom]:
-    queries = []
+    queries: list[Atom] = []
     for number, line in split_queries(read_text(path), str(path)):
         goals = parse_query(line, str(path), line=number)
         if len(goals) != 1:
@@ -132,8 +143,14 @@ def _read_queries(path: Path, program: Program) -> list[Atom]:
     return queries
 
 
-def _load_kb() -> Program:
-    return Program.load(*(Path(path).expanduser() for path in FLAGS.kb))
+def _load() -> tuple[Program, list[Atom]]:
+    """The program, and a graph's test facts, which it does not hold."""
+    paths = [Path(path).expanduser() for path in FLAGS.kb or ()]
+    if not FLAGS.grid_run:
+        return Program.load(*paths), []
+    run = GridRun(FLAGS.grid_run)
+    program, _ = run.program(run.dataset.train, FLAGS.min_confidence, paths)
+    return program, [fact.head for fact in fact_clauses(run.dataset.test, run.dataset.vocabulary)]
 
 
 def _identify(program: Program) -> dict[str, Any]:
@@ -141,20 +158,12 @@ def _identify(program: Program) -> dict[str, Any]:
     return {"statements": len(program.clauses), "checksum": checksum}
 
 
-def _write_metrics(
-    program: Program,
-    queries: Queries,
-    config: Config,
-    max_nodes: int,
-    hooks: Reader,
-    results: Path,
-) -> None:
-    guide = Guide.load(hooks.workdir)
+def _measure(
+    program: Program, guide: Guide, queries: Queries, config: Config, max_nodes: int, hooks: Reader
+) -> dict[str, Any]:
     metrics = diagnostics.evaluate(program, guide, queries, config, max_nodes, hooks)
     sizes = {"statements": len(program.clauses), "queries": len(queries.test)}
-    storage.write_json(
-        results / "metrics.json", metrics | {"max_nodes": max_nodes, "data": sizes} | hooks.report()
-    )
+    return metrics | {"max_nodes": max_nodes, "data": sizes} | hooks.report()
 
 
 def _show(metrics: dict[str, Any]) -> None:

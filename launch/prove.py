@@ -8,6 +8,7 @@ Exit status: 0 if every query is proved, 3 if any reached a limit, else 1.
 import json
 import logging
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,15 +17,16 @@ from absl import flags
 from launch import command
 from reasoner.errors import InputError
 from reasoner.logic.parser import parse_query, split_queries
-from reasoner.logic.terms import Atom, Real, Term, Var, format_term
+from reasoner.logic.terms import Atom, Clause, Real, Term, Var, format_term
 from reasoner.prover import Program, Prover, Result
-from reasoner.prover.proof import as_json
+from reasoner.prover.proof import as_json, steps
 from reasoner.prover.proving import STRATEGIES
 from reasoner.suggestions import did_you_mean
 from reasoner.text import read_text
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_multi_string("kb", None, "A program. Repeat it for several.", flag_values=FLAGS)
+command.define_grid_run(FLAGS)
 flags.DEFINE_multi_string("query", None, "Goals, separated by commas.", flag_values=FLAGS)
 flags.DEFINE_string("queries", None, "A file with a query on each line.", flag_values=FLAGS)
 flags.DEFINE_bool("all", False, "List every answer, not only the first.", flag_values=FLAGS)
@@ -52,11 +54,11 @@ _log = logging.getLogger("launch.prove")
 
 
 def main() -> int:
-    if not FLAGS.kb:
-        raise InputError("--kb is needed: a file of facts and rules")
+    if not FLAGS.kb and FLAGS.grid_run is None:
+        raise InputError("--kb is needed: a file of facts and rules; or --grid_run")
     command.collect_garbage_seldom()
     queries = _read_queries()
-    program = Program.load(*(Path(path).expanduser() for path in FLAGS.kb))
+    program, learned = _load()
     for place, _, goals in queries:
         program.check_query(goals, place)
     guide = None
@@ -75,7 +77,11 @@ def main() -> int:
     statuses = set()
     for _, text, goals in queries:
         result = prover.prove(goals, all_answers=FLAGS.all)
-        print(_json_line(text, result) if FLAGS.format == "jsonl" else _text(goals, result))
+        print(
+            _json_line(text, result, learned)
+            if FLAGS.format == "jsonl"
+            else _text(goals, result, learned)
+        )
         statuses.add(result.status)
     if len(queries) == 1 and "false" in statuses:
         names = [
@@ -88,14 +94,26 @@ def main() -> int:
     return command.FALSE if "false" in statuses else command.DONE
 
 
+def _load() -> tuple[Program, dict[Clause, float]]:
+    """The program, and the confidence of each clause that was learned."""
+    paths = [Path(path).expanduser() for path in FLAGS.kb or ()]
+    if FLAGS.grid_run is None:
+        return Program.load(*paths), {}
+    from launch.grid_run import GridRun  # Only a graph needs NumPy.
+
+    run = GridRun(FLAGS.grid_run)
+    return run.program(run.dataset.usable, FLAGS.min_confidence, paths)
+
+
 def _read_queries() -> list[tuple[str, str, tuple[Atom, ...]]]:
     """The place, the text and the goals of each."""
-    queries = [("--query", text, parse_query(text, "--query")) for text in FLAGS.query or ()]
+    parse = partial(parse_query, numerals_as_names=FLAGS.grid_run is not None)
+    queries = [("--query", text, parse(text, "--query")) for text in FLAGS.query or ()]
     if FLAGS.queries:
         for number, line in split_queries(
             read_text(Path(FLAGS.queries).expanduser()), FLAGS.queries
         ):
-            goals = parse_query(line, FLAGS.queries, line=number)
+            goals = parse(line, FLAGS.queries, line=number)
             queries.append((f"{FLAGS.queries}:{number}", line.strip(), goals))
         if not queries:
             raise InputError(f"{FLAGS.queries}: holds no query")
@@ -104,11 +122,16 @@ def _read_queries() -> list[tuple[str, str, tuple[Atom, ...]]]:
     return queries
 
 
-def _json_line(query: str, result: Result) -> str:
+def _json_line(query: str, result: Result, learned: dict[Clause, float]) -> str:
     answers = [{name: _json_term(t) for name, t in answer.items()} for answer in result.answers]
     line = {"query": query, "status": result.status, "answers": answers, "nodes": result.nodes}
-    proof = as_json(result.proofs) if result.answers else None
+    proof = as_json(result.proofs, learned) if result.answers else None
+    line |= {"uncertain": _is_uncertain(result, learned)}
     return json.dumps(line | {"proof": proof, "cut_off": result.cut_off}, ensure_ascii=False)
+
+
+def _is_uncertain(result: Result, learned: dict[Clause, float]) -> bool:
+    return bool(learned) and any(step.clause in learned for step in steps(result.proofs))
 
 
 def _json_term(term: Term) -> Any:
@@ -117,7 +140,7 @@ def _json_term(term: Term) -> Any:
     return term.value if isinstance(term, Real) else term
 
 
-def _text(goals: tuple[Atom, ...], result: Result) -> str:
+def _text(goals: tuple[Atom, ...], result: Result, learned: dict[Clause, float]) -> str:
     lines = [f"?- {', '.join(map(str, goals)) or 'true'}."]
     for answer in result.answers:
         bindings = ", ".join(f"{name} = {format_term(term)}" for name, term in answer.items())
@@ -126,7 +149,11 @@ def _text(goals: tuple[Atom, ...], result: Result) -> str:
         lines.append("false.")
     if len(result.answers) > 1:
         lines.append(f"% {len(result.answers):,} answers. The proof of the first:")
-    lines += (f"  {line}" for proof in result.proofs for line in str(proof).split("\n"))
+    lines += (f"  {line}" for proof in result.proofs for line in proof.tree(learned).split("\n"))
+    if _is_uncertain(result, learned):
+        lines.append("% This proof rests on uncertain rules.")
+    elif learned and len(result.answers) > 1:
+        lines.append("% Other answers may rest on uncertain rules.")
     reason = f": {result.cut_off}" if result.cut_off else ""
     return "\n".join([*lines, f"% {result.status} after {result.nodes:,} nodes{reason}", ""])
 

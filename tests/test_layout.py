@@ -40,6 +40,8 @@ def test_there_is_no_other_package():
         "launch.grid",
         "launch.horn",
         "launch.prove",
+        "launch.predict",
+        "grid_jax.weights.pruning",
         "grid_jax.corpus",
         "grid_jax.rewards",
         "grid_jax.fusion",

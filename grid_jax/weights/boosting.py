@@ -10,7 +10,7 @@ from grid_jax.weights.fit import Fit
 from grid_jax.weights.queries import draw_queries, typical_facts
 from grid_jax.weights.terms import Coefficients, to_json
 from reasoner.kg.dataset import Dataset
-from reasoner.kg.rule import Rule
+from reasoner.kg.traits import AnyRule
 from reasoner.storage import Arrays, pack_json
 
 STRENGTHS = (0.4, 1.0, 2.5)  # rising multiples of the penalty, for validation facts to choose from
@@ -23,7 +23,7 @@ class Offer(NamedTuple):
     label: int
     number: int  # of the round, from 1
     kept: Coefficients
-    rules: list[Rule]
+    rules: list[AnyRule]
 
 
 def is_rare(dataset: Dataset, relation: int, config: Config) -> bool:

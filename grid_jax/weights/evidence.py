@@ -17,7 +17,7 @@ from reasoner.kg.grounding import Budget, Frontier
 from reasoner.kg.plan import plan
 from reasoner.kg.priors import prior_values
 from reasoner.kg.rule import Rule
-from reasoner.kg.traits import TraitRule, Traits
+from reasoner.kg.traits import ANY, TraitRule, Traits
 
 Feature = tuple[np.ndarray, np.ndarray]  # the cells of [Q, M] where it is not 0, and its values
 
@@ -91,16 +91,19 @@ class Evidence:
         for term in terms:
             del self.features[term]
 
-    def add_types(self, rules: Sequence[TraitRule]) -> None:
-        """For rules that are about the candidate, and have no constant in the head."""
-        traits = Traits.of(self._graph)
-        _, _, labels, values, _ = np.array(rules, int).reshape(-1, 5).T
-        columns, column_of = np.unique(traits.columns(labels, values), return_inverse=True)
-        hidden = self._queries.hidden[self._rows]
-        table = traits.groundings(self._candidates, columns, hidden).tocsc()
-        for rule, column in zip(rules, column_of, strict=True):
-            span = slice(*table.indptr[column : column + 2])
-            self._add(rule, self._cells[table.indices[span]], table.data[span])
+    def add_trait_rules(self, rules: Sequence[TraitRule]) -> None:
+        traits, queries = Traits.of(self._graph), self._queries
+        ends = (queries.anchors[self._rows], self._candidates)[:: -1 if queries.label & 1 else 1]
+        for variable in {rule.variable for rule in rules}:
+            own = [rule for rule in rules if rule.variable == variable]
+            _, _, labels, values, _ = np.array(own).T
+            columns, column_of = np.unique(traits.columns(labels, values), return_inverse=True)
+            table = traits.groundings(ends[variable], columns, queries.hidden[self._rows]).tocsc()
+            for rule, column in zip(own, column_of, strict=True):
+                span = slice(*table.indptr[column : column + 2])
+                pairs, counts = table.indices[span], table.data[span]
+                fires = (ends[1 - variable][pairs] == rule.constant) | (rule.constant == ANY)
+                self._add(rule, self._cells[pairs[fires]], counts[fires])
 
     def add_families(self, constants: ConstantRules) -> None:
         found = constants.evidence(self._queries, self._rows, self._candidates)

@@ -17,7 +17,7 @@ from grid_jax.weights.terms import Coefficients, Term, weighting
 from reasoner.kg.dataset import Dataset
 from reasoner.kg.priors import PRIORS
 from reasoner.kg.rule import Rule
-from reasoner.kg.traits import ANY, TraitRule, Traits
+from reasoner.kg.traits import ANY, AnyRule, TraitRule, Traits
 
 _BATCH = 200  # rules that are grounded, and held in memory, at once
 _ENTRANTS = 50  # terms that join the fit at once; as many again wait for the next turn
@@ -49,28 +49,30 @@ class Fit:
         self._offsets = self._rivals.offsets[: queries.fitted]
         self._evidence = evidence = Evidence(dataset.graph, queries, self._rivals, config.budget)
         evidence.add_rules(so_far.rules)
-        evidence.add_types([term for term in coefficients if isinstance(term, TraitRule)])
+        evidence.add_trait_rules([term for term in coefficients if isinstance(term, TraitRule)])
         for found in constants:
             evidence.add_families(found)
         self.coefficients = {t: pair for t, pair in coefficients.items() if t in evidence.features}
         self._l1 = config.l1
 
-    def offer(self, rules: Sequence[Rule]) -> tuple[dict[Rule, float], float]:
+    def offer(self, rules: Sequence[AnyRule]) -> tuple[dict[AnyRule, float], float]:
         """Lets those of `rules` that add the most join, and the best type rules and families.
 
         Returns:
             What each rule would gain over the terms before it, and the fall in a query's loss.
         """
-        evidence, first = self._evidence, dict[Rule, float]()
+        evidence, first = self._evidence, dict[AnyRule, float]()
         rules = [rule for rule in rules if rule not in self.coefficients]
         self.refit()
         before = self._loss()
-        evidence.add_types(self._promising_types())
+        evidence.add_trait_rules(self._promising_types())
         for start in range(0, len(rules), _BATCH):
             batch = rules[start : start + _BATCH]
-            evidence.add_rules(batch, self._config.rule_work / 50)
+            joining = (rule for rule in batch if isinstance(rule, Rule))
+            evidence.add_rules(joining, self._config.rule_work / 50)
+            evidence.add_trait_rules([rule for rule in batch if isinstance(rule, TraitRule)])
             gains = self._admit()
-            first |= {rule: gains[rule] for rule in batch}
+            first |= {rule: gains.get(rule, 0) for rule in batch}
         self._admit()
         return first, before - self._loss()
 
@@ -104,7 +106,7 @@ class Fit:
         best = list(
             islice(filterfalse(self._idle(waiting).__contains__, affordable), 2 * _ENTRANTS)
         )
-        evidence.forget(term for term in waiting if isinstance(term, Rule) and term not in best)
+        evidence.forget(term for term in waiting if isinstance(term, AnyRule) and term not in best)
         if entrants := best[:_ENTRANTS]:
             evidence.complete(entrants)
             self.refit(entrants)

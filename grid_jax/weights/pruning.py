@@ -1,6 +1,6 @@
 """From the last round's fits to the rule set: validation facts say how much to prune."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from reasoner.kg.dataset import Dataset
 from reasoner.kg.rule import Rule
 from reasoner.kg.rule_set import WeightedRule
 from reasoner.kg.scoring import Weight, Weighting
-from reasoner.kg.traits import TraitRule, count_trait_rules
+from reasoner.kg.traits import AnyRule, TraitRule, count_trait_rules
 from reasoner.storage import Arrays, pack_json, unpack_json
 from reasoner.workers import Workers
 
@@ -26,6 +26,13 @@ _RARE_RULES = 20  # kept for a rare relation
 _RARE_SCALE = 10.0  # its rules' weights, as multiples of their confidence
 _RARE_PRIORS = {"frequency": 1.0}
 _DIGITS = 4
+
+
+class _Task(NamedTuple):
+    relation: int
+    kept: list[terms.Coefficients]  # for a tail, and for a head
+    imported: list[AnyRule]
+    unweighed: list[AnyRule]  # all that a rare relation was offered
 
 
 def choose_strengths(
@@ -61,16 +68,22 @@ def count_rules(
     """
     dataset = workers.context
     tasks = [
-        (config, r, kept[2 * r : 2 * r + 2], list(offered) if is_rare(dataset, r, config) else None)
+        _Task(
+            r,
+            kept[2 * r : 2 * r + 2],
+            supply.imported[r],
+            list(offered) * is_rare(dataset, r, config),
+        )
         for r, offered in enumerate(supply.offered)
     ]
-    loads = [
-        size * sum(map(len, task[2])) for size, task in zip(dataset.graph.sizes, tasks, strict=True)
-    ]
+    loads = dataset.graph.sizes * [sum(map(len, task.kept)) + len(task.imported) for task in tasks]
+    parts = workers.run_stage(
+        hooks, "count", _count, [(config, task) for task in tasks], list(loads)
+    )
     rules, priors = [], dict[int, dict[str, float]]()
-    for relation, part in enumerate(workers.run_stage(hooks, "count", _count, tasks, loads)):
+    for relation, part in enumerate(parts):
         priors |= dict(enumerate(unpack_json(part["priors"]), 2 * relation))
-        weighted = []
+        weighted, imported = [], set(supply.imported[relation])
         for fields, counts, *weights in unpack_json(part["rules"]):
             rule: Rule | TraitRule
             if len(fields) == len(Rule._fields):
@@ -78,6 +91,8 @@ def count_rules(
                 origin = "diffusion" if rule in supply.generated else "walk"
             else:
                 rule, origin = TraitRule(*fields), "constant"
+            if rule in imported:
+                origin = "imported"
             weighted.append(WeightedRule(rule, Counts(*counts), origin, *map(tuple, weights)))
         rules += sorted(
             weighted, key=lambda w: (w.origin == "constant", -SCORES["confidence"](w.counts))
@@ -85,28 +100,35 @@ def count_rules(
     return rules, {label: weights for label, weights in priors.items() if weights}
 
 
-def _count(
-    dataset: Dataset, task: tuple[Config, int, list[terms.Coefficients], list[Rule] | None]
-) -> Arrays:
-    config, relation, kept, unweighed = task
+def _count(dataset: Dataset, task: tuple[Config, _Task]) -> Arrays:
+    config, (relation, kept, imported, unweighed) = task
     graph = dataset.graph
-    counted: dict[Any, Counts | None] = {}
-    if unweighed is None:
+    if is_rare(dataset, relation, config):
+        ends = [
+            _by_confidence(dataset, unweighed, config) if graph.sizes[relation] else Weighting()
+        ] * 2
+    else:
         constants = constant_rules(graph, relation, config)
         ends = [terms.weighting(2 * relation + end, kept[end], constants) for end in (0, 1)]
-        counted |= {r: count(graph, r, config.count_budget) for r in ends[0].rules | ends[1].rules}
-        counted |= count_trait_rules(graph, list(ends[0].trait_rules | ends[1].trait_rules))
-    else:
-        best = best_counted(dataset, unweighed, _RARE_RULES, config)
-        weights = {rule: Weight(_RARE_SCALE * SCORES["confidence"](best[rule])) for rule in best}
-        ends = [Weighting(weights, priors=_RARE_PRIORS if graph.sizes[relation] else {})] * 2
-        counted |= best
     tables: list[dict[Any, Weight]] = [{**end.rules, **end.trait_rules} for end in ends]
+    weights = {
+        rule: np.round([table.get(rule, Weight(0)) for table in tables], _DIGITS).T
+        for rule in (*tables[0], *tables[1], *imported)
+    }
+    rules = dict.fromkeys([*(rule for rule, table in weights.items() if table.any()), *imported])
+    counted: dict[Any, Counts | None] = {
+        rule: count(graph, rule, config.count_budget) for rule in rules if isinstance(rule, Rule)
+    }
+    if graph.sizes[relation]:
+        counted |= count_trait_rules(graph, [r for r in rules if isinstance(r, TraitRule)])
     records = [
-        (rule, counts, *np.round([t.get(rule, Weight(0)) for t in tables], _DIGITS).T.tolist())
-        for rule, counts in counted.items()
-        if counts is not None
+        (rule, counts, *weights[rule].tolist()) for rule, counts in counted.items() if counts
     ]
     priors = [{name: round(w, _DIGITS) for name, w in end.priors.items()} for end in ends]
-    weighted = [record for record in records if np.any(record[2:])]
-    return {"rules": pack_json(weighted), "priors": pack_json(priors)}
+    return {"rules": pack_json(records), "priors": pack_json(priors)}
+
+
+def _by_confidence(dataset: Dataset, rules: list[AnyRule], config: Config) -> Weighting:
+    best = best_counted(dataset, (r for r in rules if isinstance(r, Rule)), _RARE_RULES, config)
+    weights = {rule: Weight(_RARE_SCALE * SCORES["confidence"](best[rule])) for rule in best}
+    return Weighting(weights, priors=_RARE_PRIORS)

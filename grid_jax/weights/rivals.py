@@ -11,7 +11,7 @@ import numpy as np
 from grid_jax.weights.queries import Queries
 from reasoner.kg.dataset import Dataset
 from reasoner.kg.priors import degrees
-from reasoner.kg.scoring import LAST, Weighting, score
+from reasoner.kg.scoring import LAST, Scorer, Weighting
 
 _BLIND = 0.25  # the share of the rivals
 _SOFTENING = 0.7  # multiplies the scores, so that middling candidates are drawn too
@@ -36,8 +36,8 @@ def draw_rivals(
     blind = (frequency / frequency.sum() + 1 / graph.num_entities) / 2
     unseen = np.flatnonzero(degrees(graph) == 0)
     parts = []
-    weighting = Weighting() if everyone else weighting
-    for rows, (scores,) in score(graph, label, queries.anchors, [weighting], queries.hidden):
+    scorer = Scorer(graph, label, [Weighting() if everyone else weighting])
+    for rows, (scores,) in scorer.runs(queries.anchors, queries.hidden):
         anchors, trained = queries.anchors[rows], max(queries.fitted - rows.start, 0)
         scores[graph.adjacency(label).matrix[anchors].nonzero()] = LAST
         scores[trained:][dataset.known.adjacency(label).matrix[anchors[trained:]].nonzero()] = LAST

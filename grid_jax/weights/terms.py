@@ -22,7 +22,9 @@ def weighting(
 
     trait_rules = {rule: Weight(*pair) for rule, pair in of(TraitRule).items()}
     for found in constants:
-        trait_rules |= found.weighted(label, of(Family))
+        for rule, weight in found.weighted(label, of(Family)).items():
+            own = trait_rules.get(rule, Weight(0))  # An imported rule may be in a family too.
+            trait_rules[rule] = own._replace(fires=own.fires + weight.fires)
     rules = {rule: Weight(*pair) for rule, pair in of(Rule).items()}
     return Weighting(rules, trait_rules, {name: pair[0] for name, pair in of(str).items()})
 

@@ -1,8 +1,19 @@
-"""Knowledge graphs, the rules that hold in them, and the ranking of missing facts."""
+"""Knowledge graphs, the rules that hold in them, and the prediction of missing facts."""
 
+from reasoner.kg.calibration import Calibration, calibrate
 from reasoner.kg.dataset import Dataset
 from reasoner.kg.evaluation import evaluate
+from reasoner.kg.prediction import Prediction, Predictor
 from reasoner.kg.rule_set import RuleSet
 from reasoner.kg.sources import load_dataset
 
-__all__ = ["Dataset", "RuleSet", "evaluate", "load_dataset"]
+__all__ = [
+    "Calibration",
+    "Dataset",
+    "Prediction",
+    "Predictor",
+    "RuleSet",
+    "calibrate",
+    "evaluate",
+    "load_dataset",
+]

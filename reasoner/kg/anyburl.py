@@ -7,9 +7,10 @@ from pathlib import Path
 from string import ascii_uppercase
 
 from reasoner.errors import InputError
-from reasoner.kg.clauses import from_clause
+from reasoner.kg.clauses import from_clause, to_clause
 from reasoner.kg.dataset import Vocabulary
 from reasoner.kg.rule import Rule
+from reasoner.kg.rule_set import RuleSet
 from reasoner.kg.traits import TraitRule
 from reasoner.logic.terms import Atom, Clause, Term, Var
 from reasoner.text import read_text
@@ -79,3 +80,29 @@ def _atom(text: str, vocabulary: Vocabulary, place: str) -> Atom:
 
 def _splits(text: str, mark: str) -> Iterator[tuple[str, str]]:
     return ((text[:at], text[at + 1 :]) for at, found in enumerate(text) if found == mark)
+
+
+def export_anyburl(rules: RuleSet) -> Iterator[str]:
+    """A line for each path and each rule with a constant, with held-out counts."""
+    left_out = 0
+    for each in rules:
+        head, body = clause = to_clause(each.rule, rules.vocabulary)
+        if each.rule.shape in ("linear", "constant") and _can_spell(clause):
+            counts, text = each.counts.held_out, ", ".join(map(_spell, body))
+            figures = f"{counts.body_size}\t{counts.support}\t{counts.confidence}"
+            yield f"{figures}\t{_spell(head)} <= {text}"
+        else:
+            left_out += 1
+    _log.warning("left out %d of %d rules, which the format cannot express", left_out, len(rules))
+
+
+def _can_spell(clause: Clause) -> bool:
+    atoms = [clause.head, *clause.body]
+    entities = {term for atom in atoms for term in atom.args if isinstance(term, str)}
+    names = entities | {atom.predicate for atom in atoms}
+    return entities.isdisjoint({*_VARIABLES, _ITSELF}) and all([n] == n.split() for n in names)
+
+
+def _spell(atom: Atom) -> str:
+    names = (term.name.replace("_", "A") if isinstance(term, Var) else term for term in atom.args)
+    return f"{atom.predicate}({','.join(map(str, names))})"

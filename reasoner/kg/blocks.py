@@ -64,8 +64,17 @@ class Sparse:
         """The multiplications that a sparse product with these out-degrees would make."""
         return int(degree.take(self.entities).sum())
 
+    def counts_at(self, rows: np.ndarray, entities: np.ndarray) -> np.ndarray:
+        """Each row's count of the entity beside it."""
+        if not self.size:
+            return np.zeros(len(rows), np.float32)
+        keys = self.rows * self.num_entities + self.entities
+        wanted, order = rows.astype(np.int64) * self.num_entities + entities, keys.argsort()
+        entries = order.take(keys.searchsorted(wanted, sorter=order), mode="clip")
+        return self.counts[entries] * (keys[entries] == wanted)
+
     def holds(self, rows: np.ndarray, entities: np.ndarray) -> np.ndarray:
-        """Whether each row reaches the entity beside it."""
+        """Whether `counts_at` is not zero, which a plain sort tells sooner."""
         if not self.size:
             return np.zeros(len(rows), bool)
         keys = np.sort(self.rows * self.num_entities + self.entities)

@@ -19,6 +19,7 @@ from reasoner.logic.terms import DIFFERENT, EQUAL
 Triple = tuple[str, str, str]  # head, relation, tail
 
 MAX_RELATIONS = 10_000
+_MAX_HELD_OUT = 5000
 
 _log = logging.getLogger(__name__)
 
@@ -62,6 +63,7 @@ class Dataset:
     train: np.ndarray
     valid: np.ndarray
     test: np.ndarray
+    one_source: bool = False  # We split it ourselves, so predictions may use every fact.
 
     @classmethod
     def from_triples(
@@ -93,7 +95,17 @@ class Dataset:
                 f"a relation cannot be named {min(reserved)!r}, which is Prolog syntax"
             )
         vocabulary = Vocabulary(tuple(entities), tuple(relations))
-        return cls(vocabulary, *map(vocabulary.encode, splits))
+        encoded = [vocabulary.encode(split) for split in splits]
+        return cls(vocabulary, encoded[0], encoded[1], encoded[2])
+
+    @classmethod
+    def from_facts(cls, facts: Iterable[Triple], seed: int = 0) -> Self:
+        """Holds out a tenth of the facts, at most 5,000, for validation, and as many to test."""
+        distinct = sorted(set(facts))
+        mixed = [distinct[i] for i in np.random.default_rng(seed).permutation(len(distinct))]
+        size = min(len(mixed) // 10, _MAX_HELD_OUT)
+        dataset = cls.from_triples(mixed[2 * size :], mixed[:size], mixed[size : 2 * size])
+        return replace(dataset, one_source=True)
 
     @cached_property
     def graph(self) -> Graph:
@@ -110,6 +122,11 @@ class Dataset:
         return np.concatenate([self.train, self.valid, self.test])
 
     @property
+    def usable(self) -> np.ndarray:
+        """The facts that predictions and proofs start from."""
+        return self.facts if self.one_source else self.train
+
+    @property
     def checksum(self) -> str:
         """SHA-256 of the names and the three splits, whatever files they came from."""
         sizes = [len(self.train), len(self.valid), len(self.test)]
@@ -123,20 +140,32 @@ class Dataset:
         seen = Vocabulary(names.entities[: max(head, tail)], names.relations[:relation])
         return replace(self, vocabulary=seen, test=self.test[:0])
 
+    def with_relations(self, relations: Iterable[str]) -> "Dataset":
+        """The same facts, with names for more relations."""
+        names = tuple(dict.fromkeys([*self.vocabulary.relations, *relations]))
+        return replace(self, vocabulary=replace(self.vocabulary, relations=names))
+
     def resplit(self, seed: int) -> "Dataset":
         """Pools the splits and divides them 9:1 into training and test facts, as GRiD does."""
         facts, decode = self.facts, self.vocabulary.decode
         test = np.random.default_rng(seed).permutation(len(facts)) < len(facts) // 10
-        return Dataset.from_triples(decode(facts[~test]), test=decode(facts[test]))
+        dataset = Dataset.from_triples(decode(facts[~test]), test=decode(facts[test]))
+        return replace(dataset, one_source=self.one_source)
 
     def save(self, path: Path) -> None:
         names = storage.pack_json([self.vocabulary.entities, self.vocabulary.relations])
         splits = {"train": self.train, "valid": self.valid, "test": self.test}
-        storage.write_arrays(path, {"names": names, **splits})
+        storage.write_arrays(path, {"names": names, "one_source": self.one_source, **splits})
 
     @classmethod
     def load(cls, path: Path) -> Self:
         arrays = storage.read_arrays(path)
         entities, relations = storage.unpack_json(arrays["names"])
         vocabulary = Vocabulary(tuple(entities), tuple(relations))
-        return cls(vocabulary, arrays["train"], arrays["valid"], arrays["test"])
+        return cls(
+            vocabulary,
+            arrays["train"],
+            arrays["valid"],
+            arrays["test"],
+            bool(arrays.get("one_source")),
+        )

@@ -1,12 +1,15 @@
 """The three evaluations of a rule set on test facts."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from reasoner.hooks import Hooks
+from reasoner.kg.calibration import Calibration
 from reasoner.kg.dataset import Dataset
 from reasoner.kg.graph import oriented
+from reasoner.kg.prediction import Predictor
 from reasoner.kg.ranking import rank
 from reasoner.kg.rule_set import RuleSet
 from reasoner.kg.scoring import Weighting
@@ -15,16 +18,18 @@ from reasoner.workers import Workers
 
 Metrics = dict[str, float | None]
 
+_TOPS = (10, 100, 1000)
+
 
 def evaluate(
     dataset: Dataset, rules: RuleSet, *, hooks: Hooks | None = None, workers: int | None = None
-) -> dict[str, Metrics]:
+) -> dict[str, Any]:
     """Ranks every test fact, with rules grounded on training facts and all splits filtered.
 
     Returns:
         `mrr`, `hits@1`, `hits@3`, `hits@10` and `queries` under each of `standard` (head and tail
         queries, ties at their mean rank), `tail` (tail queries only) and `paper` (tail queries,
-        ties at their best rank, as in GRiD).
+        ties at their best rank, as in GRiD). `by_relation` has the `standard` figures by name.
     """
     parts = rank_test_facts(dataset, rules.weighting, hooks or Hooks(), workers)
     tails, heads = (np.concatenate([np.zeros((0, 2)), *parts[end::2]]) for end in (0, 1))
@@ -32,6 +37,12 @@ def evaluate(
         "standard": summarise(np.concatenate([tails, heads]).mean(axis=1)),
         "tail": summarise(tails.mean(axis=1)),
         "paper": summarise(tails[:, 0]),
+        "by_relation": {
+            dataset.vocabulary.relations[relation]: summarise(np.concatenate(ends).mean(axis=1))
+            for relation, *ends in zip(
+                np.unique(dataset.test[:, 1]), parts[::2], parts[1::2], strict=True
+            )
+        },
     }
 
 
@@ -46,6 +57,35 @@ def rank_test_facts(
     with Workers(dataset, workers) as pool:
         parts = pool.run_stage(hooks, "evaluate", _rank_label, tasks, loads.tolist())
     return [part["ranks"] for part in parts]
+
+
+def top_precision(
+    dataset: Dataset, rules: RuleSet, calibration: Calibration, hooks: Hooks
+) -> list[Metrics]:
+    """How many of the likeliest missing facts, other than validation facts, are test facts.
+
+    `precision` is a lower bound, since a fact may be true and in no split. `expected` is what the
+    probabilities say that it should be.
+    """
+    if not len(dataset.test):
+        return []
+    with hooks.stage("missing", 1):
+        found = Predictor(dataset.train, rules, calibration).missing(2 * _TOPS[-1])
+    valid, test = (set(dataset.vocabulary.decode(split)) for split in (dataset.valid, dataset.test))
+    found = [each for each in found if each.fact not in valid]
+    hits = np.array([each.fact in test for each in found])
+    chances = np.array([each.probability for each in found], float)
+    share = len(test) / (len(test) + len(valid))
+    chances = share * chances / (1 - (1 - share) * chances)  # given that it is no validation fact
+    return [
+        {
+            "top": top,
+            "precision": float(hits[:top].mean()),
+            "expected": None if np.isnan(chances[:top]).any() else float(chances[:top].mean()),
+        }
+        for top in _TOPS
+        if top <= len(found)
+    ]
 
 
 def summarise(ranks: np.ndarray) -> Metrics:

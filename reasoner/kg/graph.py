@@ -50,6 +50,10 @@ class Adjacency:
     def _into_targets(self) -> sparse.csr_array:
         return self.matrix.T.tocsr()[self.targets.ids]
 
+    def neighbours(self, entity: int) -> list[int]:
+        starts = self.matrix.indptr
+        return self.matrix.indices[starts[entity] : starts[entity + 1]].tolist()
+
     def weights(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """The weight of the edge from each source to its target, or 0."""
         return self.matrix[sources, targets] if len(sources) else np.zeros(0, np.float32)

@@ -48,11 +48,12 @@ def prior_values(
     itself = anchors == candidates
     anchor = itself & (hidden is not None and hidden.sources >= 0)
     forward, back = (_links(graph, label, way).weights(anchors, candidates) for way in (0, 1))
+    own = graph.adjacency(label).weights(anchors, candidates)
     values = {
         "frequency": np.log1p(graph.adjacency(label ^ 1).degree[candidates] - answer),
         "degree": np.log1p(degrees(graph)[candidates] - answer - anchor),
-        "linked": forward > answer,
-        "linked_back": back > (answer & itself),
+        "linked": forward > own,
+        "linked_back": back > own * itself,
         "itself": itself,
     }
     return {name: value.astype(np.float32) for name, value in values.items()}
@@ -65,8 +66,12 @@ def add_priors(
     weights = dict.fromkeys(PRIORS, 0.0) | weights
     general = weights["frequency"] * np.log1p(graph.adjacency(label ^ 1).degree)
     scores += (general + weights["degree"] * np.log1p(degrees(graph))).astype(np.float32)
-    for way, name in enumerate(["linked", "linked_back"]):
-        scores[_links(graph, label, way).matrix[anchors].nonzero()] += weights[name]
+    shape = (len(anchors), graph.num_entities)
+    itself = sparse.csr_array((np.ones(len(anchors)), (np.arange(len(anchors)), anchors)), shape)
+    own = graph.adjacency(label).matrix[anchors]
+    forward, back = (_links(graph, label, way).matrix[anchors] for way in (0, 1))
+    scores[(forward - own).nonzero()] += weights["linked"]
+    scores[(back - own.multiply(itself)).nonzero()] += weights["linked_back"]
     scores[np.arange(len(anchors)), anchors] += weights["itself"]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from reasoner.kg.graph import Graph
-from reasoner.kg.scoring import Weighting, score
+from reasoner.kg.scoring import Scorer, Weighting
 
 
 def rank(
@@ -24,7 +24,7 @@ def rank(
     """
     ranks = np.zeros((len(weightings), len(queries), 2), np.int64)
     anchors, anchor_of = np.unique(queries[:, 0], return_inverse=True)
-    for rows, each in score(graph, label, anchors, weightings):
+    for rows, each in Scorer(graph, label, weightings).runs(anchors):
         asked = np.flatnonzero((anchor_of >= rows.start) & (anchor_of < rows.stop))
         filtered = known.adjacency(label).matrix[anchors[rows]].nonzero()
         for index, scores in enumerate(each):

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,6 +16,7 @@ from reasoner.kg.priors import PRIORS
 from reasoner.kg.rule import Rule
 from reasoner.kg.scoring import Weight, Weighting
 from reasoner.kg.traits import TraitRule
+from reasoner.logic.names import quote
 from reasoner.logic.parser import parse_clauses
 
 _ENDS = ("tail", "head")
@@ -71,6 +73,20 @@ class RuleSet:
     def text(self, rule: WeightedRule) -> str:
         return str(to_clause(rule.rule, self.vocabulary))
 
+    def for_vocabulary(self, vocabulary: Vocabulary) -> "RuleSet":
+        """The same rules for another graph, without those that use a name which it lacks."""
+        rules = []
+        for each in self:
+            with suppress(InputError):
+                rule = from_clause(to_clause(each.rule, self.vocabulary), vocabulary)
+                rules.append(replace(each, rule=rule))
+        priors = {
+            2 * vocabulary.relation_ids[name] + (label & 1): weights
+            for label, weights in self._priors.items()
+            if (name := self.vocabulary.relations[label >> 1]) in vocabulary.relation_ids
+        }
+        return RuleSet(vocabulary, rules, priors)
+
     def save(self, path: Path) -> None:
         """Writes `NAME.jsonl`, and any priors to `NAME.priors.jsonl` beside it."""
         if self._priors:
@@ -81,9 +97,16 @@ class RuleSet:
         storage.write_json_lines(path, map(self._record, self))
 
     @classmethod
-    def load(cls, path: Path, vocabulary: Vocabulary) -> Self:
-        records = storage.read_json_lines(path)
-        rules = [_parse(record, vocabulary, place) for place, record in records]
+    def load(
+        cls, path: Path, vocabulary: Vocabulary, relations: Iterable[str] | None = None
+    ) -> Self:
+        """Reads all rules, or to save time those of some `relations`."""
+        heads = ("",) if relations is None else tuple(f"{quote(name)}(" for name in relations)
+        rules = [
+            _parse(record, vocabulary, place)
+            for place, record in storage.read_json_lines(path)
+            if str(record.get("rule")).lstrip().startswith(heads)
+        ]
         priors: dict[int, dict[str, float]] = {}
         if _priors_file(path).exists():
             for place, record in storage.read_json_lines(_priors_file(path)):

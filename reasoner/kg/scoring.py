@@ -1,6 +1,6 @@
 """A candidate's score: the sum of what each rule and each prior contributes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -20,6 +20,8 @@ LAST = float(np.finfo(np.float32).min)  # the score of a candidate that is ruled
 
 _MAX_CELLS = 2**25  # scores held at once, whatever the size of the graph
 _BUDGET = Budget()
+
+Firing = tuple[Rule, slice, Block]  # a rule's groundings from some rows
 
 
 class Weight(NamedTuple):
@@ -47,39 +49,53 @@ class Weighting:
     priors: dict[str, float] = field(default_factory=dict)
 
 
-def score(
-    graph: Graph,
-    label: int,
-    anchors: np.ndarray,
-    weightings: Sequence[Weighting],
-    hidden: Hidden | None = None,
-) -> Iterator[tuple[slice, np.ndarray]]:
-    """Yields runs of anchors with their scores, [W, run, E]. A rule is grounded once for all W.
+class Scorer:
+    """Scores every candidate of one label under W weightings. A rule is grounded once for all."""
 
-    `hidden` applies to the rules that join the anchor to the candidate.
-    """
-    rules = {rule for weighting in weightings for rule in weighting.rules}
-    paths = sorted(((plan(rule.body, label & 1), rule) for rule in rules), key=str)
-    traits = [_TraitScores(graph, label, w.trait_rules) for w in weightings if w.trait_rules]
-    size = max(1, _MAX_CELLS // (graph.num_entities * len(weightings)))
-    for start in range(0, len(anchors), size):
-        run = slice(start, min(start + size, len(anchors)))
-        frontier = Frontier(graph, anchors[run], _BUDGET, hidden and hidden[run])
-        tally = _Tally(len(weightings), run.stop - start, graph.num_entities)
-        for path, rule in paths:
+    def __init__(self, graph: Graph, label: int, weightings: Sequence[Weighting]) -> None:
+        self._graph, self._label, self._weightings = graph, label, weightings
+        rules = {rule for weighting in weightings for rule in weighting.rules}
+        self._paths = sorted(((plan(rule.body, label & 1), rule) for rule in rules), key=str)
+        self._traits = [
+            _TraitScores(graph, label, each.trait_rules) if each.trait_rules else None
+            for each in weightings
+        ]
+        self._has_loops = graph.adjacency(label).matrix.diagonal().any()
+
+    def runs(
+        self, anchors: np.ndarray, hidden: Hidden | None = None
+    ) -> Iterator[tuple[slice, np.ndarray]]:
+        """Yields runs of anchors with their scores, [W, run, E].
+
+        `hidden` applies to the rules that join the anchor to the candidate.
+        """
+        size = max(1, _MAX_CELLS // (self._graph.num_entities * len(self._weightings)))
+        for start in range(0, len(anchors), size):
+            run = slice(start, min(start + size, len(anchors)))
+            yield run, self.add_up(anchors[run], self.ground(anchors[run], hidden and hidden[run]))
+
+    def ground(self, anchors: np.ndarray, hidden: Hidden | None = None) -> Iterator[Firing]:
+        frontier = Frontier(self._graph, anchors, _BUDGET, hidden)
+        for path, rule in self._paths:
             for rows, block, _ in frontier.sweep(path):
                 if block is not None and block.size:
-                    tally.add(rows, block, [w.rules.get(rule) for w in weightings])
-        scores, trait_scores = tally.total(), iter(traits)
-        for weighting, part in zip(weightings, scores, strict=True):
-            if weighting.trait_rules:
-                next(trait_scores).add_to(part, anchors[run])
+                    yield rule, rows, block
+
+    def add_up(self, anchors: np.ndarray, firings: Iterable[Firing]) -> np.ndarray:
+        """[W, Q, E]."""
+        tally = _Tally(len(self._weightings), len(anchors), self._graph.num_entities)
+        for rule, rows, block in firings:
+            tally.add(rows, block, [weighting.rules.get(rule) for weighting in self._weightings])
+        scores = tally.total()
+        for weighting, traits, part in zip(self._weightings, self._traits, scores, strict=True):
+            if traits:
+                traits.add_to(part, anchors)
             if weighting.priors:
-                add_priors(part, graph, label, anchors[run], weighting.priors)
-        if not graph.adjacency(label).matrix.diagonal().any():
+                add_priors(part, self._graph, self._label, anchors, weighting.priors)
+        if not self._has_loops:
             # Plain Datalog makes everyone their own sibling; no training fact does.
-            scores[:, np.arange(run.stop - start), anchors[run]] = LAST
-        yield run, scores
+            scores[:, np.arange(len(anchors)), anchors] = LAST
+        return scores
 
 
 class _Tally:

@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 import platformdirs
@@ -18,13 +19,21 @@ _SPLIT_NAMES = {"train", "valid", "validation", "val", "dev", "test"}
 _log = logging.getLogger(__name__)
 
 
-def load_dataset(name: str | Path, data_dir: str | Path | None = None) -> Dataset:
-    """Loads `demo`, a set by its name, or a folder of splits.
+def load_dataset(
+    name: str | Path,
+    data_dir: str | Path | None = None,
+    *,
+    columns: Sequence[str] | None = None,
+    seed: int = 0,
+) -> Dataset:
+    """Loads `demo`, a set by its name, a folder of splits, or one file of facts.
 
     Args:
         name: A benchmark's name is looked up in `data_dir`, and downloaded if it is not there.
-            Anything else is a folder, or the name of a folder in `data_dir`.
+            Anything else is a file or a folder, here or in `data_dir`.
         data_dir: By default `$GRIDHORN_DATA`, else the user's cache.
+        columns: The header's names for head, relation and tail, or those words in their order.
+        seed: Splits one file.
     """
     if name == "demo":
         return demo.generate()
@@ -38,29 +47,39 @@ def load_dataset(name: str | Path, data_dir: str | Path | None = None) -> Datase
         folder = root / (name if (root / name).is_dir() else name.lower())
         if not (folder / "train.txt").exists():
             download(benchmark, folder)
-        return _read_folder(folder)
-    for folder in (Path(name).expanduser(), root / name):
-        if name and folder.is_dir():
-            return _read_folder(folder)
+        return _read_folder(folder, columns)
+    for path in (Path(name).expanduser(), root / name):
+        if name and path.exists():
+            return _read_folder(path, columns) if path.is_dir() else _read_file(path, columns, seed)
     raise InputError(
-        f"{name}: not a folder, here or in {root}, nor one of demo, {', '.join(BENCHMARKS)}"
+        f"{name}: not a folder or file, here or in {root}, nor one of demo, {', '.join(BENCHMARKS)}"
         + did_you_mean(str(name), ["demo", *BENCHMARKS])
     )
 
 
-def _read_folder(folder: Path) -> Dataset:
-    def optional(name: str) -> list[Triple]:
-        return read_triples(folder / name) if (folder / name).exists() else []
+def _read_file(path: Path, columns: Sequence[str] | None, seed: int) -> Dataset:
+    if not (facts := read_triples(path, columns)):
+        raise InputError(f"{path}: holds no facts")
+    return _reported(path, Dataset.from_facts(facts, seed))
 
-    train = read_triples(folder / "train.txt") + optional("facts.txt")
+
+def _read_folder(folder: Path, columns: Sequence[str] | None) -> Dataset:
+    def optional(name: str) -> list[Triple]:
+        return read_triples(folder / name, columns) if (folder / name).exists() else []
+
+    train = read_triples(folder / "train.txt", columns) + optional("facts.txt")
     if not train:
         raise InputError(f"{folder / 'train.txt'}: holds no facts")
     dataset = Dataset.from_triples(train, optional("valid.txt"), optional("test.txt"))
     for path in sorted(folder.iterdir()):
         if path.stem.lower() in _SPLIT_NAMES and path.name not in (*SPLIT_FILES, "facts.txt"):
             _log.warning("warning: %s is not read; splits are %s", path, ", ".join(SPLIT_FILES))
+    return _reported(folder, dataset)
+
+
+def _reported(path: Path, dataset: Dataset) -> Dataset:
     sizes = len(dataset.train), len(dataset.valid), len(dataset.test)
-    _log.info("%s: %d training, %d validation and %d test facts", folder, *sizes)
+    _log.info("%s: %d training, %d validation and %d test facts", path, *sizes)
     if (dataset.graph.sizes[dataset.test[:, 1]] == 0).sum() > len(dataset.test) / 2:
         _log.warning(
             "warning: most test facts have a relation that training lacks; check the columns"

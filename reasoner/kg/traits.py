@@ -1,7 +1,8 @@
 """What is true of one entity by itself, and the rules whose body says only that."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -9,7 +10,7 @@ from scipy import sparse
 from reasoner.kg.counts import Counts
 from reasoner.kg.graph import Graph
 from reasoner.kg.hiding import Hidden
-from reasoner.kg.rule import X
+from reasoner.kg.rule import Rule, X
 
 ANY = -1
 
@@ -30,6 +31,9 @@ class TraitRule(NamedTuple):
     @property
     def shape(self) -> str:
         return "type" if self.constant == ANY else "constant"
+
+
+AnyRule: TypeAlias = Rule | TraitRule
 
 
 class Traits:
@@ -61,6 +65,18 @@ class Traits:
         keys = self._key(np.asarray(labels, np.int64), values)
         found = self._keys.searchsorted(keys)
         return np.where(self._keys.take(found, mode="clip") == keys, found, len(self._keys))
+
+    def of_entity(self, entity: int) -> list[tuple[int, int, int]]:
+        """The label, the value and the groundings of each of an entity's traits."""
+        rows = self._by_entity
+        span = slice(rows.indptr[entity], rows.indptr[entity + 1])
+        columns = rows.indices[span]
+        found = self.labels[columns], self.values[columns], rows.data[span].astype(int)
+        return list(zip(*(each.tolist() for each in found), strict=True))
+
+    @cached_property
+    def _by_entity(self) -> sparse.csr_array:
+        return self.matrix.tocsr()
 
     def totals(self, values: np.ndarray) -> np.ndarray:
         """[T] for each trait, the sum of `values`, [E], over the entities that have it."""

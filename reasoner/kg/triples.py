@@ -1,33 +1,123 @@
 """Reads files of facts."""
 
-import re
+import logging
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple
 
 from reasoner.errors import InputError
 from reasoner.kg.dataset import Triple
-from reasoner.text import read_text
+from reasoner.kg.rdf import is_rdf, read_rdf
+from reasoner.kg.tables import Row, read_rows
 
-_QUOTED = re.compile('"(?:[^"]|"")*"')
-_HEADERS = {("head", "relation", "tail"), ("subject", "predicate", "object")}
+_ROLES = {
+    "head": ("head", "subject", "source"),
+    "relation": ("relation", "predicate"),
+    "tail": ("tail", "object", "target"),
+}
+_TITLE_ROWS = 10  # that may stand above a header
+
+_log = logging.getLogger(__name__)
 
 
-def read_triples(path: Path) -> list[Triple]:
-    """Reads head, relation and tail from each line of a tab-separated file."""
-    triples: list[Triple] = []
-    for number, line in enumerate(read_text(path).split("\n"), 1):
-        if not line.strip():
-            continue
-        cells = [_unquoted(cell.strip()) for cell in line.rstrip().split("\t")]
-        if len(cells) != 3 or not all(cells):
-            raise InputError(
-                f"{path}:{number}: expected head, relation and tail, separated by tabs;"
-                f" found {line[:80]!r}"
-            )
-        if triples or tuple(cell.lower() for cell in cells) not in _HEADERS:
-            triples.append((cells[0], cells[1], cells[2]))
+class _Layout(NamedTuple):
+    places: list[int]  # of the head, the relation and the tail
+    width: int
+    header: Row | None = None
+
+
+def read_triples(path: Path, columns: Sequence[str] | None = None) -> list[Triple]:
+    """Reads head, relation and tail from a table, or from N-Triples or Turtle.
+
+    Args:
+        columns: Either the header's names for the head, the relation and the tail; or what each
+            column holds, such as `head`, `_`, `tail`, `relation`. By default a header with usual
+            names decides, and without one the order is head, relation, tail.
+    """
+    if is_rdf(path):
+        return read_rdf(path)
+    triples = [triple for _, triple in numbered_triples(path, columns)]
+    if len(triples) > _TITLE_ROWS and _stands_apart(triples):
+        _log.warning(
+            "warning: %s: %s is read as a fact; if it is a header, give its names as --columns",
+            *(path, ", ".join(triples[0])),
+        )
     return triples
 
 
-def _unquoted(cell: str) -> str:
-    """Undoes a spreadsheet's quoting. A name such as `"Weird_Al"_Yankovic` stays as it is."""
-    return cell[1:-1].replace('""', '"') if _QUOTED.fullmatch(cell) else cell
+def numbered_triples(
+    path: Path, columns: Sequence[str] | None = None
+) -> Iterator[tuple[int, Triple]]:
+    """The rows of a table below its header, each after its line number."""
+    rows = read_rows(path, 3)
+    top = list(islice(rows, _TITLE_ROWS + 1))
+    layout = _layout(path, top, [name.strip().lower() for name in columns or ()])
+    start, header = layout.header or (0, None)
+    for number, cells in chain(top, rows):
+        if number > start and cells != header:
+            yield number, _triple(path, number, cells, layout)
+        elif number < start and len(cells) >= 3:
+            _log.warning("warning: %s:%d: is above the header, and is not read", path, number)
+
+
+def _layout(path: Path, top: list[Row], columns: list[str]) -> _Layout:
+    by_position = _places(columns)
+    if columns and None in by_position and len(set(columns)) != 3:
+        raise InputError(
+            "--columns needs the header's three names for head, relation and tail, or those words"
+            " in the file's order, with _ for any other column"
+        )
+    for number, cells in top:
+        names = [cell.lower() for cell in cells]
+        places = _places(names)
+        if columns and None in by_position:
+            places = [names.index(name) if name in names else None for name in columns]
+        elif (
+            places.count(None) == 1
+            and len(cells) >= 3
+            and (number == top[0][0] or len(top[0][1]) < 3)
+        ):
+            if len(cells) > 3 and not columns:
+                raise InputError(
+                    f"{path}:{number}: the header does not say which column is the"
+                    f" {list(_ROLES)[places.index(None)]}; give --columns"
+                )
+            places[places.index(None)] = min({0, 1, 2} - {*places})
+            places = by_position if columns else places
+        if None not in places:
+            return _Layout([p for p in places if p is not None], len(cells), (number, cells))
+    if columns and None in by_position:
+        raise InputError(f"{path}:1: there is no header with the columns {', '.join(columns)}")
+    return _Layout([p for p in by_position if p is not None] or [0, 1, 2], len(columns) or 3)
+
+
+def _places(names: list[str]) -> list[int | None]:
+    """Where a usual name for each role stands."""
+    return [next((names.index(w) for w in words if w in names), None) for words in _ROLES.values()]
+
+
+def _triple(path: Path, number: int, cells: list[str], layout: _Layout) -> Triple:
+    if not max(layout.places) < len(cells) <= layout.width:
+        hint = (
+            "; for a table with more columns, give --columns" if len(cells) > layout.width else ""
+        )
+        raise InputError(
+            f"{path}:{number}: expected head, relation and tail in {layout.width} cells, found"
+            f" {len(cells)}: {str(cells)[1:-1]:.100}{hint}"
+        )
+    head, relation, tail = triple = (
+        cells[layout.places[0]],
+        cells[layout.places[1]],
+        cells[layout.places[2]],
+    )
+    if not (head and relation and tail):
+        raise InputError(f"{path}:{number}: the {list(_ROLES)[triple.index('')]} is empty")
+    if "\n" in head + relation + tail:
+        raise InputError(f"{path}:{number}: a name runs over several lines; is a quote left open?")
+    return triple
+
+
+def _stands_apart(triples: list[Triple]) -> bool:
+    """Whether no later fact has any name of the first."""
+    return set(triples[0]).isdisjoint(chain.from_iterable(islice(triples, 1, None)))

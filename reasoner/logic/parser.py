@@ -63,6 +63,7 @@ class Source:
     clauses: list[Clause] = field(default_factory=list)
     declared: set[Signature] = field(default_factory=set)
     calls: dict[Signature, Token] = field(default_factory=dict)  # each first call in a body
+    starts: dict[int, Token] = field(default_factory=dict)  # by clause, except for plain facts
 
 
 def parse_source(text: str, source: str, numerals_as_names: bool = False) -> Source:
@@ -116,6 +117,7 @@ class _Parser:
             if self._tokens.skip(":-"):
                 self._directive()
             else:
+                self._source.starts[len(self._source.clauses)] = self._tokens.current
                 self._source.clauses.append(self._clause())
             if self._tokens.current.kind != "stop":
                 self._refuse("a comma or a full stop")

@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
@@ -55,17 +56,23 @@ class Program:
     @classmethod
     def parse(cls, text: str, source: str = "<text>") -> Self:
         """Reads Prolog text. Raises InputError for anything but function-free Horn clauses."""
-        return cls._link([parse_source(text, source)])
+        return cls.link([parse_source(text, source)])
 
     @classmethod
     def load(cls, *paths: str | Path) -> Self:
         """Reads one program from Prolog files."""
-        return cls._link([parse_source(read_text(Path(path)), str(path)) for path in paths])
+        return cls.link([parse_source(read_text(Path(path)), str(path)) for path in paths])
 
     @classmethod
-    def _link(cls, sources: Sequence[Source]) -> Self:
-        declared = set().union(*(source.declared for source in sources))
-        program = cls((clause for source in sources for clause in source.clauses), declared)
+    def link(
+        cls,
+        sources: Sequence[Source],
+        given: Iterable[Clause] = (),
+        declared: Iterable[Signature] = (),
+    ) -> Self:
+        """One program from `given` clauses and parsed texts, whose calls are checked."""
+        declared = set(declared).union(*(source.declared for source in sources))
+        program = cls(chain(given, *(source.clauses for source in sources)), declared)
         defined = [_spell(program.symbols.names[p]) for p in {*program.facts, *program.rules}]
         for source in sources:
             for signature, token in source.calls.items():

@@ -1,6 +1,6 @@
 """Proofs: showing them, and checking them without the prover's help."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,7 +19,10 @@ class Proof:
     premises: tuple["Proof", ...] = ()  # one for each atom of the clause's body
 
     def __str__(self) -> str:
-        """An indented tree. A part that was shown before is not shown again."""
+        return self.tree({})
+
+    def tree(self, confidences: Mapping[Clause, float]) -> str:
+        """Indented text, with the confidence of each uncertain clause. No part is shown twice."""
         lines, shown, stack = [], set(), [(self, 0)]
         while stack:
             proof, depth = stack.pop()
@@ -28,6 +31,8 @@ class Proof:
                 reason = "as above"
             elif proof.premises:
                 reason = f"by {proof.clause}"
+                if proof.clause and proof.clause in confidences:
+                    reason += f" (learned, confidence {confidences[proof.clause]:.2f})"
                 shown.add(proof)
                 stack += ((premise, depth + 1) for premise in reversed(proof.premises))
             else:
@@ -48,7 +53,9 @@ def steps(proofs: Sequence[Proof]) -> Iterator[Proof]:
             stack += [(proof, True), *((premise, False) for premise in reversed(proof.premises))]
 
 
-def as_json(proofs: Sequence[Proof]) -> dict[str, Any]:
+def as_json(
+    proofs: Sequence[Proof], confidences: Mapping[Clause, float] | None = None
+) -> dict[str, Any]:
     """A flat list of `steps`, since JSON readers refuse deep nesting, and the `goals` in it."""
     numbers = {proof: number for number, proof in enumerate(steps(proofs))}
     return {
@@ -59,6 +66,11 @@ def as_json(proofs: Sequence[Proof]) -> dict[str, Any]:
                 "clause": str(proof.clause) if proof.clause else None,
                 "premises": [numbers[premise] for premise in proof.premises],
             }
+            | (
+                {"confidence": confidences[proof.clause]}
+                if confidences and proof.clause and proof.clause in confidences
+                else {}
+            )
             for proof in numbers
         ],
     }

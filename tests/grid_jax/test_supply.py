@@ -31,7 +31,7 @@ def test_a_rule_whose_labels_never_meet_is_ruled_out():
 )
 def test_each_rule_is_offered_once_and_the_commonest_first(source, expected):
     dataset = Dataset.from_triples([("a", str(relation), "b") for relation in range(9)])
-    supply = Supply(Workers(dataset, 1), WALKS, Config(source=source))
+    supply = Supply(Workers(dataset, 1), WALKS, [], Config(source=source))
     drawn = [RULES[index] for index in (5, 0, 0, 7, 7, 7)]
     samples = [{"heads": np.zeros(6), "bodies": encode(drawn, 2)}]
     for indices in expected:

@@ -12,7 +12,7 @@ from reasoner.kg import Dataset, demo
 from reasoner.kg.grounding import Budget
 from reasoner.kg.hiding import Hidden
 from reasoner.kg.rule import Rule
-from reasoner.kg.scoring import Weighting, score
+from reasoner.kg.scoring import Scorer, Weighting
 from tests.reasoner.kg.oracle import ENTITIES, bodies, fact_sets, graph_of, total_score, trait_rules
 
 
@@ -33,7 +33,7 @@ def test_a_query_is_scored_as_if_its_fact_were_missing(facts, several, traits, i
     rivals = Rivals(entities, np.zeros(entities.shape, np.float32))
     evidence = Evidence(graph_of(facts), queries, rivals, Budget(work=1e12))
     evidence.add_rules({Rule(0, body) for body in several})
-    evidence.add_types([rule._replace(variable=1 - inverse, constant=-1) for rule in traits])
+    evidence.add_trait_rules(traits)
 
     coefficients, scores = scores_of(evidence, entities.shape)
 
@@ -61,7 +61,7 @@ def test_a_familys_rules_score_a_new_fact_as_the_family_does(end, monkeypatch):
 
     weighting = terms.weighting(label, coefficients, constants)
     assert 100 < len(weighting.trait_rules) <= 400
-    ((_, (expected,)),) = score(world.graph, label, queries.anchors, [weighting])
+    ((_, (expected,)),) = Scorer(world.graph, label, [weighting]).runs(queries.anchors)
     drawn = np.isfinite(rivals.offsets)
     expected = np.take_along_axis(expected, rivals.entities, axis=1)
     np.testing.assert_allclose(scores[drawn], expected[drawn], atol=1e-4)

@@ -5,7 +5,7 @@ from scipy.special import logsumexp
 from grid_jax.weights.queries import draw_queries, typical_facts
 from grid_jax.weights.rivals import draw_rivals
 from reasoner.kg import Dataset, demo
-from reasoner.kg.scoring import LAST, Weighting, score
+from reasoner.kg.scoring import LAST, Scorer, Weighting
 
 WORLD = demo.generate()
 LABEL = 2 * WORLD.vocabulary.relation_ids["friend_of"]
@@ -18,7 +18,7 @@ def test_rivals_stand_for_all_wrong_answers_under_any_scores(number):
     rivals = draw_rivals(WORLD, queries, Weighting(priors={"linked": 3.0}), number, rng)
 
     other = Weighting(priors={"linked": 2.0, "degree": 0.5})
-    ((_, (scores,)),) = score(graph, LABEL, queries.anchors, [other])
+    ((_, (scores,)),) = Scorer(graph, LABEL, [other]).runs(queries.anchors)
     scores[graph.adjacency(LABEL).matrix[queries.anchors].nonzero()] = LAST
     drawn = np.take_along_axis(scores, rivals.entities, axis=1)[:, 1:]
     assert (rivals.entities[:, 0] == queries.answers).all()

@@ -72,11 +72,12 @@ def trait_groundings(facts, rule, pair):
 def prior_values(facts, inverse, pair):
     """For a pair (X, Y) of relation 0, whose candidate is X if `inverse`, else Y."""
     candidate = pair[1 - inverse]
+    others = facts - {(pair[0], 0, pair[1])}
     return {
         "frequency": math.log1p(sum((t, h)[inverse] == candidate for h, r, t in facts if r == 0)),
         "degree": math.log1p(sum((h, t).count(candidate) for h, _, t in facts)),
-        "linked": any((h, t) == pair for h, _, t in facts),
-        "linked_back": any((t, h) == pair for h, _, t in facts),
+        "linked": any((h, t) == pair for h, _, t in others),
+        "linked_back": any((t, h) == pair for h, _, t in others),
         "itself": pair[0] == pair[1],
     }
 

@@ -24,7 +24,7 @@ WEIGHTINGS = st.builds(
 def test_a_score_is_the_sum_of_its_contributions(facts, weightings, inverse):
     anchors = np.array([2, 0, 2, 3, 1])
     with mock.patch.object(scoring, "_MAX_CELLS", 6 * ENTITIES):
-        runs = list(scoring.score(graph_of(facts), inverse, anchors, weightings))
+        runs = list(scoring.Scorer(graph_of(facts), inverse, weightings).runs(anchors))
     has_loops = any((e, 0, e) in facts for e in range(ENTITIES))
     expected = [
         [

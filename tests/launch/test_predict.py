@@ -1,0 +1,202 @@
+"""From a file of facts to predictions, exports and proofs."""
+
+import html
+import json
+import re
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+
+from reasoner.kg import Dataset, RuleSet
+from reasoner.kg.anyburl import read_anyburl
+from reasoner.kg.clauses import from_clause
+from reasoner.kg.prolog import rule_clauses
+from reasoner.kg.rule import Rule
+from reasoner.kg.scoring import Scorer, Weight, Weighting
+from reasoner.logic import parse_clauses
+from tests.launch.jobs import run
+
+ODD = '=O\'Neil, "Ñ"'
+MARKUP = "</script><img src=x>"
+USE = """
+search.value = "<img";
+search.dispatchEvent(new Event("input"));
+document.querySelector("[data-key=support] button").click();
+const rows = [...document.querySelectorAll("#rules tbody tr")].map(row => [
+  row.cells[1].textContent, +row.cells[5].textContent, row.querySelectorAll("path").length]);
+document.title = JSON.stringify([document.images.length, rows]);
+"""
+
+
+def world(prefix):
+    """Everyone is a citizen where they were born, which the file omits for the first three."""
+    people = [ODD, "007", "Paris", *(f"{prefix}{i}" for i in range(97))]
+    rows = [(person, "born in", f"{prefix}_city{i % 20}") for i, person in enumerate(people)]
+    rows += [(f"{prefix}_city{i}", "is", f"{prefix}_land{i % 10}") for i in range(20)]
+    rows += [(p, "citizen", f"{prefix}_land{i % 10}") for i, p in enumerate(people) if i > 2]
+    rows += [(land, MARKUP, city) for city, relation, land in rows if relation == "is"]
+    return "".join("\t".join(row) + "\n" for row in rows)
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    home = tmp_path_factory.mktemp("home")
+    (home / "facts.tsv").write_text(world("p"), encoding="utf-8")
+    (home / "mine.pl").write_text(
+        "citizen(X, Y) :- is(Y, X).\ncitizen(X, p_land0) :- 'born in'(X, p_city0)."
+    )
+    flags = ["--source=walks", "--candidates=60", "--rules=mine.pl", "--workers=1", "--workdir=run"]
+    run("grid", "--dataset=facts.tsv", *flags, cwd=home)
+    return home
+
+
+def predict(home, *arguments, status=0):
+    return run("predict", "--workdir=run", *arguments, cwd=home, status=status)[bool(status)]
+
+
+def lines(output):
+    return list(map(json.loads, output.splitlines()))
+
+
+def test_queries_are_answered_in_order_with_real_facts(home):
+    (home / "q").write_text("007\tcitizen\t?\n?\tcitizen\tp_land0\nParis\tcitizen\tp_land2\n")
+    tail, head, checked = lines(predict(home, "--queries=q", "--format=jsonl", "--top_k=2"))
+    assert (tail["query"], tail["answers"][0]["entity"]) == (["007", "citizen", "?"], "p_land1")
+    assert head["answers"][0]["entity"] == ODD
+    assert checked["answers"][0]["because"][0]["facts"][0] == ["Paris", "born in", "p_city2"]
+    facts = {tuple(line.split("\t")) for line in world("p").splitlines()}
+    for answer in tail["answers"] + head["answers"]:
+        assert sum(r["contribution"] for r in answer["because"]) == pytest.approx(answer["score"])
+        assert {tuple(fact) for r in answer["because"] for fact in r["facts"]} <= facts
+
+
+def test_labels_are_shown_and_understood(home):
+    (home / "labels.csv").write_text("007,Bond\np_land1,Oz\n")
+    assert "1. citizen('Bond', 'Oz')" in predict(
+        home, "--labels=labels.csv", "--query=citizen('Bond', X)"
+    )
+
+
+def test_missing_facts_stay_text_in_a_table(home):
+    rows = predict(home, "--missing=3", "--relation=citizen", "--format=tsv").splitlines()
+    assert {row.split("\t")[0] for row in rows} == {"head", '"\'=O\'Neil, ""Ñ"""', "007", "Paris"}
+
+
+def test_rules_carry_over_to_other_entities(home):
+    (home / "other.tsv").write_text(world("q"), encoding="utf-8")
+    (found,) = lines(
+        predict(home, "--graph=other.tsv", "--query=citizen(007, X)", "--format=jsonl")
+    )
+    assert found["answers"][0]["entity"] == "q_land1"
+    (metrics,) = lines(predict(home, "--graph=other.tsv", "--evaluate", "--format=jsonl"))
+    assert metrics["standard"]["queries"] == 46
+
+
+@pytest.mark.parametrize(
+    ("argument", "cause"),
+    [
+        ("--query=citizen(p_lnd1, X)", "did you mean p_land1"),
+        ("--query=citizens(p1, X)", "did you mean citizen"),
+        ("--query=citizen(Paris, X)", "write 'Paris'"),
+        ("--query=citizen(X, Y)", "--missing"),
+        ("--top_k=3", "give one of"),
+    ],
+)
+def test_a_bad_query_is_explained(home, argument, cause):
+    assert cause in predict(home, argument, status=2)
+
+
+def stored(home):
+    dataset = Dataset.load(home / "run/graph.npz")
+    return dataset, RuleSet.load(home / "run/rules.jsonl", dataset.vocabulary)
+
+
+def test_imported_rules_are_counted_even_without_a_weight(home):
+    _, rules = stored(home)
+    imported = {rules.text(each): each for each in rules if each.origin == "imported"}
+    assert imported["citizen(X, p_land0) :- 'born in'(X, p_city0)."].counts.support > 0
+    useless = imported["citizen(X, Y) :- 'is'(Y, X)."]
+    assert (useless.counts.support, useless.weights) == (0, (0, 0))
+
+
+def test_the_anyburl_export_reads_back(home):
+    dataset, rules = stored(home)
+    (home / "out").write_text(predict(home, "--export=anyburl"), encoding="utf-8")
+    expected = {
+        each.rule
+        for each in rules
+        if each.rule.shape in ("linear", "constant")
+        and not re.search("born in|<img", rules.text(each))
+    }
+    assert read_anyburl(home / "out", dataset.vocabulary).keys() == expected != set()
+
+
+@pytest.mark.skipif(not shutil.which("swipl"), reason="needs SWI-Prolog")
+def test_swi_prolog_makes_the_same_predictions_with_each_exported_rule(home):
+    dataset, rules = stored(home)
+    (home / "out.pl").write_text(predict(home, "--export=prolog"), encoding="utf-8")
+    goal = "forall(distinct(predicts(N, _, X, _, Y)), (write_canonical(p(N, X, Y)), writeln(.)))"
+    goal = "set_stream(user_output, encoding(utf8)), " + goal.replace("writeln(.)", "writeln('.')")
+    swipl = subprocess.run(
+        ["swipl", "-q", "-g", goal, "-t", "halt", "out.pl"],
+        cwd=home,
+        capture_output=True,
+        encoding="utf-8",
+    )
+    graph, names = dataset.known, dataset.vocabulary
+    expected = {
+        (number, names.entities[x], names.entities[y])
+        for number, clause in enumerate(rule_clauses(rules), 1)
+        for rule in [from_clause(clause, names)]
+        for scorer in [Scorer(graph, 2 * rule.relation, [alone(rule)])]
+        for _, (scores,) in scorer.runs(np.arange(graph.num_entities))
+        for x, y in np.argwhere(scores > 0)
+    }
+    found = {clause.head.args for clause in parse_clauses(swipl.stdout)}
+    assert swipl.stderr == ""
+    assert {fact for fact in found if fact[1] != fact[2]} == expected != set()
+
+
+def alone(rule):
+    return (
+        Weighting({rule: Weight(1)}) if isinstance(rule, Rule) else Weighting({}, {rule: Weight(1)})
+    )
+
+
+def test_a_proof_that_uses_a_learned_rule_says_so(home):
+    (home / "kb.pl").write_text("spy(007). agent_of(Y) :- spy(X), citizen(X, Y).")
+    flags = ["--grid_run=run", "--kb=kb.pl", "--query=agent_of(p_land1)", "--query=spy(007)"]
+    output, _ = run("prove", *flags, "--min_confidence=0.6", "--format=jsonl", cwd=home)
+    learned, certain = lines(output)
+    assert (learned["uncertain"], certain["uncertain"]) == (True, False)
+    assert min(step.get("confidence", 1) for step in learned["proof"]["steps"]) < 1
+    assert "rests on uncertain rules" in run("prove", *flags, "--min_confidence=0.6", cwd=home)[0]
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+def test_the_report_searches_sorts_and_draws_rules_and_keeps_names_as_text(home):
+    page = (home / "run/report.html").read_text(encoding="utf-8")
+    (home / "used.html").write_text(
+        page.replace("</body>", f"<script>{USE}</script>"), encoding="utf-8"
+    )
+    flags = [
+        "--headless",
+        "--no-sandbox",
+        "--disable-background-networking",
+        "--host-resolver-rules=MAP * ~NOTFOUND",
+    ]
+    command = [
+        "chromium",
+        *flags,
+        f"--user-data-dir={home / 'profile'}",
+        "--dump-dom",
+        (home / "used.html").as_uri(),
+    ]
+    shown = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120).stdout
+    images, rows = json.loads(html.unescape(re.search("<title>(.*)</title>", shown)[1]))
+    assert images == 0
+    assert len(rows) > 1
+    assert all(MARKUP in rule and arrows >= 2 for rule, _, arrows in rows)
+    assert [support for _, support, _ in rows] == sorted((s for _, s, _ in rows), reverse=True)
