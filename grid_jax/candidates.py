@@ -33,9 +33,8 @@ def count_candidates(
     workers: Workers[Dataset], generated: Sequence[Arrays], config: Config, hooks: Hooks
 ) -> list[Candidates]:
     """For each relation, its best rules among the `heads` and `bodies` of `generated`."""
-    heads, bodies = (np.concatenate([p[name] for p in generated]) for name in ("heads", "bodies"))
-    relations = range(workers.context.graph.num_relations)
-    tasks = [(config, relation, bodies[heads == relation]) for relation in relations]
+    each = encoding.by_relation(generated, workers.context.graph.num_relations)
+    tasks = [(config, relation, bodies) for relation, bodies in enumerate(each)]
     parts = workers.run_stage(hooks, "count", _count, tasks, [len(task[2]) for task in tasks])
     return [
         {Rule.from_json(rule): Counts(*counts) for rule, counts in unpack_json(part["rules"])}

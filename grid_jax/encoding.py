@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from reasoner.kg.rule import Rule, make_rule
+from reasoner.storage import Arrays
 
 NO_EDGE = 0
 
@@ -31,6 +32,12 @@ def encode(rules: Sequence[Rule], size: int) -> np.ndarray:
                 raise ValueError(f"{rule} does not fit a matrix")
             matrix[i, j] = 1 + 2 * relation + (i != a)
     return matrices
+
+
+def by_relation(parts: Sequence[Arrays], num_relations: int) -> list[np.ndarray]:
+    """Each relation's [N, S, S], from parts that have `heads` and `bodies`."""
+    heads, bodies = (np.concatenate([p[name] for p in parts]) for name in ("heads", "bodies"))
+    return [bodies[heads == relation] for relation in range(num_relations)]
 
 
 def decode(relation: int, matrix: np.ndarray, max_atoms: int) -> Rule | None:

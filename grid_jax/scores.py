@@ -2,13 +2,11 @@
 
 from collections.abc import Callable
 
-from reasoner.kg.counts import Counts
-
-_UNSEEN = 5  # wrong predictions assumed, so that 2 of 2 does not beat 95 of 100
+from reasoner.kg.counts import UNSEEN, Counts
 
 
 def _confidence(counts: Counts) -> float:
-    return counts.held_out.support / (counts.held_out.body_size + _UNSEEN)
+    return counts.held_out.smoothed_confidence
 
 
 # A higher power lets one good rule outweigh many weak ones that repeat each other. The first
@@ -18,7 +16,7 @@ SCORES: dict[str, Callable[[Counts], float]] = {
     "confidence_squared": lambda counts: _confidence(counts) ** 2,
     "confidence": _confidence,
     "pca_confidence": lambda counts: (
-        counts.held_out.support / (counts.held_out.pca_body_size + _UNSEEN)
+        counts.held_out.support / (counts.held_out.pca_body_size + UNSEEN)
     ),
     "quality": lambda counts: counts.held_out.quality,
 }

@@ -63,8 +63,8 @@ class Supply:
     def _decode(self, samples: Sequence[Arrays]) -> list[list[Rule]]:
         if not samples:
             return [[] for _ in self.offered]
-        heads, bodies = (np.concatenate([p[name] for p in samples]) for name in ("heads", "bodies"))
-        tasks = [(self._config, r, bodies[heads == r]) for r in range(len(self.offered))]
+        each = encoding.by_relation(samples, len(self.offered))
+        tasks = [(self._config, relation, bodies) for relation, bodies in enumerate(each)]
         return self.workers.map(_possible_rules, tasks)
 
 

@@ -17,10 +17,8 @@ class Edges:
     """Every fact in both directions, sorted by its two ends."""
 
     def __init__(self, graph: Graph) -> None:
-        pairs = np.concatenate([graph.pairs(r) for r in range(graph.num_relations)]).astype(
-            np.int64
-        )
-        labels = 2 * np.repeat(np.arange(graph.num_relations), graph.sizes)
+        facts = graph.facts.astype(np.int64)
+        pairs, labels = facts[:, [0, 2]], 2 * facts[:, 1]
         sources, targets = pairs.T.ravel(), pairs[:, ::-1].T.ravel()
         keys = sources * graph.num_entities + targets
         order = np.argsort(keys, kind="stable")

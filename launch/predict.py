@@ -18,6 +18,7 @@ from launch.predict_input import Query, read_labels, read_queries
 from reasoner.errors import InputError
 from reasoner.kg import Dataset, Predictor, RuleSet, evaluate, load_dataset
 from reasoner.kg.anyburl import export_anyburl
+from reasoner.kg.dataset import Vocabulary
 from reasoner.kg.prolog import export_prolog
 
 FLAGS = flags.FlagValues()
@@ -49,21 +50,20 @@ flags.DEFINE_enum("format", "text", ["text", "jsonl", "tsv"], "Of the results.",
 def main() -> int:
     _check_flags()
     run = GridRun(FLAGS.workdir)
-    other = None if FLAGS.graph is None else load_dataset(Path(FLAGS.graph), columns=FLAGS.columns)
-    dataset = other or run.dataset
+    dataset = run.dataset if FLAGS.graph is None else _other_graph(run.dataset.vocabulary)
 
     def rules(relations: Iterable[str] | None = None) -> RuleSet:
-        return _carried_over(run.rules(relations), other) if other else run.rules(relations)
+        stored = run.rules(relations)
+        return stored if FLAGS.graph is None else stored.for_vocabulary(dataset.vocabulary)
 
-    if other:
-        dataset = other.with_relations(run.dataset.vocabulary.relations)
     labels = read_labels(Path(FLAGS.labels).expanduser()) if FLAGS.labels is not None else {}
     output = predict_output.Output(FLAGS.format, labels)
     if FLAGS.evaluate:
         metrics = evaluate(dataset, rules())
-        print(json.dumps(metrics)) if FLAGS.format == "jsonl" else grid_summary.show_metrics(
-            metrics
-        )
+        if FLAGS.format == "jsonl":
+            print(json.dumps(metrics))
+        else:
+            grid_summary.show_metrics(metrics)
     elif FLAGS.export:
         lines = (
             export_prolog(dataset.usable, rules())
@@ -99,13 +99,14 @@ def _check_flags() -> None:
         )
 
 
-def _carried_over(rules: RuleSet, other: Dataset) -> RuleSet:
-    names = rules.vocabulary
+def _other_graph(names: Vocabulary) -> Dataset:
+    """The facts of `--graph`, with a name for each of the run's relations."""
+    other = load_dataset(Path(FLAGS.graph), columns=FLAGS.columns)
     if names.relation_ids.keys().isdisjoint(other.vocabulary.relations):
         raise InputError(
             f"{FLAGS.graph}: has none of the run's relations, such as {names.relations[0]!r}"
         )
-    return rules.for_vocabulary(other.with_relations(names.relations).vocabulary)
+    return other.with_relations(names.relations)
 
 
 def _answer(predictor: Predictor, query: Query, output: predict_output.Output) -> None:

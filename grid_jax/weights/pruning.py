@@ -72,7 +72,7 @@ def count_rules(
             r,
             kept[2 * r : 2 * r + 2],
             supply.imported[r],
-            list(offered) * is_rare(dataset, r, config),
+            list(offered) if is_rare(dataset, r, config) else [],
         )
         for r, offered in enumerate(supply.offered)
     ]

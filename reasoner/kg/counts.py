@@ -17,6 +17,7 @@ from reasoner.kg.plan import Meet, Path, plan
 from reasoner.kg.rule import Rule, X, Y
 
 FOLDS = 5
+UNSEEN = 5  # wrong predictions assumed, so that 2 of 2 does not beat 95 of 100
 _MAX_SKIPPED = 4
 _PROBES = 16
 
@@ -43,6 +44,10 @@ class Counts(NamedTuple):
     @property
     def pca_confidence(self) -> float:
         return self.support / max(self.pca_body_size, 1)
+
+    @property
+    def smoothed_confidence(self) -> float:
+        return self.support / (self.body_size + UNSEEN)
 
     @property
     def held_out(self) -> "Counts":

@@ -12,14 +12,13 @@ from reasoner.kg.rule_set import RuleSet
 from reasoner.kg.scoring import Firing
 
 _RULES = 8
-_UNSEEN = 5  # wrong predictions assumed of each rule
 _BUDGET = Budget(work=1e7)
 
 
 def confident_rules(rules: RuleSet, label: int) -> dict[Rule, float]:
     """Of the joining rules that speak for a candidate, the few with the highest confidence."""
     confidences = {
-        each.rule: each.counts.held_out.support / (each.counts.held_out.body_size + _UNSEEN)
+        each.rule: each.counts.held_out.smoothed_confidence
         for each in rules.of(label >> 1)
         if isinstance(each.rule, Rule)
         and max(each.weights[label & 1], each.grounding_weights[label & 1]) > 0
