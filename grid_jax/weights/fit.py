@@ -29,6 +29,8 @@ _ATOMS, _WORK = 5, 3000
 _MAX_WORK = 1e5
 _GROUNDINGS_L2 = 0.3  # against the penalty on firing
 _PRIOR_L2 = 0.1
+# In favour, these would take the place of a rule of one atom, which says which link counts.
+_ONLY_AGAINST = ("linked", "linked_back")
 
 
 class Fit:
@@ -161,8 +163,8 @@ class Fit:
             return l1, l1 * lever, l2 / rarity**2, l2 * _GROUNDINGS_L2 * lever**2
 
         table = np.array([of(term) for term in terms], float).reshape(-1, 4)
-        signed = np.array([not isinstance(term, Family) for term in terms], bool)
-        return Penalty(table[:, :2].ravel(), table[:, 2:].ravel(), signed.repeat(2))
+        signs = np.array([isinstance(term, Family) - (term in _ONLY_AGAINST) for term in terms])
+        return Penalty(table[:, :2].ravel(), table[:, 2:].ravel(), signs.repeat(2))
 
     def _promising_types(self) -> list[TraitRule]:
         """The traits that answers have most unexpectedly often, or seldom."""

@@ -17,7 +17,7 @@ class Penalty:
 
     l1: np.ndarray
     l2: np.ndarray
-    signed: np.ndarray  # whether it may be negative
+    signs: np.ndarray  # 1 if it may only be positive, -1 if only negative, 0 if either
 
 
 def chances(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -54,7 +54,7 @@ def _squared(matrix: sparse.csr_array) -> sparse.csr_array:
 def gains(features: sparse.csr_array, chance: np.ndarray, penalty: Penalty) -> np.ndarray:
     """[F] by how much each feature alone would lower the penalised loss: one Newton step."""
     slope = features @ residuals(chance)
-    slope = np.maximum(np.where(penalty.signed, abs(slope), slope) - penalty.l1, 0)
+    slope = np.maximum(np.where(penalty.signs, penalty.signs * slope, abs(slope)) - penalty.l1, 0)
     curvature, steep = penalty.l2.copy(), np.flatnonzero(slope)
     curvature[steep] += curvatures(features[steep], chance)
     return slope**2 / (2 * curvature)
@@ -65,7 +65,7 @@ def fit(
 ) -> np.ndarray:
     """[F] weights for `features`, [F, Q * M], whose scores are added to `offsets`, [Q, M]."""
     transposed, size = features.T, len(start)
-    signed = np.flatnonzero(penalty.signed)
+    signed = np.flatnonzero(penalty.signs <= 0)
 
     def predict(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return chances((transposed @ weights.astype(np.float32)).reshape(offsets.shape) + offsets)
@@ -90,7 +90,8 @@ def fit(
 
     parts = np.maximum(np.r_[start, -start[signed]], 0)
     options = {"maxiter": _STEPS, "ftol": 1e-5}
-    bounds = optimize.Bounds(0, np.inf)
+    ceilings = np.r_[np.where(penalty.signs < 0, 0, np.inf), np.full(len(signed), np.inf)]
+    bounds = optimize.Bounds(0, ceilings)
     found = optimize.minimize(
         objective, parts / scale, method="L-BFGS-B", jac=True, bounds=bounds, options=options
     )
