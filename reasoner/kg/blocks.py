@@ -12,7 +12,9 @@ from typing import TypeAlias
 import numpy as np
 from scipy import sparse
 
-from reasoner.kg.graph import Space
+from reasoner.kg.graph import Adjacency, Space
+
+_FEW_PRODUCTS = 1000  # Below this, the fixed cost of a call to SciPy is more than sorting them.
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +65,21 @@ class Sparse:
     def fan_out(self, degree: np.ndarray) -> int:
         """The multiplications that a sparse product with these out-degrees would make."""
         return int(degree.take(self.entities).sum())
+
+    def times(self, edges: Adjacency, fan_out: int) -> "Sparse":
+        """`self @ edges`, which takes `fan_out` multiplications."""
+        if fan_out + self.size > _FEW_PRODUCTS:
+            return Sparse.of(self.matrix() @ edges.matrix)
+        sizes, matrix = edges.degree.take(self.entities), edges.matrix
+        firsts = matrix.indptr.take(self.entities) - sizes.cumsum() + sizes
+        taken = firsts.repeat(sizes) + np.arange(fan_out)
+        cells = (self.rows * self.num_entities).repeat(sizes) + matrix.indices.take(taken)
+        distinct = np.unique(cells)
+        products = self.counts.repeat(sizes) * matrix.data.take(taken)
+        counts = np.bincount(distinct.searchsorted(cells), products).astype(np.float32)
+        starts = distinct.searchsorted(np.arange(self.num_rows + 1) * self.num_entities)
+        entities = (distinct % self.num_entities).astype(np.int32)
+        return Sparse(starts.astype(np.int32), entities, counts, self.num_entities)
 
     def counts_at(self, rows: np.ndarray, entities: np.ndarray) -> np.ndarray:
         """Each row's count of the entity beside it."""

@@ -6,15 +6,18 @@ from reasoner.errors import InputError
 from reasoner.kg.dataset import Vocabulary
 from reasoner.kg.rule import Rule, X, Y, make_rule
 from reasoner.kg.traits import ANY, TraitRule
-from reasoner.logic.terms import Atom, Clause, Term, Var, variables
+from reasoner.logic.terms import Atom, Clause, Term, Var
 
 
 def to_clause(rule: Rule | TraitRule, vocabulary: Vocabulary) -> Clause:
     if isinstance(rule, TraitRule):
         return _trait_clause(rule, vocabulary)
     terms = [term for a, _, b in rule.body for term in (a, b)]
+    constants = rule.constants
 
-    def variable(term: int) -> Var:
+    def variable(term: int) -> Term:
+        if term in constants:
+            return vocabulary.entities[constants[term]]
         if term in (X, Y):
             return Var("XY"[term])
         return Var("_", term) if terms.count(term) == 1 else Var(ascii_uppercase[term - 2])
@@ -22,7 +25,7 @@ def to_clause(rule: Rule | TraitRule, vocabulary: Vocabulary) -> Clause:
     def atom(a: int, relation: int, b: int) -> Atom:
         return Atom(vocabulary.relations[relation], (variable(a), variable(b)))
 
-    return Clause(atom(X, rule.relation, Y), tuple(atom(*edge) for edge in rule.body))
+    return Clause(atom(X, rule.relation, Y), tuple(atom(*edge) for edge in rule.atoms))
 
 
 def _trait_clause(rule: TraitRule, vocabulary: Vocabulary) -> Clause:
@@ -51,20 +54,22 @@ def from_clause(clause: Clause, vocabulary: Vocabulary, place: str = "<rule>") -
     rule = _joining_rule(atoms, vocabulary) or _trait_rule(clause, vocabulary)
     if rule is None:
         raise InputError(
-            f"{place}: the body must connect the head's two variables, without the head and without"
-            " constants, or be one atom about one of them"
+            f"{place}: the body must connect the head's two variables, without the head, or be one"
+            " atom about one of them"
         )
     return rule
 
 
 def _joining_rule(atoms: list[Atom], vocabulary: Vocabulary) -> Rule | None:
-    if not all(isinstance(term, Var) for atom in atoms for term in atom.args):
+    terms = list(dict.fromkeys(term for atom in atoms for term in atom.args))
+    if tuple(terms[:2]) != atoms[0].args or not all(isinstance(term, Var) for term in terms[:2]):
         return None
-    numbers: dict[Term, int] = {variable: index for index, variable in enumerate(variables(atoms))}
-    (_, relation, tail), *body = [
-        (numbers[args[0]], vocabulary.relation_ids[name], numbers[args[1]]) for name, args in atoms
+    (_, relation, _), *body = [
+        (terms.index(args[0]), vocabulary.relation_ids[name], terms.index(args[1]))
+        for name, args in atoms
     ]
-    return make_rule(relation, body) if tail == Y else None
+    body += [(v, ~vocabulary.entity_ids[t], v) for v, t in enumerate(terms) if isinstance(t, str)]
+    return make_rule(relation, body)
 
 
 def _trait_rule(clause: Clause, vocabulary: Vocabulary) -> TraitRule | None:

@@ -11,7 +11,7 @@ from scipy import sparse
 from reasoner.kg.blocks import Block, Dense, Sparse, meet
 from reasoner.kg.graph import Adjacency, Graph, Space
 from reasoner.kg.hiding import Hidden
-from reasoner.kg.plan import Branch, Join, Loop, Meet, Path, Step, uses
+from reasoner.kg.plan import Branch, Join, Loop, Meet, Only, Path, Step, uses
 
 # Work is counted in multiply-adds of a sparse product, about 10 ns each.
 _DENSE_WORK = 1 / 12  # of one cell of a dense operation
@@ -124,6 +124,8 @@ class _Grounder:
             case Loop():
                 block = block.scaled(self.graph.adjacency(2 * step.relation).matrix.diagonal())
                 return hidden.from_loops(block) if hidden else block
+            case Only():
+                return block.scaled(np.arange(self.graph.num_entities) == step.entity)
             case Branch():
                 return self._branch(block, step.path, hidden)
             case Meet():
@@ -166,7 +168,7 @@ class _Grounder:
             if dense_work > sparse_work:
                 entries = min(fan_out, block.num_rows * len(edges.targets.ids))
                 self._charge(sparse_work, entries * _SPARSE_BYTES)
-                return Sparse.of(block.as_sparse().matrix() @ edges.matrix)
+                return block.as_sparse().times(edges, fan_out)
         self._charge(dense_work, block.num_rows * width * _DENSE_BYTES)
         dense = block if isinstance(block, Dense) else block.as_dense(edges.sources)
         if shared:

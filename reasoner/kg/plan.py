@@ -35,6 +35,13 @@ class Loop:
 
 
 @dataclass(frozen=True)
+class Only:
+    """Stays on one entity, and on no other."""
+
+    entity: int
+
+
+@dataclass(frozen=True)
 class Join:
     """Binds variables one by one. Each lists the paths that reach it from earlier ones."""
 
@@ -42,7 +49,7 @@ class Join:
     end: int
 
 
-Step: TypeAlias = int | Meet | Branch | Loop | Join  # an int is a label
+Step: TypeAlias = int | Meet | Branch | Loop | Only | Join  # an int is a label
 Path: TypeAlias = tuple[Step, ...]
 
 
@@ -66,6 +73,8 @@ def uses(path: Path, relation: int) -> bool:
                 return step >> 1 == relation
             case Loop():
                 return step.relation == relation
+            case Only():
+                return False
             case Branch():
                 return uses(step.path, relation)
             case Meet():
@@ -82,7 +91,7 @@ class _Network:
         self.stays: dict[int, Path] = defaultdict(tuple)  # conditions on a single variable
         for a, relation, b in body:
             if a == b:
-                self.stays[a] += (Loop(relation),)
+                self.stays[a] += (Loop(relation) if relation >= 0 else Only(~relation),)
             else:
                 self._connect(a, b, (2 * relation,))
                 self._connect(b, a, (2 * relation + 1,))

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 X, Y = 0, 1  # the head's variables; inner variables count on from 2
 
-Edge = tuple[int, int, int]  # an atom of a body: variable, relation, variable
+# An atom of a body: variable, relation, variable. (v, ~entity, v) says that v is that constant.
+Edge = tuple[int, int, int]
 Body = tuple[Edge, ...]
 
 
@@ -26,8 +27,20 @@ class Rule(NamedTuple):
         return any(relation == self.relation for _, relation, _ in self.body)
 
     @property
+    def constants(self) -> dict[int, int]:
+        """The entity of each variable that stands for one. Only a user's rule has any."""
+        return {variable: ~entity for variable, entity, _ in self.body if entity < 0}
+
+    @property
+    def atoms(self) -> list[Edge]:
+        """The atoms that facts must satisfy."""
+        return [edge for edge in self.body if edge[1] >= 0]
+
+    @property
     def shape(self) -> str:
-        """Which of the four bodies of GRiD's Figure 2 this is, or `hybrid` for a mixture."""
+        """Which of the four bodies of GRiD's Figure 2 this is, or `hybrid` for any other."""
+        if self.constants:
+            return "hybrid"
         links = {frozenset((a, b)) for a, _, b in self.body if a != b}
         degree = Counter(variable for link in links for variable in link)
         present = {

@@ -17,7 +17,7 @@ from reasoner.kg.rule import Rule
 from reasoner.kg.scoring import Weight, Weighting
 from reasoner.kg.traits import TraitRule
 from reasoner.logic.names import quote
-from reasoner.logic.parser import parse_clauses
+from reasoner.logic.parser import parse_clause
 
 _ENDS = ("tail", "head")
 
@@ -87,8 +87,9 @@ class RuleSet:
         }
         return RuleSet(vocabulary, rules, priors)
 
-    def save(self, path: Path) -> None:
+    def save(self, path: str | Path) -> None:
         """Writes `NAME.jsonl`, and any priors to `NAME.priors.jsonl` beside it."""
+        path = Path(path)
         if self._priors:
             relations = sorted({label >> 1 for label in self._priors})
             storage.write_json_lines(_priors_file(path), map(self._priors_record, relations))
@@ -98,9 +99,10 @@ class RuleSet:
 
     @classmethod
     def load(
-        cls, path: Path, vocabulary: Vocabulary, relations: Iterable[str] | None = None
+        cls, path: str | Path, vocabulary: Vocabulary, relations: Iterable[str] | None = None
     ) -> Self:
         """Reads all rules, or to save time those of some `relations`."""
+        path = Path(path)
         heads = ("",) if relations is None else tuple(f"{quote(name)}(" for name in relations)
         rules = [
             _parse(record, vocabulary, place)
@@ -157,7 +159,7 @@ def _parse_priors(
 
 def _parse(record: dict[str, Any], vocabulary: Vocabulary, place: str) -> WeightedRule:
     try:
-        (clause,) = parse_clauses(record["rule"], f"{place}: rule")
+        clause = parse_clause(record["rule"], f"{place}: rule")
         counts = Counts(*(record[name] for name in Counts._fields if name != "fingerprint"))
         pairs = record["weights"], record.get("grounding_weights", dict.fromkeys(_ENDS, 0))
         weights = [(float(pair["tail"]), float(pair["head"])) for pair in pairs]

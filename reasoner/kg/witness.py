@@ -19,14 +19,15 @@ def witness(graph: Graph, rule: Rule | TraitRule, head: int, tail: int) -> list[
     if isinstance(rule, TraitRule):
         return _trait_witness(graph, rule, (head, tail))
     arcs: _Arcs = {}
-    for a, relation, b in rule.body:
+    for a, relation, b in rule.atoms:
         there, back = graph.adjacency(2 * relation), graph.adjacency(2 * relation + 1)
         arcs.setdefault(a, []).append((b, there, back))
         arcs.setdefault(b, []).append((a, back, there))
-    found = _solve(arcs, {X: {head}, Y: {tail}}, {X, Y})
+    given = {X: head, Y: tail} | rule.constants
+    found = _solve(arcs, {variable: {entity} for variable, entity in given.items()}, set(given))
     if found is None:
         return None
-    return [(min(found[a]), relation, min(found[b])) for a, relation, b in rule.body]
+    return [(min(found[a]), relation, min(found[b])) for a, relation, b in rule.atoms]
 
 
 def _solve(arcs: _Arcs, domains: _Domains, changed: set[int]) -> _Domains | None:

@@ -4,8 +4,9 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NoReturn
+from typing import Any, NoReturn
 
+from reasoner.errors import InputError
 from reasoner.logic.builtins import META_CALLS
 from reasoner.logic.names import unquote
 from reasoner.logic.terms import DIFFERENT, EQUAL, Atom, Clause, Constant, Real, Term, Var
@@ -53,6 +54,9 @@ _REFUSALS = dict.fromkeys(_ARITHMETIC, "arithmetic is not supported") | {
 _NAME = r"[a-z][A-Za-z0-9_]*+"
 _PLAIN = rf"(?:{_NAME}|'[^'\\\n]*+')"
 _PLAIN_FACT = re.compile(rf"{LAYOUT}({_NAME})\(({_PLAIN})(?:, ?({_PLAIN}))?\)\.(?=\s)")
+# Most learned rules are as simple.
+_PLAIN_ATOM = rf"({_PLAIN})\(({_PLAIN}|[A-Z]), ({_PLAIN}|[A-Z])\)"
+_PLAIN_RULE = re.compile(rf"{_PLAIN_ATOM} :- {_PLAIN_ATOM}\.")
 
 
 @dataclass
@@ -83,6 +87,18 @@ def parse_clauses(
         InputError: With line, column and cause, for anything that is not a Horn clause.
     """
     return parse_source(text, source, numerals_as_names).clauses
+
+
+def parse_clause(text: str, source: str) -> Clause:
+    """The one clause of a short text."""
+    if match := _PLAIN_RULE.fullmatch(text):
+        terms: list[Any] = [Var(t) if t[0].isupper() else t.strip("'") for t in match.groups()]
+        head, body = (Atom(terms[at], (terms[at + 1], terms[at + 2])) for at in (0, 3))
+        return Clause(head, (body,))
+    clauses = parse_clauses(text, source)
+    if len(clauses) != 1:
+        raise InputError(f"{source}: expected one clause")
+    return clauses[0]
 
 
 def parse_query(

@@ -35,6 +35,15 @@ def bodies(draw, max_variables=6):
     return tuple({(a, int(rng.integers(RELATIONS)), b): None for a, b in ends})
 
 
+@st.composite
+def with_constants(draw, plain):
+    """Bodies in which some inner variables may stand for an entity."""
+    body = draw(plain)
+    inner = sorted({v for a, _, b in body for v in (a, b) if v > 1})
+    entities = draw(st.lists(st.integers(0, ENTITIES - 1), max_size=2, unique=True))
+    return body + tuple((v, ~entity, v) for v, entity in zip(inner, entities, strict=False))
+
+
 def graph_of(facts, entities=ENTITIES, relations=RELATIONS):
     return Graph(np.array(sorted(facts), np.int32).reshape(-1, 3), entities, relations)
 
@@ -45,7 +54,7 @@ def groundings(facts, body, entities=ENTITIES):
     return Counter(
         values[:2]
         for values in product(range(entities), repeat=variables)
-        if all((values[a], relation, values[b]) in facts for a, relation, b in body)
+        if all(values[a] == ~r or (values[a], r, values[b]) in facts for a, r, b in body)
     )
 
 

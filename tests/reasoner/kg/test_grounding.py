@@ -6,11 +6,18 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from reasoner.kg import grounding
+from reasoner.kg import blocks, grounding
 from reasoner.kg.grounding import Budget, Frontier, sweep
 from reasoner.kg.hiding import NOTHING, Hidden
 from reasoner.kg.plan import Join, plan
-from tests.reasoner.kg.oracle import ENTITIES, bodies, fact_sets, graph_of, groundings
+from tests.reasoner.kg.oracle import (
+    ENTITIES,
+    bodies,
+    fact_sets,
+    graph_of,
+    groundings,
+    with_constants,
+)
 
 BRIDGED_DIAMOND = ((0, 0, 2), (0, 1, 3), (2, 2, 3), (2, 1, 1), (3, 0, 1))
 
@@ -38,7 +45,11 @@ def test_counts_match_enumeration(call_work, dense_work, facts, body, start):
 
 @pytest.mark.parametrize(("call_work", "dense_work"), [(8000, 0.1), (0, 1000), (0, 0.3)])
 @settings(max_examples=150)
-@given(fact_sets(), st.lists(bodies(5), min_size=1, max_size=3), st.sampled_from([0, 1]))
+@given(
+    fact_sets(),
+    st.lists(with_constants(bodies(5)), min_size=1, max_size=3),
+    st.sampled_from([0, 1]),
+)
 def test_each_row_is_grounded_without_its_own_fact(call_work, dense_work, facts, several, start):
     own = sorted(fact for fact in facts if fact[1] == 0)[:4]
     ends = [(h, t)[:: 1 - 2 * start] for h, _, t in own] + [(NOTHING, NOTHING)]
@@ -53,6 +64,14 @@ def test_each_row_is_grounded_without_its_own_fact(call_work, dense_work, facts,
             found = groundings(facts - {fact}, body)
             expected.append([found[(anchor, e)[:: 1 - 2 * start]] for e in range(ENTITIES)])
         assert block.as_sparse().matrix().toarray().tolist() == expected
+
+
+@given(fact_sets(), bodies(max_variables=5))
+def test_scipy_and_numpy_make_the_same_sparse_products(facts, body):
+    with mock.patch.multiple(grounding, _CALL_WORK=0, _DENSE_WORK=1000):
+        by_numpy = ground(graph_of(facts), plan(body), Budget(work=1e12))
+        with mock.patch.object(blocks, "_FEW_PRODUCTS", 0):
+            assert ground(graph_of(facts), plan(body), Budget(work=1e12)) == by_numpy
 
 
 def test_shared_steps_change_neither_a_count_nor_the_work():

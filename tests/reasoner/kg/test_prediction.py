@@ -21,6 +21,7 @@ from tests.reasoner.kg.oracle import (
     groundings,
     total_score,
     trait_rules,
+    with_constants,
 )
 
 NAMES = Vocabulary(tuple("abcd"), tuple("pqr"))
@@ -31,7 +32,7 @@ WEIGHTED = st.builds(
 )
 
 
-@given(fact_sets(), bodies(6))
+@given(fact_sets(), with_constants(bodies(6)))
 def test_a_witness_is_found_exactly_where_the_body_holds(facts, body):
     holds = groundings(facts, body)
     for pair in [(0, 1), (2, 2), (3, 0)]:

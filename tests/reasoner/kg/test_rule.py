@@ -7,9 +7,9 @@ from reasoner.kg.clauses import from_clause, to_clause
 from reasoner.kg.dataset import Vocabulary
 from reasoner.kg.rule import make_rule
 from reasoner.logic import parse_clauses
-from tests.reasoner.kg.oracle import bodies, fact_sets, groundings
+from tests.reasoner.kg.oracle import bodies, fact_sets, groundings, with_constants
 
-NAMES = Vocabulary((), ("p", "q", "r", "h"))
+NAMES = Vocabulary(("a", "b", "c", "d"), ("p", "q", "r", "h"))
 
 
 def rule(body):
@@ -36,7 +36,7 @@ def test_names_and_order_do_not_matter(body, inner):
     assert make_rule(3, renamed) == make_rule(3, body)
 
 
-@given(bodies())
+@given(with_constants(bodies()))
 def test_a_rule_survives_its_text(body):
     original = make_rule(0, body)
     assume(original)
@@ -48,6 +48,7 @@ def test_a_rule_survives_its_text(body):
     [
         ("r(K, Y), q(K, M), p(X, M)", "p(X, A), q(B, A), r(B, Y)"),
         ("p(X, A), q(A, Y), p(X, B)", "p(X, A), q(A, Y)"),
+        ("q(X, b), p(X, Y), q(X, A)", "q(X, b), p(X, Y)"),
         ("p(X, Y), q(A, B)", "p(X, Y)"),
         ("q(Y, Z), p(X, Y)", "p(X, Y), q(Y, _)"),
     ],

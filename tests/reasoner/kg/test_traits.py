@@ -48,7 +48,7 @@ def test_a_rule_reads_back_from_its_text(rule):
         "p(X, X) :- q(X, _).",
         "p(X, Y) :- q(A, B).",
         "p(X, Y).",
-        "p(X, Y) :- q(X, a), r(X, Y).",
+        "p(X, a) :- q(X, Y), r(Y, a).",
         "p(X, b) :- q(X, a).",
     ],
 )

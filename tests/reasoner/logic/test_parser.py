@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from reasoner import InputError
 from reasoner.logic import Atom, Clause, Real, Var, parse_clauses, parse_query
 from reasoner.logic.names import OPERATOR_WORDS
+from reasoner.logic.parser import parse_clause
 from reasoner.prover import Program
 
 CLEAN = "p(a, 'B c').\nq(X) :- p(X, Y), r(Y).\nr('B c').\n"
@@ -129,6 +130,12 @@ constants = st.one_of(
 def test_what_is_printed_reads_back(name, args, value):
     clause = Clause(Atom(name, tuple(args)), (Atom("=", (value, Var("X"))), Atom(name)))
     assert parse_clauses(f"{clause}\n{Clause(clause.head)}\n") == [clause, Clause(clause.head)]
+
+
+@given(st.lists(st.sampled_from([*AWKWARD, "X", "a"]), min_size=4, max_size=4))
+def test_a_learned_rule_reads_back_by_itself(names):
+    clause = Clause(Atom(names[0], (Var("X"), names[1])), (Atom(names[2], (names[3], Var("X"))),))
+    assert parse_clause(str(clause), "rule") == clause
 
 
 @pytest.mark.skipif(not shutil.which("swipl"), reason="SWI-Prolog is not installed")
