@@ -6,6 +6,7 @@ import logging
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Integral
 from pathlib import Path
 from typing import Self
 
@@ -17,6 +18,7 @@ from reasoner.kg.graph import Graph
 from reasoner.logic.terms import DIFFERENT, EQUAL
 
 Triple = tuple[str, str, str]  # head, relation, tail
+Rows = Iterable[Iterable[str | int]]  # triples as a caller has them
 
 MAX_RELATIONS = 10_000
 _MAX_HELD_OUT = 5000
@@ -66,11 +68,9 @@ class Dataset:
     one_source: bool = False  # We split it ourselves, so predictions may use every fact.
 
     @classmethod
-    def from_triples(
-        cls, train: Iterable[Triple], valid: Iterable[Triple] = (), test: Iterable[Triple] = ()
-    ) -> Self:
+    def from_triples(cls, train: Rows, valid: Rows = (), test: Rows = ()) -> Self:
         """Numbers the names. Order and repeats do not matter; a fact keeps only its last split."""
-        splits = [set(train), set(valid), set(test)]
+        splits = [_distinct(train), _distinct(valid), _distinct(test)]
         for index, name in enumerate(["training", "validation"]):
             if shared := splits[index] & set().union(*splits[index + 1 :]):
                 _log.warning(
@@ -99,9 +99,9 @@ class Dataset:
         return cls(vocabulary, encoded[0], encoded[1], encoded[2])
 
     @classmethod
-    def from_facts(cls, facts: Iterable[Triple], seed: int = 0) -> Self:
+    def from_facts(cls, facts: Rows, seed: int = 0) -> Self:
         """Holds out a tenth of the facts, at most 5,000, for validation, and as many to test."""
-        distinct = sorted(set(facts))
+        distinct = sorted(_distinct(facts))
         mixed = [distinct[i] for i in np.random.default_rng(seed).permutation(len(distinct))]
         size = min(len(mixed) // 10, _MAX_HELD_OUT)
         dataset = cls.from_triples(mixed[2 * size :], mixed[:size], mixed[size : 2 * size])
@@ -152,14 +152,14 @@ class Dataset:
         dataset = Dataset.from_triples(decode(facts[~test]), test=decode(facts[test]))
         return replace(dataset, one_source=self.one_source)
 
-    def save(self, path: Path) -> None:
+    def save(self, path: str | Path) -> None:
         names = storage.pack_json([self.vocabulary.entities, self.vocabulary.relations])
         splits = {"train": self.train, "valid": self.valid, "test": self.test}
-        storage.write_arrays(path, {"names": names, "one_source": self.one_source, **splits})
+        storage.write_arrays(Path(path), {"names": names, "one_source": self.one_source, **splits})
 
     @classmethod
-    def load(cls, path: Path) -> Self:
-        arrays = storage.read_arrays(path)
+    def load(cls, path: str | Path) -> Self:
+        arrays = storage.read_arrays(Path(path))
         entities, relations = storage.unpack_json(arrays["names"])
         vocabulary = Vocabulary(tuple(entities), tuple(relations))
         return cls(
@@ -169,3 +169,17 @@ class Dataset:
             arrays["test"],
             bool(arrays.get("one_source")),
         )
+
+
+def _distinct(rows: Rows) -> set[Triple]:
+    """A whole number stands for the name that is spelled that way."""
+    triples = set()
+    for row in rows:
+        match (row,) if isinstance(row, str) else tuple(row):
+            case (str(h), str(r), str(t)) if h and r and t:
+                triples.add((h, r, t))
+            case (a, b, c) if all(isinstance(n, str | Integral) and n != "" for n in (a, b, c)):
+                triples.add((str(a), str(b), str(c)))
+            case _:
+                raise InputError(f"{row!r} is not a head, a relation and a tail, each a name")
+    return triples

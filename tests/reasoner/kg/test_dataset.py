@@ -44,3 +44,15 @@ def test_relations_that_rules_could_not_hold_are_refused():
         Dataset.from_triples([("a", "=", "b")])
     with pytest.raises(LimitError, match="10,001 relations"):
         Dataset.from_triples(("a", str(i), "b") for i in range(10_001))
+
+
+def test_any_iterable_of_triples_makes_a_graph():
+    rows = iter([["a", "r", 7], ("a", "r", "7"), np.array([1, 2, 3])])
+    dataset = Dataset.from_facts(rows)
+    assert dataset.vocabulary.decode(dataset.facts) == [("1", "2", "3"), ("a", "r", "7")]
+
+
+@pytest.mark.parametrize("row", ["abc", ("a", "r"), ("a", "r", None), ("a", "r", ""), (1.0, 2, 3)])
+def test_what_is_no_triple_is_refused(row):
+    with pytest.raises(InputError, match="not a head, a relation and a tail"):
+        Dataset.from_triples([row])
