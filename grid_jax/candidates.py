@@ -8,7 +8,6 @@ import numpy as np
 from grid_jax import encoding
 from grid_jax.config import Config
 from grid_jax.scores import SCORES
-from reasoner.hooks import Hooks
 from reasoner.kg.counts import Counts, count, is_affordable
 from reasoner.kg.dataset import Dataset
 from reasoner.kg.rule import Rule
@@ -30,12 +29,12 @@ def screen(dataset: Dataset, rule: Rule, config: Config) -> Counts | None:
 
 
 def count_candidates(
-    workers: Workers[Dataset], generated: Sequence[Arrays], config: Config, hooks: Hooks
+    workers: Workers[Dataset], generated: Sequence[Arrays], config: Config
 ) -> list[Candidates]:
     """For each relation, its best rules among the `heads` and `bodies` of `generated`."""
     each = encoding.by_relation(generated, workers.context.graph.num_relations)
     tasks = [(config, relation, bodies) for relation, bodies in enumerate(each)]
-    parts = workers.run_stage(hooks, "count", _count, tasks, [len(task[2]) for task in tasks])
+    parts = workers.run_stage("count", _count, tasks, [len(task[2]) for task in tasks])
     return [
         {Rule.from_json(rule): Counts(*counts) for rule, counts in unpack_json(part["rules"])}
         for part in parts

@@ -31,8 +31,11 @@ class Config:
 
     width: int = setting(64, "Width of the denoiser's nodes; a multiple of 4.", low=4)
     layers: int = setting(2, "Layers of the denoiser.", low=1)
+    precision: str = setting(
+        "float32", "Of the denoiser's arithmetic.", choices=("float32", "bfloat16")
+    )
     kind_width: int = setting(0, "Width of what a label says of its variables.", scaled=True)
-    diffusion_steps: int = setting(10, "Denoising steps (T).", low=1, high=1000, scaled=True)
+    diffusion_steps: int = setting(10, "Denoising steps (T).", low=1, high=1000)
     noise: str = setting(
         "uniform", "The forward process.", choices=("uniform", "marginal"), scaled=True
     )
@@ -128,6 +131,11 @@ class Config:
                 "queries": round(factor * max(2000, 600_000 / size)),
             }
         return cls(**budgets | overrides)
+
+    @property
+    def training_stages(self) -> list[str]:
+        """Those that may leave a checkpoint of the model, in order."""
+        return ["pretrain", "reinforce", *(f"tune-{n}" for n in range(2, self.rounds + 1))]
 
     @property
     def budget(self) -> Budget:

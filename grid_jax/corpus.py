@@ -9,7 +9,6 @@ from grid_jax import encoding
 from grid_jax.config import Config
 from grid_jax.walks import Edges, Walks, augment, closed_walks
 from grid_jax.weights.queries import typical_facts
-from reasoner.hooks import Hooks
 from reasoner.kg.counts import count
 from reasoner.kg.dataset import Dataset
 from reasoner.kg.graph import Graph
@@ -51,10 +50,10 @@ def relation_shares(dataset: Dataset, config: Config) -> np.ndarray:
     return roots / roots.sum()
 
 
-def build_corpus(workers: Workers[Dataset], config: Config, hooks: Hooks) -> Corpus:
+def build_corpus(workers: Workers[Dataset], config: Config) -> Corpus:
     shares = relation_shares(workers.context, config)
     tasks = [(config, relation, share) for relation, share in enumerate(shares.tolist())]
-    parts = workers.run_stage(hooks, "corpus", _relation_corpus, tasks, shares.tolist())
+    parts = workers.run_stage("corpus", _relation_corpus, tasks, shares.tolist())
 
     sizes = np.array([len(part["weights"]) for part in parts])
     heads = np.repeat(np.arange(len(parts), dtype=np.int32), sizes)

@@ -46,7 +46,8 @@ class Denoiser(nn.Module):
         source, target = np.nonzero(~np.eye(size, dtype=bool))
         unit = nn.initializers.normal(1.0)
         relation = nn.Embed(self.num_relations, width, embedding_init=unit)(heads)
-        condition = jnp.concatenate([_sinusoids(time, width), relation], axis=-1)  # Eq. 7
+        times = _sinusoids(time, width).astype(relation.dtype)
+        condition = jnp.concatenate([times, relation], axis=-1)  # Eq. 7
 
         square = jnp.zeros((len(cells), size, size), cells.dtype).at[:, source, target].set(cells)
         edges = nn.Embed(self.num_types, _CELL_WIDTH, embedding_init=unit)(square)
@@ -104,8 +105,8 @@ class _Layer(nn.Module):
         projected = nn.Dense(3 * width)(_FiLM()(nodes, condition))
         query, key, value = jnp.split(projected.reshape(batch, size, _HEADS, -1), 3, axis=-1)
         bias = nn.Dense(_HEADS)(edges).transpose(0, 3, 1, 2)
-        attended = nn.dot_product_attention(query, key, value, bias)
-        nodes += nn.Dense(width)(attended.reshape(nodes.shape))
+        attended = nn.dot_product_attention(query, key, value, bias, force_fp32_for_softmax=True)
+        nodes += nn.Dense(width)(attended.reshape(nodes.shape).astype(nodes.dtype))
         return nodes + nn.Dense(width)(nn.relu(nn.Dense(2 * width)(_FiLM()(nodes, condition))))
 
 

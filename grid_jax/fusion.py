@@ -9,7 +9,6 @@ import numpy as np
 from grid_jax.candidates import Candidates
 from grid_jax.config import Config
 from grid_jax.scores import SCORES
-from reasoner.hooks import Hooks
 from reasoner.kg.counts import FOLDS
 from reasoner.kg.dataset import Dataset
 from reasoner.kg.graph import oriented
@@ -25,7 +24,7 @@ _PRIOR_QUERIES = 20  # what the whole graph's figures count for in a relation's 
 
 
 def fuse(
-    workers: Workers[Dataset], candidates: list[Candidates], config: Config, hooks: Hooks
+    workers: Workers[Dataset], candidates: list[Candidates], config: Config
 ) -> list[WeightedRule]:
     """The rules that are kept, by relation and then by falling weight."""
     dataset = workers.context
@@ -34,7 +33,7 @@ def fuse(
     loads = [
         min(size, _MAX_QUERIES) * len(found) for size, found in zip(sizes, candidates, strict=True)
     ]
-    parts = workers.run_stage(hooks, "validate", _validate, tasks, loads)
+    parts = workers.run_stage("validate", _validate, tasks, loads)
 
     mrr = np.stack([part["mrr"] for part in parts])  # [relations, choices]
     overall = sizes @ mrr / max(sizes.sum(), 1)

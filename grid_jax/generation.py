@@ -2,11 +2,12 @@
 
 import math
 
+import jax
 import numpy as np
 
 from grid_jax.config import Config
 from grid_jax.denoiser import to_matrices
-from grid_jax.model import Model, Params, roll_out
+from grid_jax.model import Model, Params, draw_cells
 from grid_jax.streams import spread, streams
 from reasoner.hooks import Hooks
 from reasoner.storage import Arrays
@@ -25,21 +26,21 @@ def generate(
 ) -> list[Arrays]:
     """Parts, each with `heads` [N] and `bodies` [N, S, S]."""
 
-    def draw(number: int) -> tuple[np.ndarray, np.ndarray]:
+    def draw(number: int) -> tuple[np.ndarray, jax.Array]:
         rng, key = streams(config.seed, stage, number)
         heads = spread(shares, config.sample_batch_size, rng)
-        return heads, to_matrices(np.asarray(roll_out(model, params, key, heads))[-1])
+        return heads, draw_cells(model, params, key, heads)
 
     batches = range(math.ceil(config.samples / config.sample_batch_size))
-    parts = []
+    starts = batches[::_BATCHES_A_PART]
+    parts = hooks.team.merge(hooks.load_parts(stage, len(starts)))
     with hooks.stage(stage, len(batches)) as advance:
-        for index, start in enumerate(batches[::_BATCHES_A_PART]):
+        for index, start in enumerate(starts):
             numbers = batches[start : start + _BATCHES_A_PART]
-            part = hooks.load_part(stage, index)
-            if part is None:
-                heads, bodies = map(np.concatenate, zip(*map(draw, numbers), strict=True))
-                part = {"heads": heads, "bodies": bodies}
-                hooks.save_part(stage, index, part)
-            parts.append(part)
+            if index not in parts:
+                # All of a part's batches are dispatched before the host waits for the first.
+                heads, cells = map(np.concatenate, zip(*map(draw, numbers), strict=True))
+                parts[index] = {"heads": heads, "bodies": to_matrices(cells)}
+                hooks.save_part(stage, index, parts[index])
             advance(len(numbers))
-    return parts
+    return [parts[index] for index in range(len(starts))]

@@ -12,6 +12,7 @@ from grid_jax.supply import Supply
 from reasoner.errors import InputError
 from reasoner.hooks import Hooks
 from reasoner.kg.dataset import Dataset
+from reasoner.kg.graph import Graph
 from reasoner.kg.rule import Rule
 from reasoner.kg.rule_set import RuleSet
 from reasoner.kg.traits import AnyRule
@@ -37,12 +38,10 @@ def learn(
     config, hooks = config or Config.for_dataset(dataset), hooks or Hooks()
     if imported and config.method == "paper":
         raise InputError("method paper uses only generated rules; import rules with method full")
-    with Workers(dataset.for_learning(), workers) as pool:
-        corpus = build_corpus(pool, config, hooks)
+    with Workers(dataset.for_learning(), workers, hooks) as pool:
+        corpus = build_corpus(pool, config)
         proposer = Proposer(pool, corpus, config, hooks)
-        return _find_rules(
-            dataset, _supply(pool, corpus, imported, config), proposer, config, hooks
-        )
+        return _find_rules(dataset, pool, corpus, proposer, imported, config, hooks)
 
 
 def regenerate(
@@ -53,40 +52,41 @@ def regenerate(
     imported: Sequence[AnyRule] = (),
 ) -> RuleSet:
     """Rules from new samples of the latest model that `hooks` can restore."""
-    with Workers(dataset.for_learning(), workers) as pool:
+    with Workers(dataset.for_learning(), workers, hooks) as pool:
         corpus = Corpus.empty()
         proposer = Proposer(pool, corpus, config, hooks)
         proposer.restore()
         if config.method == "full" and config.source != "generated":
-            corpus = build_corpus(pool, config, hooks)
-        return _find_rules(
-            dataset, _supply(pool, corpus, imported, config), proposer, config, hooks
-        )
-
-
-def _supply(
-    pool: Workers[Dataset], corpus: Corpus, imported: Sequence[AnyRule], config: Config
-) -> Supply:
-    """Without the imported rules that use a name which only test facts have."""
-    graph = pool.context.graph
-
-    def is_seen(rule: AnyRule) -> bool:
-        if isinstance(rule, Rule):
-            return max(rule.relation, *(atom[1] for atom in rule.body)) < graph.num_relations
-        entities_seen = max(rule.value, rule.constant) < graph.num_entities
-        return entities_seen and max(rule.relation, rule.label >> 1) < graph.num_relations
-
-    return Supply(pool, corpus, list(filter(is_seen, imported)), config)
+            corpus = build_corpus(pool, config)
+        return _find_rules(dataset, pool, corpus, proposer, imported, config, hooks)
 
 
 def _find_rules(
-    dataset: Dataset, supply: Supply, proposer: Proposer, config: Config, hooks: Hooks
+    dataset: Dataset,
+    pool: Workers[Dataset],
+    corpus: Corpus,
+    proposer: Proposer,
+    imported: Sequence[AnyRule],
+    config: Config,
+    hooks: Hooks,
 ) -> RuleSet:
-    pool = supply.workers
     if config.method == "full":
+        usable = [rule for rule in imported if _is_about(pool.context.graph, rule)]
+        supply = Supply(pool, corpus, usable, config)
         return RuleSet(dataset.vocabulary, *learn_in_rounds(pool, supply, proposer, config, hooks))
     generated = proposer.sample(1, relation_shares(pool.context, config), {})
     if not generated:
         return RuleSet(dataset.vocabulary, [])
-    candidates = count_candidates(pool, generated, config, hooks)
-    return RuleSet(dataset.vocabulary, fuse(pool, candidates, config, hooks))
+    return RuleSet(
+        dataset.vocabulary, fuse(pool, count_candidates(pool, generated, config), config)
+    )
+
+
+def _is_about(graph: Graph, rule: AnyRule) -> bool:
+    """False for a rule that uses a name which only test facts have."""
+    if isinstance(rule, Rule):
+        entities, relations = list(rule.constants.values()), [atom[1] for atom in rule.atoms]
+    else:
+        entities, relations = [rule.value, rule.constant], [rule.label >> 1]
+    entities_seen = max(entities, default=0) < graph.num_entities
+    return entities_seen and max(rule.relation, *relations) < graph.num_relations

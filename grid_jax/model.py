@@ -7,8 +7,9 @@ import flax.struct
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 
-from grid_jax import diffusion
+from grid_jax import diffusion, mesh
 from grid_jax.config import Config
 from grid_jax.denoiser import Denoiser
 from grid_jax.encoding import num_edge_types
@@ -45,7 +46,12 @@ def create_model(config: Config, shares: np.ndarray) -> tuple[Model, Params]:
         process = diffusion.marginal_process(
             config.diffusion_steps, np.r_[1 - filled, filled * labels]
         )
-    apply: Any = denoiser.apply
+
+    def apply(params: Params, *inputs: jax.Array) -> tuple[jax.Array, jax.Array]:
+        """Flax computes in the type of the parameters. Logits are float32 in any case."""
+        outputs = denoiser.apply(optax.tree.cast(params, jnp.dtype(config.precision)), *inputs)
+        return optax.tree.cast(outputs, jnp.float32)
+
     model = Model(process, apply, num_cells)
     blank = jnp.zeros((1, model.num_cells), jnp.int32), jnp.ones(1), jnp.zeros(1, jnp.int32)
     return model, jax.jit(denoiser.init)(jax.random.key(config.seed), *blank)
@@ -55,4 +61,11 @@ def create_model(config: Config, shares: np.ndarray) -> tuple[Model, Params]:
 def roll_out(model: Model, params: Params, key: jax.Array, heads: jax.Array) -> jax.Array:
     """[T + 1, B, C] a trajectory for each relation in `heads`."""
     shape = (len(heads), model.num_cells)
-    return diffusion.sample(model.process, model.network(params, heads), key, shape)
+    network = model.network(params, mesh.split(heads))
+    return mesh.whole(diffusion.sample(model.process, network, key, shape))
+
+
+@jax.jit
+def draw_cells(model: Model, params: Params, key: jax.Array, heads: jax.Array) -> jax.Array:
+    """[B, C] the ends of the trajectories."""
+    return roll_out(model, params, key, heads)[-1]

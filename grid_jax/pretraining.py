@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from grid_jax import diffusion
+from grid_jax import diffusion, mesh
 from grid_jax.config import Config
 from grid_jax.corpus import Corpus
 from grid_jax.denoiser import to_cells
@@ -77,16 +77,18 @@ def train(
 
 @jax.jit
 def init(params: Params) -> State:
-    return State(params, _DIRECTION.init(params))
+    return mesh.whole(State(params, _DIRECTION.init(params)))
 
 
 @partial(jax.jit, static_argnames="config")
 def step(
     model: Model, state: State, key: jax.Array, batch: Batch, rate: float, config: Config
 ) -> tuple[State, dict[str, jax.Array]]:
+    batch = mesh.split(batch)
     gradients, info = jax.grad(loss, has_aux=True)(state.params, model, key, batch, config)
     direction, optimiser = _DIRECTION.update(gradients, state.optimiser)
-    return State(optax.tree.add_scale(state.params, -rate, direction), optimiser), info
+    state = State(optax.tree.add_scale(state.params, -rate, direction), optimiser)
+    return mesh.whole((state, info))
 
 
 def loss(

@@ -7,6 +7,7 @@ weighed, where REINFORCE learns from one batch at ten times the price.
 
 from collections.abc import Mapping
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -57,12 +58,13 @@ class Proposer:
 
     def restore(self) -> None:
         """Takes the latest checkpoint of the latest stage, and trains no further."""
-        params, config = self._untrained[1], self._config
-        supervised = pretraining.init(params)
-        states = {f"tune-{number}": supervised for number in range(config.rounds, 1, -1)}
-        states[reinforce.STAGE] = reinforce.init(params, len(self._shares), config)
-        states[pretraining.STAGE] = supervised
-        snapshot = next(filter(None, (self._hooks.restore(*each) for each in states.items())), None)
+        params, config, snapshot = self._untrained[1], self._config, None
+        for stage in reversed(config.training_stages):
+            like: Any = pretraining.init(params)
+            if stage == reinforce.STAGE:
+                like = reinforce.init(params, len(self._shares), config)
+            if snapshot := self._hooks.restore(stage, like):
+                break
         if snapshot is None:
             raise InputError("the run has no checkpoint to sample from")
         self._params, self._frozen = snapshot.state.params, True

@@ -2,13 +2,14 @@
 
 from functools import partial
 
+import chex
 import flax.struct
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
 
-from grid_jax import diffusion
+from grid_jax import diffusion, mesh
 from grid_jax.config import Config
 from grid_jax.denoiser import to_matrices
 from grid_jax.model import Model, Params, roll_out
@@ -29,9 +30,9 @@ class State:
 
 @flax.struct.dataclass
 class Episodes:
-    heads: jax.Array  # [B]
+    heads: chex.Array  # [B]
     trajectories: jax.Array  # [T + 1, B, C] from noise to body
-    rewards: jax.Array  # [B]
+    rewards: chex.Array  # [B]
 
 
 def fine_tune(
@@ -48,7 +49,7 @@ def fine_tune(
             heads = spread(shares, config.reinforce_batch_size, rng)
             trajectories = roll_out(model, state.params, key, heads)
             earned, diversity = rewards(heads, to_matrices(np.asarray(trajectories)[-1]))
-            episodes = Episodes(jnp.asarray(heads), trajectories, jnp.asarray(earned))
+            episodes = Episodes(heads, trajectories, earned)
             state, info = step(model, state, episodes, config)
             hooks.record(STAGE, done, {name: float(x) for name, x in info.items()} | diversity)
             if done == total or hooks.checkpoint_due():
@@ -60,7 +61,7 @@ def fine_tune(
 @partial(jax.jit, static_argnames=("num_relations", "config"))
 def init(params: Params, num_relations: int, config: Config) -> State:
     zeros = jnp.zeros(num_relations)
-    return State(params, _optimiser(config).init(params), zeros, zeros)
+    return mesh.whole(State(params, _optimiser(config).init(params), zeros, zeros))
 
 
 @partial(jax.jit, static_argnames="config")
@@ -81,21 +82,20 @@ def step(
         (decay * state.reward_sums).at[heads].add(rewards),
         decay * state.reward_counts + counts,
     )
-    return state, {"reward": rewards.mean(), "entropy": entropy}
+    return mesh.whole((state, {"reward": rewards.mean(), "entropy": entropy}))
 
 
 def _gradients(
     model: Model, params: Params, episodes: Episodes, advantages: jax.Array, config: Config
 ) -> tuple[Params, jax.Array]:
     """The gradient of Eq. 16, a step at a time so that memory does not grow with T."""
-    steps = model.process.steps
+    steps, trajectories = model.process.steps, mesh.split(episodes.trajectories, axis=1)
+    heads, advantages = mesh.split((episodes.heads, advantages))
 
     def loss(params: Params, index: jax.Array) -> tuple[jax.Array, jax.Array]:
-        cells, chosen = episodes.trajectories[index], episodes.trajectories[index + 1]
+        cells, chosen = trajectories[index], trajectories[index + 1]
         t = jnp.full(len(cells), steps - index)
-        policy = diffusion.reverse_step(
-            model.process, model.network(params, episodes.heads), cells, t
-        )
+        policy = diffusion.reverse_step(model.process, model.network(params, heads), cells, t)
         log_policy = jnp.log(policy + 1e-20)
         log_probability = jnp.take_along_axis(log_policy, chosen[..., None], -1).sum((1, 2))
         entropy = -(policy * log_policy).sum(-1).mean() / steps

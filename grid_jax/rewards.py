@@ -30,14 +30,20 @@ class Rewards:
         ]
         valid = [rule for rule in rules if rule]
         new = sorted(set(valid) - self._cache.keys())
-        parts = 2 * self._workers.count
-        tasks = [(self._config, new[part::parts]) for part in range(parts)]
-        for (_, part), rewards in zip(tasks, self._workers.map(_rewards, tasks), strict=True):
-            self._cache.update(zip(part, rewards, strict=True))
+        number = min(2 * self._workers.count, len(new))
+        shares = [new[start::number] for start in range(number)]
+        tasks = [(self._config, share) for share in shares]
+        parts = self._workers.map(_rewards, tasks, list(map(len, shares)))
+        earned = {
+            rule: value
+            for share, part in zip(shares, parts, strict=True)
+            for rule, value in zip(share, part["rewards"].tolist(), strict=True)
+        }
+        self._cache.update(sorted(earned.items()))
         found = {"valid": len(valid), "distinct": len(set(valid)), "new": len(new)}
         return (
             np.array([self._cache[rule] if rule else 0 for rule in rules], np.float32),
-            {name: number / len(rules) for name, number in found.items()},
+            {name: count / len(rules) for name, count in found.items()},
         )
 
     def state(self) -> Arrays:
@@ -66,6 +72,7 @@ def reward(counts: Counts | None, kind: str) -> float:
     return held_out.quality
 
 
-def _rewards(dataset: Dataset, task: tuple[Config, list[Rule]]) -> list[float]:
+def _rewards(dataset: Dataset, task: tuple[Config, list[Rule]]) -> Arrays:
     config, rules = task
-    return [reward(screen(dataset, rule, config), config.reward) for rule in rules]
+    earned = [reward(screen(dataset, rule, config), config.reward) for rule in rules]
+    return {"rewards": np.array(earned)}

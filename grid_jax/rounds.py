@@ -40,16 +40,15 @@ def learn_in_rounds(
         quotas = np.minimum(shares, _MOST / np.count_nonzero(by_size)) * config.candidates
         offered = supply.take(np.ceil(quotas), samples)
         offers = [Offer(label, number, kept[label], offered[label >> 1]) for label in labels]
-        finish = _start(workers, offers, sizes, config, hooks)
+        finish = _start(workers, offers, sizes, config)
         if config.source == "both" and config.rounds > 1:
             proposer.prepare()  # The device trains while the host weighs the first walks.
         parts = finish()
 
         kept = [terms.from_json(unpack_json(part["kept"])) for part in parts]
         for offer, part in zip(offers, parts, strict=True):
-            imported = set(
-                supply.imported[offer.label >> 1]
-            )  # They may not fit the model's matrix.
+            # Imported rules may not fit the model's matrix.
+            imported = set(supply.imported[offer.label >> 1])
             for rule, gain in zip(offer.rules, part["gains"].tolist(), strict=True):
                 if isinstance(rule, Rule) and rule not in imported:
                     rewards[rule] = rewards.get(rule, 0) + gain
@@ -57,17 +56,15 @@ def learn_in_rounds(
         if (roots := np.sqrt(gained.clip(0))).any():
             shares = _BY_SIZE * by_size + (1 - _BY_SIZE) * roots / roots.sum()
         hooks.record("weigh", number, _summary(offered, parts, kept))
-    return count_rules(
-        workers, choose_strengths(workers, kept, config, hooks), supply, config, hooks
-    )
+    return count_rules(workers, choose_strengths(workers, kept, config, hooks), supply, config)
 
 
 def _start(
-    workers: Workers[Dataset], offers: list[Offer], sizes: np.ndarray, config: Config, hooks: Hooks
+    workers: Workers[Dataset], offers: list[Offer], sizes: np.ndarray, config: Config
 ) -> Callable[[], list[Arrays]]:
     loads = np.minimum(sizes, config.queries) * [len(o.rules) + len(o.kept) for o in offers]
     tasks = [(config, offer) for offer in offers]
-    return workers.start_stage(hooks, f"weigh-{offers[0].number}", weigh, tasks, loads.tolist())
+    return workers.start_stage(f"weigh-{offers[0].number}", weigh, tasks, loads.tolist())
 
 
 def _summary(

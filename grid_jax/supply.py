@@ -14,7 +14,7 @@ from reasoner.kg.dataset import Dataset
 from reasoner.kg.graph import Graph
 from reasoner.kg.rule import Rule, X, Y
 from reasoner.kg.traits import AnyRule
-from reasoner.storage import Arrays
+from reasoner.storage import Arrays, pack_json, unpack_json
 from reasoner.workers import Workers
 
 
@@ -22,7 +22,7 @@ class Supply:
     def __init__(
         self, workers: Workers[Dataset], corpus: Corpus, imported: Sequence[AnyRule], config: Config
     ) -> None:
-        self.workers, self._config = workers, config
+        self._workers, self._config = workers, config
         relations = range(workers.context.graph.num_relations)
         self._walks = [self._commonest_first(corpus, relation) for relation in relations]
         self.offered: list[dict[AnyRule, None]] = [{} for _ in relations]  # ordered sets
@@ -65,10 +65,11 @@ class Supply:
             return [[] for _ in self.offered]
         each = encoding.by_relation(samples, len(self.offered))
         tasks = [(self._config, relation, bodies) for relation, bodies in enumerate(each)]
-        return self.workers.map(_possible_rules, tasks)
+        parts = self._workers.map(_possible_rules, tasks, list(map(len, each)))
+        return [list(map(Rule.from_json, unpack_json(part["rules"]))) for part in parts]
 
 
-def _possible_rules(dataset: Dataset, task: tuple[Config, int, np.ndarray]) -> list[Rule]:
+def _possible_rules(dataset: Dataset, task: tuple[Config, int, np.ndarray]) -> Arrays:
     """The distinct rules that could have support: the commonest first, then the shortest."""
     config, relation, bodies = task
     times: Counter[Rule] = Counter()
@@ -77,7 +78,8 @@ def _possible_rules(dataset: Dataset, task: tuple[Config, int, np.ndarray]) -> l
         if rule and (config.graph_like or rule.shape == "linear"):
             times[rule] += int(number)
     possible = [rule for rule in times if is_possible(dataset.graph, rule)]
-    return sorted(possible, key=lambda rule: (-times[rule], len(rule.body), hash(rule)))
+    possible.sort(key=lambda rule: (-times[rule], len(rule.body), hash(rule)))
+    return {"rules": pack_json(possible)}
 
 
 def is_possible(graph: Graph, rule: Rule) -> bool:

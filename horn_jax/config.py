@@ -23,6 +23,9 @@ class Config:
     repeat_chance: float = setting(0.15, "Chance that an anchor's term repeats another.", high=1)
     num_variables: int = setting(10, "Variables that the encoder tells apart.", low=2, high=1000)
     embedding_size: int = setting(50, "Dimensions of an atom's embedding.", low=1)
+    precision: str = setting(
+        "float32", "Of the encoder's arithmetic.", choices=("float32", "bfloat16")
+    )
     margin: float = setting(1.0, "Margin of the triplet loss.")
     epochs: int = setting(30, "Epochs of triplet training.", low=1)
     hard_interval: int = setting(10, "Epochs between choices of the hardest half.", low=1)

@@ -1,7 +1,7 @@
 """Compares the strategies (section 5.1), and measures an embedding (section 5.3)."""
 
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,11 +23,17 @@ _BINS = 50
 
 
 def evaluate(
-    program: Program, guide: Guide, queries: Queries, config: Config, max_nodes: int, hooks: Hooks
+    program: Program,
+    guide: Guide,
+    queries: Queries,
+    config: Config,
+    max_nodes: int,
+    hooks: Hooks,
+    names: Iterable[str] = STRATEGIES,
 ) -> dict[str, Any]:
     """`strategies` on the test queries, `tv_distance` and `semantic_match`."""
     strategies, selected = {}, set()
-    for name in STRATEGIES:
+    for name in names:
         prover = Prover(program, name, guide=guide, max_nodes=max_nodes)
         strategies[name] = _run(prover, name, queries.test, hooks)
         if isinstance(prover.strategy, MinGoal):

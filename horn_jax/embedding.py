@@ -4,12 +4,14 @@ N: triplets, B: a batch of them, P: positions of an atom, F: features, W: the ta
 """
 
 from functools import partial
+from typing import Any
 
 import flax.struct
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from horn_jax import networks
 from horn_jax.config import Config
@@ -53,9 +55,8 @@ def init(num_features: int, config: Config) -> State:
     table_key, key = jax.random.split(jax.random.key(config.seed))
     table = 0.1 * jax.random.normal(table_key, (num_features, networks.TABLE_WIDTH))
     params = networks.encoder_top(config.embedding_size).init(key, table[:1])
-    return State(
-        table, jnp.zeros(num_features), params, optax.adam(config.learning_rate).init(params)
-    )
+    optimiser = optax.adam(config.learning_rate).init(params)
+    return _laid_out(State(table, jnp.zeros(num_features), params, optimiser))
 
 
 def triplet_losses(
@@ -63,7 +64,9 @@ def triplet_losses(
 ) -> jax.Array:
     """[B] from features [B, 3, P] and their rows of the table."""
     top = networks.encoder_top(config.embedding_size)
-    embeddings = jnp.asarray(top.apply(params, networks.first_layer(rows, triplets)))
+    inputs = params, networks.first_layer(rows, triplets)
+    outputs = top.apply(*optax.tree.cast(inputs, jnp.dtype(config.precision)))
+    embeddings = jnp.asarray(outputs, jnp.float32)
     return optax.losses.triplet_margin_loss(*embeddings.swapaxes(0, 1), margin=config.margin)
 
 
@@ -72,9 +75,13 @@ def train_epoch(state: State, batches: jax.Array, config: Config) -> tuple[State
     """Scans [steps, B, 3, P]. A step touches only the rows that it looks up, however large F is."""
 
     def step(state: State, triplets: jax.Array) -> tuple[State, jax.Array]:
-        loss, (gradients, row_gradients) = jax.value_and_grad(
-            lambda params, rows: triplet_losses(params, rows, triplets, config).mean(), (0, 1)
-        )(state.params, state.table[triplets])
+        shares = _laid_out(_laid_out(triplets), "data")
+        # Every device gets the few rows' gradients, so that the table never travels.
+        loss, (gradients, row_gradients) = _laid_out(
+            jax.value_and_grad(
+                lambda params, rows: triplet_losses(params, rows, shares, config).mean(), (0, 1)
+            )(state.params, state.table[shares])
+        )
         updates, optimiser = optax.adam(config.learning_rate).update(gradients, state.optimiser)
         squares = state.table_squares.at[triplets].add((row_gradients**2).mean(-1))
         rates = config.table_learning_rate * jax.lax.rsqrt(squares[triplets] + 1e-12)
@@ -82,7 +89,7 @@ def train_epoch(state: State, batches: jax.Array, config: Config) -> tuple[State
         return State(table, squares, optax.apply_updates(state.params, updates), optimiser), loss
 
     state, losses = jax.lax.scan(step, state, batches)
-    return state, losses.mean()
+    return _laid_out((state, losses.mean()))
 
 
 def hardest_half(state: State, triplets: np.ndarray, config: Config) -> np.ndarray:
@@ -98,4 +105,10 @@ def _all_losses(state: State, triplets: jax.Array, config: Config) -> jax.Array:
     def loss(triplet: jax.Array) -> jax.Array:
         return triplet_losses(state.params, state.table[triplet[None]], triplet[None], config)[0]
 
-    return jax.lax.map(loss, triplets, batch_size=1024)
+    return _laid_out(jax.lax.map(loss, triplets, batch_size=1024))
+
+
+def _laid_out(tree: Any, *axes: str) -> Any:
+    """Under `jit`, puts all of each array on every device; with "data", a share of its rows."""
+    mesh = Mesh(np.array(jax.devices()), ("data",))
+    return jax.lax.with_sharding_constraint(tree, NamedSharding(mesh, PartitionSpec(*axes)))

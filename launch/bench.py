@@ -2,9 +2,9 @@
 
 Usage: python -m launch.bench [--only=NAME,...] [--flag=value ...]
 
-On a graph: counting, ranking, generation and learning. The baseline is Algorithm 1 as printed, and
-gridhorn/N runs on N cores. For the prover: search, tabling and startup. The baseline is SWI-Prolog,
-and is left out where swipl is not on the PATH.
+On a graph: counting, ranking, fitting, generation and learning. The baseline is Algorithm 1 as
+printed, and gridhorn/N runs on N cores. For the prover: search, tabling and startup. The baseline
+is SWI-Prolog, and is left out where swipl is not on the PATH.
 """
 
 import json
@@ -30,7 +30,9 @@ flags.DEFINE_string(
 flags.DEFINE_float(
     "scale", 1.0, "Samples or multiplies the training facts.", 0.001, 100, flag_values=FLAGS
 )
-flags.DEFINE_enum("effort", "standard", list(EFFORTS), "Of `learning`.", flag_values=FLAGS)
+flags.DEFINE_enum(
+    "effort", "standard", list(EFFORTS), "Of `fitting` and `learning`.", flag_values=FLAGS
+)
 flags.DEFINE_string(
     "kb", None, "The program for `tabling`. Default: a generated one.", flag_values=FLAGS
 )
@@ -58,6 +60,7 @@ def _path(flag: str | None) -> Path | None:
 BENCHMARKS: dict[str, Callable[[], list[Measurement]]] = {
     "counting": lambda: bench_graph.counting(_dataset(), _paths(), FLAGS.repeats),
     "ranking": lambda: bench_graph.ranking(_dataset(), _paths(), FLAGS.repeats),
+    "fitting": lambda: bench_graph.fitting(_dataset(), FLAGS.effort, FLAGS.repeats),
     "generation": lambda: bench_graph.generation(_dataset(), FLAGS.repeats),
     "learning": lambda: bench_graph.learning(_dataset(), FLAGS.effort),
     "search": lambda: bench_prover.search(FLAGS.max_nodes, FLAGS.repeats),

@@ -15,7 +15,7 @@ import numpy as np
 from grid_jax.config import Config
 from grid_jax.corpus import relation_shares, walk_rules
 from launch import bench_baseline
-from launch.bench_timing import Measurement, race
+from launch.bench_timing import Measurement, Work, race
 from reasoner.errors import InputError
 from reasoner.hooks import Hooks
 from reasoner.kg import Dataset, RuleSet
@@ -25,6 +25,7 @@ from reasoner.kg.evaluation import rank_test_facts
 from reasoner.kg.grounding import Budget
 from reasoner.kg.rule import Rule
 from reasoner.kg.scoring import Weight, Weighting
+from reasoner.storage import Arrays
 from reasoner.workers import Workers
 
 Paths = Mapping[Rule, float]  # with their weights
@@ -87,6 +88,11 @@ def ranking(dataset: Dataset, rules: Paths, repeats: int) -> list[Measurement]:
     return _race(_rank, bench_baseline.rank, dataset, rules, "queries", repeats)
 
 
+def fitting(dataset: Dataset, effort: str, repeats: int) -> list[Measurement]:
+    """All host stages of learning from walks: the corpus, the weights and the last counts."""
+    return race(_by_cores(partial(_fit, replace(dataset), effort)), "rules", repeats, apart=True)
+
+
 def generation(dataset: Dataset, repeats: int) -> list[Measurement]:
     """Bodies from an untrained model of the default size, compilation included."""
     return race({"gridhorn": partial(_generate, replace(dataset))}, "bodies", repeats, apart=True)
@@ -118,21 +124,32 @@ def _race(
     repeats: int,
 ) -> list[Measurement]:
     dataset = replace(dataset)  # without what it has cached
-    cores = sorted({1, loky.cpu_count()})
-    systems = {f"gridhorn/{number}": partial(ours, dataset, rules, number) for number in cores}
+    systems = _by_cores(partial(ours, dataset, rules))
     return race(systems | {"scipy": partial(baseline, dataset, rules)}, unit, repeats, apart=True)
+
+
+def _by_cores(work: Callable[[int], np.ndarray]) -> dict[str, Work]:
+    return {f"gridhorn/{cores}": partial(work, cores) for cores in sorted({1, loky.cpu_count()})}
 
 
 def _count(dataset: Dataset, rules: Paths, workers: int) -> np.ndarray:
     ordered = list(rules)
     with Workers(dataset, workers) as pool:
         tasks = [ordered[start : start + 32] for start in range(0, len(ordered), 32)]
-        return np.concatenate(pool.map(_count_some, tasks))
+        parts = pool.map(_count_some, tasks, list(map(len, tasks)))
+    return np.concatenate([part["counts"] for part in parts])
 
 
-def _count_some(dataset: Dataset, rules: list[Rule]) -> list[tuple[int, int]]:
+def _count_some(dataset: Dataset, rules: list[Rule]) -> Arrays:
     counted = (count(dataset.graph, rule, Budget(work=math.inf)) for rule in rules)
-    return [(counts.support, counts.body_size) for counts in counted if counts]
+    return {"counts": np.array([(each.support, each.body_size) for each in counted if each])}
+
+
+def _fit(dataset: Dataset, effort: str, workers: int) -> np.ndarray:
+    from grid_jax import learn
+
+    config = Config.for_dataset(dataset, effort, source="walks")
+    return np.array([rule.weights for rule in learn(dataset, config, workers=workers)])
 
 
 def _rank(dataset: Dataset, rules: Paths, workers: int) -> np.ndarray:

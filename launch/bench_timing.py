@@ -34,7 +34,7 @@ def race(
     runs, results = [], []
     for _ in range(repeats):
         for system, work in systems.items():
-            with _watching_memory() as sizes:
+            with watching_memory() as sizes:
                 seconds, result = _time_apart(work) if apart else _time(work)
             amount = result if isinstance(result, int) else len(result)
             runs.append(Measurement(system, seconds, amount, unit, max(sizes)))
@@ -56,7 +56,7 @@ def _time_apart(work: Work) -> tuple[float, int | np.ndarray]:
 
 
 @contextmanager
-def _watching_memory() -> Iterator[list[int]]:
+def watching_memory() -> Iterator[list[int]]:
     """Yields a list that fills with the total size of this process's descendants."""
     sizes, done = [0], threading.Event()
 

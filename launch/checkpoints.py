@@ -1,69 +1,98 @@
-"""Training state in Orbax checkpoints, with the host's arrays in an NPZ file beside each."""
+"""Training state in Orbax checkpoints, with the host's arrays in an NPZ file beside each.
+
+Every device holds the whole state, so one process saves it as plain arrays. A checkpoint then
+knows nothing of the devices that made it.
+"""
 
 import logging
 from pathlib import Path
 from typing import Any
 
 import jax
+import numpy as np
 import orbax.checkpoint as ocp
 
+from launch.run_folder import saved_steps
 from reasoner import storage
-from reasoner.errors import InputError
+from reasoner.errors import InputError, LimitError
 from reasoner.hooks import Snapshot, State
-
-_KEPT = 2
+from reasoner.team import Team
 
 _log = logging.getLogger(__name__)
 
 
-def save(folder: Path, snapshot: Snapshot[Any]) -> None:
-    """Returns once the checkpoint is committed, and older ones are pruned."""
+def save(folder: Path, snapshot: Snapshot[Any], keep: int) -> None:
+    """Returns once the checkpoint is committed. Only then are older ones pruned."""
     # The host's part comes first, so that every committed step has it.
     storage.write_arrays(_host_file(folder, snapshot.step), snapshot.host)
-    with _manager(folder, read_only=False) as manager:
-        for step in manager.all_steps():
-            if step >= snapshot.step:  # It was passed over as damaged.
-                manager.delete(step)
-        manager.save(snapshot.step, args=ocp.args.StandardSave(snapshot.state))
-        kept = {_host_file(folder, step) for step in manager.all_steps()}
+    state = jax.tree.map(np.asarray, snapshot.state)
+    try:
+        with _manager(folder, keep) as manager:
+            for step in manager.all_steps():
+                if step >= snapshot.step:  # It was passed over as damaged.
+                    manager.delete(step)
+            manager.save(snapshot.step, args=ocp.args.StandardSave(state))
+    except ValueError as error:  # TensorStore's type for a write that fails.
+        raise LimitError(f"{folder}: cannot be written; is the disk full? {_gist(error)}") from None
+    kept = {_host_file(folder, step) for step in saved_steps(folder)}
     for stale in set(folder.glob("host-*.npz")) - kept:
         stale.unlink()
 
 
-def restore(folder: Path, like: State) -> Snapshot[State] | None:
-    """The latest checkpoint that can be read, if there is any. Writes nothing."""
-    if not folder.is_dir():
-        return None
-    shapes = jax.tree.map(
-        lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=x.sharding), like
-    )
-    damaged = []
-    with _manager(folder, read_only=True) as manager:
-        for step in sorted(manager.all_steps(), reverse=True):
-            try:
-                state = manager.restore(step, args=ocp.args.StandardRestore(shapes))
-                snapshot = Snapshot(step, state, storage.read_arrays(_host_file(folder, step)))
-            except Exception as error:  # Orbax has no error type of its own.
-                damaged.append(f"{folder / str(step)} ({str(error).partition(chr(10))[0][:100]})")
-            else:
-                for description in damaged:
-                    _log.warning("warning: passing over the damaged checkpoint %s", description)
-                return snapshot
-    if damaged:
-        raise InputError(f"damaged checkpoint {damaged[0]}; delete {folder} to redo that stage")
+def restore(folder: Path, like: State, step: int | None = None) -> Snapshot[State] | None:
+    """`step`, or the latest checkpoint that can be read, in host arrays. Writes nothing."""
+    blank = jax.tree.map(lambda x: np.empty(x.shape, x.dtype), like)
+    failures: dict[int, str] = {}
+    # Steps are listed again after a failure, since a job may be saving and pruning meanwhile.
+    while steps := set(saved_steps(folder) if step is None else [step]) - failures.keys():
+        latest = max(steps)
+        try:
+            with _manager(folder) as manager:
+                state = manager.restore(latest, args=ocp.args.StandardRestore(blank))
+            snapshot = Snapshot(latest, state, storage.read_arrays(_host_file(folder, latest)))
+        except Exception as error:  # Orbax has no error type of its own.
+            failures[latest] = f"{folder / str(latest)} ({_gist(error)})"
+        else:
+            for damaged in failures.keys() & saved_steps(folder):
+                _log.warning("warning: passing over the damaged checkpoint %s", failures[damaged])
+            return snapshot
+    if failures:
+        remedy = f"delete {folder} to redo that stage" if step is None else "choose another step"
+        raise InputError(f"damaged checkpoint {failures[max(failures)]}; {remedy}")
     return None
+
+
+def distribute(snapshot: Snapshot[State] | None, like: State, team: Team) -> Snapshot[State] | None:
+    """The leader's snapshot in every process, on the devices that hold `like`."""
+    step = team.gather(snapshot and snapshot.step)[0]
+    if step is None:
+        return None
+    leaves = jax.tree.leaves(snapshot.state) if snapshot else []
+    state = {str(index): leaf for index, leaf in enumerate(leaves)}
+    parts = team.merge({0: state, 1: snapshot.host} if snapshot else {})
+    placed = [
+        jax.device_put(parts[0][str(index)], leaf.sharding)
+        for index, leaf in enumerate(jax.tree.leaves(like))
+    ]
+    return Snapshot(step, jax.tree.unflatten(jax.tree.structure(like), placed), parts.get(1, {}))
+
+
+def _gist(error: Exception) -> str:
+    return str(error).partition("\n")[0][:100]
 
 
 def _host_file(folder: Path, step: int) -> Path:
     return folder / f"host-{step}.npz"
 
 
-def _manager(folder: Path, read_only: bool) -> ocp.CheckpointManager:
+def _manager(folder: Path, keep: int | None = None) -> ocp.CheckpointManager:
+    """Without `keep`, it only reads."""
     options = ocp.CheckpointManagerOptions(
-        max_to_keep=None if read_only else _KEPT,
-        read_only=read_only,
+        max_to_keep=keep,
+        read_only=keep is None,
         create=False,
         enable_async_checkpointing=False,
-        cleanup_tmp_directories=not read_only,
+        cleanup_tmp_directories=keep is not None,
+        multiprocessing_options=ocp.options.MultiprocessingOptions(active_processes={0}),
     )
     return ocp.CheckpointManager(folder.resolve(), options=options)

@@ -3,6 +3,7 @@
 import atexit
 import contextlib
 import dataclasses
+import errno
 import gc
 import io
 import logging
@@ -15,10 +16,11 @@ from typing import Any
 
 from absl import flags
 
-from reasoner.errors import InputError, LimitError
+from reasoner.errors import InputError, Interrupted, LimitError
 
 DONE, FALSE, BAD_INPUT, LIMIT, FAULT = range(5)
 
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _PACKAGES = ("launch", "reasoner", "grid_jax", "horn_jax")
 
 
@@ -56,6 +58,10 @@ def define_dataset(values: flags.FlagValues) -> None:
         flag_values=values,
     )
     define_columns(values)
+    define_data_dir(values)
+
+
+def define_data_dir(values: flags.FlagValues) -> None:
     flags.DEFINE_string(
         "data_dir",
         None,
@@ -124,9 +130,11 @@ def run(
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
     except OSError as error:
-        return _fail(
-            f"{error.filename}: {error.strerror}" if error.filename else str(error), BAD_INPUT
-        )
+        message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+        return _fail(message, LIMIT if error.errno in _NO_ROOM else BAD_INPUT)
+    except Interrupted as stop:
+        name = signal.Signals(stop.signal).name
+        return _fail(f"interrupted by {name}; the same command carries on", 128 + stop.signal)
     except KeyboardInterrupt:
         return _fail("interrupted", 128 + signal.SIGINT)
     except Exception:

@@ -15,7 +15,7 @@ from typing import Any
 from absl import flags
 
 from grid_jax.config import Config
-from launch import command, grid_summary, run_folder
+from launch import cluster, command, grid_summary, run_folder
 from launch.job import Job, Reader
 from reasoner import storage
 from reasoner.errors import InputError
@@ -23,6 +23,7 @@ from reasoner.kg import Calibration, Dataset, RuleSet, calibrate, evaluate, load
 from reasoner.kg.evaluation import top_precision
 from reasoner.kg.prolog import read_rules
 from reasoner.kg.traits import AnyRule
+from reasoner.team import Team
 
 FLAGS = flags.FlagValues()
 command.define_dataset(FLAGS)
@@ -42,23 +43,27 @@ flags.DEFINE_integer(
     "workers", None, "Processes for host work. Default: one a core.", 1, flag_values=FLAGS
 )
 run_folder.define_flags(FLAGS)
+cluster.define_flags(FLAGS)
 command.define_settings(Config, FLAGS)
 
 # The settings that --regenerate may change.
 _AFTER_TRAINING = (
-    "seed samples min_support max_rules score alpha source graph_like candidates l1 l2".split()
-)
+    "seed samples sample_batch_size precision min_support max_rules score alpha source graph_like"
+    " candidates l1 l2"
+).split()
 
 
 def main() -> int:
-    workdir, results, metrics = _evaluate_run() if FLAGS.mode == "eval" else _train()
-    grid_summary.show(workdir, results, metrics, FLAGS.format)
+    with cluster.job_team(FLAGS) as team:
+        workers = FLAGS.workers or cluster.granted_cores(team)
+        workdir, results = (_evaluate_run if FLAGS.mode == "eval" else _train)(team, workers)
+        team.leave()
+    grid_summary.show(workdir, results, FLAGS.format)
     return command.DONE
 
 
-def _train() -> tuple[Path, Path, dict[str, Any]]:
-    if FLAGS.regenerate:
-        raise InputError("--regenerate needs --mode=eval")
+def _train(team: Team, workers: int) -> tuple[Path, Path]:
+    run_folder.check_training_flags(FLAGS)
     started = time.monotonic()
     given = command.given_settings(Config, FLAGS)
     seed = Config(**given).seed
@@ -85,62 +90,85 @@ def _train() -> tuple[Path, Path, dict[str, Any]]:
         "data": _sizes(dataset) | {"checksum": dataset.checksum, "imported": _digest(imported)},
         "settings": {"effort": FLAGS.effort, **asdict(config)},
     }
-    with run_folder.claim(workdir, record, "rules.jsonl") as unfinished:
+    with run_folder.claim(workdir, record, "rules.jsonl", team) as unfinished:
         if unfinished:
-            job = Job(workdir, FLAGS.checkpoint_seconds)
-            dataset.save(workdir / "graph.npz")
-            job.seconds["load"] = round(time.monotonic() - started, 2)
-            if not (workdir / "rules.jsonl").exists():
-                from grid_jax import learn  # JAX takes seconds to import; errors come first.
-
-                learn(dataset, config, imported=imported, hooks=job, workers=FLAGS.workers).save(
-                    workdir / "rules.jsonl"
-                )
-            rules = RuleSet.load(workdir / "rules.jsonl", dataset.vocabulary)
-            calibration = calibrate(dataset, rules, hooks=job, workers=FLAGS.workers)
-            calibration.save(workdir / "calibration.json")
-            metrics = _measure(dataset, rules, calibration, job)
-            from launch.report.grid import write_report  # Matplotlib is slow to import, too.
-
-            write_report(workdir, dataset, rules, calibration, metrics)
-            storage.write_json(workdir / "metrics.json", metrics)
-            job.discard_parts()
-    return workdir, workdir, storage.read_json(workdir / "metrics.json")
+            if team.leads:
+                dataset.save(workdir / "graph.npz")
+            loaded = round(time.monotonic() - started, 2)
+            saving = FLAGS.checkpoint_seconds, FLAGS.keep_checkpoints
+            with Job(workdir, team, *saving, FLAGS.profile) as job:
+                job.seconds["load"] = loaded
+                _finish(dataset, _learn(dataset, config, imported, job, workers), job, workers)
+    return workdir, workdir
 
 
-def _evaluate_run() -> tuple[Path, Path, dict[str, Any]]:
+def _learn(
+    dataset: Dataset, config: Config, imported: list[AnyRule], job: Job, workers: int
+) -> RuleSet:
+    path = job.workdir / "rules.jsonl"
+    if all(job.team.gather(path.exists())):
+        return RuleSet.load(path, dataset.vocabulary)
+    from grid_jax import learn  # JAX takes seconds to import; errors come first.
+
+    rules = learn(dataset, config, imported=imported, hooks=job, workers=workers)
+    if job.team.leads:
+        rules.save(path)
+    return rules
+
+
+def _finish(dataset: Dataset, rules: RuleSet, job: Job, workers: int) -> None:
+    calibration = calibrate(dataset, rules, hooks=job, workers=workers)
+    metrics = _measure(dataset, rules, calibration, job, workers)
+    calibration.save(job.workdir / "calibration.json")
+    from launch.report.grid import write_report  # Matplotlib is slow to import, too.
+
+    write_report(job.workdir, dataset, rules, calibration, metrics)
+    storage.write_json(job.workdir / "metrics.json", metrics)
+    job.discard_parts()
+
+
+def _evaluate_run(team: Team, workers: int) -> tuple[Path, Path]:
     workdir, record = run_folder.open_for_eval(FLAGS, "grid")
     if FLAGS.rules:
         raise InputError("--rules are weighed in training, so they cannot go with --mode=eval")
+    stored, chosen = workdir / "rules.jsonl", bool(FLAGS.stage or FLAGS.step)
+    sampling = FLAGS.regenerate or chosen or not all(team.gather(stored.exists()))
     given = command.given_settings(Config, FLAGS)
-    free = {name: given.pop(name) for name in _AFTER_TRAINING if FLAGS.regenerate and name in given}
+    free = {name: given.pop(name) for name in _AFTER_TRAINING if sampling and name in given}
     run_folder.check_same(workdir, record["settings"], given)
     config = run_folder.stored_settings(Config, record["settings"])
-    dataset, reader = Dataset.load(workdir / "graph.npz"), Reader(workdir)
+    steps = None
+    if sampling and team.leads:
+        steps = {run_folder.choose_stage(FLAGS, workdir, config.training_stages): FLAGS.step}
+    dataset, reader = Dataset.load(workdir / "graph.npz"), Reader(workdir, team, steps)
     run_folder.check_same(workdir, record["data"], {"checksum": dataset.checksum})
     if FLAGS["dataset"].present or FLAGS.resplit:
         run_folder.check_same(workdir, record["data"], {"checksum": _load(config.seed).checksum})
-    results, rules = workdir / "eval", workdir / "rules.jsonl"
-    if FLAGS.regenerate:
+    config, results = replace(config, **free), workdir / "eval"
+    run_folder.check_team(team, record | {"settings": asdict(config)})
+    if sampling:
         from grid_jax.learning import regenerate
 
-        config = replace(config, **free)
-        changes = "".join(f"-{name}={value}" for name, value in free.items() if name != "seed")
-        results /= f"regenerated-{config.seed}{changes}"
-        rules = results / "rules.jsonl"
-        own = (
-            RuleSet.load(workdir / "rules.jsonl", dataset.vocabulary)
-            if record["data"].get("imported")
-            else ()
-        )
-        imported = [each.rule for each in own if each.origin == "imported"]
-        regenerate(dataset, config, reader, FLAGS.workers, imported).save(rules)
-    elif not rules.exists():
-        raise InputError(f"{workdir}: has no rules yet; --regenerate samples from its checkpoint")
-    loaded = RuleSet.load(rules, dataset.vocabulary)
-    calibration = calibrate(dataset, loaded, hooks=reader, workers=FLAGS.workers)
-    storage.write_json(results / "metrics.json", _measure(dataset, loaded, calibration, reader))
-    return workdir, results, storage.read_json(results / "metrics.json")
+        rules = regenerate(dataset, config, reader, workers, _imported(stored, record, dataset))
+        name = "{stage}-{step}".format_map(reader.resumed_from or {})
+        if FLAGS.regenerate and not chosen:
+            name = f"regenerated-{free.pop('seed', config.seed)}"
+        results /= name + "".join(f"-{setting}={value}" for setting, value in free.items())
+        if team.leads:
+            rules.save(results / "rules.jsonl")
+    else:
+        rules = RuleSet.load(stored, dataset.vocabulary)
+    calibration = calibrate(dataset, rules, hooks=reader, workers=workers)
+    metrics = _measure(dataset, rules, calibration, reader, workers)
+    storage.write_json(results / "metrics.json", metrics)
+    return workdir, results
+
+
+def _imported(path: Path, record: dict[str, Any], dataset: Dataset) -> list[AnyRule]:
+    """The user's rules, which a run holds only once it has written its own."""
+    if not (record["data"].get("imported") and path.exists()):
+        return []
+    return [w.rule for w in RuleSet.load(path, dataset.vocabulary) if w.origin == "imported"]
 
 
 def _load(seed: int) -> Dataset:
@@ -149,10 +177,13 @@ def _load(seed: int) -> Dataset:
 
 
 def _measure(
-    dataset: Dataset, rules: RuleSet, calibration: Calibration, hooks: Reader
+    dataset: Dataset, rules: RuleSet, calibration: Calibration, hooks: Reader, workers: int
 ) -> dict[str, Any]:
+    """Only the leader returns from this."""
+    ranking = evaluate(dataset, rules, hooks=hooks, workers=workers)
+    hooks.team.leave()
     return {
-        **evaluate(dataset, rules, hooks=hooks, workers=FLAGS.workers),
+        **ranking,
         "missing": top_precision(dataset, rules, calibration, hooks),
         "rules": len(rules),
         "data": _sizes(dataset),
@@ -174,4 +205,4 @@ def _sizes(dataset: Dataset) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    sys.exit(command.run(main, FLAGS, __doc__, sys.argv[1:]))
+    cluster.exit_with(command.run(main, FLAGS, __doc__, sys.argv[1:]))

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from reasoner import storage
+from reasoner.kg import Dataset
 
 _RULES_SHOWN = 5
 _COLUMNS = ("mrr", "hits@1", "hits@3", "hits@10")
@@ -15,8 +16,9 @@ _EVALUATIONS = {
 }
 
 
-def show(workdir: Path, results: Path, metrics: dict[str, Any], style: str) -> None:
+def show(workdir: Path, results: Path, style: str) -> None:
     """Prints the metrics, the best rules and the files of `results`, a folder of the run."""
+    metrics = storage.read_json(results / "metrics.json")
     if style == "jsonl":
         print(json.dumps(metrics))
         return
@@ -28,9 +30,15 @@ def show(workdir: Path, results: Path, metrics: dict[str, Any], style: str) -> N
         shares = ", ".join(f"{top['precision']:.0%} of the first {top['top']:,}" for top in tops)
         print(f"\nTest facts among the likeliest missing facts: {shares}")
     rules = (results if (results / "rules.jsonl").exists() else workdir) / "rules.jsonl"
-    _show_rules([record for _, record in storage.read_json_lines(rules)])
+    if metrics["rules"]:
+        _show_rules([record for _, record in storage.read_json_lines(rules)])
+    else:
+        from reasoner.kg.diagnosis import why_no_rules  # Predicting must not wait for csgraph.
+
+        print("\nNo rule was found:", why_no_rules(Dataset.load(workdir / "graph.npz").graph))
     print(f"\nRules:    {rules}\nMetrics:  {results / 'metrics.json'}")
-    print(f"Report:   {workdir / 'report.html'}")
+    if results == workdir:
+        print(f"Report:   {workdir / 'report.html'}")
 
 
 def show_metrics(metrics: dict[str, Any]) -> None:
@@ -44,9 +52,6 @@ def show_metrics(metrics: dict[str, Any]) -> None:
 
 
 def _show_rules(rules: list[dict[str, Any]]) -> None:
-    if not rules:
-        print("\nNo rule was found: too few facts follow from other facts by a common pattern.")
-        return
     best: dict[str, dict[str, Any]] = {}  # by head
     for rule in sorted(rules, key=lambda r: -r["held_out_support"] * r["held_out_confidence"] ** 4):
         best.setdefault(rule["rule"].partition(" :- ")[0], rule)

@@ -8,7 +8,7 @@ A default that is "scaled" follows from --effort and the size of the program.
 import hashlib
 import json
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from horn_jax import diagnostics
 from horn_jax.config import Config
 from horn_jax.queries import Queries, draw_queries
 from horn_jax.synthetic import synthetic_program
-from launch import command, run_folder
+from launch import cluster, command, run_folder
 from launch.grid_run import GridRun
 from launch.job import Job, Reader
 from reasoner import storage
@@ -27,6 +27,7 @@ from reasoner.kg.prolog import fact_clauses
 from reasoner.logic.parser import parse_query, split_queries
 from reasoner.logic.terms import Atom
 from reasoner.prover import Guide, Program
+from reasoner.team import Team
 from reasoner.text import read_text
 
 FLAGS = flags.FlagValues()
@@ -39,23 +40,29 @@ flags.DEFINE_integer(
     "max_nodes", 100_000, "For a query, under every strategy.", 1, flag_values=FLAGS
 )
 run_folder.define_flags(FLAGS)
+cluster.define_flags(FLAGS)
 command.define_settings(Config, FLAGS)
 
 
 def main() -> int:
     command.collect_garbage_seldom()
-    workdir, results = _evaluate_run() if FLAGS.mode == "eval" else _train()
+    with cluster.job_team(FLAGS) as team:
+        workdir, results = _evaluate_run(team) if FLAGS.mode == "eval" else _train(team)
+        team.leave()
     metrics = storage.read_json(results / "metrics.json")
     if FLAGS.format == "jsonl":
         print(json.dumps(metrics))
     else:
         _show(metrics)
-        print(f"\nGuide:    {workdir}\nMetrics:  {results / 'metrics.json'}")
-        print(f"Report:   {workdir / 'report.html'}")
+        guide = results if (results / "guide.npz").exists() else workdir
+        print(f"\nGuide:    {guide}\nMetrics:  {results / 'metrics.json'}")
+        if results == workdir:
+            print(f"Report:   {workdir / 'report.html'}")
     return command.DONE
 
 
-def _train() -> tuple[Path, Path]:
+def _train(team: Team) -> tuple[Path, Path]:
+    run_folder.check_training_flags(FLAGS)
     given = command.given_settings(Config, FLAGS)
     config = Config(**given)
     source = FLAGS.grid_run or (FLAGS.kb and FLAGS.kb[0])
@@ -85,35 +92,43 @@ def _train() -> tuple[Path, Path]:
                 f"{workdir}: was run with --max_nodes={stored}; --mode=eval tries its guide under"
                 " another limit"
             )
-    with run_folder.claim(workdir, record, "guide.npz") as unfinished:
+    with run_folder.claim(workdir, record, "guide.npz", team) as unfinished:
         if unfinished:
-            job = Job(workdir, FLAGS.checkpoint_seconds)
-            storage.write_text(workdir / "program.pl", str(program))
-            for split, atoms in queries._asdict().items():
-                storage.write_text(
-                    workdir / f"{split}_queries.txt", "".join(f"{a}.\n" for a in atoms)
-                )
-            if not (workdir / "guide.npz").exists():
-                from horn_jax import learn  # JAX takes seconds to import; errors come first.
-
-                learn(program, config, queries=queries.train, hooks=job).save(workdir / "guide.npz")
-            from launch.report.horn import write_report
-
-            guide = Guide.load(workdir)
-            metrics = _measure(program, guide, queries, config, FLAGS.max_nodes, job)
-            write_report(workdir, metrics, diagnostics.distances(guide.encoder, config))
-            storage.write_json(workdir / "metrics.json", metrics)
+            if team.leads:
+                _write_inputs(workdir, program, queries)
+            saving = FLAGS.checkpoint_seconds, FLAGS.keep_checkpoints
+            with Job(workdir, team, *saving, FLAGS.profile) as job:
+                _finish(program, queries, config, job)
     return workdir, workdir
 
 
-def _evaluate_run() -> tuple[Path, Path]:
+def _write_inputs(workdir: Path, program: Program, queries: Queries) -> None:
+    storage.write_text(workdir / "program.pl", str(program))
+    for split, atoms in queries._asdict().items():
+        storage.write_text(workdir / f"{split}_queries.txt", "".join(f"{a}.\n" for a in atoms))
+
+
+def _finish(program: Program, queries: Queries, config: Config, job: Job) -> None:
+    path = job.workdir / "guide.npz"
+    if not job.team.gather(path.exists())[0]:
+        from horn_jax import learn  # JAX takes seconds to import; errors come first.
+
+        guide = learn(program, config, queries=queries.train, hooks=job)
+        if job.team.leads:
+            guide.save(path)
+    job.team.leave()
+    from launch.report.horn import write_report
+
+    guide = Guide.load(job.workdir)
+    metrics = _measure(program, guide, queries, config, FLAGS.max_nodes, job)
+    write_report(job.workdir, metrics, diagnostics.distances(guide.encoder, config))
+    storage.write_json(job.workdir / "metrics.json", metrics)
+
+
+def _evaluate_run(team: Team) -> tuple[Path, Path]:
     workdir, record = run_folder.open_for_eval(FLAGS, "horn")
     stored = record["settings"]
     run_folder.check_same(workdir, stored, command.given_settings(Config, FLAGS))
-    if not (workdir / "guide.npz").exists():
-        raise InputError(
-            f"{workdir}: has no guide yet; run the training command again to finish it"
-        )
     program = Program.load(workdir / "program.pl")
     run_folder.check_same(workdir, record["data"], _identify(program))
     if FLAGS.kb or FLAGS.grid_run:
@@ -124,10 +139,31 @@ def _evaluate_run() -> tuple[Path, Path]:
         *(_read_queries(workdir / f"{s}_queries.txt", program) for s in Queries._fields)
     )
     max_nodes = FLAGS.max_nodes if FLAGS["max_nodes"].present else stored["max_nodes"]
-    config, reader = run_folder.stored_settings(Config, stored), Reader(workdir)
-    metrics = _measure(program, Guide.load(workdir), queries, config, max_nodes, reader)
-    storage.write_json(workdir / "eval/metrics.json", metrics)
-    return workdir, workdir / "eval"
+    config, results = run_folder.stored_settings(Config, stored), workdir / "eval"
+    if FLAGS.stage or FLAGS.step or not team.gather((workdir / "guide.npz").exists())[0]:
+        guide, reader, name = _guide_from_checkpoint(workdir, program, queries, config, team)
+        team.leave()
+        guide.save((results := results / name) / "guide.npz")
+    else:
+        team.leave()
+        guide, reader = Guide.load(workdir), Reader(workdir, team)
+    metrics = _measure(program, guide, queries, config, max_nodes, reader)
+    storage.write_json(results / "metrics.json", metrics)
+    return workdir, results
+
+
+def _guide_from_checkpoint(
+    workdir: Path, program: Program, queries: Queries, config: Config, team: Team
+) -> tuple[Guide, Reader, str]:
+    """The chosen stage stops at its checkpoint. A chosen encoder gets a new scorer."""
+    stage = run_folder.choose_stage(FLAGS, workdir, ["encoder", "scorer"])
+    from horn_jax import learn
+
+    latest = run_folder.saved_steps(workdir / "checkpoints" / stage)[-1]
+    stage, step = team.gather([stage, FLAGS.step or latest])[0]
+    config = replace(config, **{"epochs" if stage == "encoder" else "scorer_steps": step})
+    reader = Reader(workdir, team, {"encoder": None, stage: step})
+    return learn(program, config, queries=queries.train, hooks=reader), reader, f"{stage}-{step}"
 
 
 def _read_queries(path: Path, program: Program) -> list[Atom]:
@@ -183,4 +219,4 @@ def _show(metrics: dict[str, Any]) -> None:
 
 
 if __name__ == "__main__":
-    sys.exit(command.run(main, FLAGS, __doc__, sys.argv[1:]))
+    cluster.exit_with(command.run(main, FLAGS, __doc__, sys.argv[1:]))

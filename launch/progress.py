@@ -18,14 +18,15 @@ _log = logging.getLogger(__name__)
 class Progress(Hooks):
     """Shows and times the stages, and stores nothing."""
 
-    def __init__(self) -> None:
+    def __init__(self, shown: bool = True) -> None:
+        self._shown = shown
         self.seconds: dict[str, float] = {}
         self._latest = ""
 
     @contextmanager
     def stage(self, name: str, total: int, done: int = 0) -> Iterator[Callable[[int], object]]:
         started = logged = time.monotonic()
-        earlier, on_terminal = self.seconds.get(name, 0), sys.stderr.isatty()
+        earlier, on_terminal = self.seconds.get(name, 0), self._shown and sys.stderr.isatty()
         self._latest = ""
 
         def advance(count: int) -> None:
@@ -35,7 +36,7 @@ class Progress(Hooks):
             self.seconds[name] = round(earlier + now - started, 2)
             bar.set_postfix_str(self._latest, refresh=False)
             bar.update(count)
-            if not on_terminal and now - logged > _SECONDS_BETWEEN_LINES:
+            if self._shown and not on_terminal and now - logged > _SECONDS_BETWEEN_LINES:
                 logged = now
                 _log.info("%s", f"{name}: {done}/{total} {self._latest}".rstrip())
 
@@ -44,7 +45,8 @@ class Progress(Hooks):
         ) as bar:
             yield advance
             advance(0)
-        _log.info("%s", f"{name}: done in {self.seconds[name]:.1f} s {self._latest}".rstrip())
+        if self._shown:
+            _log.info("%s", f"{name}: done in {self.seconds[name]:.1f} s {self._latest}".rstrip())
 
     def record(self, stage: str, step: int, values: Mapping[str, float]) -> None:
         shown = (name for name in ("loss", "reward", "distinct", "mrr") if name in values)

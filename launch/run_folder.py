@@ -1,17 +1,19 @@
 """A run's folder: its flags, its `config.json`, and who may write to it."""
 
 import inspect
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, TypeVar
 
 import filelock
 from absl import flags
 
+from launch import monitor
 from reasoner import storage
 from reasoner.errors import InputError
 from reasoner.settings import EFFORTS
+from reasoner.team import Team
 
 T = TypeVar("T")
 
@@ -31,6 +33,41 @@ def define_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_float(
         "checkpoint_seconds", 60, "Time between checkpoints in training.", 0, flag_values=values
     )
+    flags.DEFINE_integer(
+        "keep_checkpoints", 2, "The latest of each stage that are kept.", 1, flag_values=values
+    )
+    flags.DEFINE_bool(
+        "profile", False, "Trace the start of each stage on the device.", flag_values=values
+    )
+    flags.DEFINE_string(
+        "stage", None, "With --mode=eval: the stage whose checkpoint to use.", flag_values=values
+    )
+    flags.DEFINE_integer(
+        "step", None, "With --mode=eval: its step. Default: the latest.", 1, flag_values=values
+    )
+
+
+def check_training_flags(values: flags.FlagValues) -> None:
+    for name in ("stage", "step", "regenerate"):
+        if name in values and values[name].value:
+            raise InputError(f"--{name} needs --mode=eval")
+
+
+def saved_steps(folder: Path) -> list[int]:
+    """A stage's committed checkpoints. Orbax gives a folder its bare number last of all."""
+    return sorted(int(path.name) for path in folder.glob("*") if path.name.isdecimal())
+
+
+def choose_stage(values: flags.FlagValues, workdir: Path, stages: Sequence[str]) -> str:
+    """The last of `stages` that has a checkpoint to suit `--stage` and `--step`."""
+    saved = {name: saved_steps(workdir / "checkpoints" / name) for name in stages}
+    for name in reversed(stages):
+        if saved[name] and values.stage in (None, name) and values.step in (None, *saved[name]):
+            return name
+    listed = [f"{name} {', '.join(map(str, steps))}" for name, steps in saved.items() if steps]
+    if not listed:
+        raise InputError(f"{workdir}: has no checkpoint of a model")
+    raise InputError(f"{workdir}: has no such checkpoint; it has {'; '.join(listed)}")
 
 
 def open_for_eval(values: flags.FlagValues, command: str) -> tuple[Path, dict[str, Any]]:
@@ -78,12 +115,27 @@ def check_same(workdir: Path, stored: Mapping[str, Any], wanted: Mapping[str, An
         )
 
 
+def check_team(team: Team, config: Mapping[str, Any]) -> None:
+    """Refuses to go on unless all processes have the leader's data and settings."""
+    own = team.gather({**config["data"], **config["settings"]})
+    for index, other in enumerate(own):
+        if differences := [name for name, value in own[0].items() if other.get(name) != value]:
+            raise InputError(f"process {index} differs from process 0 in {', '.join(differences)}")
+
+
 @contextmanager
-def claim(workdir: Path, config: Mapping[str, Any], product: str) -> Iterator[bool]:
+def claim(workdir: Path, config: Mapping[str, Any], product: str, team: Team) -> Iterator[bool]:
     """Holds the folder for one job, and yields whether `product` or the metrics are missing.
 
     The folder must be new, or have the same `data` and `settings`.
     """
+    check_team(team, config)
+    with _claim(workdir, config, product) if team.leads else nullcontext() as unfinished:
+        yield team.gather(unfinished)[0]
+
+
+@contextmanager
+def _claim(workdir: Path, config: Mapping[str, Any], product: str) -> Iterator[bool]:
     path = workdir / "config.json"
 
     def check() -> None:
@@ -104,7 +156,7 @@ def claim(workdir: Path, config: Mapping[str, Any], product: str) -> Iterator[bo
         raise InputError(f"{workdir}: another job is writing to this folder") from None
     with lock:
         if not path.exists():
-            storage.write_json(path, config)
+            storage.write_json(path, {**config, "versions": monitor.versions()})
         check()
         for leftover in [*workdir.glob(".*.partial"), *workdir.glob("checkpoints/**/.*.partial")]:
             leftover.unlink()

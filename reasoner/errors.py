@@ -1,4 +1,4 @@
-"""The two ways in which a job can fail without a fault in the program."""
+"""The ways in which a job can end early without a fault in the program."""
 
 
 class InputError(ValueError):
@@ -7,3 +7,10 @@ class InputError(ValueError):
 
 class LimitError(RuntimeError):
     """The job is larger than a stated limit."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """A signal asked the job to stop. In a team, all processes raise it at the same point."""
+
+    def __init__(self, signal: int) -> None:
+        self.signal = signal

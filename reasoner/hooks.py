@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from reasoner.storage import Arrays
+from reasoner.team import Team
 
 State = TypeVar("State")
 
@@ -21,6 +22,8 @@ class Snapshot(Generic[State]):
 
 class Hooks:
     """Shows nothing and stores nothing. A job overrides what it needs."""
+
+    team = Team()
 
     @contextmanager
     def stage(self, name: str, total: int, done: int = 0) -> Iterator[Callable[[int], object]]:
@@ -44,6 +47,6 @@ class Hooks:
     def save_part(self, stage: str, index: int, arrays: Arrays) -> None:
         """Stores the result of one task of a host stage."""
 
-    def load_part(self, stage: str, index: int) -> Arrays | None:
-        """What `save_part` stored, if anything."""
-        return None
+    def load_parts(self, stage: str, number: int) -> dict[int, Arrays]:
+        """What `save_part` stored of a stage's `number` tasks. A team merges what it finds."""
+        return {}

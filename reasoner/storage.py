@@ -55,6 +55,15 @@ def write_json_lines(path: Path, records: Iterable[Mapping[str, Any]]) -> None:
         file.writelines(_encode(record) for record in records)
 
 
+def append_json_line(path: Path, record: Mapping[str, Any]) -> None:
+    """Also drops a last line that a kill or a full disk left unfinished."""
+    with path.open("a+b") as file:
+        file.seek(max(file.tell() - 1, 0))
+        if file.read() not in (b"", b"\n"):
+            file.truncate(path.read_bytes().rfind(b"\n") + 1)
+        file.write(_encode(record))
+
+
 def read_json_lines(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
     """Yields each record after its place, `file:line`."""
     for number, line in enumerate(read_text(path).split("\n"), 1):

@@ -8,41 +8,50 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import as_completed
+from collections.abc import Callable, Sequence
+from concurrent.futures import wait
 from typing import Any, Generic, Self, TypeVar
 
 import loky
 from loky.process_executor import TerminatedWorkerError
 
-from reasoner.errors import LimitError
+from reasoner.errors import Interrupted, LimitError
 from reasoner.hooks import Hooks
 from reasoner.storage import Arrays
+from reasoner.team import divide
 
 Context = TypeVar("Context")
 Task = TypeVar("Task")
-Result = TypeVar("Result")
 
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 # glibc would hand each large block back to the kernel, and fault it in again for the next rule.
 _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**28), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
 # loky would take a worker's bounded caches for a leak, and replace it.
 _KEEP_WORKERS = {"LOKY_MAX_MEMORY_LEAK_SIZE": str(2**40)}
+_SECONDS_BETWEEN_COLLECTIONS = 1.0
 
 _context: Any = None
 
 
 class Workers(Generic[Context]):
-    """Runs `function(context, task)` for many tasks. Each worker is sent the context once."""
+    """Runs `function(context, task)` for many tasks, which the team of `hooks` divides by load.
 
-    def __init__(self, context: Context, count: int | None = None) -> None:
-        self.context = context
-        self.count = count or loky.cpu_count()
+    Each worker is sent the context once.
+    """
+
+    def __init__(
+        self, context: Context, count: int | None = None, hooks: Hooks | None = None
+    ) -> None:
+        self.context, self._hooks = context, hooks or Hooks()
+        count = count or loky.cpu_count()
+        self._cores: list[int] = self._hooks.team.gather(count)
+        self.count = sum(self._cores)  # in the whole team
+        self._unfinished: list[Callable[[float], int]] = []
         self._pool = None
         if self.count > 1:
             self._pool = loky.ProcessPoolExecutor(
-                self.count,
-                initializer=_start,
+                count,
+                initializer=_prepare,
                 initargs=(context, os.getpid()),
                 env=_ONE_THREAD | _KEEP_MEMORY | _KEEP_WORKERS,
             )
@@ -51,30 +60,45 @@ class Workers(Generic[Context]):
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
-        if self._pool is not None:
-            self._pool.shutdown(kill_workers=failure is not None)
+        try:
+            for store in self._unfinished if failure is Interrupted else ():
+                store(0)
+        finally:
+            if self._pool is not None:
+                self._pool.shutdown(kill_workers=failure is not None)
         if failure is TerminatedWorkerError:
             raise LimitError("a worker was killed, most likely for memory; try fewer workers")
 
     def map(
-        self, function: Callable[[Context, Task], Result], tasks: Sequence[Task]
-    ) -> list[Result]:
-        """The results in the order of the tasks."""
-        results = dict(self._as_finished(function, dict(enumerate(tasks))))
-        return [results[index] for index in range(len(tasks))]
+        self,
+        function: Callable[[Context, Task], Arrays],
+        tasks: Sequence[Task],
+        loads: Sequence[float],
+    ) -> list[Arrays]:
+        """The results in the order of the tasks. The heaviest task is started first."""
+        return self._start(Hooks(), "", function, tasks, loads)()
 
     def run_stage(
         self,
-        hooks: Hooks,
         stage: str,
         function: Callable[[Context, Task], Arrays],
         tasks: Sequence[Task],
         loads: Sequence[float],
     ) -> list[Arrays]:
-        """Like `map`, heaviest task first, with progress; stored results are not made again."""
-        return self.start_stage(hooks, stage, function, tasks, loads)()
+        """Like `map`, with progress. Results are stored, and stored ones are not made again."""
+        return self._start(self._hooks, stage, function, tasks, loads)()
 
     def start_stage(
+        self,
+        stage: str,
+        function: Callable[[Context, Task], Arrays],
+        tasks: Sequence[Task],
+        loads: Sequence[float],
+    ) -> Callable[[], list[Arrays]]:
+        """Sets the workers going, and returns a function that finishes `run_stage`."""
+        return self._start(self._hooks, stage, function, tasks, loads)
+
+    def _start(
         self,
         hooks: Hooks,
         stage: str,
@@ -82,35 +106,45 @@ class Workers(Generic[Context]):
         tasks: Sequence[Task],
         loads: Sequence[float],
     ) -> Callable[[], list[Arrays]]:
-        """Sets the workers going, and returns a function that finishes `run_stage`."""
-        stored = ((index, hooks.load_part(stage, index)) for index in range(len(tasks)))
-        results = {index: arrays for index, arrays in stored if arrays is not None}
-        order = sorted(range(len(tasks)), key=lambda index: -loads[index])
-        running = self._as_finished(function, {i: tasks[i] for i in order if i not in results})
+        team = self._hooks.team
+        results = team.merge(hooks.load_parts(stage, len(tasks)))
+        open_loads = {index: load for index, load in enumerate(loads) if index not in results}
+        own = divide(open_loads, self._cores)[team.index]
+        collect = self._submit(function, {index: tasks[index] for index in own})
+
+        def store(seconds: float) -> int:
+            new = team.merge(collect(seconds))
+            for index, arrays in new.items():
+                hooks.save_part(stage, index, arrays)
+            results.update(new)
+            return len(new)
 
         def finish() -> list[Arrays]:
             with hooks.stage(stage, len(tasks), len(results)) as advance:
-                for index, arrays in running:
-                    hooks.save_part(stage, index, arrays)
-                    results[index] = arrays
-                    advance(1)
+                while len(results) < len(tasks):
+                    advance(store(_SECONDS_BETWEEN_COLLECTIONS))
+            self._unfinished.remove(store)
             return [results[index] for index in range(len(tasks))]
 
+        self._unfinished.append(store)
         return finish
 
-    def _as_finished(
-        self, function: Callable[[Context, Task], Result], tasks: dict[int, Task]
-    ) -> Iterator[tuple[int, Result]]:
+    def _submit(
+        self, function: Callable[[Context, Task], Arrays], tasks: dict[int, Task]
+    ) -> Callable[[float], dict[int, Arrays]]:
+        """Returns a function that waits some seconds at most, and hands over the new results."""
         if self._pool is None:
-            return ((index, function(self.context, task)) for index, task in tasks.items())
+            inline = ({index: function(self.context, task)} for index, task in tasks.items())
+            return lambda seconds: next(inline) if seconds else {}
         futures = {self._pool.submit(_run, function, task): index for index, task in tasks.items()}
-        return ((futures[future], future.result()) for future in as_completed(futures))
+        return lambda seconds: {futures.pop(f): f.result() for f in wait(futures, seconds).done}
 
 
-def _start(context: Any, parent: int) -> None:
+def _prepare(context: Any, parent: int) -> None:
     global _context
     _context = context
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
+    for number in (signal.SIGINT, signal.SIGTERM):  # They are the parent's to handle.
+        signal.signal(number, signal.SIG_IGN)
     threading.Thread(target=_exit_when_orphaned, args=(parent,), daemon=True).start()
 
 
@@ -120,5 +154,5 @@ def _exit_when_orphaned(parent: int) -> None:
     os._exit(1)
 
 
-def _run(function: Callable[[Any, Task], Result], task: Task) -> Result:
+def _run(function: Callable[[Any, Task], Arrays], task: Task) -> Arrays:
     return function(_context, task)

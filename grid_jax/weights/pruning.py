@@ -41,7 +41,7 @@ def choose_strengths(
     """For each label, the fit whose penalty gives the lowest validation loss."""
     tasks = [(config, label, coefficients) for label, coefficients in enumerate(kept)]
     facts = np.minimum(workers.context.graph.sizes.repeat(2), config.queries)
-    parts = workers.run_stage(hooks, "validate", settle, tasks, list(facts * list(map(len, kept))))
+    parts = workers.run_stage("validate", settle, tasks, list(facts * list(map(len, kept))))
     sizes = np.array([part["queries"] for part in parts])
     losses, reciprocals = (np.stack([part[name] for part in parts]) for name in ("loss", "mrr"))
     overall = losses.sum(axis=0) / max(sizes.sum(), 1)
@@ -60,7 +60,6 @@ def count_rules(
     kept: list[terms.Coefficients],
     supply: Supply,
     config: Config,
-    hooks: Hooks,
 ) -> tuple[list[WeightedRule], dict[int, dict[str, float]]]:
     """The rules that have a weight, counted, and each label's priors.
 
@@ -77,9 +76,7 @@ def count_rules(
         for r, offered in enumerate(supply.offered)
     ]
     loads = dataset.graph.sizes * [sum(map(len, task.kept)) + len(task.imported) for task in tasks]
-    parts = workers.run_stage(
-        hooks, "count", _count, [(config, task) for task in tasks], list(loads)
-    )
+    parts = workers.run_stage("count", _count, [(config, task) for task in tasks], list(loads))
     rules, priors = [], dict[int, dict[str, float]]()
     for relation, part in enumerate(parts):
         priors |= dict(enumerate(unpack_json(part["priors"]), 2 * relation))

@@ -87,14 +87,14 @@ class Calibration:
             return None
         return _sigmoid(found @ self.coefficients[relation][end])
 
-    def save(self, path: Path) -> None:
+    def save(self, path: str | Path) -> None:
         relations = {name: table.round(4).tolist() for name, table in self.coefficients.items()}
-        storage.write_json(path, {"signs": SIGNS, "relations": relations})
+        storage.write_json(Path(path), {"signs": SIGNS, "relations": relations})
 
     @classmethod
-    def load(cls, path: Path) -> Self:
+    def load(cls, path: str | Path) -> Self:
         try:
-            tables = storage.read_json(path)["relations"].items()
+            tables = storage.read_json(Path(path))["relations"].items()
             return cls({name: np.array(t, float).reshape(2, len(SIGNS)) for name, t in tables})
         except InputError:
             raise
@@ -114,10 +114,8 @@ def calibrate(
         (label, rules.weighting(label), confident_rules(rules, label), int(quotas[label]))
         for label in labels
     ]
-    with Workers(seen, workers) as pool:
-        parts = pool.run_stage(
-            hooks or Hooks(), "calibrate", _examples, tasks, list(quotas[labels])
-        )
+    with Workers(seen, workers, hooks) as pool:
+        parts = pool.run_stage("calibrate", _examples, tasks, list(quotas[labels]))
     if sum(part["found"].sum() for part in parts) < _MIN_FOUND:
         return Calibration({})
     general, corrections = _fit(

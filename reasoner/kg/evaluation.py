@@ -54,8 +54,8 @@ def rank_test_facts(
     labels = [2 * relation + end for relation in relations.tolist() for end in (0, 1)]
     tasks = [(label, weighting(label)) for label in labels]
     loads = sizes.repeat(2) * [len(task[1].rules) + 1 for task in tasks]
-    with Workers(dataset, workers) as pool:
-        parts = pool.run_stage(hooks, "evaluate", _rank_label, tasks, loads.tolist())
+    with Workers(dataset, workers, hooks) as pool:
+        parts = pool.run_stage("evaluate", _rank_label, tasks, loads.tolist())
     return [part["ranks"] for part in parts]
 
 

@@ -5,7 +5,6 @@ from hypothesis import given, settings
 from grid_jax import Config
 from grid_jax.corpus import build_corpus, walk_rules
 from grid_jax.encoding import decode
-from reasoner.hooks import Hooks
 from reasoner.kg import demo
 from reasoner.workers import Workers
 from tests.reasoner.kg.oracle import fact_sets, graph_of, groundings
@@ -25,7 +24,7 @@ def test_every_body_proves_some_fact_without_using_it(facts):
 @pytest.mark.parametrize("size", [5, 6, 7])
 def test_the_corpus_has_every_shape_and_normalised_targets(size):
     config = Config(max_variables=size, max_walk_length=7, walks=2000, quality_labels=100)
-    corpus = build_corpus(Workers(demo.generate(), 1), config, Hooks())
+    corpus = build_corpus(Workers(demo.generate(), 1), config)
     rules = [decode(h, body, 12) for h, body in zip(corpus.heads, corpus.bodies, strict=True)]
     assert {rule.shape for rule in rules} == {"linear", "branching", "edge_cycle", "node_cycle"}
     assert max(len(rule.body) for rule in rules if rule.shape == "linear") == size - 1

@@ -74,6 +74,24 @@ def test_a_constant_is_learned_where_no_path_says_as_much():
     assert evaluate(dataset, rules, workers=1)["standard"]["mrr"] > 0.6
 
 
+def test_a_prior_does_not_take_the_place_of_a_rule():
+    facts = [(f"p{i}", "married_to", f"p{i ^ 1}") for i in range(200)]
+    dataset = Dataset.from_facts(facts)
+    rules = learn(dataset, Config.for_dataset(dataset, source="walks"), workers=1)
+    best = max(rules, key=lambda rule: rule.weights[0])
+    assert rules.text(best) == "married_to(X, Y) :- married_to(Y, X)."
+
+
+def test_one_tail_for_everyone_does_not_stall_the_run():
+    size = 20_000  # A path through the hub joins 400 million pairs.
+    facts = [(f"p{i}", "is_a", "person") for i in range(size)]
+    facts += [(f"p{i}", "knows", f"p{i ^ 1}") for i in range(size)]
+    dataset = Dataset.from_facts(facts)
+    config = Config.for_dataset(dataset, source="walks", rounds=1, candidates=20, queries=100)
+    rules = learn(dataset, config, workers=1)
+    assert "knows(X, Y) :- knows(Y, X)." in map(rules.text, rules)
+
+
 def test_a_graph_without_a_closed_walk_has_no_rules():
     assert len(learn(Dataset.from_triples([("a", "r", "b")]), workers=1)) == 0
 

@@ -1,43 +1,68 @@
 """Runs the commands as users do, in processes of their own."""
 
 import os
+import signal
+import socket
 import subprocess
 import sys
 import time
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
+SMALL = (  # for launch.grid
+    "--max_variables=5 --width=16 --layers=1 --diffusion_steps=4 --walks=2000 --quality_labels=50"
+    " --pretrain_steps=200 --learning_rate=0.02 --reinforce_steps=6 --samples=3000"
+    " --tuning_steps=25 --rounds=2 --candidates=300 --queries=100 --rivals=16"
+).split()
 
 
-def start(command, *arguments, cwd=ROOT):
+def start(command, *arguments, cwd=ROOT, devices=1):
     return subprocess.Popen(
         [sys.executable, "-m", f"launch.{command}", *map(str, arguments)],
         cwd=cwd,
-        env=os.environ | {"PYTHONPATH": str(ROOT)},
+        env=os.environ | {"PYTHONPATH": str(ROOT), "JAX_NUM_CPU_DEVICES": str(devices)},
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         encoding="utf-8",
     )
 
 
-def run(command, *arguments, status=0, cwd=ROOT):
-    """Standard output and standard error."""
-    process = start(command, *arguments, cwd=cwd)
-    output, errors = process.communicate(timeout=600)
+def start_team(command, *each, devices=1):
+    """Two or more processes on 127.0.0.1, from the arguments of each."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    joining = ["--distributed", f"--coordinator=127.0.0.1:{port}", f"--num_processes={len(each)}"]
+    return [
+        start(command, *arguments, *joining, f"--process_id={index}", devices=devices)
+        for index, arguments in enumerate(each)
+    ]
+
+
+def finish(process, status=0):
+    """Standard output and standard error. Returns only once the workers are gone too."""
+    try:
+        output, errors = process.communicate(timeout=600)
+    finally:
+        process.kill()
     assert process.returncode == status, errors
     return output, errors
 
 
-def kill_when(process, folder, pattern):
-    """Kills the job, with no chance to tidy up, as soon as it has written a matching file.
+def run(command, *arguments, status=0, **options):
+    return finish(start(command, *arguments, **options), status)
 
-    Returns its log.
-    """
+
+def wait_for(process, folder, pattern):
     while not any(folder.glob(pattern)):
         assert process.poll() is None, process.communicate()
         time.sleep(0.005)
-    process.kill()
-    return process.communicate(timeout=60)[1]  # Returns only once the workers are gone too.
+
+
+def kill_when(process, folder, pattern, number=signal.SIGKILL):
+    """Signals the job as soon as it has written a matching file, and returns its log."""
+    wait_for(process, folder, pattern)
+    process.send_signal(number)
+    return finish(process, -number if number == signal.SIGKILL else 128 + number)[1]
 
 
 def contents(folder):

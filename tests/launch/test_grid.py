@@ -1,24 +1,16 @@
 import json
 import re
 import shutil
+import signal
 
 import filelock
+import numpy as np
+import psutil
 import pytest
 
-from tests.launch.jobs import contents, kill_when, run, start
-
-SMALL = (
-    "--max_variables=5 --width=16 --layers=1 --diffusion_steps=4 --walks=2000 --quality_labels=50"
-    " --pretrain_steps=200 --learning_rate=0.02 --reinforce_steps=6 --samples=3000"
-    " --tuning_steps=25 --rounds=2 --candidates=300 --queries=100 --rivals=16"
-).split()
-
-
-@pytest.fixture(scope="module")
-def finished(tmp_path_factory):
-    """A run's folder, its standard output and its standard error."""
-    home = tmp_path_factory.mktemp("home")
-    return home / "runs/demo-full-standard-0", *run("grid", *SMALL, cwd=home)
+from launch.run_folder import saved_steps
+from reasoner import storage
+from tests.launch.jobs import SMALL, contents, finish, kill_when, run, start, wait_for
 
 
 def test_a_run_reports_metrics_rules_and_files(finished):
@@ -37,27 +29,53 @@ def test_a_run_reports_metrics_rules_and_files(finished):
     }
 
 
-def kill(workdir, pattern, *arguments, seconds=60):
+def kill(workdir, pattern, *arguments, seconds=60, number=signal.SIGKILL):
     job = start(
         "grid", *SMALL, *arguments, f"--workdir={workdir}", f"--checkpoint_seconds={seconds}"
     )
-    return kill_when(job, workdir / "checkpoints", pattern)
+    return kill_when(job, workdir / "checkpoints", pattern, number)
 
 
-def test_a_killed_run_resumes_and_writes_the_same_rules(finished, tmp_path):
-    kill(tmp_path, "parts/corpus-*")
+def test_a_run_killed_in_each_stage_resumes_and_writes_the_same_rules(finished, tmp_path):
+    kill(tmp_path, "parts/corpus-*", "--workers=1")
     kill(tmp_path, "pretrain/[3-9]", seconds=0)
-    assert re.search("pretrain: restored step [3-9]\n", kill(tmp_path, "parts/weigh-2-*"))
+    log = kill(tmp_path, "parts/weigh-1-*", "--workers=1", number=signal.SIGINT)
+    assert re.search("pretrain: restored step [3-9]\n", log)
+    assert log.endswith("interrupted by SIGINT; the same command carries on\n")
+    kill(tmp_path, "tune-2/[3-9]", seconds=0)
+    for stage in ("generate-2", "weigh-2", "validate", "count", "calibrate", "evaluate"):
+        kill(tmp_path, f"parts/{stage}-*", "--workers=1")
+    assert not (tmp_path / "metrics.json").exists()
+
+    metrics = json.loads(run("grid", *SMALL, f"--workdir={tmp_path}", "--format=jsonl")[0])
+
+    assert metrics["resumed_from"]["stage"] == "evaluate"
+    assert metrics["standard"] == storage.read_json(finished[0] / "metrics.json")["standard"]
+    for name in ("rules.jsonl", "rules.priors.jsonl", "calibration.json"):
+        assert (tmp_path / name).read_bytes() == (finished[0] / name).read_bytes()
     records = map(json.loads, (tmp_path / "training.jsonl").read_text().splitlines())
     assert [r["step"] for r in records if r["stage"] == "pretrain"] == list(range(25, 201, 25))
-    assert not (tmp_path / "rules.jsonl").exists()
 
-    output, log = run("grid", *SMALL, f"--workdir={tmp_path}", "--format=jsonl")
 
-    assert "tune-2: restored step 25" in log
-    assert json.loads(output)["resumed_from"]["stage"] in ("weigh-2", "validate")
-    for name in ("rules.jsonl", "rules.priors.jsonl"):
-        assert (tmp_path / name).read_bytes() == (finished[0] / name).read_bytes()
+def test_a_job_is_evaluated_as_it_trains_and_saves_on_sigterm(tmp_path):
+    arguments = [*SMALL, f"--workdir={tmp_path}", "--pretrain_steps=1000000", "--workers=1"]
+    job = start("grid", *arguments, "--checkpoint_seconds=2", "--keep_checkpoints=99", "--profile")
+    try:
+        wait_for(job, tmp_path, "checkpoints/pretrain/host-*")
+        assert psutil.Process(job.pid).net_connections() == []
+        while not (steps := saved_steps(tmp_path / "checkpoints/pretrain")):
+            assert job.poll() is None
+        choice = ["--stage=pretrain", f"--step={steps[0]}", "--candidates=30", "--workers=1"]
+        run("grid", "--mode=eval", f"--workdir={tmp_path}", *choice)
+    finally:
+        job.terminate()
+    finish(job, 128 + signal.SIGTERM)
+
+    metrics = storage.read_json(tmp_path / f"eval/pretrain-{steps[0]}-candidates=30/metrics.json")
+    assert metrics["resumed_from"] == {"stage": "pretrain", "step": steps[0]}
+    *_, (_, last) = storage.read_json_lines(tmp_path / "training.jsonl")
+    assert saved_steps(tmp_path / "checkpoints/pretrain")[-1] >= last["step"]
+    assert any(tmp_path.glob("profile/pretrain/**/*.xplane.pb"))
 
 
 def test_the_papers_method_resumes_within_reinforce(tmp_path):
@@ -113,6 +131,17 @@ def test_eval_refuses_flags_that_contradict_the_run(finished, argument):
     assert "holds another run" in error
 
 
+def test_eval_lists_the_checkpoints_if_the_chosen_one_is_missing(finished):
+    _, error = run("grid", "--mode=eval", f"--workdir={finished[0]}", "--step=7", status=2)
+    assert "it has pretrain 200; tune-2 25" in error
+
+
+def test_a_run_records_its_versions_and_devices(finished):
+    ((_, job),) = storage.read_json_lines(finished[0] / "jobs.jsonl")
+    assert job["versions"] == storage.read_json(finished[0] / "config.json")["versions"]
+    assert (job["versions"]["numpy"], job["processes"]) == (np.__version__, 1)
+
+
 def test_a_finished_run_is_only_shown_again(finished):
     before = contents(finished[0])
     assert run("grid", *SMALL, cwd=finished[0].parents[1])[0] == finished[1]
@@ -136,6 +165,11 @@ def test_a_folder_in_use_or_with_other_files_is_refused(tmp_path):
         ("--mode=eval", "needs --workdir"),
         ("--mode=eval --workdir=nowhere", "not a run folder"),
         ("--regenerate", "needs --mode=eval"),
+        ("--step=3", "needs --mode=eval"),
+        ("--process_id=0", "needs --distributed"),
+        ("--distributed --coordinator=127.0.0.1:9", "give all of"),
+        ("--distributed --coordinator=127.0.0.1 --num_processes=1 --process_id=0", "HOST:PORT"),
+        ("--distributed --coordinator=127.0.0.1:9 --num_processes=1 --process_id=1", "from 0"),
     ],
 )
 def test_bad_flags_get_one_line_and_make_no_folder(tmp_path, arguments, cause):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from reasoner import storage
-from tests.launch.jobs import contents, kill_when, run, start
+from tests.launch.jobs import contents, finish, kill_when, run, start, start_team
 
 SMALL = (
     "--num_queries=20 --triplets=2000 --epochs=8 --hard_interval=3 --scorer_steps=500"
@@ -54,6 +54,23 @@ def test_a_killed_run_resumes_to_the_same_guide(finished, tmp_path):
     assert metrics["resumed_from"]["stage"] == "encoder"
     resumed, whole = (storage.read_arrays(path / "guide.npz") for path in (tmp_path, finished[0]))
     np.testing.assert_equal(resumed, whole)
+
+
+def test_two_processes_train_the_same_encoder_as_one(finished, tmp_path):
+    team = start_team("horn", *[[*SMALL, f"--workdir={tmp_path}"]] * 2)
+    assert [bool(finish(process)[0]) for process in team] == [True, False]
+    two, one = (
+        [r["loss"] for _, r in storage.read_json_lines(path / "training.jsonl")][:3]
+        for path in (tmp_path, finished[0])
+    )
+    assert two == pytest.approx(one, rel=0.02)
+
+
+def test_eval_of_the_last_checkpoint_gives_the_runs_guide(finished, tmp_path):
+    workdir = shutil.copytree(finished[0], tmp_path / "copy")
+    run("horn", "--mode=eval", f"--workdir={workdir}", "--stage=encoder")
+    folders = workdir, workdir / "eval/encoder-8"
+    np.testing.assert_equal(*(storage.read_arrays(path / "guide.npz") for path in folders))
 
 
 def test_eval_of_a_moved_run_repeats_its_figures(finished, tmp_path):

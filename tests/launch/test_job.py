@@ -1,10 +1,13 @@
+import resource
+
 import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from launch.job import Job
-from reasoner import InputError
+from launch.job import Job, Reader
+from reasoner import InputError, LimitError
 from reasoner.hooks import Snapshot
+from reasoner.team import Team
 
 LIKE = {"weights": jnp.zeros(3)}
 
@@ -20,7 +23,7 @@ def damage(folder):
 
 
 def test_a_damaged_checkpoint_gives_way_to_the_one_before(tmp_path, caplog):
-    job, folder = Job(tmp_path, 60), tmp_path / "checkpoints/stage"
+    job, folder = Job(tmp_path, Team()), tmp_path / "checkpoints/stage"
     for step in (1, 2, 3):
         save(job, step)
     assert sorted(path.name for path in folder.iterdir()) == ["2", "3", "host-2.npz", "host-3.npz"]
@@ -37,12 +40,50 @@ def test_a_damaged_checkpoint_gives_way_to_the_one_before(tmp_path, caplog):
 
 
 def test_a_damaged_part_is_made_again(tmp_path):
-    Job(tmp_path, 60).save_part("count", 0, {"n": np.array(1)})
-    assert Job(tmp_path, 60).load_part("count", 0) == {"n": 1}
+    Job(tmp_path, Team()).save_part("count", 0, {"n": np.array(1)})
+    assert Job(tmp_path, Team()).load_parts("count", 2) == {0: {"n": 1}}
     damage(tmp_path)
-    assert Job(tmp_path, 60).load_part("count", 0) is None
+    assert Job(tmp_path, Team()).load_parts("count", 2) == {}
 
 
 def test_divergence_stops_the_job(tmp_path):
     with pytest.raises(InputError, match="diverged by step 7"):
-        Job(tmp_path, 60).record("pretrain", 7, {"loss": float("nan")})
+        Job(tmp_path, Team()).record("pretrain", 7, {"loss": float("nan")})
+
+
+def test_a_full_disk_loses_no_earlier_checkpoint(tmp_path):
+    job, like = Job(tmp_path, Team(), keep_checkpoints=1), {"weights": jnp.zeros(100_000)}
+    noise = {"weights": np.random.default_rng(0).random(100_000, np.float32)}
+    job.save("stage", Snapshot(1, noise))
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
+    try:
+        with pytest.raises(LimitError, match="disk full"):
+            job.save("stage", Snapshot(2, noise))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    np.testing.assert_array_equal(job.restore("stage", like).state["weights"], noise["weights"])
+
+    job.save("stage", Snapshot(2, noise))
+    assert {path.name for path in (tmp_path / "checkpoints/stage").iterdir()} == {"2", "host-2.npz"}
+
+
+def test_a_reader_takes_a_chosen_step_and_no_other_stage(tmp_path):
+    job = Job(tmp_path, Team(), keep_checkpoints=3)
+    for step in (1, 2, 3):
+        save(job, step)
+    assert Reader(tmp_path, Team(), {"stage": 1}).restore("stage", LIKE).state["weights"][0] == 1
+    assert Reader(tmp_path, Team(), {"other": None}).restore("stage", LIKE) is None
+
+
+def test_metrics_reach_tensorboard(tmp_path):
+    events = pytest.importorskip("tensorboardX.proto.event_pb2")
+    with Job(tmp_path, Team()) as job:
+        job.record("pretrain", 25, {"loss": 0.5})
+    (path,) = (tmp_path / "tensorboard").iterdir()
+    data, found = path.read_bytes(), []
+    while data:  # A record is its length, a checksum, an event and another checksum.
+        end = 12 + int.from_bytes(data[:8], "little")
+        event, data = events.Event.FromString(data[12:end]), data[end + 4 :]
+        found += [(event.step, value.tag, value.simple_value) for value in event.summary.value]
+    assert found == [(25, "pretrain/loss", 0.5)]

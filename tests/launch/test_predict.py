@@ -45,7 +45,8 @@ def home(tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
     (home / "facts.tsv").write_text(world("p"), encoding="utf-8")
     (home / "mine.pl").write_text(
-        "citizen(X, Y) :- is(Y, X).\ncitizen(X, p_land0) :- 'born in'(X, p_city0)."
+        "citizen(X, Y) :- is(Y, X).\ncitizen(X, p_land0) :- 'born in'(X, p_city0).\n"
+        "citizen(X, Y) :- 'born in'(X, p_city3), is(p_city3, Y)."
     )
     flags = ["--source=walks", "--candidates=60", "--rules=mine.pl", "--workers=1", "--workdir=run"]
     run("grid", "--dataset=facts.tsv", *flags, cwd=home)
@@ -117,6 +118,7 @@ def test_imported_rules_are_counted_even_without_a_weight(home):
     _, rules = stored(home)
     imported = {rules.text(each): each for each in rules if each.origin == "imported"}
     assert imported["citizen(X, p_land0) :- 'born in'(X, p_city0)."].counts.support > 0
+    assert imported["citizen(X, Y) :- 'born in'(X, p_city3), 'is'(p_city3, Y)."].counts.support > 0
     useless = imported["citizen(X, Y) :- 'is'(Y, X)."]
     assert (useless.counts.support, useless.weights) == (0, (0, 0))
 
@@ -173,6 +175,18 @@ def test_a_proof_that_uses_a_learned_rule_says_so(home):
     assert (learned["uncertain"], certain["uncertain"]) == (True, False)
     assert min(step.get("confidence", 1) for step in learned["proof"]["steps"]) < 1
     assert "rests on uncertain rules" in run("prove", *flags, "--min_confidence=0.6", cwd=home)[0]
+
+
+def test_a_guide_is_trained_for_a_run_and_tested_on_its_test_facts(home):
+    source = ["--grid_run=run", "--min_confidence=0.6"]
+    small = ["--triplets=1000", "--epochs=1", "--scorer_steps=50", "--max_nodes=500"]
+    run("horn", *source, *small, "--workdir=guide", cwd=home)
+    dataset, _ = stored(home)
+    asked = parse_clauses((home / "guide/test_queries.txt").read_text(encoding="utf-8"))
+    assert {(h, r, t) for (r, (h, t)), _ in asked} == set(dataset.vocabulary.decode(dataset.test))
+    program = parse_clauses((home / "guide/program.pl").read_text(encoding="utf-8"))
+    assert set(program).isdisjoint(asked)
+    run("prove", *source, "--guide=guide", "--query=citizen(007, p_land1)", cwd=home)
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")

@@ -39,3 +39,11 @@ def test_a_line_separator_in_a_name_does_not_end_a_record(tmp_path):
     records = [{"name": "a\u2028b\x85c\rd"}]
     storage.write_json_lines(tmp_path / "a.jsonl", records)
     assert [record for _, record in storage.read_json_lines(tmp_path / "a.jsonl")] == records
+
+
+def test_appending_drops_a_line_that_was_cut_short(tmp_path):
+    path = tmp_path / "log.jsonl"
+    storage.append_json_line(path, {"step": 1})
+    path.write_bytes(path.read_bytes() + b'{"step": 2, "lo')
+    storage.append_json_line(path, {"step": 3})
+    assert [record for _, record in storage.read_json_lines(path)] == [{"step": 1}, {"step": 3}]
