@@ -5,6 +5,8 @@ knows nothing of the devices that made it.
 """
 
 import logging
+import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -57,7 +59,7 @@ def restore(folder: Path, like: State, step: int | None = None) -> Snapshot[Stat
                 _log.warning("warning: passing over the damaged checkpoint %s", failures[damaged])
             return snapshot
     if failures:
-        remedy = f"delete {folder} to redo that stage" if step is None else "choose another step"
+        remedy = f"delete {folder.parent} to start again" if step is None else "choose another step"
         raise InputError(f"damaged checkpoint {failures[max(failures)]}; {remedy}")
     return None
 
@@ -78,7 +80,9 @@ def distribute(snapshot: Snapshot[State] | None, like: State, team: Team) -> Sna
 
 
 def _gist(error: Exception) -> str:
-    return str(error).partition("\n")[0][:100]
+    """TensorStore gives the system's reason last, after long paths."""
+    code = re.search(r"os_error_code='(\d+)'", str(error))
+    return os.strerror(int(code[1])) if code else str(error).partition("\n")[0][:100]
 
 
 def _host_file(folder: Path, step: int) -> Path:

@@ -1,6 +1,8 @@
 """How a job joins its other processes, and what it takes from the machine."""
 
+import logging
 import os
+import signal
 import socket
 import sys
 from collections.abc import Iterator
@@ -18,8 +20,11 @@ from reasoner.errors import InputError, LimitError
 from reasoner.team import Team
 
 _ADDRESSING = ("coordinator", "num_processes", "process_id")
+_COURSE = ("mode", "stage", "step", "regenerate")  # flags that decide which exchanges follow
 _LOOPBACK = ("127.0.0.1:", "localhost:", "[::1]:")
 _SHORT_MESSAGE = 1024  # bytes that travel with a message's length
+
+_log = logging.getLogger(__name__)
 
 
 def define_flags(values: flags.FlagValues) -> None:
@@ -46,6 +51,7 @@ def job_team(values: flags.FlagValues) -> Iterator[Team]:
     try:
         if values.distributed:
             with _joined(*(values[name].value for name in _ADDRESSING)) as team:
+                team.check_agreement({n: values[n].value for n in _COURSE if n in values})
                 yield team
         else:
             signals.catch()
@@ -94,6 +100,9 @@ def _joined(coordinator: str | None, size: int | None, index: int | None) -> Ite
     results = os.dup(sys.stdout.fileno())
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     jax.config.update("jax_enable_preemption_service", False)  # It would take SIGTERM from us.
+    # Python cannot handle a signal while JAX waits, and there is nothing to save yet.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    _log.info("waiting for the job's processes%s", f" at {coordinator}" if coordinator else "")
     try:
         jax.distributed.initialize(
             coordinator,
@@ -111,7 +120,7 @@ def _joined(coordinator: str | None, size: int | None, index: int | None) -> Ite
             " --process_id"
         ) from None
     team = _JaxTeam(jax.process_index(), jax.process_count())
-    signals.catch()  # Not sooner: Python cannot handle a signal while JAX waits for the others.
+    signals.catch()
     try:
         yield team
     except KeyboardInterrupt:

@@ -155,6 +155,7 @@ def _fail(message: str, status: int) -> int:
 def _log_to_standard_error() -> None:
     """Our own lines are shown; libraries may report only errors."""
     logging.basicConfig(format="%(message)s", level=logging.ERROR, stream=sys.stderr, force=True)
-    logging.getLogger("absl").setLevel(logging.ERROR)
+    for library in ("absl", "asyncio"):  # Orbax logs pages about a failure that it then raises.
+        logging.getLogger(library).setLevel(logging.CRITICAL)
     for package in _PACKAGES:
         logging.getLogger(package).setLevel(logging.INFO)

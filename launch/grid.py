@@ -55,8 +55,9 @@ _AFTER_TRAINING = (
 
 def main() -> int:
     with cluster.job_team(FLAGS) as team:
-        workers = FLAGS.workers or cluster.granted_cores(team)
-        workdir, results = (_evaluate_run if FLAGS.mode == "eval" else _train)(team, workers)
+        cores = cluster.granted_cores(team)  # All must ask, also those that have --workers.
+        work = _evaluate_run if FLAGS.mode == "eval" else _train
+        workdir, results = work(team, FLAGS.workers or cores)
         team.leave()
     grid_summary.show(workdir, results, FLAGS.format)
     return command.DONE
@@ -69,11 +70,7 @@ def _train(team: Team, workers: int) -> tuple[Path, Path]:
     seed = Config(**given).seed
     dataset = _load(seed)
     config = Config.for_dataset(dataset, FLAGS.effort, **given)
-    imported = [
-        r
-        for path in FLAGS.rules or ()
-        for r in read_rules(Path(path).expanduser(), dataset.vocabulary)
-    ]
+    imported = [rule for path in FLAGS.rules or () for rule in read_rules(path, dataset.vocabulary)]
     if imported and config.method == "paper":
         raise InputError("--rules needs --method=full")
     name = Path(FLAGS.dataset).resolve().name
@@ -106,7 +103,8 @@ def _learn(
     dataset: Dataset, config: Config, imported: list[AnyRule], job: Job, workers: int
 ) -> RuleSet:
     path = job.workdir / "rules.jsonl"
-    if all(job.team.gather(path.exists())):
+    copies = job.team.gather(_checksum_of_rules(job.workdir))
+    if all(copies) and len(set(copies)) == 1:
         return RuleSet.load(path, dataset.vocabulary)
     from grid_jax import learn  # JAX takes seconds to import; errors come first.
 
@@ -132,7 +130,8 @@ def _evaluate_run(team: Team, workers: int) -> tuple[Path, Path]:
     if FLAGS.rules:
         raise InputError("--rules are weighed in training, so they cannot go with --mode=eval")
     stored, chosen = workdir / "rules.jsonl", bool(FLAGS.stage or FLAGS.step)
-    sampling = FLAGS.regenerate or chosen or not all(team.gather(stored.exists()))
+    checksum = _checksum_of_rules(workdir)
+    sampling = FLAGS.regenerate or chosen or checksum is None
     given = command.given_settings(Config, FLAGS)
     free = {name: given.pop(name) for name in _AFTER_TRAINING if sampling and name in given}
     run_folder.check_same(workdir, record["settings"], given)
@@ -145,7 +144,7 @@ def _evaluate_run(team: Team, workers: int) -> tuple[Path, Path]:
     if FLAGS["dataset"].present or FLAGS.resplit:
         run_folder.check_same(workdir, record["data"], {"checksum": _load(config.seed).checksum})
     config, results = replace(config, **free), workdir / "eval"
-    run_folder.check_team(team, record | {"settings": asdict(config)})
+    team.check_agreement({**record["data"], **asdict(config), "rules.jsonl": checksum})
     if sampling:
         from grid_jax.learning import regenerate
 
@@ -189,6 +188,14 @@ def _measure(
         "data": _sizes(dataset),
         **hooks.report(),
     }
+
+
+def _checksum_of_rules(workdir: Path) -> str | None:
+    """With their priors. A host may hold another run's rules under the same path."""
+    if not (workdir / "rules.jsonl").exists():
+        return None
+    contents = (path.read_bytes() for path in sorted(workdir.glob("rules.*jsonl")))
+    return hashlib.sha256(b"".join(contents)).hexdigest()
 
 
 def _digest(rules: list[AnyRule]) -> str | None:

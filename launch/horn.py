@@ -85,7 +85,7 @@ def _train(team: Team) -> tuple[Path, Path]:
         "data": _identify(program),
         "settings": {"effort": FLAGS.effort, "max_nodes": FLAGS.max_nodes, **asdict(config)},
     }
-    if (workdir / "guide.npz").exists():
+    if team.leads and (workdir / "guide.npz").exists():
         stored = run_folder.read_config(workdir, "horn")["settings"].get("max_nodes")
         if stored != FLAGS.max_nodes:
             raise InputError(
@@ -159,11 +159,12 @@ def _guide_from_checkpoint(
     stage = run_folder.choose_stage(FLAGS, workdir, ["encoder", "scorer"])
     from horn_jax import learn
 
-    latest = run_folder.saved_steps(workdir / "checkpoints" / stage)[-1]
-    stage, step = team.gather([stage, FLAGS.step or latest])[0]
-    config = replace(config, **{"epochs" if stage == "encoder" else "scorer_steps": step})
-    reader = Reader(workdir, team, {"encoder": None, stage: step})
-    return learn(program, config, queries=queries.train, hooks=reader), reader, f"{stage}-{step}"
+    stage = team.gather(stage)[0]
+    # Every checkpoint is past a budget of 1, so the stage trains no further.
+    config = replace(config, epochs=1) if stage == "encoder" else replace(config, scorer_steps=1)
+    reader = Reader(workdir, team, {"encoder": None, stage: FLAGS.step})
+    guide = learn(program, config, queries=queries.train, hooks=reader)
+    return guide, reader, "{stage}-{step}".format_map(reader.resumed_from or {})
 
 
 def _read_queries(path: Path, program: Program) -> list[Atom]:

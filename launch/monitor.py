@@ -2,7 +2,9 @@
 
 import importlib.metadata
 import importlib.util
+import os
 import platform
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
@@ -37,17 +39,25 @@ class Monitor:
         self._workdir, self._profile = workdir, profile
         self._board: Any = None
         if importlib.util.find_spec("tensorboardX"):
-            from tensorboardX import SummaryWriter
+            # SummaryWriter writes from a thread, and blocks for ever once a full disk has ended it.
+            from tensorboardX.event_file_writer import EventsWriter
 
-            self._board = SummaryWriter(str(workdir.resolve() / "tensorboard"), flush_secs=10)
+            (folder := workdir.resolve() / "tensorboard").mkdir(exist_ok=True)
+            self._board = EventsWriter(str(folder / "events"), f".{os.getpid()}")
         started = {"time": _now(), **devices(), "versions": versions()}
         storage.append_json_line(workdir / "jobs.jsonl", started)
 
     def record(self, stage: str, step: int, values: Mapping[str, float]) -> None:
         line = {"stage": stage, "step": step, **values, "time": _now()}
         storage.append_json_line(self._workdir / "training.jsonl", line)
-        for name, value in values.items() if self._board else ():
-            self._board.add_scalar(f"{stage}/{name}", value, step)
+        if self._board:
+            from tensorboardX.proto.event_pb2 import Event
+
+            scalars = [{"tag": f"{stage}/{name}", "simple_value": v} for name, v in values.items()]
+            self._board.write_event(
+                Event(wall_time=time.time(), step=step, summary={"value": scalars})
+            )
+            self._board.flush()
 
     def close(self) -> None:
         if self._board:

@@ -115,21 +115,13 @@ def check_same(workdir: Path, stored: Mapping[str, Any], wanted: Mapping[str, An
         )
 
 
-def check_team(team: Team, config: Mapping[str, Any]) -> None:
-    """Refuses to go on unless all processes have the leader's data and settings."""
-    own = team.gather({**config["data"], **config["settings"]})
-    for index, other in enumerate(own):
-        if differences := [name for name, value in own[0].items() if other.get(name) != value]:
-            raise InputError(f"process {index} differs from process 0 in {', '.join(differences)}")
-
-
 @contextmanager
 def claim(workdir: Path, config: Mapping[str, Any], product: str, team: Team) -> Iterator[bool]:
     """Holds the folder for one job, and yields whether `product` or the metrics are missing.
 
     The folder must be new, or have the same `data` and `settings`.
     """
-    check_team(team, config)
+    team.check_agreement({**config["data"], **config["settings"]})
     with _claim(workdir, config, product) if team.leads else nullcontext() as unfinished:
         yield team.gather(unfinished)[0]
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from reasoner.errors import InputError
 from reasoner.storage import Arrays
 
 
@@ -34,6 +35,15 @@ class Team:
     def gather(self, value: Any) -> list[Any]:
         """Every member's value, by way of JSON."""
         return list(map(json.loads, self.exchange(json.dumps(value).encode())))
+
+    def check_agreement(self, values: Mapping[str, Any]) -> None:
+        """Refuses to go on unless all members have the leader's `values`."""
+        own = self.gather(values)
+        for index, other in enumerate(own):
+            if differences := [name for name, value in own[0].items() if other.get(name) != value]:
+                raise InputError(
+                    f"process {index} differs from process 0 in {', '.join(differences)}"
+                )
 
     def merge(self, parts: Mapping[int, Arrays]) -> dict[int, Arrays]:
         """The parts of all members."""

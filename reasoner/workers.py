@@ -107,6 +107,8 @@ class Workers(Generic[Context]):
         loads: Sequence[float],
     ) -> Callable[[], list[Arrays]]:
         team = self._hooks.team
+        # Members that divided the tasks differently would wait for ever for one that none took.
+        team.check_agreement({f"the tasks of {stage or 'a step'}": hash(tuple(loads))})
         results = team.merge(hooks.load_parts(stage, len(tasks)))
         open_loads = {index: load for index, load in enumerate(loads) if index not in results}
         own = divide(open_loads, self._cores)[team.index]

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import jax
 import numpy as np
-import pytest
 
 import horn_jax
 from grid_jax import Config

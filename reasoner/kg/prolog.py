@@ -14,7 +14,7 @@ from reasoner.kg.rule import Rule
 from reasoner.kg.rule_set import RuleSet
 from reasoner.kg.traits import ANY, TraitRule
 from reasoner.logic.parser import parse_source
-from reasoner.logic.terms import Atom, Clause, Real, Var, variables
+from reasoner.logic.terms import DIFFERENT, EQUAL, Atom, Clause, Real, Var, variables
 from reasoner.text import read_text
 
 _PREAMBLE = """\
@@ -57,9 +57,9 @@ def export_prolog(facts: np.ndarray, rules: RuleSet) -> Iterator[str]:
     yield from (str(Clause(fact(clause.head))) for clause in fact_clauses(facts, rules.vocabulary))
 
 
-def read_rules(path: Path, vocabulary: Vocabulary) -> list[Rule | TraitRule]:
+def read_rules(path: str | Path, vocabulary: Vocabulary) -> list[Rule | TraitRule]:
     """A user's own clauses; or AnyBURL's rules, if the file starts with a digit."""
-    text = read_text(path)
+    text = read_text(path := Path(path).expanduser())
     if text.lstrip()[:1].isdigit():
         return list(read_anyburl(path, vocabulary))
     source = parse_source(text, str(path), numerals_as_names=True)
@@ -68,6 +68,8 @@ def read_rules(path: Path, vocabulary: Vocabulary) -> list[Rule | TraitRule]:
         place = source.tokens.place(source.starts[index]) if index in source.starts else str(path)
         if not variables([clause.head]):
             raise InputError(f"{place}: {clause} has no variable in its head, so it is no rule")
+        if any(atom.predicate in (EQUAL, DIFFERENT) for atom in clause.body):
+            raise InputError(f"{place}: a rule to weigh cannot use {EQUAL} or {DIFFERENT}")
         for variable in variables([clause.head, *clause.body]):
             check_not_a_name(variable, vocabulary, place)
         rules.append(from_clause(clause, vocabulary, place))

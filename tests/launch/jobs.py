@@ -9,6 +9,10 @@ import time
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
+SMALL_HORN = (
+    "--num_queries=20 --triplets=2000 --epochs=8 --hard_interval=3 --scorer_steps=500"
+    " --max_nodes=2000"
+).split()
 SMALL = (  # for launch.grid
     "--max_variables=5 --width=16 --layers=1 --diffusion_steps=4 --walks=2000 --quality_labels=50"
     " --pretrain_steps=200 --learning_rate=0.02 --reinforce_steps=6 --samples=3000"

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 from unittest import mock
 
@@ -64,10 +65,18 @@ def test_the_leader_says_so_when_another_process_dies(tmp_path):
 
 
 def test_processes_with_other_settings_are_refused(tmp_path):
-    each = ([f"--workdir={tmp_path}", f"--l1={l1}"] for l1 in (1, 2))
+    each = ([f"--workdir={tmp_path}", flag] for flag in ("--workers=1", "--l1=1"))
     errors = [process.communicate(timeout=200)[1] for process in start_team("grid", *each)]
     assert "process 1 differs from process 0 in l1" in errors[0]
     assert not any(tmp_path.iterdir())
+
+
+def test_processes_with_other_rules_are_refused(finished, tmp_path):
+    folders = [shutil.copytree(finished[0], tmp_path / name) for name in "ab"]
+    (folders[1] / "rules.priors.jsonl").write_text("")
+    team = start_team("grid", *(["--mode=eval", f"--workdir={path}"] for path in folders))
+    errors = [process.communicate(timeout=200)[1] for process in team]
+    assert "process 1 differs from process 0 in rules.jsonl" in errors[0]
 
 
 @pytest.mark.parametrize(("processes", "slurm", "cores"), [(1, "64", 8), (4, "64", 2), (1, "3", 3)])

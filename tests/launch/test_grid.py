@@ -78,9 +78,8 @@ def test_a_job_is_evaluated_as_it_trains_and_saves_on_sigterm(tmp_path):
     assert any(tmp_path.glob("profile/pretrain/**/*.xplane.pb"))
 
 
-def test_the_papers_method_resumes_within_reinforce(tmp_path):
-    whole, broken = tmp_path / "whole", tmp_path / "broken"
-    run("grid", *SMALL, "--method=paper", f"--workdir={whole}")
+def test_the_papers_method_resumes_within_reinforce(finished_paper, tmp_path):
+    whole, broken = finished_paper, tmp_path
     (broken / "checkpoints").mkdir(parents=True)
     shutil.copy(whole / "config.json", broken)
     shutil.copytree(whole / "checkpoints/pretrain", broken / "checkpoints/pretrain")

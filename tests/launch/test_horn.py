@@ -5,18 +5,13 @@ import numpy as np
 import pytest
 
 from reasoner import storage
+from tests.launch.jobs import SMALL_HORN as SMALL
 from tests.launch.jobs import contents, finish, kill_when, run, start, start_team
 
-SMALL = (
-    "--num_queries=20 --triplets=2000 --epochs=8 --hard_interval=3 --scorer_steps=500"
-    " --max_nodes=2000"
-).split()
 
-
-@pytest.fixture(scope="module")
-def finished(tmp_path_factory):
-    home = tmp_path_factory.mktemp("home")
-    return home / "runs/horn-250-standard-0", run("horn", *SMALL, cwd=home)[0]
+@pytest.fixture
+def finished(finished_horn):
+    return finished_horn
 
 
 def nodes(metrics):
@@ -70,6 +65,15 @@ def test_eval_of_the_last_checkpoint_gives_the_runs_guide(finished, tmp_path):
     workdir = shutil.copytree(finished[0], tmp_path / "copy")
     run("horn", "--mode=eval", f"--workdir={workdir}", "--stage=encoder")
     folders = workdir, workdir / "eval/encoder-8"
+    np.testing.assert_equal(*(storage.read_arrays(path / "guide.npz") for path in folders))
+
+
+def test_eval_passes_over_a_damaged_checkpoint(finished, tmp_path):
+    workdir = shutil.copytree(finished[0], tmp_path / "copy")
+    folder = workdir / "checkpoints/scorer"
+    (folder / "600").mkdir()
+    run("horn", "--mode=eval", f"--workdir={workdir}", "--stage=scorer")
+    folders = workdir, workdir / "eval/scorer-500"
     np.testing.assert_equal(*(storage.read_arrays(path / "guide.npz") for path in folders))
 
 

@@ -1,4 +1,5 @@
 import resource
+from contextlib import contextmanager
 
 import jax.numpy as jnp
 import numpy as np
@@ -20,6 +21,16 @@ def damage(folder):
     for path in folder.rglob("*"):
         if path.is_file():
             path.write_bytes(path.read_bytes()[:10])
+
+
+@contextmanager
+def room_for(size):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
 def test_a_damaged_checkpoint_gives_way_to_the_one_before(tmp_path, caplog):
@@ -55,13 +66,8 @@ def test_a_full_disk_loses_no_earlier_checkpoint(tmp_path):
     job, like = Job(tmp_path, Team(), keep_checkpoints=1), {"weights": jnp.zeros(100_000)}
     noise = {"weights": np.random.default_rng(0).random(100_000, np.float32)}
     job.save("stage", Snapshot(1, noise))
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
-    try:
-        with pytest.raises(LimitError, match="disk full"):
-            job.save("stage", Snapshot(2, noise))
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    with room_for(100_000), pytest.raises(LimitError, match=r"disk full.*too large"):
+        job.save("stage", Snapshot(2, noise))
     np.testing.assert_array_equal(job.restore("stage", like).state["weights"], noise["weights"])
 
     job.save("stage", Snapshot(2, noise))
@@ -87,3 +93,9 @@ def test_metrics_reach_tensorboard(tmp_path):
         event, data = events.Event.FromString(data[12:end]), data[end + 4 :]
         found += [(event.step, value.tag, value.simple_value) for value in event.summary.value]
     assert found == [(25, "pretrain/loss", 0.5)]
+
+
+def test_a_full_disk_under_tensorboard_is_an_error(tmp_path):
+    pytest.importorskip("tensorboardX")
+    with Job(tmp_path, Team()) as job, room_for(1000), pytest.raises(OSError, match="too large"):
+        job.record("stage" * 100, 1, {"loss": 0.5, "reward": 0.5})  # Only the event repeats it.
