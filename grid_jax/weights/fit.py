@@ -16,7 +16,7 @@ from grid_jax.weights.rivals import draw_rivals
 from grid_jax.weights.terms import Coefficients, Term, weighting
 from reasoner.kg.dataset import Dataset
 from reasoner.kg.priors import PRIORS
-from reasoner.kg.rule import Rule
+from reasoner.kg.rule import BRANCHED, Rule
 from reasoner.kg.traits import ANY, AnyRule, TraitRule, Traits
 
 _BATCH = 200  # rules that are grounded, and held in memory, at once
@@ -122,7 +122,7 @@ class Fit:
             rule
             for rule in sorted(rules, key=lambda rule: len(rule.body))
             if shortest.setdefault(self._evidence.profiles[rule].fingerprint, rule) != rule
-            and rule.shape in ("branching", "hybrid")
+            and rule.shape in BRANCHED
         }
 
     def _weights(self) -> np.ndarray:

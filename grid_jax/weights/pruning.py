@@ -14,7 +14,7 @@ from grid_jax.weights.constants import constant_rules
 from reasoner.hooks import Hooks
 from reasoner.kg.counts import Counts, count
 from reasoner.kg.dataset import Dataset
-from reasoner.kg.rule import Rule
+from reasoner.kg.rule import BRANCHED, Rule
 from reasoner.kg.rule_set import WeightedRule
 from reasoner.kg.scoring import Weight, Weighting
 from reasoner.kg.traits import AnyRule, TraitRule, count_trait_rules
@@ -101,8 +101,10 @@ def _count(dataset: Dataset, task: tuple[Config, _Task]) -> Arrays:
     config, (relation, kept, imported, unweighed) = task
     graph = dataset.graph
     if is_rare(dataset, relation, config):
+        # On so few facts, any branch raises a rule's confidence by chance.
+        plain = [rule for rule in unweighed if rule.shape not in BRANCHED or rule in imported]
         ends = [
-            _by_confidence(dataset, unweighed, config) if graph.sizes[relation] else Weighting()
+            _by_confidence(dataset, plain, config) if graph.sizes[relation] else Weighting()
         ] * 2
     else:
         constants = constant_rules(graph, relation, config)

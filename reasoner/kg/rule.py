@@ -6,6 +6,7 @@ from itertools import chain, groupby, permutations, product
 from typing import Any, NamedTuple
 
 X, Y = 0, 1  # the head's variables; inner variables count on from 2
+BRANCHED = ("branching", "hybrid")  # the shapes that can have an atom which joins nothing
 
 # An atom of a body: variable, relation, variable. (v, ~entity, v) says that v is that constant.
 Edge = tuple[int, int, int]

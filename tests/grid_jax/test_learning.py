@@ -62,6 +62,15 @@ def test_a_rare_relation_is_weighed_by_confidence():
     assert rule.weights == pytest.approx((10 * 3 / (5 + 5),) * 2)
 
 
+def test_a_rare_relation_gets_no_branch():
+    facts = [(f"a{i}", "knows", f"b{i}") for i in range(9)]
+    facts += [fact for h, _, t in facts[:4] for fact in ((h, "likes", t), (h, "owns", "car"))]
+    dataset = Dataset.from_triples(facts)
+    rules = learn(dataset, Config.for_dataset(dataset, source="walks"), workers=1)
+    assert len(rules) > 0
+    assert {each.rule.shape for each in rules}.isdisjoint({"branching", "hybrid"})
+
+
 def test_a_constant_is_learned_where_no_path_says_as_much():
     facts = [(f"p{i}", "studied_at", f"school{i % 8}") for i in range(160)]
     facts += [(f"p{i}", "speaks", f"language{i % 8}") for i in range(120)]
