@@ -1,6 +1,7 @@
 """What `launch.grid` prints at the end."""
 
 import json
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -51,9 +52,15 @@ def show_metrics(metrics: dict[str, Any]) -> None:
         print(f"{name:8}", *figures, f"{metrics[name]['queries']:8,}  {meaning}")
 
 
+def best_first(origin: str, support: int, confidence: float) -> tuple[bool, float]:
+    """The order in which to show rules. Types and constants come last: they say less."""
+    return origin == "constant", -support * confidence**4
+
+
 def _show_rules(rules: list[dict[str, Any]]) -> None:
     best: dict[str, dict[str, Any]] = {}  # by head
-    for rule in sorted(rules, key=lambda r: -r["held_out_support"] * r["held_out_confidence"] ** 4):
+    fields = itemgetter("origin", "held_out_support", "held_out_confidence")
+    for rule in sorted(rules, key=lambda rule: best_first(*fields(rule))):
         best.setdefault(rule["rule"].partition(" :- ")[0], rule)
     print(f"\nSome of the best of {len(rules):,} rules (held-out confidence, support):")
     for rule in list(best.values())[:_RULES_SHOWN]:

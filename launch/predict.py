@@ -6,15 +6,18 @@ Give one of --query or --queries, --missing, --evaluate and --export.
 """
 
 import json
+import logging
 import sys
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 from absl import flags
 
 from launch import command, grid_summary, predict_output
 from launch.grid_run import GridRun
-from launch.predict_input import Query, read_labels, read_queries
+from launch.predict_input import Query, read_labels, read_queries, read_relations
 from reasoner.errors import InputError
 from reasoner.kg import Dataset, Predictor, RuleSet, evaluate, load_dataset
 from reasoner.kg.anyburl import export_anyburl
@@ -43,23 +46,31 @@ flags.DEFINE_bool("evaluate", False, "Rank the test facts of --graph.", flag_val
 flags.DEFINE_enum("export", None, ["prolog", "anyburl"], "Print the rules.", flag_values=FLAGS)
 flags.DEFINE_string("graph", None, "Other facts: a file, or a folder of splits.", flag_values=FLAGS)
 command.define_columns(FLAGS)
-flags.DEFINE_string("labels", None, "A table of ids and readable names.", flag_values=FLAGS)
+flags.DEFINE_string("labels", None, "A table of ids and readable names, or RDF.", flag_values=FLAGS)
 flags.DEFINE_enum("format", "text", ["text", "jsonl", "tsv"], "Of the results.", flag_values=FLAGS)
+
+_log = logging.getLogger(__name__)
 
 
 def main() -> int:
     _check_flags()
     run = GridRun(FLAGS.workdir)
     dataset = run.dataset if FLAGS.graph is None else _other_graph(run.dataset.vocabulary)
+    names = dataset.vocabulary
 
     def rules(relations: Iterable[str] | None = None) -> RuleSet:
         stored = run.rules(relations)
-        return stored if FLAGS.graph is None else stored.for_vocabulary(dataset.vocabulary)
+        if FLAGS.graph is None:
+            return stored
+        usable = stored.for_vocabulary(names)
+        if lost := len(stored) - len(usable):
+            _log.info("%d of %d rules name an entity that --graph lacks", lost, len(stored))
+        return usable
 
-    labels = read_labels(Path(FLAGS.labels).expanduser()) if FLAGS.labels is not None else {}
+    labels = {} if FLAGS.labels is None else read_labels(Path(FLAGS.labels).expanduser(), names)
     output = predict_output.Output(FLAGS.format, labels)
     if FLAGS.evaluate:
-        metrics = evaluate(dataset, rules())
+        metrics = evaluate(_without_learned_tests(dataset, run.dataset), rules())
         if FLAGS.format == "jsonl":
             print(json.dumps(metrics))
         else:
@@ -72,13 +83,14 @@ def main() -> int:
         )
         sys.stdout.writelines(f"{line}\n" for line in lines)
     elif FLAGS.missing:
-        predictor = Predictor(dataset.usable, rules(FLAGS.relation), run.calibration())
-        found = predictor.missing(FLAGS.missing, FLAGS.relation)
+        relations = FLAGS.relation and read_relations(FLAGS.relation, names, labels)
+        predictor = Predictor(dataset.usable, rules(relations), run.calibration())
+        found = predictor.missing(FLAGS.missing, relations)
         if FLAGS.format != "tsv":
             found = [predictor.explain(each, reasons=FLAGS.reasons) for each in found]
         output.facts(found)
     else:
-        queries = read_queries(FLAGS.query or (), FLAGS.queries, dataset.vocabulary, labels)
+        queries = read_queries(FLAGS.query or (), FLAGS.queries, names, labels)
         predictor = Predictor(dataset.usable, rules({q[1] for q in queries}), run.calibration())
         for query in queries:
             _answer(predictor, query, output)
@@ -107,6 +119,15 @@ def _other_graph(names: Vocabulary) -> Dataset:
             f"{FLAGS.graph}: has none of the run's relations, such as {names.relations[0]!r}"
         )
     return other.with_relations(names.relations)
+
+
+def _without_learned_tests(other: Dataset, own: Dataset) -> Dataset:
+    """Test facts that the run has learned from only filter the ranks."""
+    learned = set(own.vocabulary.decode(own.for_learning().facts))
+    seen = np.array([fact in learned for fact in other.vocabulary.decode(other.test)], bool)
+    if seen.any():
+        _log.warning("warning: the run learned from %d test facts, which are left out", seen.sum())
+    return replace(other, valid=np.r_[other.valid, other.test[seen]], test=other.test[~seen])
 
 
 def _answer(predictor: Predictor, query: Query, output: predict_output.Output) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from reasoner.errors import InputError
 from reasoner.kg.dataset import Vocabulary
 from reasoner.kg.prolog import check_not_a_name
+from reasoner.kg.rdf import is_rdf, read_rdf_labels
 from reasoner.kg.tables import read_rows
 from reasoner.kg.triples import numbered_triples
 from reasoner.logic.parser import parse_query
@@ -15,13 +16,22 @@ from reasoner.suggestions import did_you_mean
 Query = tuple[str | None, str, str | None]  # None is the missing end; with none, a fact to check
 
 
-def read_labels(path: Path) -> dict[str, str]:
-    """An id and its name on each row. Further cells, such as a description, are ignored."""
-    rows = list(read_rows(path, 2))
-    labels = {cells[0]: cells[1] for _, cells in rows if len(cells) > 1}
-    if not labels:
-        raise InputError(f"{path}:1: expected an id and its name on each row")
+def read_labels(path: Path, names: Vocabulary) -> dict[str, str]:
+    """An id and its name on each row, whatever cells follow; or RDF with `rdfs:label`."""
+    if is_rdf(path):
+        labels = read_rdf_labels(path)
+    else:
+        labels = {cells[0]: cells[1] for _, cells in read_rows(path, 2) if len(cells) > 1}
+    if labels.keys().isdisjoint([*names.entities, *names.relations]):
+        raise InputError(
+            f"{path}: has no label for any of the graph's ids, such as {names.entities[0]!r}"
+        )
     return labels
+
+
+def read_relations(texts: Iterable[str], names: Vocabulary, labels: Mapping[str, str]) -> list[str]:
+    relations = _Names("relation", names.relation_ids, labels)
+    return [relations.id(text, "--relation") for text in texts]
 
 
 def read_queries(

@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
+from launch.grid_summary import best_first
 from launch.report.page import chart, write_page
 from reasoner import storage
 from reasoner.kg import Calibration, Dataset, Prediction, Predictor, RuleSet
 from reasoner.kg.clauses import to_clause
+from reasoner.kg.priors import PRIORS
 from reasoner.kg.rule_set import WeightedRule
 from reasoner.logic.terms import Term, Var
 
@@ -32,7 +34,7 @@ def write_report(
     calibration: Calibration,
     metrics: dict[str, Any],
 ) -> None:
-    listed = sorted(rules, key=lambda each: (each.origin == "constant", -_merit(each)))[:_MAX_RULES]
+    listed = sorted(rules, key=_best_first)[:_MAX_RULES]
     write_page(
         workdir / "report.html",
         "grid.html",
@@ -40,12 +42,14 @@ def write_report(
         metrics=metrics,
         charts=_curves(workdir / "training.jsonl"),
         rules=[_row(rules, each) for each in listed],
+        priors=PRIORS,
         samples=list(_samples(dataset, Predictor(dataset.train, rules, calibration))),
     )
 
 
-def _merit(rule: WeightedRule) -> float:
-    return rule.counts.held_out.support * rule.counts.held_out.confidence**4
+def _best_first(each: WeightedRule) -> tuple[bool, float]:
+    counts = each.counts.held_out
+    return best_first(each.origin, counts.support, counts.confidence)
 
 
 def _row(rules: RuleSet, each: WeightedRule) -> dict[str, Any]:

@@ -3,7 +3,9 @@
 from reasoner.kg.calibration import Calibration, calibrate
 from reasoner.kg.dataset import Dataset
 from reasoner.kg.evaluation import evaluate
+from reasoner.kg.explanation import Reason
 from reasoner.kg.prediction import Prediction, Predictor
+from reasoner.kg.prolog import read_rules
 from reasoner.kg.rule_set import RuleSet
 from reasoner.kg.sources import load_dataset
 
@@ -12,8 +14,10 @@ __all__ = [
     "Dataset",
     "Prediction",
     "Predictor",
+    "Reason",
     "RuleSet",
     "calibrate",
     "evaluate",
     "load_dataset",
+    "read_rules",
 ]

@@ -24,23 +24,28 @@ _log = logging.getLogger(__name__)
 def read_anyburl(path: Path, vocabulary: Vocabulary) -> dict[Rule | TraitRule, float]:
     """Each rule with the confidence that the file gives it.
 
-    A rule of a form that gridhorn lacks is left out, with a warning.
+    A rule of a form that gridhorn lacks, or with a name that the graph lacks, is left out with a
+    warning.
     """
     rules, left_out = {}, []
     for number, line in enumerate(read_text(path).split("\n"), 1):
         if line.strip():
             place = f"{path}:{number}"
-            clause, confidence = _parse(line.strip(), vocabulary, place)
+            texts, confidence = _parse(line.strip(), place)
             try:
-                rules[from_clause(clause, vocabulary, place)] = confidence
+                head, *body = (_atom(text, vocabulary, place) for text in texts)
+                rules[from_clause(Clause(head, tuple(body)), vocabulary, place)] = confidence
             except InputError as error:
-                left_out.append(error)
+                left_out.append(str(error))
+    if left_out and not rules:
+        raise InputError(left_out[0])
     if left_out:
         _log.warning("warning: %d rules are left out, such as %s", len(left_out), left_out[0])
     return rules
 
 
-def _parse(line: str, vocabulary: Vocabulary, place: str) -> tuple[Clause, float]:
+def _parse(line: str, place: str) -> tuple[list[str], float]:
+    """The text of each atom, the head first, and the confidence."""
     try:
         _, _, figure, rule = line.split(maxsplit=3)
         head, body = f"{rule} ".split(" <= ")
@@ -51,8 +56,7 @@ def _parse(line: str, vocabulary: Vocabulary, place: str) -> tuple[Clause, float
             f"{place}: expected two counts, a confidence and a rule such as h(X,Y) <= b(Y,X)"
         ) from None
     texts = body.strip().replace("), ", ")\n").split("\n") if body.strip() else []
-    atoms = [_atom(text, vocabulary, place) for text in (head, *texts)]
-    return Clause(atoms[0], tuple(atoms[1:])), confidence
+    return [head, *texts], confidence
 
 
 def _atom(text: str, vocabulary: Vocabulary, place: str) -> Atom:

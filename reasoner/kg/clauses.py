@@ -7,6 +7,7 @@ from reasoner.kg.dataset import Vocabulary
 from reasoner.kg.rule import Rule, X, Y, make_rule
 from reasoner.kg.traits import ANY, TraitRule
 from reasoner.logic.terms import Atom, Clause, Term, Var
+from reasoner.suggestions import did_you_mean
 
 
 def to_clause(rule: Rule | TraitRule, vocabulary: Vocabulary) -> Clause:
@@ -45,7 +46,8 @@ def from_clause(clause: Clause, vocabulary: Vocabulary, place: str = "<rule>") -
     atoms = [clause.head, *clause.body]
     for atom in atoms:
         if atom.predicate not in vocabulary.relation_ids:
-            raise InputError(f"{place}: the graph has no relation {atom.predicate!r}")
+            hint = did_you_mean(atom.predicate, vocabulary.relations)
+            raise InputError(f"{place}: the graph has no relation {atom.predicate!r}{hint}")
         if len(atom.args) != 2:
             raise InputError(f"{place}: {atom} must have two arguments")
         for term in atom.args:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
@@ -175,7 +175,7 @@ def _distinct(rows: Rows) -> set[Triple]:
     """A whole number stands for the name that is spelled that way."""
     triples = set()
     for row in rows:
-        match (row,) if isinstance(row, str) else tuple(row):
+        match (row,) if isinstance(row, str | Mapping) else tuple(row):
             case (str(h), str(r), str(t)) if h and r and t:
                 triples.add((h, r, t))
             case (a, b, c) if all(isinstance(n, str | Integral) and n != "" for n in (a, b, c)):

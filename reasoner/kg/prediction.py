@@ -10,6 +10,7 @@ from reasoner.kg.calibration import Calibration, shortlist, signs
 from reasoner.kg.dataset import Triple
 from reasoner.kg.explanation import Explainer, Reason
 from reasoner.kg.graph import Graph
+from reasoner.kg.priors import prior_values
 from reasoner.kg.promise import confident_rules, promise, survey
 from reasoner.kg.rule import Rule
 from reasoner.kg.rule_set import RuleSet
@@ -18,6 +19,7 @@ from reasoner.suggestions import did_you_mean
 
 _ANCHORS = 3000  # scored at least, in a search for missing facts
 _CANDIDATES = 20  # of each
+_ROUNDING = 1e-4  # of a score, in float32
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ class Predictor:
             raise InputError("a query needs exactly one missing end")
         label = 2 * self._relation(relation) + (head is None)
         found = self._predict(label, self._entity(given), None, top_k, include_known, reasons)
-        return [prediction for prediction in found if prediction.because]
+        return [each for each in found if any(reason.contribution > 0 for reason in each.because)]
 
     def check(self, fact: Triple, *, reasons: int = 5) -> Prediction:
         """What speaks for one fact. A known fact is no evidence for itself."""
@@ -75,13 +77,11 @@ class Predictor:
     def missing(self, number: int, relations: Iterable[str] | None = None) -> list[Prediction]:
         """The likeliest facts that the graph lacks, without their reasons.
 
-        Only the most promising heads are scored: at least 3,000, and three for each fact.
+        A fact is listed only if the rules, without the priors, are in its favour. Only the most
+        promising heads are scored: at least 3,000, and three for each fact.
         """
-        ids = (
-            range(self._graph.num_relations)
-            if relations is None
-            else map(self._relation, relations)
-        )
+        names = self._names.relations if relations is None else relations
+        ids = dict.fromkeys(map(self._relation, [names] if isinstance(names, str) else names))
         labels = [2 * relation for relation in ids if self._rules.of(relation)]
         if not labels:
             return []
@@ -118,7 +118,11 @@ class Predictor:
         best = shortlist(self._graph, label, weighting, anchors, hopes, _CANDIDATES)
         chances = self._probabilities(label, best.signs)
         merits = np.exp(best.signs[..., 1]) * hopes[:, None] if chances is None else chances
-        rows, places = np.nonzero((best.scores > LAST) & (merits > 0))
+        cells = anchors.repeat(best.entities.shape[1]), best.entities.ravel()
+        values = prior_values(self._graph, label, *cells)
+        priors = sum(weight * values[name] for name, weight in weighting.priors.items())
+        by_rules = (best.scores.ravel() - priors).reshape(merits.shape)
+        rows, places = np.nonzero((by_rules > _ROUNDING) & (merits > 0))
         order = np.argsort(-merits[rows, places], kind="stable")[:number]
         return [
             (
@@ -188,6 +192,7 @@ class Predictor:
 
 
 def _look_up(name: str, ids: dict[str, int], kind: str) -> int:
+    name = str(name)  # A graph may have been made from whole numbers.
     if name not in ids:
         raise InputError(f"the graph has no {kind} {name!r}{did_you_mean(name, ids)}")
     return ids[name]

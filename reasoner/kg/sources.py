@@ -11,7 +11,7 @@ from reasoner.errors import InputError
 from reasoner.kg import demo
 from reasoner.kg.benchmarks import BENCHMARKS, SPLIT_FILES, download
 from reasoner.kg.dataset import Dataset, Triple
-from reasoner.kg.triples import read_triples
+from reasoner.kg.triples import read_triples, warn_of_a_header
 from reasoner.suggestions import did_you_mean
 
 _SPLIT_NAMES = {"train", "valid", "validation", "val", "dev", "test"}
@@ -60,6 +60,7 @@ def load_dataset(
 def _read_file(path: Path, columns: Sequence[str] | None, seed: int) -> Dataset:
     if not (facts := read_triples(path, columns)):
         raise InputError(f"{path}: holds no facts")
+    warn_of_a_header(path, facts)
     return _reported(path, Dataset.from_facts(facts, seed))
 
 
@@ -70,6 +71,7 @@ def _read_folder(folder: Path, columns: Sequence[str] | None) -> Dataset:
     train = read_triples(folder / "train.txt", columns) + optional("facts.txt")
     if not train:
         raise InputError(f"{folder / 'train.txt'}: holds no facts")
+    warn_of_a_header(folder / "train.txt", train)
     dataset = Dataset.from_triples(train, optional("valid.txt"), optional("test.txt"))
     for path in sorted(folder.iterdir()):
         if path.stem.lower() in _SPLIT_NAMES and path.name not in (*SPLIT_FILES, "facts.txt"):

@@ -20,12 +20,17 @@ _SAMPLE = 50  # rows that decide the separator
 def read_rows(path: Path, width: int) -> Iterator[Row]:
     """The rows that are not blank, without spaces around cells or empty cells at the end.
 
-    The separator is the one that most often gives rows of one length, of at least `width`.
+    The separator is the tab if most rows have one. Otherwise it is the one that most often gives
+    rows of one length, of at least `width`.
     """
-    text = read_text(path)
+    text = read_text(path).replace("\n\ufeff", "\n")  # Files that were joined have several marks.
     if (zero := text.find("\0")) >= 0:
         line = text.count("\n", 0, zero) + 1
         raise InputError(f"{path}:{line}: the file is not UTF-8 text; save it as UTF-8")
+
+    tabbed = [len(cells) > 1 for _, cells in islice(_rows(text[: 2**16], "\t", path), _SAMPLE)]
+    if 2 * sum(tabbed) > len(tabbed):
+        return _rows(text, "\t", path)
 
     def regularity(separator: str) -> int:
         sample = islice(_rows(text[: 2**16], separator, path), _SAMPLE)

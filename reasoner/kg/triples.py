@@ -37,13 +37,17 @@ def read_triples(path: Path, columns: Sequence[str] | None = None) -> list[Tripl
     """
     if is_rdf(path):
         return read_rdf(path)
-    triples = [triple for _, triple in numbered_triples(path, columns)]
-    if len(triples) > _TITLE_ROWS and _stands_apart(triples):
+    return [triple for _, triple in numbered_triples(path, columns)]
+
+
+def warn_of_a_header(path: Path, triples: list[Triple]) -> None:
+    """If no later fact has any name of the first."""
+    later = chain.from_iterable(islice(triples, 1, None))
+    if len(triples) > _TITLE_ROWS and not is_rdf(path) and set(triples[0]).isdisjoint(later):
         _log.warning(
             "warning: %s: %s is read as a fact; if it is a header, give its names as --columns",
             *(path, ", ".join(triples[0])),
         )
-    return triples
 
 
 def numbered_triples(
@@ -77,6 +81,7 @@ def _layout(path: Path, top: list[Row], columns: list[str]) -> _Layout:
             places.count(None) == 1
             and len(cells) >= 3
             and (number == top[0][0] or len(top[0][1]) < 3)
+            and not _recurs(cells, places, top)
         ):
             if len(cells) > 3 and not columns:
                 raise InputError(
@@ -85,6 +90,10 @@ def _layout(path: Path, top: list[Row], columns: list[str]) -> _Layout:
                 )
             places[places.index(None)] = min({0, 1, 2} - {*places})
             places = by_position if columns else places
+            _log.warning(
+                "warning: %s:%d: %s is read as a header, with the relation in column %d",
+                *(path, number, ", ".join(cells), (places[1] or 0) + 1),
+            )
         if None not in places:
             return _Layout([p for p in places if p is not None], len(cells), (number, cells))
     if columns and None in by_position:
@@ -97,10 +106,18 @@ def _places(names: list[str]) -> list[int | None]:
     return [next((names.index(w) for w in words if w in names), None) for words in _ROLES.values()]
 
 
+def _recurs(cells: list[str], places: list[int | None], rows: list[Row]) -> bool:
+    """Whether another row has one of the usual names in the same column, as facts would."""
+    named = {(place, cells[place]) for place in places if place is not None}
+    return any(other != cells and not named.isdisjoint(enumerate(other)) for _, other in rows)
+
+
 def _triple(path: Path, number: int, cells: list[str], layout: _Layout) -> Triple:
     if not max(layout.places) < len(cells) <= layout.width:
         hint = (
-            "; for a table with more columns, give --columns" if len(cells) > layout.width else ""
+            "; for a table with more columns, give --columns"
+            if len(cells) > layout.width
+            else "; a cell is missing or empty"
         )
         raise InputError(
             f"{path}:{number}: expected head, relation and tail in {layout.width} cells, found"
@@ -116,8 +133,3 @@ def _triple(path: Path, number: int, cells: list[str], layout: _Layout) -> Tripl
     if "\n" in head + relation + tail:
         raise InputError(f"{path}:{number}: a name runs over several lines; is a quote left open?")
     return triple
-
-
-def _stands_apart(triples: list[Triple]) -> bool:
-    """Whether no later fact has any name of the first."""
-    return set(triples[0]).isdisjoint(chain.from_iterable(islice(triples, 1, None)))

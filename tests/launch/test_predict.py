@@ -74,10 +74,12 @@ def test_queries_are_answered_in_order_with_real_facts(home):
 
 
 def test_labels_are_shown_and_understood(home):
-    (home / "labels.csv").write_text("007,Bond\np_land1,Oz\n")
-    assert "1. citizen('Bond', 'Oz')" in predict(
+    (home / "labels.csv").write_text("007,Bond\np_land1,Oz\ncitizen,subject of\n")
+    assert "1. 'subject of'('Bond', 'Oz')" in predict(
         home, "--labels=labels.csv", "--query=citizen('Bond', X)"
     )
+    twice = ["--labels=labels.csv", "--relation=citizen", "--relation=subject of", "--missing=3"]
+    assert predict(home, *twice, "--format=tsv").count("Bond") == 1
 
 
 def test_missing_facts_stay_text_in_a_table(home):
@@ -95,6 +97,19 @@ def test_rules_carry_over_to_other_entities(home):
     assert metrics["standard"]["queries"] == 46
 
 
+def test_facts_that_the_run_learned_from_are_not_test_facts(home):
+    dataset, _ = stored(home)
+    (home / "splits").mkdir()
+    for name, facts in (
+        ("train", dataset.train[5:]),
+        ("test", np.r_[dataset.train[:5], dataset.test]),
+    ):
+        rows = ("\t".join(fact) + "\n" for fact in dataset.vocabulary.decode(facts))
+        (home / f"splits/{name}.txt").write_text("".join(rows), encoding="utf-8")
+    (metrics,) = lines(predict(home, "--graph=splits", "--evaluate", "--format=jsonl"))
+    assert metrics["tail"]["queries"] == len(dataset.test)
+
+
 @pytest.mark.parametrize(
     ("argument", "cause"),
     [
@@ -102,11 +117,12 @@ def test_rules_carry_over_to_other_entities(home):
         ("--query=citizens(p1, X)", "did you mean citizen"),
         ("--query=citizen(Paris, X)", "write 'Paris'"),
         ("--query=citizen(X, Y)", "--missing"),
+        ("--missing=1 --labels=mine.pl", "no label for any"),
         ("--top_k=3", "give one of"),
     ],
 )
 def test_a_bad_query_is_explained(home, argument, cause):
-    assert cause in predict(home, argument, status=2)
+    assert cause in predict(home, *re.split(" (?=--)", argument), status=2)
 
 
 def stored(home):

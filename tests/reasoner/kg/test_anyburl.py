@@ -25,8 +25,9 @@ def test_every_shape_is_read_with_the_graphs_names(tmp_path, text):
     )
 
 
-def test_a_rule_about_self_loops_is_left_out_with_a_warning(tmp_path, caplog):
-    (tmp_path / "rules").write_text(TEXT + "2\t2\t1\tin(X,me_myself_i) <= in(X,a)")
+@pytest.mark.parametrize("head", ["in(X,me_myself_i)", "in(X,nowhere)"])
+def test_a_self_loop_or_an_unknown_name_is_left_out_with_a_warning(tmp_path, caplog, head):
+    (tmp_path / "rules").write_text(f"{TEXT}2\t2\t1\t{head} <= in(X,a)")
     assert len(read_anyburl(tmp_path / "rules", NAMES)) == len(RULES)
     assert "rules:5" in caplog.text
 
@@ -41,7 +42,7 @@ def test_a_rule_about_self_loops_is_left_out_with_a_warning(tmp_path, caplog):
     ],
 )
 def test_a_bad_line_is_named(tmp_path, line, cause):
-    (tmp_path / "rules").write_text(TEXT + line)
+    (tmp_path / "rules").write_text("\n" * 4 + line)
     with pytest.raises(InputError, match=f"rules:5: .*{cause}"):
         read_anyburl(tmp_path / "rules", NAMES)
 

@@ -52,7 +52,10 @@ def test_any_iterable_of_triples_makes_a_graph():
     assert dataset.vocabulary.decode(dataset.facts) == [("1", "2", "3"), ("a", "r", "7")]
 
 
-@pytest.mark.parametrize("row", ["abc", ("a", "r"), ("a", "r", None), ("a", "r", ""), (1.0, 2, 3)])
+@pytest.mark.parametrize(
+    "row",
+    ["abc", ("a", "r"), ("a", "r", None), ("a", "r", ""), (1.0, 2, 3), dict.fromkeys("hrt", "a")],
+)
 def test_what_is_no_triple_is_refused(row):
     with pytest.raises(InputError, match="not a head, a relation and a tail"):
         Dataset.from_triples([row])

@@ -77,6 +77,14 @@ def test_a_known_fact_is_no_evidence_for_itself():
         predictor.check(("anne", "likes", "tea"))
 
 
+def test_priors_alone_list_no_missing_fact():
+    dataset = Dataset.from_triples([(1, "knows", 2), (3, "knows", 4), (3, "likes", 4)])
+    rules = rule_set(dataset, "likes(X, Y) :- knows(X, Y).")
+    predictor = Predictor(dataset.train, RuleSet(rules.vocabulary, rules, {2: {"frequency": 30}}))
+    assert [each.fact for each in predictor.missing(9, "likes")] == [("1", "likes", "2")]
+    assert [each.fact[2] for each in predictor.answer(1, "likes", None)] == ["4", "2"]
+
+
 def test_probabilities_compare_across_relations():
     """Both rules have one weight. Of their new predictions, 80% and 20% are held-out facts."""
     train, held_out = [], []

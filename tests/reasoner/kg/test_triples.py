@@ -6,6 +6,7 @@ import pytest
 
 from reasoner import InputError, LimitError, text
 from reasoner.kg import load_dataset
+from reasoner.kg.rdf import read_rdf_labels
 from reasoner.kg.triples import read_triples
 
 FACTS = [
@@ -41,7 +42,7 @@ def read(tmp_path, content, name="facts.txt", **options):
         table(FACTS, quoting=csv.QUOTE_ALL).replace('","', '" , "'),
         table([["Our facts", "", ""], [], ["Head", "RELATION", "tail"], *FACTS]),
         ("Subject\tPredicate\tObject\n" + CLEAN).replace(
-            "X\tr", "Subject\tPredicate\tObject\nX\tr"
+            "X\tr", "\ufeffSubject\tPredicate\tObject\nX\tr"
         ),
         table([["source", "target", "type"], *((h, t, r) for h, r, t in FACTS)]),
         table(
@@ -66,8 +67,21 @@ def test_columns_settle_other_tables(tmp_path, header, columns):
 
 
 def test_a_first_row_like_no_other_gets_a_warning(tmp_path, caplog):
-    assert len(read(tmp_path, "who,what,whom\n" + "a,r,b\n" * 20)) == 21
+    (tmp_path / "facts.csv").write_text("who,what,whom\n" + "a,r,b\n" * 20)
+    assert len(load_dataset(tmp_path / "facts.csv").facts) == 2
     assert "who, what, whom is read as a fact" in caplog.text
+
+
+def test_two_usual_names_make_a_header_with_a_warning_unless_facts_use_them(tmp_path, caplog):
+    assert read(tmp_path, "a,subject,object\nb,subject,maths")[0] == ("a", "subject", "object")
+    assert not caplog.text
+    assert read(tmp_path, "kind,subject,object\nr,a,b") == [("a", "r", "b")]
+    assert "is read as a header, with the relation in column 1" in caplog.text
+
+
+def test_commas_in_names_do_not_hide_a_short_row_between_tabs(tmp_path):
+    with pytest.raises(InputError, match=r"facts.txt:3: .*missing or empty"):
+        read(tmp_path, "a, b, c\tr\td\ne, f, g\tr\th\ni, j, k\tr\n")
 
 
 @pytest.mark.parametrize(
@@ -108,6 +122,9 @@ def test_rdf_keeps_resources_and_counts_literals(tmp_path, caplog):
         ("urn:x:a", "urn:x:r", "urn:x:b"),
     ]
     assert "left out 1 " in caplog.text
+    labels = '<urn:a> <http://www.w3.org/2000/01/rdf-schema#label> "Ä"@de, "A"@en-GB, "À"@fr .'
+    (tmp_path / "labels.ttl").write_text(labels + turtle[1:], encoding="utf-8")
+    assert read_rdf_labels(tmp_path / "labels.ttl") == {"urn:a": "A"}
     with pytest.raises(InputError, match=r"facts.nt:2: "):
         read(tmp_path, "<urn:a> <urn:r> <urn:b> .\n<urn:a> r <urn:b> .", "facts.nt")
 
