@@ -1,0 +1,85 @@
+"""Runs an experiment of one of the two papers. Run again, it reuses finished runs and resumes.
+
+Usage: python -m launch.reproduce --table=NAME [--flag=value ...]
+
+It writes NAME.md, NAME.json and NAME.png into --workdir, with the paper's figures beside ours.
+"""
+
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from absl import flags
+
+from launch import command, signals
+from launch.reproduce import grid_tables, horn_tables
+from launch.reproduce.lab import Lab
+from launch.reproduce.table import Table
+from reasoner.errors import InputError
+from reasoner.settings import EFFORTS
+from reasoner.suggestions import did_you_mean
+
+TABLES: dict[str, Callable[[Lab], Table]] = {
+    "grid-main": grid_tables.accuracy,
+    "grid-rule-types": grid_tables.rule_types,
+    "grid-alpha": grid_tables.alpha,
+    "grid-rl": grid_tables.rewards,
+    "grid-sources": grid_tables.sources,
+    "grid-size": grid_tables.size,
+    "grid-cost": grid_tables.cost,
+    "grid-structure": grid_tables.structure,
+    "horn-main": horn_tables.strategies,
+    "horn-ablation": horn_tables.ablation,
+    "horn-consistency": horn_tables.consistency,
+}
+
+FLAGS = flags.FlagValues()
+flags.DEFINE_string("table", None, "The experiment.", flag_values=FLAGS)
+flags.DEFINE_bool("list", False, "Name the tables.", flag_values=FLAGS)
+flags.DEFINE_string("workdir", "runs/reproduce", "For tables and their runs.", flag_values=FLAGS)
+flags.DEFINE_string(
+    "seeds",
+    None,
+    "How many, from 0; or with a comma, which. Default: five, and one on a large graph.",
+    flag_values=FLAGS,
+)
+flags.DEFINE_list(
+    "datasets", None, "Graphs, in place of a table's own; for horn, sizes.", flag_values=FLAGS
+)
+flags.DEFINE_enum("effort", "standard", list(EFFORTS), "Of every run.", flag_values=FLAGS)
+command.define_data_dir(FLAGS)
+
+
+def main() -> int:
+    if FLAGS.list:
+        for name, experiment in TABLES.items():
+            print(f"{name:17} {_title(experiment)}")
+        return command.DONE
+    if FLAGS.table not in TABLES:
+        hint = did_you_mean(FLAGS.table or "", TABLES)
+        raise InputError(f"--table must be one of the names that --list gives{hint}")
+    signals.catch()
+    workdir = Path(FLAGS.workdir).expanduser()
+    lab = Lab(workdir, FLAGS.effort, FLAGS.data_dir, FLAGS.datasets, _seeds(FLAGS.seeds))
+    table = TABLES[FLAGS.table](lab)
+    print(table.write(workdir, FLAGS.table, _title(TABLES[FLAGS.table]), FLAGS.effort), end="")
+    return command.DONE
+
+
+def _title(experiment: Callable[[Lab], Table]) -> str:
+    return str(experiment.__doc__).partition("\n")[0].removesuffix(".")
+
+
+def _seeds(text: str | None) -> Sequence[int] | None:
+    if text is None:
+        return None
+    numbers = [part.strip() for part in text.removesuffix(",").split(",")]
+    if all(number.isdecimal() for number in numbers):
+        seeds = sorted(set(map(int, numbers))) if "," in text else range(int(text))
+        if seeds:
+            return seeds
+    raise InputError(f"--seeds must be a count from 1, or seeds with commas, not {text!r}")
+
+
+if __name__ == "__main__":
+    sys.exit(command.run(main, FLAGS, __doc__, sys.argv[1:]))

@@ -1,0 +1,261 @@
+"""GRiD's experiments. The first line of a function's docstring is its table's title."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from grid_jax.config import Config
+from launch.grid_run import GridRun
+from launch.reproduce import published, reweighing
+from launch.reproduce import structure as indicators
+from launch.reproduce.lab import Graph, Lab
+from launch.reproduce.table import Mean, Plot, Row, Table
+from reasoner import storage
+from reasoner.kg import RuleSet, evaluate
+
+_ALL = ("family", "kinship", "umls", "wn18rr", "fb15k-237")
+_RETRAINED = ("umls", "wn18rr")
+_REWEIGHED = ("umls", "wn18rr", "fb15k-237")
+_ALPHAS = (0.0, 0.1, 0.2, 0.3, 0.5, 0.7, 1.0)
+_EVALUATIONS = ("standard", "tail", "paper")
+
+_COMPARABLE = "GRiD's MRR compares with `paper`, though its splits differ."
+_EQUAL_SUPPLY = (
+    "Each run of the full method has a quarter of the default candidates, and eight samples for"
+    " each, so that either source can fill the quota. Candidates are the distinct rules that were"
+    " weighed."
+)
+
+
+def accuracy(lab: Lab) -> Table:
+    """GRiD's Tables 1 and 6: accuracy of both methods."""
+    rows = []
+    for graph in lab.graphs(_ALL):
+        for split, extra in (("standard", {}), ("9:1", {"resplit": True})):
+            for method in ("paper", "full"):
+                metrics = _metrics(lab.grid(graph, method=method, **extra))
+                hits = {f"Hits@{k}": _mean(metrics, "standard", f"hits@{k}") for k in (1, 10)}
+                mrr, theirs = published.MRR.get(graph.name), None
+                if mrr and extra and method == "paper":
+                    theirs = Mean(mrr, published.INTERVAL[graph.name], [])
+                row = {"Data": graph.name, "Split": split, "Method": method, "Seeds": len(metrics)}
+                rows.append(row | _mrrs(metrics) | hits | {"GRiD": theirs})
+    return Table(
+        "Test MRR under each evaluation; hits are under `standard`. A 9:1 split is drawn by the"
+        " seed. GRiD's MRR compares with `paper` on those.",
+        rows,
+        Plot("Data", "standard", ("Method", "Split")),
+    )
+
+
+def rule_types(lab: Lab) -> Table:
+    """GRiD's Table 2: chains, graph-like rules and both."""
+    rows = []
+    for graph in lab.graphs(_REWEIGHED):
+        for kind, theirs in published.RULE_TYPES.items():
+            metrics = _of_type(lab, graph, kind)
+            row = {"Data": graph.name, "Type": kind, "Rules": round(_mean(metrics, "rules").mean)}
+            rows.append(row | _mrrs(metrics) | {"GRiD": theirs.get(graph.name)})
+    return Table(
+        "Test MRR with the best rules of a run of `--method=paper`. In each row, a relation has as"
+        f" many rules as it has of its rarer type; `both` takes half of each. {_COMPARABLE}",
+        rows,
+        Plot("Data", "standard", ("Type",)),
+    )
+
+
+def alpha(lab: Lab) -> Table:
+    """GRiD's Figure 4: the fusion weight."""
+    rows = []
+    for graph in lab.graphs(_REWEIGHED):
+        for value in _ALPHAS:
+            change = partial(reweighing.with_alpha, old=Config.alpha, new=value)
+            metrics = _reweighed(lab, graph, f"alpha={value}", change)
+            rows.append({"Data": graph.name, "Alpha": value} | _mrrs(metrics))
+    return Table(
+        "Test MRR with the rules and Scores of a run of `--method=paper`, which were chosen at"
+        f" {Config.alpha}. At 0 only chains count, and at 1 only graph-like rules. GRiD prints no"
+        " figures; it finds 0.1 to 0.2 best.",
+        rows,
+        Plot("Alpha", "standard", ("Data",), lines=True),
+    )
+
+
+def rewards(lab: Lab) -> Table:
+    """GRiD's Figure 5: what fine-tuning adds."""
+    rows = []
+    for graph in lab.graphs(_RETRAINED):
+        full = _equal_supply(lab, graph)
+        variants: dict[tuple[str, str], dict[str, Any]] = {
+            ("paper", "none"): {"method": "paper", "reinforce_steps": 0},
+            ("paper", "sum"): {"method": "paper", "reward": "sum"},
+            ("paper", "geometric mean"): {"method": "paper"},
+            ("full", "none"): full | {"source": "generated", "tuning_steps": 0},
+            ("full", "gain"): full | {"source": "generated"},
+            ("full", "walks, no model"): full | {"source": "walks"},
+        }
+        for (method, reward), settings in variants.items():
+            runs = lab.grid(graph, **settings)
+            row = {"Data": graph.name, "Method": method, "Reward": reward}
+            rows.append(row | {"Candidates": _candidates(runs)} | _mrrs(_metrics(runs)))
+    return Table(
+        "Test MRR with generated rules only, except in the rows of walks. GRiD prints no figures;"
+        " on YAGO3-10 it finds that fine-tuning adds about 10%, and that the geometric mean beats"
+        f" the sum. {_EQUAL_SUPPLY}",
+        rows,
+        Plot("Data", "standard", ("Method", "Reward")),
+    )
+
+
+def sources(lab: Lab) -> Table:
+    """The full method: walks against generated rules, and paths against all shapes."""
+    variants: dict[str, dict[str, Any]] = {
+        "walks": {"source": "walks"},
+        "generated": {"source": "generated"},
+        "both": {},
+        "both, paths only": {"graph_like": False},
+    }
+    rows = []
+    for graph in lab.graphs(_ALL[1:]):
+        for name, settings in variants.items():
+            runs = lab.grid(graph, **_equal_supply(lab, graph), **settings)
+            metrics = _metrics(runs)
+            row = {"Data": graph.name, "Source": name, "Seeds": len(runs)}
+            rows.append(
+                row | {"Candidates": _candidates(runs)} | _mrrs(metrics, "standard", "tail")
+            )
+    return Table(
+        f"Test MRR. All rows have types, constants and priors. {_EQUAL_SUPPLY}",
+        rows,
+        Plot("Data", "standard", ("Source",)),
+    )
+
+
+def size(lab: Lab) -> Table:
+    """GRiD's Table 3: the number of variables in a body."""
+    rows = []
+    for graph in lab.graphs(_RETRAINED):
+        for limit, theirs in published.SIZE.items():
+            other = {} if limit == Config.max_variables else {"max_variables": limit}
+            metrics = _metrics(lab.grid(graph, method="paper", **other))
+            row = {"Data": graph.name, "S": limit}
+            rows.append(row | _mrrs(metrics) | {"GRiD": theirs.get(graph.name)})
+    return Table(
+        f"Test MRR of `--method=paper`. {_COMPARABLE}", rows, Plot("Data", "standard", ("S",))
+    )
+
+
+def cost(lab: Lab) -> Table:
+    """GRiD's Table 4: time and memory."""
+    rows: list[Row] = []
+    for graph in lab.graphs(_ALL):
+        for method in ("paper", "full"):
+            costs = [_costs(run) for run in lab.grid(graph, method=method)]
+            means = {name: _known_mean(each[name] for each in costs) for name in costs[0]}
+            rows.append({"Data": graph.name, "System": method} | means)
+        if graph.name in published.MRR:
+            theirs = {name: published.COST.get(name, {}).get(graph.name) for name in means}
+            rows.append({"Data": graph.name, "System": "GRiD, on a GPU"} | theirs)
+    return Table(
+        "The total is the sum of all stages, evaluation included. Memory is resident in all"
+        " processes together; GRiD's is on its GPU. GRiD gives training times only by epoch, and"
+        " not its numbers of epochs.",
+        rows,
+        Plot("Data", "Total, s", ("System",), log=True),
+    )
+
+
+def structure(lab: Lab) -> Table:
+    """GRiD's Table 7: structure, and where graph-like rules help."""
+    rows: list[Row] = []
+    for graph in lab.graphs(_ALL):
+        chains, others = (_of_type(lab, graph, kind) for kind in ("chains", "graph-like"))
+        shares = {
+            "Chains better": Mean.of(map(_share_better, chains, others)),
+            "Graph-like better": Mean.of(map(_share_better, others, chains)),
+        }
+        ours = indicators.indicators(graph.dataset.known)
+        rows.append({"Data": graph.name, "Source": "here"} | ours | shares)
+        if graph.name in published.MRR:
+            theirs = {name: each[graph.name] for name, each in published.STRUCTURE.items()}
+            rows.append({"Data": graph.name, "Source": "GRiD"} | theirs)
+    return Table(
+        f"Over the facts of all splits. {indicators.DEFINITIONS} One type of rule is better for a"
+        " relation if it alone gives the higher `standard` test MRR, with as many rules of each.",
+        rows,
+        Plot("Data", "Graph-like better", ("Source",)),
+    )
+
+
+def _equal_supply(lab: Lab, graph: Graph) -> dict[str, Any]:
+    candidates = max(1, Config.for_dataset(graph.dataset, lab.effort).candidates // 4)
+    return {"method": "full", "candidates": candidates, "samples": 8 * candidates}
+
+
+def _of_type(lab: Lab, graph: Graph, kind: str) -> list[dict[str, Any]]:
+    return _reweighed(lab, graph, kind, partial(reweighing.of_type, kind=kind))
+
+
+def _reweighed(
+    lab: Lab, graph: Graph, name: str, change: Callable[[RuleSet], RuleSet]
+) -> list[dict[str, Any]]:
+    def measure(folder: Path) -> dict[str, Any]:
+        run = GridRun(str(folder))
+        rules = change(run.rules())
+        return evaluate(run.dataset, rules) | {"rules": len(rules)}
+
+    runs = lab.grid(graph, method="paper")
+    return [lab.remember(run / "eval" / f"{name}.json", partial(measure, run)) for run in runs]
+
+
+def _share_better(these: dict[str, Any], those: dict[str, Any]) -> float:
+    pairs = zip(these["by_relation"].values(), those["by_relation"].values(), strict=True)
+    return sum(a["mrr"] > b["mrr"] for a, b in pairs) / len(these["by_relation"])
+
+
+def _costs(run: Path) -> dict[str, float | None]:
+    seconds = storage.read_json(run / "metrics.json")["seconds"]
+
+    def spent(*kinds: str) -> float:
+        return sum(time for stage, time in seconds.items() if stage.partition("-")[0] in kinds)
+
+    rounds = sum(stage.startswith("generate") for stage in seconds)
+    bodies = rounds * storage.read_json(run / "config.json")["settings"]["samples"]
+    memory = run / "memory.json"
+    return {
+        "Corpus, s": spent("corpus"),
+        "Pre-training, s": spent("pretrain"),
+        "Fine-tuning, s": spent("reinforce", "tune"),
+        "100 bodies, s": 100 * spent("generate") / bodies if bodies else None,
+        "Total, s": sum(seconds.values()),
+        "Peak, GB": storage.read_json(memory)["peak_bytes"] / 1e9 if memory.exists() else None,
+    }
+
+
+def _candidates(runs: list[Path]) -> int | None:
+    records = (
+        record for run in runs for _, record in storage.read_json_lines(run / "training.jsonl")
+    )
+    rounds: dict[int, list[int]] = {}
+    for record in records:
+        if record["stage"] == "weigh":
+            rounds.setdefault(record["step"], []).append(record["candidates"])
+    return round(sum(Mean.of(each).mean for each in rounds.values())) or None
+
+
+def _metrics(runs: list[Path]) -> list[dict[str, Any]]:
+    return [storage.read_json(run / "metrics.json") for run in runs]
+
+
+def _mrrs(metrics: list[dict[str, Any]], *evaluations: str) -> Row:
+    return {name: _mean(metrics, name, "mrr") for name in evaluations or _EVALUATIONS}
+
+
+def _mean(metrics: list[dict[str, Any]], key: str, figure: str | None = None) -> Mean:
+    return Mean.of(each[key] if figure is None else each[key][figure] for each in metrics)
+
+
+def _known_mean(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return Mean.of(known).mean if known else None

@@ -1,0 +1,142 @@
+"""The Horn paper's experiments. The first line of a function's docstring is its table's title."""
+
+import random
+import statistics
+from functools import partial
+from typing import Any
+
+from horn_jax import diagnostics
+from horn_jax.config import Config
+from horn_jax.examples import collect_examples
+from horn_jax.synthetic import draw_vocabulary, synthetic_program
+from horn_jax.triplets import as_features, draw_triplets
+from launch.reproduce import published
+from launch.reproduce.lab import Lab
+from launch.reproduce.table import Mean, Plot, Row, Table
+from reasoner import storage
+from reasoner.hooks import Hooks
+from reasoner.prover import Program
+from reasoner.prover.guide import Lexicon
+
+_MAX_NODES = 100_000  # as in launch.horn
+_IDEAS = ("hard_samples", "balanced_triplets", "repeated_terms")
+_GUIDED = ("min_goal", "guided")
+
+_PROGRAMS = (
+    "Each seed gives a synthetic program and 100 test queries. A query fails at"
+    f" {_MAX_NODES:,} nodes, and counts in the mean. The paper's programs are not published, and"
+    " its caps are 10 to 1,000 times as high."
+)
+
+
+def strategies(lab: Lab) -> Table:
+    """The Horn paper's Table 1: nodes by strategy."""
+    rows = []
+    for size in lab.sizes((250, 375, 500)):
+        runs = _with_ideas(lab, size, "all")
+        results = {name: [run[name] for run in runs] for name in runs[0]}
+        earlier = _with_ideas(lab, size, "none")
+        results["min_goal, earlier embedding"] = [run["min_goal"] for run in earlier]
+        for name, each in results.items():
+            theirs = published.NODES.get((name, size), (None,) * 3)
+            columns = ("Paper's mean", "Paper's median", "Paper's fails")
+            row = {"Size": size, "Strategy": name} | _summary(each)
+            rows.append(row | dict(zip(columns, theirs, strict=True)))
+    return Table(
+        f"{_PROGRAMS} The median, fails and seconds are means over programs.",
+        rows,
+        Plot("Size", "Mean nodes", ("Strategy",), log=True),
+    )
+
+
+def ablation(lab: Lab) -> Table:
+    """The Horn paper's Table 2: each of its three ideas alone."""
+    rows = []
+    for size in lab.sizes((250,)):
+        for idea, theirs in published.ABLATION.items():
+            runs = _with_ideas(lab, size, idea)
+            row = {"Size": size, "Ideas": idea} | _summary([run["min_goal"] for run in runs])
+            guided = Mean.of(run["guided"]["mean_nodes"] for run in runs)
+            paper = theirs if size == 250 else None
+            rows.append(row | {"Mean nodes of guided": guided, "Paper's mean": paper})
+    return Table(
+        f"Under `min_goal`, with the same programs and queries in every row. {_PROGRAMS}",
+        rows,
+        Plot("Ideas", "Mean nodes", ("Size",), log=True),
+    )
+
+
+def consistency(lab: Lab) -> Table:
+    """The Horn paper's Table 3: several encoders, each with several programs."""
+    rows, theirs, count = [], "", len(lab.program_seeds)
+    for size in lab.sizes((250,)):
+        for seed in lab.program_seeds:
+            programs = ",".join(map(str, lab.program_seeds))
+            path = lab.workdir / "runs" / f"encoder-{lab.effort}-{size}-{seed}-on-{programs}.json"
+            runs = lab.remember(path, partial(_one_encoder, lab, size, seed))["programs"]
+            nodes = [run["strategies"]["min_goal"]["mean_nodes"] for run in runs]
+            rows.append(
+                {
+                    "Size": size,
+                    "Encoder": seed,
+                    "Least": min(nodes),
+                    "Most": max(nodes),
+                    "Mean nodes": statistics.fmean(nodes),
+                    "Deviation": statistics.stdev(nodes) if count > 1 else None,
+                    "Total variation": runs[0]["tv_distance"],
+                    "Semantic match": statistics.fmean(run["semantic_match"] for run in runs),
+                }
+            )
+        if size in published.CONSISTENCY:
+            theirs += f" At size {size}, the paper's encoders have {published.CONSISTENCY[size]}."
+    return Table(
+        f"Mean nodes of `min_goal` on each of {count} programs over one vocabulary, with a scorer"
+        f" for each encoder and program. {_PROGRAMS}{theirs}",
+        rows,
+        Plot("Encoder", "Mean nodes", ("Size",), log=True),
+    )
+
+
+def _summary(results: list[dict[str, Any]]) -> Row:
+    figures = {"Median": "median_nodes", "Fails": "fails", "Seconds": "seconds"}
+    means = {name: statistics.fmean(each[key] for each in results) for name, key in figures.items()}
+    return {"Mean nodes": Mean.of(each["mean_nodes"] for each in results), **means}
+
+
+def _with_ideas(lab: Lab, size: int, idea: str) -> list[dict[str, Any]]:
+    """For each program, the strategies' results with `all`, `none` or one of the paper's ideas."""
+    if idea == "all":
+        return [storage.read_json(run / "metrics.json")["strategies"] for run in lab.horn(size)]
+
+    def measure(seed: int) -> dict[str, Any]:
+        from horn_jax import learn
+
+        program, queries = synthetic_program(size, seed)
+        switches = {name: name == idea for name in _IDEAS}
+        config = Config.for_program(program, lab.effort, seed=seed, **switches)
+        guide = learn(program, config, queries=queries.train)
+        return diagnostics.evaluate(program, guide, queries, config, _MAX_NODES, Hooks(), _GUIDED)
+
+    folder = lab.workdir / "runs"
+    paths = {s: folder / f"horn-{lab.effort}-{size}-{s}-{idea}.json" for s in lab.program_seeds}
+    return [lab.remember(path, partial(measure, s))["strategies"] for s, path in paths.items()]
+
+
+def _one_encoder(lab: Lab, size: int, seed: int) -> dict[str, Any]:
+    from horn_jax.embedding import train_encoder
+    from horn_jax.scoring import train_scorer
+
+    vocabulary, hooks = draw_vocabulary(size, random.Random(size)), Hooks()
+    programs = [synthetic_program(size, each, vocabulary=vocabulary) for each in lab.program_seeds]
+    config = Config.for_program(programs[0][0], lab.effort, seed=seed)
+    together = Program([clause for program, _ in programs for clause in program.clauses])
+    lexicon = Lexicon.of(together, config.num_variables)
+    triplets = as_features(lexicon, draw_triplets(lexicon, config, config.triplets, "train"))
+    encoder, results = train_encoder(lexicon, triplets, config, hooks), []
+    for program, queries in programs:
+        examples = collect_examples(program, queries.train, config)
+        guide = train_scorer(program, encoder, examples, config, hooks)
+        results.append(
+            diagnostics.evaluate(program, guide, queries, config, _MAX_NODES, hooks, ["min_goal"])
+        )
+    return {"programs": results}

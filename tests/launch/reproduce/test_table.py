@@ -1,0 +1,18 @@
+import pytest
+
+from launch.reproduce.table import Mean, Plot, Table
+from reasoner import storage
+
+
+def test_an_interval_is_students():
+    assert Mean.of([1, 2, 3, 4, 5]).interval == pytest.approx(2.776 * (2.5 / 5) ** 0.5, rel=1e-3)
+    assert Mean.of([7]) == Mean(7, None, [7])
+
+
+def test_a_table_keeps_each_seed_and_a_users_name_stays_text(tmp_path):
+    row = {"Data": r"a|<b>$\x$", "MRR": Mean.of([0.5, 0.52]), "Rules": 1200, "Paper": None}
+    text = Table("How.", [row], Plot("Data", "MRR", ())).write(tmp_path, "t", "Title", "quick")
+    assert r"| a\|\<b\>$\\x$ | 0.510 ± 0.127 | 1,200 |  |" in text
+    assert (tmp_path / "t.md").read_text("utf-8") == text
+    assert storage.read_json(tmp_path / "t.json")["rows"][0]["MRR"]["values"] == [0.5, 0.52]
+    assert (tmp_path / "t.png").read_bytes().startswith(b"\x89PNG")
