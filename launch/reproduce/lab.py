@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from launch import command
-from launch.bench_timing import watching_memory
+from launch.bench.timing import watching_memory
 from reasoner import storage
 from reasoner.errors import InputError, LimitError
 from reasoner.kg import Dataset, load_dataset

@@ -4,8 +4,8 @@ import shutil
 import numpy as np
 import pytest
 
-from launch.bench_graph import scaled
-from launch.bench_timing import race
+from launch.bench.graph import scaled
+from launch.bench.timing import race
 from reasoner.kg import demo
 from tests.launch.jobs import run
 

@@ -1,0 +1,89 @@
+"""Measures speed and peak memory, beside a baseline in the same run.
+
+Usage: python -m launch.bench [--only=NAME,...] [--flag=value ...]
+
+On a graph: counting, ranking, fitting, generation and learning. The baseline is Algorithm 1 as
+printed, and gridhorn/N runs on N cores. For the prover: search, tabling and startup. The baseline
+is SWI-Prolog, and is left out where swipl is not on the PATH.
+"""
+
+import json
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+from absl import flags
+
+from launch import command
+from launch.bench import graph, prover
+from launch.bench.timing import Measurement
+from reasoner.errors import InputError
+from reasoner.kg import Dataset, load_dataset
+from reasoner.settings import EFFORTS
+
+FLAGS = flags.FlagValues()
+flags.DEFINE_list("only", None, "Benchmarks to run. Default: all of them.", flag_values=FLAGS)
+command.define_dataset(FLAGS)
+flags.DEFINE_string(
+    "rules", None, "A rules.jsonl or an AnyBURL file. Default: walks.", flag_values=FLAGS
+)
+flags.DEFINE_float(
+    "scale", 1.0, "Samples or multiplies the training facts.", 0.001, 100, flag_values=FLAGS
+)
+flags.DEFINE_enum(
+    "effort", "standard", list(EFFORTS), "Of `fitting` and `learning`.", flag_values=FLAGS
+)
+flags.DEFINE_string(
+    "kb", None, "The program for `tabling`. Default: a generated one.", flag_values=FLAGS
+)
+flags.DEFINE_integer("max_nodes", 100_000, "For a query of `search`.", 1, flag_values=FLAGS)
+flags.DEFINE_integer("repeats", 3, "Runs of each; the fastest counts.", 1, flag_values=FLAGS)
+flags.DEFINE_enum("format", "text", ["text", "jsonl"], "Of the results.", flag_values=FLAGS)
+
+
+@cache
+def _dataset() -> Dataset:
+    return graph.scaled(
+        load_dataset(FLAGS.dataset, FLAGS.data_dir, columns=FLAGS.columns), FLAGS.scale
+    )
+
+
+@cache
+def _paths() -> graph.Paths:
+    return graph.read_paths(_dataset(), _path(FLAGS.rules))
+
+
+def _path(flag: str | None) -> Path | None:
+    return Path(flag).expanduser() if flag else None
+
+
+BENCHMARKS: dict[str, Callable[[], list[Measurement]]] = {
+    "counting": lambda: graph.counting(_dataset(), _paths(), FLAGS.repeats),
+    "ranking": lambda: graph.ranking(_dataset(), _paths(), FLAGS.repeats),
+    "fitting": lambda: graph.fitting(_dataset(), FLAGS.effort, FLAGS.repeats),
+    "generation": lambda: graph.generation(_dataset(), FLAGS.repeats),
+    "learning": lambda: graph.learning(_dataset(), FLAGS.effort),
+    "search": lambda: prover.search(FLAGS.max_nodes, FLAGS.repeats),
+    "tabling": lambda: prover.tabling(_path(FLAGS.kb), FLAGS.repeats),
+    "startup": lambda: prover.startup(FLAGS.repeats),
+}
+
+
+def main() -> int:
+    names = FLAGS.only or list(BENCHMARKS)
+    if unknown := sorted(set(names) - BENCHMARKS.keys()):
+        raise InputError(f"no benchmark {unknown[0]!r}; there are {', '.join(BENCHMARKS)}")
+    for name in names:
+        for row in BENCHMARKS[name]():
+            if FLAGS.format == "jsonl":
+                print(json.dumps({"benchmark": name, **row._asdict()}), flush=True)
+            else:
+                cost = f"{row.seconds:8.2f} s {row.peak_bytes / 1e6:6,.0f} MB"
+                rate = f"{row.amount:>11,} {row.unit:8} {row.amount / row.seconds:>11,.0f} a second"
+                print(f"{name:10} {row.system:11} {cost} {rate}", flush=True)
+    return command.DONE
+
+
+if __name__ == "__main__":
+    sys.exit(command.run(main, FLAGS, __doc__, sys.argv[1:]))

@@ -1,0 +1,53 @@
+"""GRiD's Algorithm 1 as printed: one full chain of SciPy products for each rule."""
+
+from collections.abc import Mapping
+from functools import reduce
+from operator import matmul
+
+import numpy as np
+from scipy import sparse
+
+from reasoner.kg import Dataset
+from reasoner.kg.graph import oriented
+from reasoner.kg.plan import plan
+from reasoner.kg.ranking import places
+from reasoner.kg.rule import Rule
+from reasoner.kg.scoring import LAST
+
+
+def count(dataset: Dataset, rules: Mapping[Rule, float]) -> np.ndarray:
+    """[rules, 2] support and body size."""
+    matrices, counts = _matrices(dataset), []
+    for rule in rules:
+        body = _body(matrices, rule)
+        counts.append((body.multiply(matrices[2 * rule.relation]).nnz, body.nnz))
+    return np.array(counts)
+
+
+def rank(dataset: Dataset, rules: Mapping[Rule, float]) -> np.ndarray:
+    """[queries, 2] the best and worst rank of each test query, label by label."""
+    matrices, ranks = _matrices(dataset), []
+    for relation in np.unique(dataset.test[:, 1]).tolist():
+        tails, heads = (oriented(dataset.test, 2 * relation + end) for end in (0, 1))
+        scores = np.zeros((2, len(tails), dataset.graph.num_entities), np.float32)
+        for rule, weight in rules.items():
+            if rule.relation == relation:
+                body = _body(matrices, rule)
+                scores[0][body[tails[:, 0]].nonzero()] += weight
+                scores[1][body[:, heads[:, 0]].T.nonzero()] += weight
+        rows = np.arange(len(tails))
+        for end, (anchors, answers) in enumerate([tails.T, heads.T]):
+            if not matrices[2 * relation].diagonal().any():
+                scores[end, rows, anchors] = LAST
+            known = dataset.known.adjacency(2 * relation + end).matrix[anchors].nonzero()
+            ranks.append(places(scores[end], rows, answers, known))
+    return np.concatenate(ranks)
+
+
+def _matrices(dataset: Dataset) -> list[sparse.csr_array]:
+    graph = dataset.graph
+    return [graph.adjacency(label).matrix.astype(bool) for label in range(2 * graph.num_relations)]
+
+
+def _body(matrices: list[sparse.csr_array], rule: Rule) -> sparse.csr_array:
+    return reduce(matmul, (matrices[step] for step in plan(rule.body) if isinstance(step, int)))
