@@ -103,19 +103,22 @@ def _encode(content: Mapping[str, Any], indent: int | None = None) -> bytes:
     return (json.dumps(stamped, indent=indent, ensure_ascii=False, allow_nan=False) + "\n").encode()
 
 
-def _decode(text: str, place: str) -> dict[str, Any]:
-    try:
-        content = json.loads(text, parse_float=_finite, parse_constant=_finite)
-    except ValueError as error:
-        raise InputError(f"{place}: not valid JSON: {error}") from None
-    _check_version(content.pop("format_version", None) if type(content) is dict else None, place)
-    return content
-
-
 def _finite(text: str) -> float:
     if not math.isfinite(value := float(text)):
         raise ValueError(f"{text} is not a finite number")
     return value
+
+
+_DECODER = json.JSONDecoder(parse_float=_finite, parse_constant=_finite)
+
+
+def _decode(text: str, place: str) -> dict[str, Any]:
+    try:
+        content = _DECODER.decode(text)
+    except ValueError as error:
+        raise InputError(f"{place}: not valid JSON: {error}") from None
+    _check_version(content.pop("format_version", None) if type(content) is dict else None, place)
+    return content
 
 
 def _check_version(version: object, place: str) -> None:

@@ -76,7 +76,7 @@ class Workers(Generic[Context]):
         loads: Sequence[float],
     ) -> list[Arrays]:
         """The results in the order of the tasks. The heaviest task is started first."""
-        return self._start(Hooks(), "", function, tasks, loads)()
+        return self.start_stage("", function, tasks, loads)()
 
     def run_stage(
         self,
@@ -86,7 +86,7 @@ class Workers(Generic[Context]):
         loads: Sequence[float],
     ) -> list[Arrays]:
         """Like `map`, with progress. Results are stored, and stored ones are not made again."""
-        return self._start(self._hooks, stage, function, tasks, loads)()
+        return self.start_stage(stage, function, tasks, loads)()
 
     def start_stage(
         self,
@@ -95,18 +95,11 @@ class Workers(Generic[Context]):
         tasks: Sequence[Task],
         loads: Sequence[float],
     ) -> Callable[[], list[Arrays]]:
-        """Sets the workers going, and returns a function that finishes `run_stage`."""
-        return self._start(self._hooks, stage, function, tasks, loads)
+        """Sets the workers going, and returns a function that finishes `run_stage`.
 
-    def _start(
-        self,
-        hooks: Hooks,
-        stage: str,
-        function: Callable[[Context, Task], Arrays],
-        tasks: Sequence[Task],
-        loads: Sequence[float],
-    ) -> Callable[[], list[Arrays]]:
-        team = self._hooks.team
+        A stage without a name is neither shown nor stored.
+        """
+        team, hooks = self._hooks.team, self._hooks if stage else Hooks()
         # Members that divided the tasks differently would wait for ever for one that none took.
         team.check_agreement({f"the tasks of {stage or 'a step'}": hash(tuple(loads))})
         results = team.merge(hooks.load_parts(stage, len(tasks)))
