@@ -193,6 +193,12 @@ def test_a_proof_that_uses_a_learned_rule_says_so(home):
     assert "rests on uncertain rules" in run("prove", *flags, "--min_confidence=0.6", cwd=home)[0]
 
 
+def test_a_threshold_that_no_rule_reaches_gets_a_warning(home):
+    flags = ["--grid_run=run", "--query=citizen(X, Y)"]
+    assert "--min_confidence=1; the best" in run("prove", *flags, "--min_confidence=1", cwd=home)[1]
+    assert not run("prove", *flags, "--min_confidence=0.6", cwd=home)[1]
+
+
 def test_a_guide_is_trained_for_a_run_and_tested_on_its_test_facts(home):
     source = ["--grid_run=run", "--min_confidence=0.6"]
     small = ["--triplets=1000", "--epochs=1", "--scorer_steps=50", "--max_nodes=500"]
