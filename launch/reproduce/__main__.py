@@ -25,6 +25,7 @@ TABLES: dict[str, Callable[[Lab], Table]] = {
     "grid-alpha": grid_tables.alpha,
     "grid-rl": grid_tables.rewards,
     "grid-sources": grid_tables.sources,
+    "grid-noise": grid_tables.noise,
     "grid-size": grid_tables.size,
     "grid-cost": grid_tables.cost,
     "grid-structure": grid_tables.structure,

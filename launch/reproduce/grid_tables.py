@@ -40,6 +40,7 @@ def accuracy(lab: Lab) -> Table:
                 if mrr and extra and method == "paper":
                     theirs = Mean(mrr, published.INTERVAL[graph.name], [])
                 row = {"Data": graph.name, "Split": split, "Method": method, "Seeds": len(metrics)}
+                row["Rules"] = round(_mean(metrics, "rules").mean)
                 rows.append(row | _mrrs(metrics) | hits | {"GRiD": theirs})
     return Table(
         "Test MRR under each evaluation; hits are under `standard`. A 9:1 split is drawn by the"
@@ -129,6 +130,25 @@ def sources(lab: Lab) -> Table:
         f"Test MRR. All rows have types, constants and priors. {_EQUAL_SUPPLY}",
         rows,
         Plot("Data", "standard", ("Source",)),
+    )
+
+
+def noise(lab: Lab) -> Table:
+    """The full method: marginal against uniform noise, and fewer denoising steps."""
+    rows = []
+    for graph in lab.graphs(_RETRAINED):
+        for process, other in (("marginal", {}), ("uniform", {"noise": "uniform"})):
+            for steps in (Config.diffusion_steps, 5):
+                fewer = {} if steps == Config.diffusion_steps else {"diffusion_steps": steps}
+                settings = _equal_supply(lab, graph) | other | fewer
+                runs = lab.grid(graph, source="generated", **settings)
+                row = {"Data": graph.name, "Noise": process, "Steps": steps}
+                mrrs = _mrrs(_metrics(runs), "standard", "tail")
+                rows.append(row | {"Candidates": _candidates(runs)} | mrrs)
+    return Table(
+        f"Test MRR with generated rules only. {_EQUAL_SUPPLY}",
+        rows,
+        Plot("Data", "standard", ("Noise", "Steps")),
     )
 
 

@@ -45,6 +45,7 @@ def lab(runs, asked, tmp_path, monkeypatch):
         ("grid-alpha", 7, 1),
         ("grid-rl", 6, 6),
         ("grid-sources", 4, 4),
+        ("grid-noise", 4, 4),
         ("grid-size", 3, 3),
         ("grid-cost", 2, 2),
         ("grid-structure", 1, 1),
