@@ -28,7 +28,7 @@ def show(workdir: Path, results: Path, style: str) -> None:
     print(f"{label}:", ", ".join(f"{number:,} {name}" for name, number in data.items()), end="\n\n")
     show_metrics(metrics)
     if tops := metrics.get("missing"):
-        shares = ", ".join(f"{top['precision']:.0%} of the first {top['top']:,}" for top in tops)
+        shares = ", ".join(f"{top['precision']:.1%} of the first {top['top']:,}" for top in tops)
         print(f"\nTest facts among the likeliest missing facts: {shares}")
     rules = (results if (results / "rules.jsonl").exists() else workdir) / "rules.jsonl"
     if metrics["rules"]:
