@@ -158,7 +158,9 @@ def _fit(parts: list[Arrays], share: float) -> tuple[np.ndarray, np.ndarray]:
     )
     blocks = [part["signs"] for part in parts]
     design = sparse.hstack([np.concatenate(blocks), sparse.block_diag(blocks)], format="csr")
-    penalty = np.r_[np.full(len(SIGNS), 0.01), np.ones(design.shape[1] - len(SIGNS))]
+    # An example that stands for many is still only one, so a thinly sampled label departs less.
+    thinness = [part["weights"].mean() if len(part["weights"]) else 1 for part in parts]
+    penalty = np.r_[0.01, np.sqrt(thinness)].repeat(len(SIGNS))
     scale = (design.power(2).T @ found + 10 * penalty + 1) ** -0.5
 
     def objective(scaled: np.ndarray) -> tuple[float, np.ndarray]:
