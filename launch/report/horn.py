@@ -16,8 +16,8 @@ def write_report(
     with chart(charts, "Nodes by strategy") as axes:
         for name, row in metrics["strategies"].items():
             axes.ecdf(row["nodes"], label=name)
-        axes.set(xscale="log", xlabel="nodes", ylabel="share of queries with at most so many")
-        axes.legend(frameon=False)
+        axes.set(xscale="log", xlabel="nodes, at most", ylabel="share of queries")
+        axes.figure.legend(loc="outside right center", frameon=False)
     with chart(charts, "Distances between atoms") as axes:
         edges = np.histogram_bin_edges(np.concatenate(distances), 50)
         for name, sample in zip(("unify", "do not unify"), distances, strict=True):
