@@ -21,8 +21,8 @@ from reasoner import storage
 from reasoner.errors import InputError
 from reasoner.kg import Calibration, Dataset, RuleSet, calibrate, evaluate, load_dataset
 from reasoner.kg.evaluation import top_precision
-from reasoner.kg.prolog import read_rules
 from reasoner.kg.traits import AnyRule
+from reasoner.kg.user_rules import read_rules
 from reasoner.team import Team
 
 FLAGS = flags.FlagValues()

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from reasoner.errors import InputError
 from reasoner.kg.dataset import Vocabulary
-from reasoner.kg.prolog import check_not_a_name
 from reasoner.kg.rdf import is_rdf, read_rdf_labels
 from reasoner.kg.tables import read_rows
 from reasoner.kg.triples import numbered_triples
+from reasoner.kg.user_rules import check_not_a_name
 from reasoner.logic.parser import parse_query
 from reasoner.logic.terms import Var
 from reasoner.suggestions import did_you_mean

@@ -19,13 +19,14 @@ from launch.bench.timing import Measurement, Work, race
 from reasoner.errors import InputError
 from reasoner.hooks import Hooks
 from reasoner.kg import Dataset, RuleSet
-from reasoner.kg.anyburl import read_anyburl
+from reasoner.kg.anyburl import parse_anyburl
 from reasoner.kg.counts import count
 from reasoner.kg.evaluation import rank_test_facts
 from reasoner.kg.grounding import Budget
 from reasoner.kg.rule import Rule
 from reasoner.kg.scoring import Weight, Weighting
 from reasoner.storage import Arrays
+from reasoner.text import read_text
 from reasoner.workers import Workers
 
 Paths = Mapping[Rule, float]  # with their weights
@@ -69,7 +70,7 @@ def read_paths(dataset: Dataset, path: Path | None) -> Paths:
     elif path.suffix == ".jsonl":
         rules = {w.rule: w.counts.confidence for w in RuleSet.load(path, dataset.vocabulary)}
     else:
-        rules = read_anyburl(path, dataset.vocabulary)
+        rules = parse_anyburl(read_text(path), dataset.vocabulary, str(path))
     paths = sorted(rule for rule in rules if rule.shape == "linear")
     if not paths:
         raise InputError(f"{path or 'the graph'}: has no rule that is a path")

@@ -5,9 +5,9 @@ from reasoner.kg.dataset import Dataset
 from reasoner.kg.evaluation import evaluate
 from reasoner.kg.explanation import Reason
 from reasoner.kg.prediction import Prediction, Predictor
-from reasoner.kg.prolog import read_rules
 from reasoner.kg.rule_set import RuleSet
 from reasoner.kg.sources import load_dataset
+from reasoner.kg.user_rules import read_rules
 
 __all__ = [
     "Calibration",

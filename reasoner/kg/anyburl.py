@@ -3,7 +3,6 @@
 import logging
 import math
 from collections.abc import Iterator
-from pathlib import Path
 from string import ascii_uppercase
 
 from reasoner.errors import InputError
@@ -13,7 +12,6 @@ from reasoner.kg.rule import Rule
 from reasoner.kg.rule_set import RuleSet
 from reasoner.kg.traits import TraitRule
 from reasoner.logic.terms import Atom, Clause, Term, Var
-from reasoner.text import read_text
 
 _ITSELF = "me_myself_i"  # stands for the atom's other argument
 _VARIABLES = frozenset(ascii_uppercase)
@@ -21,19 +19,19 @@ _VARIABLES = frozenset(ascii_uppercase)
 _log = logging.getLogger(__name__)
 
 
-def read_anyburl(path: Path, vocabulary: Vocabulary) -> dict[Rule | TraitRule, float]:
+def parse_anyburl(text: str, vocabulary: Vocabulary, name: str) -> dict[Rule | TraitRule, float]:
     """Each rule with the confidence that the file gives it.
 
     A rule of a form that gridhorn lacks, or with a name that the graph lacks, is left out with a
     warning.
     """
     rules, left_out = {}, []
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    for number, line in enumerate(text.split("\n"), 1):
         if line.strip():
-            place = f"{path}:{number}"
-            texts, confidence = _parse(line.strip(), place)
+            place = f"{name}:{number}"
+            atoms, confidence = _parse(line.strip(), place)
             try:
-                head, *body = (_atom(text, vocabulary, place) for text in texts)
+                head, *body = (_atom(atom, vocabulary, place) for atom in atoms)
                 rules[from_clause(Clause(head, tuple(body)), vocabulary, place)] = confidence
             except InputError as error:
                 left_out.append(str(error))

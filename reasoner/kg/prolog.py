@@ -1,21 +1,16 @@
-"""Graphs and their rules as Prolog: for SWI-Prolog, for our prover, and from users."""
+"""Graphs and their rules as Prolog: for SWI-Prolog, and for our prover."""
 
 import logging
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 
-from reasoner.errors import InputError
-from reasoner.kg.anyburl import read_anyburl
-from reasoner.kg.clauses import from_clause, to_clause
+from reasoner.kg.clauses import to_clause
 from reasoner.kg.dataset import Vocabulary
 from reasoner.kg.rule import Rule
 from reasoner.kg.rule_set import RuleSet
-from reasoner.kg.traits import ANY, TraitRule
-from reasoner.logic.parser import parse_source
-from reasoner.logic.terms import DIFFERENT, EQUAL, Atom, Clause, Real, Var, variables
-from reasoner.text import read_text
+from reasoner.kg.traits import ANY
+from reasoner.logic.terms import Atom, Clause, Real
 
 _PREAMBLE = """\
 % fact(Head, Relation, Tail): a fact of the graph.
@@ -55,32 +50,3 @@ def export_prolog(facts: np.ndarray, rules: RuleSet) -> Iterator[str]:
         prediction = Atom("predicts", (number, Real(round(confidence, 4)), *fact(head).args))
         yield str(Clause(prediction, tuple(map(fact, body))))
     yield from (str(Clause(fact(clause.head))) for clause in fact_clauses(facts, rules.vocabulary))
-
-
-def read_rules(path: str | Path, vocabulary: Vocabulary) -> list[Rule | TraitRule]:
-    """A user's own clauses; or AnyBURL's rules, if the file starts with a digit."""
-    text = read_text(path := Path(path).expanduser())
-    if text.lstrip()[:1].isdigit():
-        return list(read_anyburl(path, vocabulary))
-    source = parse_source(text, str(path), numerals_as_names=True)
-    rules = []
-    for index, clause in enumerate(source.clauses):
-        place = source.tokens.place(source.starts[index]) if index in source.starts else str(path)
-        if not variables([clause.head]):
-            raise InputError(f"{place}: {clause} has no variable in its head, so it is no rule")
-        if any(atom.predicate in (EQUAL, DIFFERENT) for atom in clause.body):
-            raise InputError(f"{place}: a rule to weigh cannot use {EQUAL} or {DIFFERENT}")
-        for variable in variables([clause.head, *clause.body]):
-            check_not_a_name(variable, vocabulary, place)
-        rules.append(from_clause(clause, vocabulary, place))
-    if not rules:
-        raise InputError(f"{path}: holds no rule")
-    return rules
-
-
-def check_not_a_name(variable: Var, vocabulary: Vocabulary, place: str) -> None:
-    """Refuses `Paris` where the graph has an entity of that name. One letter is a variable."""
-    if len(variable.name) > 1 and variable.name in vocabulary.entity_ids:
-        raise InputError(
-            f"{place}: {variable.name} is a variable here; write '{variable.name}' for the entity"
-        )

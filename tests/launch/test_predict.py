@@ -9,8 +9,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from reasoner.kg import Dataset, RuleSet
-from reasoner.kg.anyburl import read_anyburl
+from reasoner.kg import Dataset, RuleSet, read_rules
 from reasoner.kg.clauses import from_clause
 from reasoner.kg.prolog import rule_clauses
 from reasoner.kg.rule import Rule
@@ -148,7 +147,7 @@ def test_the_anyburl_export_reads_back(home):
         if each.rule.shape in ("linear", "constant")
         and not re.search("born in|<img", rules.text(each))
     }
-    assert read_anyburl(home / "out", dataset.vocabulary).keys() == expected != set()
+    assert set(read_rules(home / "out", dataset.vocabulary)) == expected != set()
 
 
 @pytest.mark.skipif(not shutil.which("swipl"), reason="needs SWI-Prolog")

@@ -1,8 +1,10 @@
+import os
+
 import pytest
 
 from reasoner import InputError
-from reasoner.kg import load_dataset
-from reasoner.kg.anyburl import read_anyburl
+from reasoner.kg import load_dataset, read_rules
+from reasoner.kg.anyburl import parse_anyburl
 from reasoner.kg.clauses import to_clause
 from reasoner.kg.dataset import Vocabulary
 
@@ -16,19 +18,27 @@ RULES = {
 TEXT = "".join(f"9\t3\t0.25\t{rule}\n" for rule in RULES)
 
 
-@pytest.mark.parametrize("text", [TEXT, "\ufeff" + TEXT.replace("\n", "\r\n\r\n"), TEXT.strip()])
-def test_every_shape_is_read_with_the_graphs_names(tmp_path, text):
-    (tmp_path / "rules").write_bytes(text.encode())
-    rules = read_anyburl(tmp_path / "rules", NAMES)
+def test_every_shape_is_read_with_the_graphs_names():
+    rules = parse_anyburl(TEXT, NAMES, "rules")
     assert {str(to_clause(rule, NAMES)): c for rule, c in rules.items()} == dict.fromkeys(
         RULES.values(), 0.25
     )
 
 
+@pytest.mark.parametrize("text", [TEXT, "\ufeff" + TEXT.replace("\n", "\r\n\r\n"), TEXT.strip()])
+def test_a_file_may_be_a_pipe_and_saved_in_any_way(text):
+    out, into = os.pipe()
+    with os.fdopen(into, "wb") as pipe:
+        pipe.write(text.encode())
+    with os.fdopen(out):
+        rules = read_rules(f"/dev/fd/{out}", NAMES)
+    assert [str(to_clause(rule, NAMES)) for rule in rules] == list(RULES.values())
+
+
 @pytest.mark.parametrize("head", ["in(X,me_myself_i)", "in(X,nowhere)"])
-def test_a_self_loop_or_an_unknown_name_is_left_out_with_a_warning(tmp_path, caplog, head):
-    (tmp_path / "rules").write_text(f"{TEXT}2\t2\t1\t{head} <= in(X,a)")
-    assert len(read_anyburl(tmp_path / "rules", NAMES)) == len(RULES)
+def test_a_self_loop_or_an_unknown_name_is_left_out_with_a_warning(caplog, head):
+    text = f"{TEXT}2\t2\t1\t{head} <= in(X,a)"
+    assert len(parse_anyburl(text, NAMES, "rules")) == len(RULES)
     assert "rules:5" in caplog.text
 
 
@@ -41,15 +51,14 @@ def test_a_self_loop_or_an_unknown_name_is_left_out_with_a_warning(tmp_path, cap
         ("1\t1\t1\tin(X,Y) <= in(a,a,a)", "two ways"),
     ],
 )
-def test_a_bad_line_is_named(tmp_path, line, cause):
-    (tmp_path / "rules").write_text("\n" * 4 + line)
+def test_a_bad_line_is_named(line, cause):
     with pytest.raises(InputError, match=f"rules:5: .*{cause}"):
-        read_anyburl(tmp_path / "rules", NAMES)
+        parse_anyburl("\n" * 4 + line, NAMES, "rules")
 
 
 def test_all_that_anyburl_wrote_for_umls_is_read(shared, caplog):
     names = load_dataset("umls", shared / "datasets").vocabulary
-    rules = read_anyburl(shared / "rules/umls.anyburl", names)
+    rules = read_rules(shared / "rules/umls.anyburl", names)
     assert {rule.shape for rule in rules} >= {"linear", "constant"}
     assert len(rules) == 2130
     assert not caplog.text
