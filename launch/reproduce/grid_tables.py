@@ -1,24 +1,23 @@
 """GRiD's experiments. The first line of a function's docstring is its table's title."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from grid_jax.config import Config
 from launch.grid_run import GridRun
-from launch.reproduce import published, reweighing
+from launch.reproduce import figures, published, reweighing
 from launch.reproduce import structure as indicators
+from launch.reproduce.figures import Metrics
 from launch.reproduce.lab import Graph, Lab
 from launch.reproduce.table import Mean, Plot, Row, Table
-from reasoner import storage
 from reasoner.kg import RuleSet, evaluate
 
 _ALL = ("family", "kinship", "umls", "wn18rr", "fb15k-237")
 _RETRAINED = ("umls", "wn18rr")
 _REWEIGHED = ("umls", "wn18rr", "fb15k-237")
 _ALPHAS = (0.0, 0.1, 0.2, 0.3, 0.5, 0.7, 1.0)
-_EVALUATIONS = ("standard", "tail", "paper")
 
 _COMPARABLE = "GRiD's MRR compares with `paper`, though its splits differ."
 _EQUAL_SUPPLY = (
@@ -34,14 +33,16 @@ def accuracy(lab: Lab) -> Table:
     for graph in lab.graphs(_ALL):
         for split, extra in (("standard", {}), ("9:1", {"resplit": True})):
             for method in ("paper", "full"):
-                metrics = _metrics(lab.grid(graph, method=method, **extra))
-                hits = {f"Hits@{k}": _mean(metrics, "standard", f"hits@{k}") for k in (1, 10)}
+                results = figures.metrics(lab.grid(graph, method=method, **extra))
+                hits = {
+                    f"Hits@{k}": figures.mean(results, "standard", f"hits@{k}") for k in (1, 10)
+                }
                 mrr, theirs = published.MRR.get(graph.name), None
                 if mrr and extra and method == "paper":
                     theirs = Mean(mrr, published.INTERVAL[graph.name], [])
-                row = {"Data": graph.name, "Split": split, "Method": method, "Seeds": len(metrics)}
-                row["Rules"] = round(_mean(metrics, "rules").mean)
-                rows.append(row | _mrrs(metrics) | hits | {"GRiD": theirs})
+                row = {"Data": graph.name, "Split": split, "Method": method, "Seeds": len(results)}
+                row["Rules"] = round(figures.mean(results, "rules").mean)
+                rows.append(row | figures.mrrs(results) | hits | {"GRiD": theirs})
     return Table(
         "Test MRR under each evaluation; hits are under `standard`. A 9:1 split is drawn by the"
         " seed. GRiD's MRR compares with `paper` on those.",
@@ -55,9 +56,10 @@ def rule_types(lab: Lab) -> Table:
     rows = []
     for graph in lab.graphs(_REWEIGHED):
         for kind, theirs in published.RULE_TYPES.items():
-            metrics = _of_type(lab, graph, kind)
-            row = {"Data": graph.name, "Type": kind, "Rules": round(_mean(metrics, "rules").mean)}
-            rows.append(row | _mrrs(metrics) | {"GRiD": theirs.get(graph.name)})
+            results = _of_type(lab, graph, kind)
+            row: Row = {"Data": graph.name, "Type": kind}
+            row["Rules"] = round(figures.mean(results, "rules").mean)
+            rows.append(row | figures.mrrs(results) | {"GRiD": theirs.get(graph.name)})
     return Table(
         "Test MRR with the best rules of a run of `--method=paper`. In each row, a relation has as"
         f" many rules as it has of its rarer type; `both` takes half of each. {_COMPARABLE}",
@@ -72,8 +74,8 @@ def alpha(lab: Lab) -> Table:
     for graph in lab.graphs(_REWEIGHED):
         for value in _ALPHAS:
             change = partial(reweighing.with_alpha, old=Config.alpha, new=value)
-            metrics = _reweighed(lab, graph, f"alpha={value}", change)
-            rows.append({"Data": graph.name, "Alpha": value} | _mrrs(metrics))
+            results = _reweighed(lab, graph, f"alpha={value}", change)
+            rows.append({"Data": graph.name, "Alpha": value} | figures.mrrs(results))
     return Table(
         "Test MRR with the rules and Scores of a run of `--method=paper`, which were chosen at"
         f" {Config.alpha}. At 0 only chains count, and at 1 only graph-like rules. GRiD prints no"
@@ -99,7 +101,8 @@ def rewards(lab: Lab) -> Table:
         for (method, reward), settings in variants.items():
             runs = lab.grid(graph, **settings)
             row = {"Data": graph.name, "Method": method, "Reward": reward}
-            rows.append(row | {"Candidates": _candidates(runs)} | _mrrs(_metrics(runs)))
+            mrrs = figures.mrrs(figures.metrics(runs))
+            rows.append(row | {"Candidates": figures.candidates(runs)} | mrrs)
     return Table(
         "Test MRR with generated rules only, except in the rows of walks. GRiD prints no figures;"
         " on YAGO3-10 it finds that fine-tuning adds about 10%, and that the geometric mean beats"
@@ -121,11 +124,9 @@ def sources(lab: Lab) -> Table:
     for graph in lab.graphs(_ALL[1:]):
         for name, settings in variants.items():
             runs = lab.grid(graph, **_equal_supply(lab, graph), **settings)
-            metrics = _metrics(runs)
             row = {"Data": graph.name, "Source": name, "Seeds": len(runs)}
-            rows.append(
-                row | {"Candidates": _candidates(runs)} | _mrrs(metrics, "standard", "tail")
-            )
+            mrrs = figures.mrrs(figures.metrics(runs), "standard", "tail")
+            rows.append(row | {"Candidates": figures.candidates(runs)} | mrrs)
     return Table(
         f"Test MRR. All rows have types, constants and priors. {_EQUAL_SUPPLY}",
         rows,
@@ -143,8 +144,8 @@ def noise(lab: Lab) -> Table:
                 settings = _equal_supply(lab, graph) | other | fewer
                 runs = lab.grid(graph, source="generated", **settings)
                 row = {"Data": graph.name, "Noise": process, "Steps": steps}
-                mrrs = _mrrs(_metrics(runs), "standard", "tail")
-                rows.append(row | {"Candidates": _candidates(runs)} | mrrs)
+                mrrs = figures.mrrs(figures.metrics(runs), "standard", "tail")
+                rows.append(row | {"Candidates": figures.candidates(runs)} | mrrs)
     return Table(
         f"Test MRR with generated rules only. {_EQUAL_SUPPLY}",
         rows,
@@ -158,9 +159,9 @@ def size(lab: Lab) -> Table:
     for graph in lab.graphs(_RETRAINED):
         for limit, theirs in published.SIZE.items():
             other = {} if limit == Config.max_variables else {"max_variables": limit}
-            metrics = _metrics(lab.grid(graph, method="paper", **other))
+            results = figures.metrics(lab.grid(graph, method="paper", **other))
             row = {"Data": graph.name, "S": limit}
-            rows.append(row | _mrrs(metrics) | {"GRiD": theirs.get(graph.name)})
+            rows.append(row | figures.mrrs(results) | {"GRiD": theirs.get(graph.name)})
     return Table(
         f"Test MRR of `--method=paper`. {_COMPARABLE}", rows, Plot("Data", "standard", ("S",))
     )
@@ -171,8 +172,7 @@ def cost(lab: Lab) -> Table:
     rows: list[Row] = []
     for graph in lab.graphs(_ALL):
         for method in ("paper", "full"):
-            costs = [_costs(run) for run in lab.grid(graph, method=method)]
-            means = {name: _known_mean(each[name] for each in costs) for name in costs[0]}
+            means = figures.costs(lab.grid(graph, method=method))
             rows.append({"Data": graph.name, "System": method} | means)
         if graph.name in published.MRR:
             theirs = {name: published.COST.get(name, {}).get(graph.name) for name in means}
@@ -213,14 +213,14 @@ def _equal_supply(lab: Lab, graph: Graph) -> dict[str, Any]:
     return {"method": "full", "candidates": candidates, "samples": 8 * candidates}
 
 
-def _of_type(lab: Lab, graph: Graph, kind: str) -> list[dict[str, Any]]:
+def _of_type(lab: Lab, graph: Graph, kind: str) -> list[Metrics]:
     return _reweighed(lab, graph, kind, partial(reweighing.of_type, kind=kind))
 
 
 def _reweighed(
     lab: Lab, graph: Graph, name: str, change: Callable[[RuleSet], RuleSet]
-) -> list[dict[str, Any]]:
-    def measure(folder: Path) -> dict[str, Any]:
+) -> list[Metrics]:
+    def measure(folder: Path) -> Metrics:
         run = GridRun(str(folder))
         rules = change(run.rules())
         return evaluate(run.dataset, rules) | {"rules": len(rules)}
@@ -229,53 +229,6 @@ def _reweighed(
     return [lab.remember(run / "eval" / f"{name}.json", partial(measure, run)) for run in runs]
 
 
-def _share_better(these: dict[str, Any], those: dict[str, Any]) -> float:
+def _share_better(these: Metrics, those: Metrics) -> float:
     pairs = zip(these["by_relation"].values(), those["by_relation"].values(), strict=True)
     return sum(a["mrr"] > b["mrr"] for a, b in pairs) / len(these["by_relation"])
-
-
-def _costs(run: Path) -> dict[str, float | None]:
-    seconds = storage.read_json(run / "metrics.json")["seconds"]
-
-    def spent(*kinds: str) -> float:
-        return sum(time for stage, time in seconds.items() if stage.partition("-")[0] in kinds)
-
-    rounds = sum(stage.startswith("generate") for stage in seconds)
-    bodies = rounds * storage.read_json(run / "config.json")["settings"]["samples"]
-    memory = run / "memory.json"
-    return {
-        "Corpus, s": spent("corpus"),
-        "Pre-training, s": spent("pretrain"),
-        "Fine-tuning, s": spent("reinforce", "tune"),
-        "100 bodies, s": 100 * spent("generate") / bodies if bodies else None,
-        "Total, s": sum(seconds.values()),
-        "Peak, GB": storage.read_json(memory)["peak_bytes"] / 1e9 if memory.exists() else None,
-    }
-
-
-def _candidates(runs: list[Path]) -> int | None:
-    records = (
-        record for run in runs for _, record in storage.read_json_lines(run / "training.jsonl")
-    )
-    rounds: dict[int, list[int]] = {}
-    for record in records:
-        if record["stage"] == "weigh":
-            rounds.setdefault(record["step"], []).append(record["candidates"])
-    return round(sum(Mean.of(each).mean for each in rounds.values())) or None
-
-
-def _metrics(runs: list[Path]) -> list[dict[str, Any]]:
-    return [storage.read_json(run / "metrics.json") for run in runs]
-
-
-def _mrrs(metrics: list[dict[str, Any]], *evaluations: str) -> Row:
-    return {name: _mean(metrics, name, "mrr") for name in evaluations or _EVALUATIONS}
-
-
-def _mean(metrics: list[dict[str, Any]], key: str, figure: str | None = None) -> Mean:
-    return Mean.of(each[key] if figure is None else each[key][figure] for each in metrics)
-
-
-def _known_mean(values: Iterable[float | None]) -> float | None:
-    known = [value for value in values if value is not None]
-    return Mean.of(known).mean if known else None

@@ -1,0 +1,65 @@
+"""Figures from the finished runs of `launch.grid`, as means over their seeds."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from launch.reproduce.table import Mean, Row
+from reasoner import storage
+
+Metrics = dict[str, Any]  # of one run, or of one evaluation of it
+
+_EVALUATIONS = ("standard", "tail", "paper")
+
+
+def metrics(runs: list[Path]) -> list[Metrics]:
+    return [storage.read_json(run / "metrics.json") for run in runs]
+
+
+def mean(results: list[Metrics], key: str, figure: str | None = None) -> Mean:
+    return Mean.of(each[key] if figure is None else each[key][figure] for each in results)
+
+
+def mrrs(results: list[Metrics], *evaluations: str) -> Row:
+    return {name: mean(results, name, "mrr") for name in evaluations or _EVALUATIONS}
+
+
+def candidates(runs: list[Path]) -> int | None:
+    """The rules that were weighed, in all rounds. The paper's method weighs none."""
+    records = (
+        record for run in runs for _, record in storage.read_json_lines(run / "training.jsonl")
+    )
+    rounds: dict[int, list[int]] = {}
+    for record in records:
+        if record["stage"] == "weigh":
+            rounds.setdefault(record["step"], []).append(record["candidates"])
+    return round(sum(Mean.of(each).mean for each in rounds.values())) or None
+
+
+def costs(runs: list[Path]) -> Row:
+    each = list(map(_costs, runs))
+    return {name: _known_mean(run[name] for run in each) for name in each[0]}
+
+
+def _costs(run: Path) -> dict[str, float | None]:
+    seconds = storage.read_json(run / "metrics.json")["seconds"]
+
+    def spent(*kinds: str) -> float:
+        return sum(time for stage, time in seconds.items() if stage.partition("-")[0] in kinds)
+
+    rounds = sum(stage.startswith("generate") for stage in seconds)
+    bodies = rounds * storage.read_json(run / "config.json")["settings"]["samples"]
+    memory = run / "memory.json"
+    return {
+        "Corpus, s": spent("corpus"),
+        "Pre-training, s": spent("pretrain"),
+        "Fine-tuning, s": spent("reinforce", "tune"),
+        "100 bodies, s": 100 * spent("generate") / bodies if bodies else None,
+        "Total, s": sum(seconds.values()),
+        "Peak, GB": storage.read_json(memory)["peak_bytes"] / 1e9 if memory.exists() else None,
+    }
+
+
+def _known_mean(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return Mean.of(known).mean if known else None
