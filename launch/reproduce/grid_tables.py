@@ -18,6 +18,7 @@ _ALL = ("family", "kinship", "umls", "wn18rr", "fb15k-237")
 _RETRAINED = ("umls", "wn18rr")
 _REWEIGHED = ("umls", "wn18rr", "fb15k-237")
 _ALPHAS = (0.0, 0.1, 0.2, 0.3, 0.5, 0.7, 1.0)
+_plot_mrr = partial(Plot, y="standard", unit="MRR")
 
 _COMPARABLE = "GRiD's MRR compares with `paper`, though its splits differ."
 _EQUAL_SUPPLY = (
@@ -47,7 +48,7 @@ def accuracy(lab: Lab) -> Table:
         "Test MRR under each evaluation; hits are under `standard`. A 9:1 split is drawn by the"
         " seed. GRiD's MRR compares with `paper` on those.",
         rows,
-        Plot("Data", "standard", ("Method", "Split")),
+        _plot_mrr("Data", series=("Method", "Split")),
     )
 
 
@@ -64,7 +65,7 @@ def rule_types(lab: Lab) -> Table:
         "Test MRR with the best rules of a run of `--method=paper`. In each row, a relation has as"
         f" many rules as it has of its rarer type; `both` takes half of each. {_COMPARABLE}",
         rows,
-        Plot("Data", "standard", ("Type",)),
+        _plot_mrr("Data", series=("Type",)),
     )
 
 
@@ -81,7 +82,7 @@ def alpha(lab: Lab) -> Table:
         f" {Config.alpha}. At 0 only chains count, and at 1 only graph-like rules. GRiD prints no"
         " figures; it finds 0.1 to 0.2 best.",
         rows,
-        Plot("Alpha", "standard", ("Data",), lines=True),
+        _plot_mrr("Alpha", series=("Data",), lines=True),
     )
 
 
@@ -108,7 +109,7 @@ def rewards(lab: Lab) -> Table:
         " on YAGO3-10 it finds that fine-tuning adds about 10%, and that the geometric mean beats"
         f" the sum. {_EQUAL_SUPPLY}",
         rows,
-        Plot("Data", "standard", ("Method", "Reward")),
+        _plot_mrr("Data", series=("Method", "Reward")),
     )
 
 
@@ -130,7 +131,7 @@ def sources(lab: Lab) -> Table:
     return Table(
         f"Test MRR. All rows have types, constants and priors. {_EQUAL_SUPPLY}",
         rows,
-        Plot("Data", "standard", ("Source",)),
+        _plot_mrr("Data", series=("Source",)),
     )
 
 
@@ -149,7 +150,7 @@ def noise(lab: Lab) -> Table:
     return Table(
         f"Test MRR with generated rules only. {_EQUAL_SUPPLY}",
         rows,
-        Plot("Data", "standard", ("Noise", "Steps")),
+        _plot_mrr("Data", series=("Noise", "Steps")),
     )
 
 
@@ -163,7 +164,7 @@ def size(lab: Lab) -> Table:
             row = {"Data": graph.name, "S": limit}
             rows.append(row | figures.mrrs(results) | {"GRiD": theirs.get(graph.name)})
     return Table(
-        f"Test MRR of `--method=paper`. {_COMPARABLE}", rows, Plot("Data", "standard", ("S",))
+        f"Test MRR of `--method=paper`. {_COMPARABLE}", rows, _plot_mrr("Data", series=("S",))
     )
 
 

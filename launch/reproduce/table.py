@@ -40,6 +40,7 @@ class Plot(NamedTuple):
     series: tuple[str, ...]
     lines: bool = False
     log: bool = False
+    unit: str = ""  # of `y`, where its name does not say
 
 
 @dataclass(frozen=True)
@@ -69,14 +70,14 @@ class Table:
         from matplotlib import rc_context
         from matplotlib.figure import Figure
 
-        x, y, series, lines, log = self.plot
+        x, y, series, lines, log, unit = self.plot
         places = list(dict.fromkeys(row[x] for row in self.rows))
         groups: dict[str, list[Row]] = {}
         for row in self.rows:
             groups.setdefault(", ".join(str(row[name]) for name in series), []).append(row)
         with rc_context({"text.parse_math": False, "axes.formatter.use_mathtext": False}):
             figure = Figure(figsize=(8, 4), layout="constrained")
-            axes = figure.add_subplot(title=title, xlabel=x, ylabel=y)
+            axes = figure.add_subplot(title=title, xlabel=x, ylabel=f"{y} {unit}".strip())
             for index, (label, rows) in enumerate(groups.items()):
                 means = [row[y] if isinstance(row[y], Mean) else Mean.of([row[y]]) for row in rows]
                 heights, errors = [m.mean for m in means], [m.interval or 0 for m in means]
