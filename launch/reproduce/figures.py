@@ -1,4 +1,4 @@
-"""Figures from the finished runs of `launch.grid`, as means over their seeds."""
+"""Figures from the finished runs of a launcher, as means over their seeds."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -7,24 +7,28 @@ from typing import Any
 from launch.reproduce.table import Mean, Row
 from reasoner import storage
 
-Metrics = dict[str, Any]  # of one run, or of one evaluation of it
+Result = dict[str, Any]  # a run's metrics.json, or another evaluation of the run
 
 _EVALUATIONS = ("standard", "tail", "paper")
 
 
-def metrics(runs: list[Path]) -> list[Metrics]:
+def metrics(runs: list[Path]) -> list[Result]:
     return [storage.read_json(run / "metrics.json") for run in runs]
 
 
-def mean(results: list[Metrics], key: str, figure: str | None = None) -> Mean:
+def mean(results: list[Result], key: str, figure: str | None = None) -> Mean:
     return Mean.of(each[key] if figure is None else each[key][figure] for each in results)
 
 
-def mrrs(results: list[Metrics], *evaluations: str) -> Row:
+def mrrs(results: list[Result], *evaluations: str) -> Row:
     return {name: mean(results, name, "mrr") for name in evaluations or _EVALUATIONS}
 
 
-def candidates(runs: list[Path]) -> int | None:
+def candidates_and_mrrs(runs: list[Path], *evaluations: str) -> Row:
+    return {"Candidates": _candidates(runs), **mrrs(metrics(runs), *evaluations)}
+
+
+def _candidates(runs: list[Path]) -> int | None:
     """The rules that were weighed, in all rounds. The paper's method weighs none."""
     records = (
         record for run in runs for _, record in storage.read_json_lines(run / "training.jsonl")

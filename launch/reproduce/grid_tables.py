@@ -9,7 +9,7 @@ from grid_jax.config import Config
 from launch.grid_run import GridRun
 from launch.reproduce import figures, published, reweighing
 from launch.reproduce import structure as indicators
-from launch.reproduce.figures import Metrics
+from launch.reproduce.figures import Result
 from launch.reproduce.lab import Graph, Lab
 from launch.reproduce.table import Mean, Plot, Row, Table
 from reasoner.kg import RuleSet, evaluate
@@ -100,10 +100,8 @@ def rewards(lab: Lab) -> Table:
             ("full", "walks, no model"): full | {"source": "walks"},
         }
         for (method, reward), settings in variants.items():
-            runs = lab.grid(graph, **settings)
             row = {"Data": graph.name, "Method": method, "Reward": reward}
-            mrrs = figures.mrrs(figures.metrics(runs))
-            rows.append(row | {"Candidates": figures.candidates(runs)} | mrrs)
+            rows.append(row | figures.candidates_and_mrrs(lab.grid(graph, **settings)))
     return Table(
         "Test MRR with generated rules only, except in the rows of walks. GRiD prints no figures;"
         " on YAGO3-10 it finds that fine-tuning adds about 10%, and that the geometric mean beats"
@@ -126,8 +124,7 @@ def sources(lab: Lab) -> Table:
         for name, settings in variants.items():
             runs = lab.grid(graph, **_equal_supply(lab, graph), **settings)
             row = {"Data": graph.name, "Source": name, "Seeds": len(runs)}
-            mrrs = figures.mrrs(figures.metrics(runs), "standard", "tail")
-            rows.append(row | {"Candidates": figures.candidates(runs)} | mrrs)
+            rows.append(row | figures.candidates_and_mrrs(runs, "standard", "tail"))
     return Table(
         f"Test MRR. All rows have types, constants and priors. {_EQUAL_SUPPLY}",
         rows,
@@ -145,8 +142,7 @@ def noise(lab: Lab) -> Table:
                 settings = _equal_supply(lab, graph) | other | fewer
                 runs = lab.grid(graph, source="generated", **settings)
                 row = {"Data": graph.name, "Noise": process, "Steps": steps}
-                mrrs = figures.mrrs(figures.metrics(runs), "standard", "tail")
-                rows.append(row | {"Candidates": figures.candidates(runs)} | mrrs)
+                rows.append(row | figures.candidates_and_mrrs(runs, "standard", "tail"))
     return Table(
         f"Test MRR with generated rules only. {_EQUAL_SUPPLY}",
         rows,
@@ -214,14 +210,14 @@ def _equal_supply(lab: Lab, graph: Graph) -> dict[str, Any]:
     return {"method": "full", "candidates": candidates, "samples": 8 * candidates}
 
 
-def _of_type(lab: Lab, graph: Graph, kind: str) -> list[Metrics]:
+def _of_type(lab: Lab, graph: Graph, kind: str) -> list[Result]:
     return _reweighed(lab, graph, kind, partial(reweighing.of_type, kind=kind))
 
 
 def _reweighed(
     lab: Lab, graph: Graph, name: str, change: Callable[[RuleSet], RuleSet]
-) -> list[Metrics]:
-    def measure(folder: Path) -> Metrics:
+) -> list[Result]:
+    def measure(folder: Path) -> Result:
         run = GridRun(str(folder))
         rules = change(run.rules())
         return evaluate(run.dataset, rules) | {"rules": len(rules)}
@@ -230,6 +226,6 @@ def _reweighed(
     return [lab.remember(run / "eval" / f"{name}.json", partial(measure, run)) for run in runs]
 
 
-def _share_better(these: Metrics, those: Metrics) -> float:
+def _share_better(these: Result, those: Result) -> float:
     pairs = zip(these["by_relation"].values(), those["by_relation"].values(), strict=True)
     return sum(a["mrr"] > b["mrr"] for a, b in pairs) / len(these["by_relation"])

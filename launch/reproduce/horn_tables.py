@@ -3,17 +3,16 @@
 import random
 import statistics
 from functools import partial
-from typing import Any
 
 from horn_jax import diagnostics
 from horn_jax.config import Config
 from horn_jax.examples import collect_examples
 from horn_jax.synthetic import draw_vocabulary, synthetic_program
 from horn_jax.triplets import as_features, draw_triplets
-from launch.reproduce import published
+from launch.reproduce import figures, published
+from launch.reproduce.figures import Result
 from launch.reproduce.lab import Lab
-from launch.reproduce.table import Mean, Plot, Row, Table
-from reasoner import storage
+from launch.reproduce.table import Plot, Row, Table
 from reasoner.hooks import Hooks
 from reasoner.prover import Program
 from reasoner.prover.guide import Lexicon
@@ -56,7 +55,7 @@ def ablation(lab: Lab) -> Table:
         for idea, theirs in published.ABLATION.items():
             runs = _with_ideas(lab, size, idea)
             row = {"Size": size, "Ideas": idea} | _summary([run["min_goal"] for run in runs])
-            guided = Mean.of(run["guided"]["mean_nodes"] for run in runs)
+            guided = figures.mean(runs, "guided", "mean_nodes")
             paper = theirs if size == 250 else None
             rows.append(row | {"Mean nodes of guided": guided, "Paper's mean": paper})
     return Table(
@@ -97,18 +96,18 @@ def consistency(lab: Lab) -> Table:
     )
 
 
-def _summary(results: list[dict[str, Any]]) -> Row:
-    figures = {"Median": "median_nodes", "Fails": "fails", "Seconds": "seconds"}
-    means = {name: statistics.fmean(each[key] for each in results) for name, key in figures.items()}
-    return {"Mean nodes": Mean.of(each["mean_nodes"] for each in results), **means}
+def _summary(results: list[Result]) -> Row:
+    columns = {"Median": "median_nodes", "Fails": "fails", "Seconds": "seconds"}
+    means = {name: figures.mean(results, key).mean for name, key in columns.items()}
+    return {"Mean nodes": figures.mean(results, "mean_nodes"), **means}
 
 
-def _with_ideas(lab: Lab, size: int, idea: str) -> list[dict[str, Any]]:
+def _with_ideas(lab: Lab, size: int, idea: str) -> list[Result]:
     """For each program, the strategies' results with `all`, `none` or one of the paper's ideas."""
     if idea == "all":
-        return [storage.read_json(run / "metrics.json")["strategies"] for run in lab.horn(size)]
+        return [result["strategies"] for result in figures.metrics(lab.horn(size))]
 
-    def measure(seed: int) -> dict[str, Any]:
+    def measure(seed: int) -> Result:
         from horn_jax import learn
 
         program, queries = synthetic_program(size, seed)
@@ -122,7 +121,7 @@ def _with_ideas(lab: Lab, size: int, idea: str) -> list[dict[str, Any]]:
     return [lab.remember(path, partial(measure, s))["strategies"] for s, path in paths.items()]
 
 
-def _one_encoder(lab: Lab, size: int, seed: int) -> dict[str, Any]:
+def _one_encoder(lab: Lab, size: int, seed: int) -> Result:
     from horn_jax.embedding import train_encoder
     from horn_jax.scoring import train_scorer
 
