@@ -2,7 +2,7 @@
 
 Usage: python -m launch.reproduce --table=NAME [--flag=value ...]
 
-It writes NAME.md, NAME.json and NAME.png into --workdir, with the paper's figures beside ours.
+It writes NAME.md and NAME.json, with the paper's figures beside ours, and NAME.png into --workdir.
 """
 
 import sys
@@ -62,8 +62,8 @@ def main() -> int:
     signals.catch()
     workdir = Path(FLAGS.workdir).expanduser()
     lab = Lab(workdir, FLAGS.effort, FLAGS.data_dir, FLAGS.datasets, _seeds(FLAGS.seeds))
-    table = TABLES[FLAGS.table](lab)
-    print(table.write(workdir, FLAGS.table, _title(TABLES[FLAGS.table]), FLAGS.effort), end="")
+    table, title = TABLES[FLAGS.table](lab), _title(TABLES[FLAGS.table])
+    print(table.write(workdir, FLAGS.table, title, lab.effort, lab.seeds_used), end="")
     return command.DONE
 
 

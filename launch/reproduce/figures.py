@@ -24,6 +24,14 @@ def mrrs(results: list[Result], *evaluations: str) -> Row:
     return {name: mean(results, name, "mrr") for name in evaluations or _EVALUATIONS}
 
 
+def hits(results: list[Result], *evaluations: str) -> Row:
+    return {
+        f"{name} Hits@{k}": mean(results, name, f"hits@{k}")
+        for name in evaluations
+        for k in (1, 10)
+    }
+
+
 def candidates_and_mrrs(runs: list[Path], *evaluations: str) -> Row:
     return {"Candidates": _candidates(runs), **mrrs(metrics(runs), *evaluations)}
 

@@ -10,7 +10,7 @@ from launch.grid_run import GridRun
 from launch.reproduce import figures, published, reweighing
 from launch.reproduce import structure as indicators
 from launch.reproduce.figures import Result
-from launch.reproduce.lab import Graph, Lab
+from launch.reproduce.lab import Lab, Subject
 from launch.reproduce.table import Mean, Plot, Row, Table
 from reasoner.kg import RuleSet, evaluate
 
@@ -35,18 +35,18 @@ def accuracy(lab: Lab) -> Table:
         for split, extra in (("standard", {}), ("9:1", {"resplit": True})):
             for method in ("paper", "full"):
                 results = figures.metrics(lab.grid(graph, method=method, **extra))
-                hits = {
-                    f"Hits@{k}": figures.mean(results, "standard", f"hits@{k}") for k in (1, 10)
-                }
-                mrr, theirs = published.MRR.get(graph.name), None
-                if mrr and extra and method == "paper":
-                    theirs = Mean(mrr, published.INTERVAL[graph.name], [])
-                row = {"Data": graph.name, "Split": split, "Method": method, "Seeds": len(results)}
+                row: Row = {"Data": graph.name, "Split": split, "Method": method}
                 row["Rules"] = round(figures.mean(results, "rules").mean)
-                rows.append(row | figures.mrrs(results) | hits | {"GRiD": theirs})
+                row |= figures.mrrs(results) | figures.hits(results, "standard", "paper")
+                comparable = split == "9:1" and method == "paper"
+                for name, each in published.ACCURACY.items():
+                    theirs = each.get(graph.name) if comparable else None
+                    row[f"GRiD's {name}"] = theirs and Mean(*theirs, [])
+                rows.append(row)
     return Table(
-        "Test MRR under each evaluation; hits are under `standard`. A 9:1 split is drawn by the"
-        " seed. GRiD's MRR compares with `paper` on those.",
+        "Test MRR under each evaluation, and hits under two. A 9:1 split is drawn by the seed."
+        " GRiD's figures compare with `paper` on those. Its means are from Table 1 and its"
+        " intervals from Table 6, whose mean MRR on WN18RR is lower, at .438.",
         rows,
         _plot_mrr("Data", series=("Method", "Split")),
     )
@@ -120,10 +120,10 @@ def sources(lab: Lab) -> Table:
         "both, paths only": {"graph_like": False},
     }
     rows = []
-    for graph in lab.graphs(_ALL[1:]):
+    for graph in lab.graphs(("kinship", *_REWEIGHED)):
         for name, settings in variants.items():
             runs = lab.grid(graph, **_equal_supply(lab, graph), **settings)
-            row = {"Data": graph.name, "Source": name, "Seeds": len(runs)}
+            row = {"Data": graph.name, "Source": name}
             rows.append(row | figures.candidates_and_mrrs(runs, "standard", "tail"))
     return Table(
         f"Test MRR. All rows have types, constants and priors. {_EQUAL_SUPPLY}",
@@ -171,13 +171,14 @@ def cost(lab: Lab) -> Table:
         for method in ("paper", "full"):
             means = figures.costs(lab.grid(graph, method=method))
             rows.append({"Data": graph.name, "System": method} | means)
-        if graph.name in published.MRR:
+        if graph.name in published.GRAPHS:
             theirs = {name: published.COST.get(name, {}).get(graph.name) for name in means}
             rows.append({"Data": graph.name, "System": "GRiD, on a GPU"} | theirs)
     return Table(
-        "The total is the sum of all stages, evaluation included. Memory is resident in all"
-        " processes together; GRiD's is on its GPU. GRiD gives training times only by epoch, and"
-        " not its numbers of epochs.",
+        "The total is the sum of all stages, evaluation included; it lacks the start of the"
+        " program and the time between stages. Memory is resident in all processes together;"
+        " GRiD's is on its GPU. GRiD gives training times only by epoch, and not its numbers of"
+        " epochs.",
         rows,
         Plot("Data", "Total, s", ("System",), log=True),
     )
@@ -194,7 +195,7 @@ def structure(lab: Lab) -> Table:
         }
         ours = indicators.indicators(graph.dataset.known)
         rows.append({"Data": graph.name, "Source": "here"} | ours | shares)
-        if graph.name in published.MRR:
+        if graph.name in published.GRAPHS:
             theirs = {name: each[graph.name] for name, each in published.STRUCTURE.items()}
             rows.append({"Data": graph.name, "Source": "GRiD"} | theirs)
     return Table(
@@ -205,17 +206,17 @@ def structure(lab: Lab) -> Table:
     )
 
 
-def _equal_supply(lab: Lab, graph: Graph) -> dict[str, Any]:
+def _equal_supply(lab: Lab, graph: Subject) -> dict[str, Any]:
     candidates = max(1, Config.for_dataset(graph.dataset, lab.effort).candidates // 4)
     return {"method": "full", "candidates": candidates, "samples": 8 * candidates}
 
 
-def _of_type(lab: Lab, graph: Graph, kind: str) -> list[Result]:
+def _of_type(lab: Lab, graph: Subject, kind: str) -> list[Result]:
     return _reweighed(lab, graph, kind, partial(reweighing.of_type, kind=kind))
 
 
 def _reweighed(
-    lab: Lab, graph: Graph, name: str, change: Callable[[RuleSet], RuleSet]
+    lab: Lab, graph: Subject, name: str, change: Callable[[RuleSet], RuleSet]
 ) -> list[Result]:
     def measure(folder: Path) -> Result:
         run = GridRun(str(folder))

@@ -19,12 +19,12 @@ from reasoner.prover.guide import Lexicon
 
 _MAX_NODES = 100_000  # as in launch.horn
 _IDEAS = ("hard_samples", "balanced_triplets", "repeated_terms")
-_GUIDED = ("min_goal", "guided")
 
 _PROGRAMS = (
     "Each seed gives a synthetic program and 100 test queries. A query fails at"
-    f" {_MAX_NODES:,} nodes, and counts in the mean. The paper's programs are not published, and"
-    " its caps are 10 to 1,000 times as high."
+    f" {_MAX_NODES:,} nodes, or if `standard` or `min_goal` finds no proof within their depth"
+    " limit; its nodes count in the mean. The paper's programs are not published. It stops its own"
+    " embedding at 1,000,000 nodes, and takes its other rows from work that stops at 100,000,000."
 )
 
 
@@ -67,7 +67,7 @@ def ablation(lab: Lab) -> Table:
 
 def consistency(lab: Lab) -> Table:
     """The Horn paper's Table 3: several encoders, each with several programs."""
-    rows, theirs, count = [], "", len(lab.program_seeds)
+    rows, theirs = [], ""
     for size in lab.sizes((250,)):
         for seed in lab.program_seeds:
             programs = ",".join(map(str, lab.program_seeds))
@@ -81,7 +81,7 @@ def consistency(lab: Lab) -> Table:
                     "Least": min(nodes),
                     "Most": max(nodes),
                     "Mean nodes": statistics.fmean(nodes),
-                    "Deviation": statistics.stdev(nodes) if count > 1 else None,
+                    "Deviation": statistics.stdev(nodes) if len(nodes) > 1 else None,
                     "Total variation": runs[0]["tv_distance"],
                     "Semantic match": statistics.fmean(run["semantic_match"] for run in runs),
                 }
@@ -89,8 +89,8 @@ def consistency(lab: Lab) -> Table:
         if size in published.CONSISTENCY:
             theirs += f" At size {size}, the paper's encoders have {published.CONSISTENCY[size]}."
     return Table(
-        f"Mean nodes of `min_goal` on each of {count} programs over one vocabulary, with a scorer"
-        f" for each encoder and program. {_PROGRAMS}{theirs}",
+        "Mean nodes of `min_goal` on programs over one vocabulary. Each seed gives an encoder too,"
+        f" and each pair of encoder and program has a scorer. {_PROGRAMS}{theirs}",
         rows,
         Plot("Encoder", "Mean nodes", ("Size",), log=True),
     )
@@ -104,21 +104,8 @@ def _summary(results: list[Result]) -> Row:
 
 def _with_ideas(lab: Lab, size: int, idea: str) -> list[Result]:
     """For each program, the strategies' results with `all`, `none` or one of the paper's ideas."""
-    if idea == "all":
-        return [result["strategies"] for result in figures.metrics(lab.horn(size))]
-
-    def measure(seed: int) -> Result:
-        from horn_jax import learn
-
-        program, queries = synthetic_program(size, seed)
-        switches = {name: name == idea for name in _IDEAS}
-        config = Config.for_program(program, lab.effort, seed=seed, **switches)
-        guide = learn(program, config, queries=queries.train)
-        return diagnostics.evaluate(program, guide, queries, config, _MAX_NODES, Hooks(), _GUIDED)
-
-    folder = lab.workdir / "runs"
-    paths = {s: folder / f"horn-{lab.effort}-{size}-{s}-{idea}.json" for s in lab.program_seeds}
-    return [lab.remember(path, partial(measure, s))["strategies"] for s, path in paths.items()]
+    switches = {name: False for name in _IDEAS if idea not in (name, "all")}
+    return [result["strategies"] for result in figures.metrics(lab.horn(size, **switches))]
 
 
 def _one_encoder(lab: Lab, size: int, seed: int) -> Result:

@@ -1,15 +1,28 @@
 """The papers' own figures. GRiD's MRR is of tail queries, with best-rank ties, on 9:1 splits."""
 
-_GRAPHS = ("family", "kinship", "umls", "wn18rr", "fb15k-237", "yago3-10")
+GRAPHS = ("family", "kinship", "umls", "wn18rr", "fb15k-237", "yago3-10")
 
 
 def _by_graph(*figures: float | None) -> dict[str, float | None]:
-    return dict(zip(_GRAPHS, figures, strict=True))
+    return dict(zip(GRAPHS, figures, strict=True))
 
 
-# GRiD, Tables 1 and 6. For WN18RR the two disagree: Table 6's mean is .4378.
-MRR = _by_graph(0.9525, 0.6718, 0.8348, 0.4510, 0.4229, 0.5491)
-INTERVAL = _by_graph(0.0022, 0.0092, 0.0048, 0.0134, 0.0058, 0.0195)
+def _percentages(means: list[float], intervals: list[float]) -> dict[str, tuple[float, float]]:
+    rows = zip(GRAPHS, means, intervals, strict=True)
+    return {graph: (round(mean / 100, 4), round(half / 100, 4)) for graph, mean, half in rows}
+
+
+ACCURACY = {  # GRiD's means from Table 1, and intervals from Table 6
+    "MRR": _percentages(
+        [95.25, 67.18, 83.48, 45.10, 42.29, 54.91], [0.22, 0.92, 0.48, 1.34, 0.58, 1.95]
+    ),
+    "Hits@1": _percentages(
+        [91.54, 54.36, 74.89, 40.22, 32.05, 49.78], [0.37, 1.88, 0.80, 1.09, 0.48, 1.96]
+    ),
+    "Hits@10": _percentages(
+        [98.32, 92.46, 96.48, 54.39, 62.13, 62.97], [3.69, 0.30, 0.93, 1.90, 0.89, 2.10]
+    ),
+}
 
 RULE_TYPES = {  # Table 2, MRR
     "chains": _by_graph(0.9479, None, None, 0.3873, 0.4184, 0.4956),
@@ -62,7 +75,7 @@ ABLATION = {  # Its Table 2: mean nodes at size 250
 
 CONSISTENCY = {  # Its Table 3: the least and the most of its five encoders
     250: "mean nodes from 155 to 2,387, total variation from .13 to .17, and semantic match from"
-    " 51% to 62%",
+    " .51 to .62",
     500: "mean nodes from 33,344 to 175,125, total variation from .13 to .17, and semantic match"
-    " from 26% to 36%",
+    " from .26 to .36",
 }

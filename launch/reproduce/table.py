@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -39,7 +39,7 @@ class Plot(NamedTuple):
     y: str
     series: tuple[str, ...]
     lines: bool = False
-    log: bool = False
+    log: bool = False  # if the values span a factor of ten, so that a tick has a label
     unit: str = ""  # of `y`, where its name does not say
 
 
@@ -49,19 +49,24 @@ class Table:
     rows: list[Row]
     plot: Plot
 
-    def write(self, workdir: Path, name: str, title: str, effort: str) -> str:
+    def write(
+        self, workdir: Path, name: str, title: str, effort: str, seeds: Mapping[str, Sequence[int]]
+    ) -> str:
         """Returns the Markdown."""
         rows = [
             {k: asdict(v) if isinstance(v, Mean) else v for k, v in r.items()} for r in self.rows
         ]
-        content = {"table": name, "effort": effort, "method": self.method, "rows": rows}
-        storage.write_json(workdir / f"{name}.json", content)
+        content = {"table": name, "effort": effort, "seeds": seeds, "method": self.method}
+        storage.write_json(workdir / f"{name}.json", content | {"rows": rows})
         with storage.replacing(workdir / f"{name}.png") as file:
             file.write(self._draw(title))
         cells = [list(self.rows[0]), ["---"] * len(self.rows[0])]
         cells += [list(map(_cell, row.values())) for row in self.rows]
         lines = "".join(f"| {' | '.join(line)} |\n" for line in cells)
-        method = f"{self.method} Effort: `{effort}`. ± is a 95% interval over seeds."
+        used = "; ".join(f"{', '.join(map(str, s))} for {_cell(on)}" for on, s in seeds.items())
+        method = f"{self.method} Effort: `{effort}`. Seeds: {used}."
+        if "±" in lines:
+            method += " ± is a 95% interval over seeds."
         text = f"# {title}\n\n{method}\n\n{lines}\n![{title}]({name}.png)\n"
         storage.write_text(workdir / f"{name}.md", text)
         return text
@@ -75,12 +80,14 @@ class Table:
         groups: dict[str, list[Row]] = {}
         for row in self.rows:
             groups.setdefault(", ".join(str(row[name]) for name in series), []).append(row)
+        drawn = []
         with rc_context({"text.parse_math": False, "axes.formatter.use_mathtext": False}):
             figure = Figure(figsize=(8, 4), layout="constrained")
             axes = figure.add_subplot(title=title, xlabel=x, ylabel=f"{y} {unit}".strip())
             for index, (label, rows) in enumerate(groups.items()):
                 means = [row[y] if isinstance(row[y], Mean) else Mean.of([row[y]]) for row in rows]
                 heights, errors = [m.mean for m in means], [m.interval or 0 for m in means]
+                drawn += heights
                 if lines:
                     axes.errorbar([row[x] for row in rows], heights, errors, fmt=".-", label=label)
                 else:
@@ -88,12 +95,13 @@ class Table:
                     at = [places.index(row[x]) + width * (index + 0.5) - 0.4 for row in rows]
                     axes.bar(at, heights, width, yerr=errors, label=label)
                     axes.set_xticks(range(len(places)), list(map(str, places)))
-            if log:
+            if log and max(drawn) >= 10 * min(drawn):
                 axes.set_yscale("log")
-                axes.yaxis.set_major_formatter("{x:,g}")
                 axes.tick_params(which="minor", labelleft=False)
-            if series:
-                figure.legend(loc="outside right upper", frameon=False)
+            elif not lines:
+                axes.set_ylim(bottom=0)
+            axes.yaxis.set_major_formatter("{x:,g}")
+            figure.legend(title=", ".join(series), loc="outside right upper", frameon=False)
             figure.savefig(image := io.BytesIO(), format="png", dpi=150)
         return image.getvalue()
 

@@ -37,6 +37,7 @@ def test_the_tables_are_listed():
         ("--table=grid-main --seeds=a,b", "--seeds must be"),
         ("--table=grid-main --datasets=demo,nowhere", "not a folder"),
         ("--table=horn-main --datasets=umls", "takes sizes"),
+        ("--table=horn-main --datasets=250,5", "too few facts"),
     ],
 )
 def test_bad_flags_get_one_line_and_start_no_run(tmp_path, arguments, cause):

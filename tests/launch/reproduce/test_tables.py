@@ -1,7 +1,7 @@
 """Every table is made from small runs that stand in for all those it asks for."""
 
 import shutil
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import pytest
 
@@ -10,6 +10,7 @@ import horn_jax
 from launch.reproduce import grid_tables, horn_tables
 from launch.reproduce.__main__ import TABLES
 from launch.reproduce.lab import Lab
+from launch.reproduce.table import Mean
 from reasoner import storage
 
 
@@ -52,9 +53,18 @@ def lab(runs, asked, tmp_path, monkeypatch):
     ],
 )
 def test_a_table_asks_for_runs_that_differ_and_is_written(lab, asked, name, rows, distinct_runs):
-    TABLES[name](lab).write(lab.workdir, name, "Title", lab.effort)
+    TABLES[name](lab).write(lab.workdir, name, "Title", lab.effort, lab.seeds_used)
     assert len(set(asked)) == distinct_runs
-    assert len(storage.read_json(lab.workdir / f"{name}.json")["rows"]) == rows
+    written = storage.read_json(lab.workdir / f"{name}.json")
+    assert (len(written["rows"]), written["seeds"]) == (rows, {"demo": [0]})
+
+
+def test_the_papers_accuracy_stands_beside_the_run_that_compares(lab, monkeypatch):
+    (demo,) = lab.graphs([])
+    monkeypatch.setattr(Lab, "graphs", lambda *_: [replace(demo, name="umls")])
+    (row,) = (row for row in grid_tables.accuracy(lab).rows if row["GRiD's MRR"])
+    assert (row["Split"], row["Method"]) == ("9:1", "paper")
+    assert row["GRiD's Hits@1"] == Mean(0.7489, 0.008, [])
 
 
 def test_the_default_alpha_gives_the_runs_own_figure(lab, runs):
@@ -69,24 +79,35 @@ def test_each_type_has_as_many_rules(lab):
     assert number > 0
 
 
-def test_the_horn_tables_share_their_guides(finished_horn, tmp_path, monkeypatch):
-    trained = []
+def test_the_horn_tables_share_their_runs(finished_horn, tmp_path, monkeypatch):
+    ideas = []
 
+    def stand_in(_, size, **switches):
+        config = horn_jax.Config(**switches)
+        ideas.append([name for name in horn_tables._IDEAS if getattr(config, name)])
+        return [finished_horn[0]]
+
+    monkeypatch.setattr(Lab, "horn", stand_in)
+    lab = Lab(tmp_path, "quick", datasets=["250", "250"], seeds=[0])
+    main, ablation = horn_tables.strategies(lab), horn_tables.ablation(lab)
+
+    alone = [["hard_samples"], ["balanced_triplets"], ["repeated_terms"]]
+    together = [name for (name,) in alone]
+    assert ideas == [together, [], [], *alone, together]
+    assert (len(main.rows), len(ablation.rows)) == (6, 5)
+    for table in (main, ablation):
+        assert "| 250 |" in table.write(tmp_path, "name", "Title", "quick", lab.seeds_used)
+
+
+def test_each_encoder_is_tried_on_each_program(tmp_path, monkeypatch):
     def small(program, effort, **given):
-        trained.append(given)
         return horn_jax.Config(triplets=500, epochs=2, scorer_steps=20, example_steps=50, **given)
 
     monkeypatch.setattr(horn_jax.Config, "for_program", small)
     monkeypatch.setattr(horn_tables, "_MAX_NODES", 50)
-    monkeypatch.setattr(Lab, "horn", lambda *_: [finished_horn[0]])
-    lab = Lab(tmp_path, "quick", datasets=["250"], seeds=[0])
-    main, ablation, consistency = (TABLES[name](lab) for name in TABLES if "horn" in name)
+    lab = Lab(tmp_path, "quick", datasets=["250"], seeds=[0, 2])
+    table = horn_tables.consistency(lab)
 
-    ideas = [[idea for idea, on in given.items() if on] for given in trained[:4]]
-    assert ideas == [[], ["hard_samples"], ["balanced_triplets"], ["repeated_terms"]]
-    nodes = {row["Strategy"]: row["Mean nodes"] for row in main.rows}
-    assert ablation.rows[0]["Mean nodes"] == nodes["min_goal, earlier embedding"]
-    assert ablation.rows[-1]["Mean nodes"] == nodes["min_goal"]
-    assert 2 <= consistency.rows[0]["Mean nodes"] <= 50
-    for table in (main, ablation, consistency):
-        assert "| 250 |" in table.write(tmp_path, "name", "Title", "quick")
+    assert [row["Encoder"] for row in table.rows] == [0, 2]
+    assert all(2 <= row["Least"] < row["Mean nodes"] < row["Most"] <= 50 for row in table.rows)
+    assert "0, 2 for size 250" in table.write(tmp_path, "name", "Title", "quick", lab.seeds_used)
