@@ -12,7 +12,8 @@ WORLD = demo.generate()
 
 
 def test_the_model_recovers_the_planted_rules():
-    rules = learn(WORLD, Config.for_dataset(WORLD, method="paper"))
+    # Three of the rules are about one sample in 30,000, so the default budget finds them by chance.
+    rules = learn(WORLD, Config.for_dataset(WORLD, method="paper", samples=240_000))
     found = {rule.rule: rule for rule in rules}
     for clause in parse_clauses(demo.PLANTED):
         assert found[from_clause(clause, WORLD.vocabulary)].origin == "diffusion"

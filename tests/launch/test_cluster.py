@@ -28,7 +28,9 @@ def test_two_processes_train_and_evaluate_as_one_does(finished, tmp_path):
     (output, _), (nothing, _) = map(finish, start_team("grid", *each))
     metrics, alone = json.loads(output), storage.read_json(finished[0] / "metrics.json")
     assert (metrics["devices"], metrics["processes"], nothing, unseen.exists()) == (2, 2, "", False)
-    assert losses(workdir) == pytest.approx(losses(finished[0]), rel=1e-3)
+    # Training amplifies the rounding of sums, so only the first record is held close.
+    assert losses(workdir)[0] == pytest.approx(losses(finished[0])[0], rel=1e-4)
+    assert losses(workdir) == pytest.approx(losses(finished[0]), rel=2e-2)
     assert metrics["standard"]["mrr"] == pytest.approx(alone["standard"]["mrr"], abs=0.02)
 
     again = ["--mode=eval", f"--workdir={workdir}", "--format=jsonl", "--stage=tune-2"]
