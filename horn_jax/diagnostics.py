@@ -21,6 +21,8 @@ from reasoner.prover.strategies import MinGoal
 _TEST_TRIPLETS = 5000
 _BINS = 50
 
+MAX_NODES = 100_000  # for a test query, under every strategy
+
 
 def evaluate(
     program: Program,

@@ -37,7 +37,7 @@ flags.DEFINE_integer(
     "size", 250, "Statements of the synthetic program, without --kb.", 1, flag_values=FLAGS
 )
 flags.DEFINE_integer(
-    "max_nodes", 100_000, "For a query, under every strategy.", 1, flag_values=FLAGS
+    "max_nodes", diagnostics.MAX_NODES, "For a query, under every strategy.", 1, flag_values=FLAGS
 )
 run_folder.define_flags(FLAGS)
 cluster.define_flags(FLAGS)

@@ -4,8 +4,8 @@ import random
 import statistics
 from functools import partial
 
-from horn_jax import diagnostics
 from horn_jax.config import Config
+from horn_jax.diagnostics import MAX_NODES, evaluate
 from horn_jax.examples import collect_examples
 from horn_jax.synthetic import draw_vocabulary, synthetic_program
 from horn_jax.triplets import as_features, draw_triplets
@@ -17,12 +17,11 @@ from reasoner.hooks import Hooks
 from reasoner.prover import Program
 from reasoner.prover.guide import Lexicon
 
-_MAX_NODES = 100_000  # as in launch.horn
 _IDEAS = ("hard_samples", "balanced_triplets", "repeated_terms")
 
 _PROGRAMS = (
     "Each seed gives a synthetic program and 100 test queries. A query fails at"
-    f" {_MAX_NODES:,} nodes, or if `standard` or `min_goal` finds no proof within their depth"
+    f" {MAX_NODES:,} nodes, or if `standard` or `min_goal` finds no proof within their depth"
     " limit; its nodes count in the mean. The paper's programs are not published. It stops its own"
     " embedding at 1,000,000 nodes, and takes its other rows from work that stops at 100,000,000."
 )
@@ -122,7 +121,5 @@ def _one_encoder(lab: Lab, size: int, seed: int) -> Result:
     for program, queries in programs:
         examples = collect_examples(program, queries.train, config)
         guide = train_scorer(program, encoder, examples, config, hooks)
-        results.append(
-            diagnostics.evaluate(program, guide, queries, config, _MAX_NODES, hooks, ["min_goal"])
-        )
+        results.append(evaluate(program, guide, queries, config, MAX_NODES, hooks, ["min_goal"]))
     return {"programs": results}

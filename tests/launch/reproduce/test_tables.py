@@ -104,7 +104,7 @@ def test_each_encoder_is_tried_on_each_program(tmp_path, monkeypatch):
         return horn_jax.Config(triplets=500, epochs=2, scorer_steps=20, example_steps=50, **given)
 
     monkeypatch.setattr(horn_jax.Config, "for_program", small)
-    monkeypatch.setattr(horn_tables, "_MAX_NODES", 50)
+    monkeypatch.setattr(horn_tables, "MAX_NODES", 50)
     lab = Lab(tmp_path, "quick", datasets=["250"], seeds=[0, 2])
     table = horn_tables.consistency(lab)
 
