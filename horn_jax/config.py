@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from reasoner.prover.program import Program
-from reasoner.settings import check_settings, effort_factor, setting
+from reasoner.runtime.settings import check_settings, effort_factor, setting
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -18,6 +18,7 @@ from horn_jax.config import Config
 from horn_jax.networks import Params
 from reasoner.hooks import Hooks, Snapshot
 from reasoner.prover.guide import Encoder, Lexicon
+from reasoner.runtime.loop import Curves, train
 
 STAGE = "encoder"
 
@@ -32,21 +33,19 @@ class State:
 
 def train_encoder(lexicon: Lexicon, triplets: np.ndarray, config: Config, hooks: Hooks) -> Encoder:
     """`triplets` is [N, 3, P] features."""
-    state = init(lexicon.num_features, config)
-    start = hooks.restore(STAGE, state) or Snapshot(0, state, {"active": np.arange(len(triplets))})
-    state, active = start.state, start.host["active"]
     size = min(config.batch_size, len(triplets) // 2)
-    with hooks.stage(STAGE, config.epochs, start.step) as advance:
-        for epoch in range(start.step, config.epochs):
-            if config.hard_samples and epoch and epoch % config.hard_interval == 0:
-                active = hardest_half(state, triplets, config)
-            order = np.random.default_rng([config.seed, epoch]).permutation(active)
-            batches = triplets[order[: len(order) // size * size].reshape(-1, size)]
-            state, loss = train_epoch(state, batches, config)
-            hooks.record(STAGE, epoch + 1, {"loss": float(loss)})
-            if epoch + 1 == config.epochs or hooks.checkpoint_due():
-                hooks.save(STAGE, Snapshot(epoch + 1, state, {"active": active}))
-            advance(1)
+
+    def advance(now: Snapshot[State]) -> tuple[Snapshot[State], Curves]:
+        epoch, active = now.step, now.host["active"]
+        if config.hard_samples and epoch and epoch % config.hard_interval == 0:
+            active = hardest_half(now.state, triplets, config)
+        order = np.random.default_rng([config.seed, epoch]).permutation(active)
+        batches = triplets[order[: len(order) // size * size].reshape(-1, size)]
+        state, loss = train_epoch(now.state, batches, config)
+        return Snapshot(epoch + 1, state, {"active": active}), {"loss": loss}
+
+    first = Snapshot(0, init(lexicon.num_features, config), {"active": np.arange(len(triplets))})
+    state = train(STAGE, advance, first, config.epochs, hooks).state
     return Encoder(lexicon, np.asarray(state.table), networks.export(state.params))
 
 

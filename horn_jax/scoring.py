@@ -16,6 +16,7 @@ from horn_jax.networks import SCORER, Params
 from reasoner.hooks import Hooks, Snapshot
 from reasoner.prover.guide import Encoder, Guide
 from reasoner.prover.program import Program
+from reasoner.runtime.loop import Curves, train
 
 STAGE = "scorer"
 _STEPS_A_SCAN = 250
@@ -36,23 +37,15 @@ def train_scorer(
     data = jax.device_put(
         ((inputs - mean) / spread, np.array([e[2:] for e in examples], np.float32))
     )
-    chances = balance(np.array([e.success for e in examples]))
+    rates, total = balance(np.array([e.success for e in examples])), config.scorer_steps
 
-    state = _init(inputs.shape[1], config)
-    start = hooks.restore(STAGE, state) or Snapshot(0, state)
-    state, total = start.state, config.scorer_steps
-    with hooks.stage(STAGE, total, start.step) as advance:
-        for first in range(start.step, total, _STEPS_A_SCAN):
-            done = min(first + _STEPS_A_SCAN, total)
-            shape = (done - first, config.scorer_batch_size)
-            batches = np.random.default_rng([config.seed, first]).choice(
-                len(examples), shape, p=chances
-            )
-            state, loss = _train(state, *data, batches, config)
-            hooks.record(STAGE, done, {"loss": float(loss)})
-            if done == total or hooks.checkpoint_due():
-                hooks.save(STAGE, Snapshot(done, state))
-            advance(done - first)
+    def advance(now: Snapshot[State]) -> tuple[Snapshot[State], Curves]:
+        shape = (min(_STEPS_A_SCAN, total - now.step), config.scorer_batch_size)
+        batches = np.random.default_rng([config.seed, now.step]).choice(len(rates), shape, p=rates)
+        state, loss = _train(now.state, *data, batches, config)
+        return Snapshot(now.step + len(batches), state), {"loss": loss}
+
+    state = train(STAGE, advance, Snapshot(0, _init(inputs.shape[1], config)), total, hooks).state
     (kernel, bias), *layers = networks.export(state.params)
     # The first layer takes over the scaling of its inputs.
     return Guide(encoder, ((kernel / spread, bias - mean @ kernel / spread), *layers))

@@ -12,39 +12,28 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from absl import flags
-
 from grid_jax.config import Config
-from launch import cluster, command, grid_summary, run_folder
-from launch.job import Job, Reader
-from reasoner import storage
+from launch.cli import command, summary
+from launch.cli.flags import Flags
+from launch.jobs import cluster, run_folder
+from launch.jobs.job import Job, Reader
 from reasoner.errors import InputError
 from reasoner.kg import Calibration, Dataset, RuleSet, calibrate, evaluate, load_dataset
-from reasoner.kg.evaluation import top_precision
-from reasoner.kg.traits import AnyRule
-from reasoner.kg.user_rules import read_rules
-from reasoner.team import Team
+from reasoner.kg.files.user_rules import read_rules
+from reasoner.kg.prediction.evaluation import top_precision
+from reasoner.kg.rules.trait_rule import AnyRule
+from reasoner.runtime import storage
+from reasoner.runtime.team import Team
 
-FLAGS = flags.FlagValues()
-command.define_dataset(FLAGS)
-flags.DEFINE_multi_string(
-    "rules",
-    None,
-    "Your own clauses, or an AnyBURL file, to weigh with the rest.",
-    flag_values=FLAGS,
-)
-flags.DEFINE_bool(
-    "resplit", False, "Pool the splits and divide them 9:1, as the paper does.", flag_values=FLAGS
-)
-flags.DEFINE_bool(
-    "regenerate", False, "With --mode=eval: sample rules from the checkpoint.", flag_values=FLAGS
-)
-flags.DEFINE_integer(
-    "workers", None, "Processes for host work. Default: one a core.", 1, flag_values=FLAGS
-)
+FLAGS = Flags()
+FLAGS.add_dataset()
+FLAGS.add("rules", list[str], None, "Your own clauses, or an AnyBURL file, to weigh with the rest.")
+FLAGS.add("resplit", bool, False, "Pool the splits and divide them 9:1, as the paper does.")
+FLAGS.add("regenerate", bool, False, "With --mode=eval: sample rules from the checkpoint.")
+FLAGS.add("workers", int, None, "Processes for host work. Default: one a core.", 1)
 run_folder.define_flags(FLAGS)
 cluster.define_flags(FLAGS)
-command.define_settings(Config, FLAGS)
+FLAGS.add_settings(Config)
 
 # The settings that --regenerate may change.
 _AFTER_TRAINING = (
@@ -59,14 +48,14 @@ def main() -> int:
         work = _evaluate_run if FLAGS.mode == "eval" else _train
         workdir, results = work(team, FLAGS.workers or cores)
         team.leave()
-    grid_summary.show(workdir, results, FLAGS.format)
+    summary.show(workdir, results, FLAGS.format)
     return command.DONE
 
 
 def _train(team: Team, workers: int) -> tuple[Path, Path]:
     run_folder.check_training_flags(FLAGS)
     started = time.monotonic()
-    given = command.given_settings(Config, FLAGS)
+    given = FLAGS.given_settings(Config)
     seed = Config(**given).seed
     dataset = _load(seed)
     config = Config.for_dataset(dataset, FLAGS.effort, **given)
@@ -132,7 +121,7 @@ def _evaluate_run(team: Team, workers: int) -> tuple[Path, Path]:
     stored, chosen = workdir / "rules.jsonl", bool(FLAGS.stage or FLAGS.step)
     checksum = _checksum_of_rules(workdir)
     sampling = FLAGS.regenerate or chosen or checksum is None
-    given = command.given_settings(Config, FLAGS)
+    given = FLAGS.given_settings(Config)
     free = {name: given.pop(name) for name in _AFTER_TRAINING if sampling and name in given}
     run_folder.check_same(workdir, record["settings"], given)
     config = run_folder.stored_settings(Config, record["settings"])
@@ -146,9 +135,10 @@ def _evaluate_run(team: Team, workers: int) -> tuple[Path, Path]:
     config, results = replace(config, **free), workdir / "eval"
     team.check_agreement({**record["data"], **asdict(config), "rules.jsonl": checksum})
     if sampling:
-        from grid_jax.learning import regenerate
+        from grid_jax.learning import METHODS
 
-        rules = regenerate(dataset, config, reader, workers, _imported(stored, record, dataset))
+        imported = _imported(stored, record, dataset)
+        rules = METHODS[config.method].regenerate(dataset, config, imported, reader, workers)
         name = "{stage}-{step}".format_map(reader.resumed_from or {})
         if FLAGS.regenerate and not chosen:
             name = f"regenerated-{free.pop('seed', config.seed)}"

@@ -12,36 +12,32 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from absl import flags
-
 from horn_jax import diagnostics
 from horn_jax.config import Config
 from horn_jax.queries import Queries, draw_queries
 from horn_jax.synthetic import synthetic_program
-from launch import cluster, command, run_folder
-from launch.grid_run import GridRun
-from launch.job import Job, Reader
-from reasoner import storage
+from launch.cli import command
+from launch.cli.flags import Flags
+from launch.jobs import cluster, run_folder
+from launch.jobs.job import Job, Reader
 from reasoner.errors import InputError
-from reasoner.kg.prolog import fact_clauses
+from reasoner.kg.files.prolog import fact_clauses
+from reasoner.kg.run import Run
 from reasoner.logic.parser import parse_query, split_queries
 from reasoner.logic.terms import Atom
 from reasoner.prover import Guide, Program
-from reasoner.team import Team
-from reasoner.text import read_text
+from reasoner.prover.learned import run_program
+from reasoner.runtime import storage
+from reasoner.runtime.team import Team
+from reasoner.runtime.text import read_text
 
-FLAGS = flags.FlagValues()
-flags.DEFINE_multi_string("kb", None, "A program. Repeat it for several.", flag_values=FLAGS)
-command.define_grid_run(FLAGS)
-flags.DEFINE_integer(
-    "size", 250, "Statements of the synthetic program, without --kb.", 1, flag_values=FLAGS
-)
-flags.DEFINE_integer(
-    "max_nodes", diagnostics.MAX_NODES, "For a query, under every strategy.", 1, flag_values=FLAGS
-)
+FLAGS = Flags()
+FLAGS.add_programs()
+FLAGS.add("size", int, 250, "Statements of the synthetic program, without --kb.", 1)
+FLAGS.add("max_nodes", int, diagnostics.MAX_NODES, "For a query, under every strategy.", 1)
 run_folder.define_flags(FLAGS)
 cluster.define_flags(FLAGS)
-command.define_settings(Config, FLAGS)
+FLAGS.add_settings(Config)
 
 
 def main() -> int:
@@ -63,7 +59,7 @@ def main() -> int:
 
 def _train(team: Team) -> tuple[Path, Path]:
     run_folder.check_training_flags(FLAGS)
-    given = command.given_settings(Config, FLAGS)
+    given = FLAGS.given_settings(Config)
     config = Config(**given)
     source = FLAGS.grid_run or (FLAGS.kb and FLAGS.kb[0])
     if source:
@@ -128,7 +124,7 @@ def _finish(program: Program, queries: Queries, config: Config, job: Job) -> Non
 def _evaluate_run(team: Team) -> tuple[Path, Path]:
     workdir, record = run_folder.open_for_eval(FLAGS, "horn")
     stored = record["settings"]
-    run_folder.check_same(workdir, stored, command.given_settings(Config, FLAGS))
+    run_folder.check_same(workdir, stored, FLAGS.given_settings(Config))
     program = Program.load(workdir / "program.pl")
     run_folder.check_same(workdir, record["data"], _identify(program))
     if FLAGS.kb or FLAGS.grid_run:
@@ -185,8 +181,8 @@ def _load() -> tuple[Program, list[Atom]]:
     paths = [Path(path).expanduser() for path in FLAGS.kb or ()]
     if not FLAGS.grid_run:
         return Program.load(*paths), []
-    run = GridRun(FLAGS.grid_run)
-    program, _ = run.program(run.dataset.train, FLAGS.min_confidence, paths)
+    run = Run(FLAGS.grid_run)
+    program, _ = run_program(run, run.dataset.train, FLAGS.min_confidence, paths)
     return program, [fact.head for fact in fact_clauses(run.dataset.test, run.dataset.vocabulary)]
 
 

@@ -13,48 +13,39 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from absl import flags
 
-from launch import command, grid_summary, predict_output
-from launch.grid_run import GridRun
-from launch.predict_input import Query, read_labels, read_queries, read_relations
+from launch.cli import command, predictions, summary
+from launch.cli.flags import Flags
+from launch.cli.queries import Query, read_labels, read_queries, read_relations
 from reasoner.errors import InputError
 from reasoner.kg import Dataset, Predictor, RuleSet, evaluate, load_dataset
-from reasoner.kg.anyburl import export_anyburl
-from reasoner.kg.dataset import Vocabulary
-from reasoner.kg.prolog import export_prolog
+from reasoner.kg.data.vocabulary import Vocabulary
+from reasoner.kg.files.anyburl import export_anyburl
+from reasoner.kg.files.prolog import export_prolog
+from reasoner.kg.run import Run
 
-FLAGS = flags.FlagValues()
-flags.DEFINE_string("workdir", None, "A run folder of launch.grid.", flag_values=FLAGS)
-flags.DEFINE_multi_string(
-    "query", None, "An atom with one variable; or with none, to check a fact.", flag_values=FLAGS
-)
-flags.DEFINE_string(
-    "queries",
-    None,
-    "A table of head, relation and tail, with ? for a missing end.",
-    flag_values=FLAGS,
-)
-flags.DEFINE_integer("top_k", 10, "Answers for a query.", 1, flag_values=FLAGS)
-flags.DEFINE_bool("include_known", False, "Also answer with known facts.", flag_values=FLAGS)
-flags.DEFINE_integer("reasons", 5, "Contributions shown for an answer.", 1, flag_values=FLAGS)
-flags.DEFINE_integer("missing", None, "List this many likely missing facts.", 1, flag_values=FLAGS)
-flags.DEFINE_multi_string(
-    "relation", None, "Limits --missing. Repeat it for several.", flag_values=FLAGS
-)
-flags.DEFINE_bool("evaluate", False, "Rank the test facts of --graph.", flag_values=FLAGS)
-flags.DEFINE_enum("export", None, ["prolog", "anyburl"], "Print the rules.", flag_values=FLAGS)
-flags.DEFINE_string("graph", None, "Other facts: a file, or a folder of splits.", flag_values=FLAGS)
-command.define_columns(FLAGS)
-flags.DEFINE_string("labels", None, "A table of ids and readable names, or RDF.", flag_values=FLAGS)
-flags.DEFINE_enum("format", "text", ["text", "jsonl", "tsv"], "Of the results.", flag_values=FLAGS)
+FLAGS = Flags()
+FLAGS.add("workdir", str, None, "A run folder of launch.grid.")
+FLAGS.add("query", list[str], None, "An atom with one variable; or with none, to check a fact.")
+FLAGS.add("queries", str, None, "A table of head, relation and tail, with ? for a missing end.")
+FLAGS.add("top_k", int, 10, "Answers for a query.", 1)
+FLAGS.add("include_known", bool, False, "Also answer with known facts.")
+FLAGS.add("reasons", int, 5, "Contributions shown for an answer.", 1)
+FLAGS.add("missing", int, None, "List this many likely missing facts.", 1)
+FLAGS.add("relation", list[str], None, "Limits --missing. Repeat it for several.")
+FLAGS.add("evaluate", bool, False, "Rank the test facts of --graph.")
+FLAGS.add("export", ("prolog", "anyburl"), None, "Print the rules.")
+FLAGS.add("graph", str, None, "Other facts: a file, or a folder of splits.")
+FLAGS.add_columns()
+FLAGS.add("labels", str, None, "A table of ids and readable names, or RDF.")
+FLAGS.add("format", ("text", "jsonl", "tsv"), "text", "Of the results.")
 
 _log = logging.getLogger(__name__)
 
 
 def main() -> int:
     _check_flags()
-    run = GridRun(FLAGS.workdir)
+    run = Run(FLAGS.workdir)
     dataset = run.dataset if FLAGS.graph is None else _other_graph(run.dataset.vocabulary)
     names = dataset.vocabulary
 
@@ -68,13 +59,13 @@ def main() -> int:
         return usable
 
     labels = {} if FLAGS.labels is None else read_labels(Path(FLAGS.labels).expanduser(), names)
-    output = predict_output.Output(FLAGS.format, labels)
+    output = predictions.Output(FLAGS.format, labels)
     if FLAGS.evaluate:
         metrics = evaluate(_without_learned_tests(dataset, run.dataset), rules())
         if FLAGS.format == "jsonl":
             print(json.dumps(metrics))
         else:
-            grid_summary.show_metrics(metrics)
+            summary.show_metrics(metrics)
     elif FLAGS.export:
         lines = (
             export_prolog(dataset.usable, rules())
@@ -130,7 +121,7 @@ def _without_learned_tests(other: Dataset, own: Dataset) -> Dataset:
     return replace(other, valid=np.r_[other.valid, other.test[seen]], test=other.test[~seen])
 
 
-def _answer(predictor: Predictor, query: Query, output: predict_output.Output) -> None:
+def _answer(predictor: Predictor, query: Query, output: predictions.Output) -> None:
     head, relation, tail = query
     if head is not None and tail is not None:
         answers = [predictor.check((head, relation, tail), reasons=FLAGS.reasons)]

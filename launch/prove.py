@@ -12,43 +12,27 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from absl import flags
-
-from launch import command
+from launch.cli import command
+from launch.cli.flags import Flags
 from reasoner.errors import InputError
 from reasoner.logic.parser import parse_query, split_queries
 from reasoner.logic.terms import Atom, Clause, Real, Term, Var, format_term
 from reasoner.prover import Program, Prover, Result
 from reasoner.prover.proof import as_json, steps
 from reasoner.prover.proving import STRATEGIES
-from reasoner.suggestions import did_you_mean
-from reasoner.text import read_text
+from reasoner.runtime.suggestions import did_you_mean
+from reasoner.runtime.text import read_text
 
-FLAGS = flags.FlagValues()
-flags.DEFINE_multi_string("kb", None, "A program. Repeat it for several.", flag_values=FLAGS)
-command.define_grid_run(FLAGS)
-flags.DEFINE_multi_string("query", None, "Goals, separated by commas.", flag_values=FLAGS)
-flags.DEFINE_string("queries", None, "A file with a query on each line.", flag_values=FLAGS)
-flags.DEFINE_bool("all", False, "List every answer, not only the first.", flag_values=FLAGS)
-flags.DEFINE_enum(
-    "strategy", None, STRATEGIES, "Default: guided with --guide, else unguided.", flag_values=FLAGS
-)
-flags.DEFINE_string("guide", None, "A run folder of launch.horn.", flag_values=FLAGS)
-flags.DEFINE_integer(
-    "max_nodes",
-    None,
-    "For a query. Default: none with tabling, else 100,000.",
-    1,
-    flag_values=FLAGS,
-)
-flags.DEFINE_integer(
-    "max_depth",
-    None,
-    "Steps. Default: 15 for standard and min_goal, else none.",
-    1,
-    flag_values=FLAGS,
-)
-flags.DEFINE_enum("format", "text", ["text", "jsonl"], "Of the results.", flag_values=FLAGS)
+FLAGS = Flags()
+FLAGS.add_programs()
+FLAGS.add("query", list[str], None, "Goals, separated by commas.")
+FLAGS.add("queries", str, None, "A file with a query on each line.")
+FLAGS.add("all", bool, False, "List every answer, not only the first.")
+FLAGS.add("strategy", STRATEGIES, None, "Default: guided with --guide, else unguided.")
+FLAGS.add("guide", str, None, "A run folder of launch.horn.")
+FLAGS.add("max_nodes", int, None, "For a query. Default: none with tabling, else 100,000.", 1)
+FLAGS.add("max_depth", int, None, "Steps. Default: 15 for standard and min_goal, else none.", 1)
+FLAGS.add("format", ("text", "jsonl"), "text", "Of the results.")
 
 _log = logging.getLogger("launch.prove")
 
@@ -99,10 +83,11 @@ def _load() -> tuple[Program, dict[Clause, float]]:
     paths = [Path(path).expanduser() for path in FLAGS.kb or ()]
     if FLAGS.grid_run is None:
         return Program.load(*paths), {}
-    from launch.grid_run import GridRun  # Only a graph needs NumPy.
+    from reasoner.kg.run import Run  # Only a graph needs NumPy.
+    from reasoner.prover.learned import run_program
 
-    run = GridRun(FLAGS.grid_run)
-    return run.program(run.dataset.usable, FLAGS.min_confidence, paths)
+    run = Run(FLAGS.grid_run)
+    return run_program(run, run.dataset.usable, FLAGS.min_confidence, paths)
 
 
 def _read_queries() -> list[tuple[str, str, tuple[Atom, ...]]]:

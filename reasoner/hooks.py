@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
-from reasoner.storage import Arrays
-from reasoner.team import Team
+from reasoner.runtime.storage import Arrays
+from reasoner.runtime.team import Team
 
 State = TypeVar("State")
 

@@ -6,8 +6,9 @@ import jax
 import numpy as np
 
 import horn_jax
-from grid_jax import Config, pretraining, reinforce
-from grid_jax.model import create_model, roll_out
+from grid_jax import Config
+from grid_jax.model.network import create_model, roll_out
+from grid_jax.training import pretraining, reinforce
 from horn_jax import embedding
 
 

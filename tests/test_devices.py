@@ -8,9 +8,9 @@ import numpy as np
 
 import horn_jax
 from grid_jax import Config
-from grid_jax.model import create_model
+from grid_jax.model.network import create_model
 from horn_jax import embedding
-from tests.launch.jobs import ROOT
+from tests.launch.commands import ROOT
 
 
 def test_four_devices_share_an_uneven_batch_and_get_the_losses_and_gradients_of_one(tmp_path):

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from tests.launch.jobs import ROOT
+from tests.launch.commands import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 PACKAGE = "(?:reasoner|grid_jax|horn_jax|launch)"

@@ -12,14 +12,22 @@ FORBIDDEN = {
     "grid_jax": {"launch", "horn_jax", "absl", "orbax"},
     "horn_jax": {"launch", "grid_jax", "absl", "orbax"},
 }
+# A part of a package imports only from its own layer and from earlier ones.
+LAYERS = {
+    "reasoner": ["runtime errors hooks", "logic", "kg", "prover"],
+    "reasoner.kg": "data rules grounding files prediction mining fitting run".split(),
+    "grid_jax": ["model", "training", "config", "paper full", "learning"],
+    "launch": ["cli", "jobs", "report", "grid predict prove horn reproduce bench"],
+}
 
 
-def imported_packages(path):
+def imports(path):
+    """Each module or name that a file imports, in full."""
     for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
         if isinstance(node, ast.Import):
-            yield from (alias.name.partition(".")[0] for alias in node.names)
+            yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            yield node.module.partition(".")[0]
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
 @pytest.mark.parametrize("package", FORBIDDEN)
@@ -27,26 +35,35 @@ def test_imports_go_one_way(package):
     files = list((ROOT / package).rglob("*.py"))
     assert files
     for path in files:
-        assert not FORBIDDEN[package] & set(imported_packages(path)), path
+        assert not FORBIDDEN[package] & {name.partition(".")[0] for name in imports(path)}, path
+
+
+@pytest.mark.parametrize("package", LAYERS)
+def test_a_part_imports_only_from_earlier_layers(package):
+    folder = ROOT / package.replace(".", "/")
+    layer = {part: index for index, parts in enumerate(LAYERS[package]) for part in parts.split()}
+    parts = {
+        path: path.relative_to(folder).with_suffix("").parts[0] for path in folder.rglob("*.py")
+    }
+    assert set(parts.values()) == {"__init__", *layer}
+    for path, part in parts.items():
+        for name in imports(path) if part in layer else ():
+            if name.startswith(f"{package}."):
+                other = name.removeprefix(f"{package}.").partition(".")[0]
+                assert layer.get(other, len(layer)) <= layer[part], f"{path} imports {name}"
 
 
 def test_there_is_no_other_package():
     assert {path.parent.name for path in ROOT.glob("*/__init__.py")} == {*FORBIDDEN, "launch"}
 
 
-@pytest.mark.parametrize(
-    "module",
-    [
-        "launch.grid",
-        "launch.horn",
-        "launch.prove",
-        "launch.predict",
-        "grid_jax.weights.pruning",
-        "grid_jax.corpus",
-        "grid_jax.rewards",
-        "grid_jax.fusion",
-    ],
-)
-def test_host_code_starts_without_jax(module):
-    code = f"import sys, {module}; sys.exit('jax' in sys.modules)"
+def test_no_folder_has_more_than_18_modules():
+    for package in (*FORBIDDEN, "launch"):
+        for path in (ROOT / package).rglob("__init__.py"):
+            assert len(list(path.parent.glob("*.py"))) <= 18, path.parent
+
+
+def test_commands_and_workers_start_without_jax():
+    modules = "launch.grid, launch.horn, launch.prove, launch.predict, grid_jax.training.rewards"
+    code = f"import sys, {modules}; sys.exit('jax' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], cwd=ROOT).returncode == 0

@@ -3,7 +3,7 @@ import shlex
 import subprocess
 import sys
 
-from tests.launch.jobs import ROOT, SMALL, SMALL_HORN, run
+from tests.launch.commands import ROOT, SMALL, SMALL_HORN, run
 
 
 def blocks(language):

@@ -13,33 +13,24 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
-from absl import flags
-
-from launch import command
 from launch.bench import graph, prover
 from launch.bench.timing import Measurement
+from launch.cli import command
+from launch.cli.flags import Flags
 from reasoner.errors import InputError
 from reasoner.kg import Dataset, load_dataset
-from reasoner.settings import EFFORTS
+from reasoner.runtime.settings import EFFORTS
 
-FLAGS = flags.FlagValues()
-flags.DEFINE_list("only", None, "Benchmarks to run. Default: all of them.", flag_values=FLAGS)
-command.define_dataset(FLAGS)
-flags.DEFINE_string(
-    "rules", None, "A rules.jsonl or an AnyBURL file. Default: walks.", flag_values=FLAGS
-)
-flags.DEFINE_float(
-    "scale", 1.0, "Samples or multiplies the training facts.", 0.001, 100, flag_values=FLAGS
-)
-flags.DEFINE_enum(
-    "effort", "standard", list(EFFORTS), "Of `fitting` and `learning`.", flag_values=FLAGS
-)
-flags.DEFINE_string(
-    "kb", None, "The program for `tabling`. Default: a generated one.", flag_values=FLAGS
-)
-flags.DEFINE_integer("max_nodes", 100_000, "For a query of `search`.", 1, flag_values=FLAGS)
-flags.DEFINE_integer("repeats", 3, "Runs of each; the fastest counts.", 1, flag_values=FLAGS)
-flags.DEFINE_enum("format", "text", ["text", "jsonl"], "Of the results.", flag_values=FLAGS)
+FLAGS = Flags()
+FLAGS.add("only", list, None, "Benchmarks to run. Default: all of them.")
+FLAGS.add_dataset()
+FLAGS.add("rules", str, None, "A rules.jsonl or an AnyBURL file. Default: walks.")
+FLAGS.add("scale", float, 1.0, "Samples or multiplies the training facts.", 0.001, 100)
+FLAGS.add("effort", tuple(EFFORTS), "standard", "Of `fitting` and `learning`.")
+FLAGS.add("kb", str, None, "The program for `tabling`. Default: a generated one.")
+FLAGS.add("max_nodes", int, 100_000, "For a query of `search`.", 1)
+FLAGS.add("repeats", int, 3, "Runs of each; the fastest counts.", 1)
+FLAGS.add("format", ("text", "jsonl"), "text", "Of the results.")
 
 
 @cache

@@ -8,11 +8,12 @@ import numpy as np
 from scipy import sparse
 
 from reasoner.kg import Dataset
-from reasoner.kg.graph import oriented
-from reasoner.kg.plan import plan
-from reasoner.kg.ranking import places
-from reasoner.kg.rule import Rule
-from reasoner.kg.scoring import LAST
+from reasoner.kg.data.graph import oriented
+from reasoner.kg.data.labels import label_of
+from reasoner.kg.grounding.plan import plan
+from reasoner.kg.prediction.ranking import places
+from reasoner.kg.prediction.scoring import LAST
+from reasoner.kg.rules.rule import Rule
 
 
 def count(dataset: Dataset, rules: Mapping[Rule, float]) -> np.ndarray:
@@ -20,7 +21,7 @@ def count(dataset: Dataset, rules: Mapping[Rule, float]) -> np.ndarray:
     matrices, counts = _matrices(dataset), []
     for rule in rules:
         body = _body(matrices, rule)
-        counts.append((body.multiply(matrices[2 * rule.relation]).nnz, body.nnz))
+        counts.append((body.multiply(matrices[label_of(rule.relation)]).nnz, body.nnz))
     return np.array(counts)
 
 
@@ -28,7 +29,7 @@ def rank(dataset: Dataset, rules: Mapping[Rule, float]) -> np.ndarray:
     """[queries, 2] the best and worst rank of each test query, label by label."""
     matrices, ranks = _matrices(dataset), []
     for relation in np.unique(dataset.test[:, 1]).tolist():
-        tails, heads = (oriented(dataset.test, 2 * relation + end) for end in (0, 1))
+        tails, heads = (oriented(dataset.test, label_of(relation, end)) for end in (0, 1))
         scores = np.zeros((2, len(tails), dataset.graph.num_entities), np.float32)
         for rule, weight in rules.items():
             if rule.relation == relation:
@@ -37,9 +38,9 @@ def rank(dataset: Dataset, rules: Mapping[Rule, float]) -> np.ndarray:
                 scores[1][body[:, heads[:, 0]].T.nonzero()] += weight
         rows = np.arange(len(tails))
         for end, (anchors, answers) in enumerate([tails.T, heads.T]):
-            if not matrices[2 * relation].diagonal().any():
+            if not matrices[label_of(relation)].diagonal().any():
                 scores[end, rows, anchors] = LAST
-            known = dataset.known.adjacency(2 * relation + end).matrix[anchors].nonzero()
+            known = dataset.known.adjacency(label_of(relation, end)).matrix[anchors].nonzero()
             ranks.append(places(scores[end], rows, answers, known))
     return np.concatenate(ranks)
 

@@ -13,21 +13,22 @@ import loky
 import numpy as np
 
 from grid_jax.config import Config
-from grid_jax.corpus import relation_shares, walk_rules
 from launch.bench import baseline
 from launch.bench.timing import Measurement, Work, race
 from reasoner.errors import InputError
 from reasoner.hooks import Hooks
 from reasoner.kg import Dataset, RuleSet
-from reasoner.kg.anyburl import parse_anyburl
-from reasoner.kg.counts import count
-from reasoner.kg.evaluation import rank_test_facts
-from reasoner.kg.grounding import Budget
-from reasoner.kg.rule import Rule
-from reasoner.kg.scoring import Weight, Weighting
-from reasoner.storage import Arrays
-from reasoner.text import read_text
-from reasoner.workers import Workers
+from reasoner.kg.data.labels import relation_of
+from reasoner.kg.files.anyburl import parse_anyburl
+from reasoner.kg.grounding.counting import count
+from reasoner.kg.grounding.grounder import Budget, Grounder
+from reasoner.kg.mining.corpus import walk_rules
+from reasoner.kg.mining.training_data import TrainingData
+from reasoner.kg.prediction.evaluation import rank_test_facts
+from reasoner.kg.rules.rule import Rule
+from reasoner.kg.rules.weighting import Weight, Weighting
+from reasoner.runtime.text import read_text
+from reasoner.runtime.workers import Workers
 
 Paths = Mapping[Rule, float]  # with their weights
 
@@ -63,9 +64,13 @@ def read_paths(dataset: Dataset, path: Path | None) -> Paths:
     """The rules of a file that are paths, by their confidence; without one, the commonest walks."""
     rules: dict = {}
     if path is None:
-        graph, config, rng = dataset.graph, Config(graph_like=False), np.random.default_rng(0)
-        for relation in range(graph.num_relations):
-            found = walk_rules(graph, relation, graph.pairs(relation), _WALKS, config, rng)
+        data, config, rng = (
+            TrainingData(dataset),
+            Config(graph_like=False),
+            np.random.default_rng(0),
+        )
+        for relation in range(data.graph.num_relations):
+            found = walk_rules(data, relation, _WALKS, config, rng)
             rules |= {rule: times / _WALKS for rule, times in found.most_common(_WALK_RULES)}
     elif path.suffix == ".jsonl":
         rules = {w.rule: w.counts.confidence for w in RuleSet.load(path, dataset.vocabulary)}
@@ -135,15 +140,14 @@ def _by_cores(work: Callable[[int], np.ndarray]) -> dict[str, Work]:
 
 def _count(dataset: Dataset, rules: Paths, workers: int) -> np.ndarray:
     ordered = list(rules)
-    with Workers(dataset, workers) as pool:
+    with Workers(Grounder(dataset.graph), workers) as pool:
         tasks = [ordered[start : start + 32] for start in range(0, len(ordered), 32)]
-        parts = pool.map(_count_some, tasks, list(map(len, tasks)))
-    return np.concatenate([part["counts"] for part in parts])
+        return np.concatenate(pool.run_stage("", _count_some, tasks, list(map(len, tasks))))
 
 
-def _count_some(dataset: Dataset, rules: list[Rule]) -> Arrays:
-    counted = (count(dataset.graph, rule, Budget(work=math.inf)) for rule in rules)
-    return {"counts": np.array([(each.support, each.body_size) for each in counted if each])}
+def _count_some(grounder: Grounder, rules: list[Rule]) -> np.ndarray:
+    counted = (count(grounder, rule, Budget(work=math.inf)) for rule in rules)
+    return np.array([(each.support, each.body_size) for each in counted if each])
 
 
 def _fit(dataset: Dataset, effort: str, workers: int) -> np.ndarray:
@@ -157,15 +161,15 @@ def _rank(dataset: Dataset, rules: Paths, workers: int) -> np.ndarray:
     weightings = [Weighting() for _ in range(dataset.graph.num_relations)]
     for rule, weight in rules.items():
         weightings[rule.relation].rules[rule] = Weight(weight)
-    ranks = rank_test_facts(dataset, lambda label: weightings[label >> 1], Hooks(), workers)
+    ranks = rank_test_facts(dataset, lambda label: weightings[relation_of(label)], Hooks(), workers)
     return np.concatenate(ranks)
 
 
 def _generate(dataset: Dataset) -> int:
-    from grid_jax.generation import generate  # Only this benchmark waits for JAX.
-    from grid_jax.model import create_model
+    from grid_jax.model.network import create_model
+    from grid_jax.training.generation import generate  # Only this benchmark waits for JAX.
 
     config = Config.for_dataset(dataset, samples=_BODIES)
-    shares = relation_shares(dataset, config)
+    shares = TrainingData(dataset).shares
     parts = generate(*create_model(config, shares), shares, config, Hooks())
-    return sum(len(part["heads"]) for part in parts)
+    return sum(len(part.heads) for part in parts)

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from horn_jax.synthetic import synthetic_program
-from launch import command
 from launch.bench.timing import Measurement, race
+from launch.cli import command
 from reasoner.logic.names import quote
 from reasoner.logic.terms import Atom, Clause, Var
 from reasoner.prover import Program

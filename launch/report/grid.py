@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
-from launch.grid_summary import best_first
+from launch.cli.summary import best_first
 from launch.report.page import chart, write_page
-from reasoner import storage
 from reasoner.kg import Calibration, Dataset, Prediction, Predictor, RuleSet
-from reasoner.kg.clauses import to_clause
-from reasoner.kg.priors import PRIORS
-from reasoner.kg.rule_set import WeightedRule
+from reasoner.kg.rules.clauses import to_clause
+from reasoner.kg.rules.rule_set import WeightedRule
+from reasoner.kg.rules.weighting import PRIORS
 from reasoner.logic.terms import Term, Var
+from reasoner.runtime import storage
 
 _MAX_RULES = 20_000
 _SAMPLES = 6

@@ -11,7 +11,7 @@ from markupsafe import Markup
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from reasoner import storage
+from reasoner.runtime import storage
 
 _STYLE: Any = {
     "svg.fonttype": "none",

@@ -9,15 +9,15 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from absl import flags
-
-from launch import command, signals
+from launch.cli import command
+from launch.cli.flags import Flags
+from launch.jobs import signals
 from launch.reproduce import grid_tables, horn_tables
 from launch.reproduce.lab import Lab
 from launch.reproduce.table import Table
 from reasoner.errors import InputError
-from reasoner.settings import EFFORTS
-from reasoner.suggestions import did_you_mean
+from reasoner.runtime.settings import EFFORTS
+from reasoner.runtime.suggestions import did_you_mean
 
 TABLES: dict[str, Callable[[Lab], Table]] = {
     "grid-main": grid_tables.accuracy,
@@ -34,21 +34,19 @@ TABLES: dict[str, Callable[[Lab], Table]] = {
     "horn-consistency": horn_tables.consistency,
 }
 
-FLAGS = flags.FlagValues()
-flags.DEFINE_string("table", None, "The experiment.", flag_values=FLAGS)
-flags.DEFINE_bool("list", False, "Name the tables.", flag_values=FLAGS)
-flags.DEFINE_string("workdir", "runs/reproduce", "For tables and their runs.", flag_values=FLAGS)
-flags.DEFINE_string(
+FLAGS = Flags()
+FLAGS.add("table", str, None, "The experiment.")
+FLAGS.add("list", bool, False, "Name the tables.")
+FLAGS.add("workdir", str, "runs/reproduce", "For tables and their runs.")
+FLAGS.add(
     "seeds",
+    str,
     None,
     "How many, from 0; or with a comma, which. Default: five, and one on a large graph.",
-    flag_values=FLAGS,
 )
-flags.DEFINE_list(
-    "datasets", None, "Graphs, in place of a table's own; for horn, sizes.", flag_values=FLAGS
-)
-flags.DEFINE_enum("effort", "standard", list(EFFORTS), "Of every run.", flag_values=FLAGS)
-command.define_data_dir(FLAGS)
+FLAGS.add("datasets", list, None, "Graphs, in place of a table's own; for horn, sizes.")
+FLAGS.add("effort", tuple(EFFORTS), "standard", "Of every run.")
+FLAGS.add_data_dir()
 
 
 def main() -> int:

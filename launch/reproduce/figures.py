@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from launch.reproduce.table import Mean, Row
-from reasoner import storage
+from reasoner.runtime import storage
 
 Result = dict[str, Any]  # a run's metrics.json, or another evaluation of the run
 

@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from grid_jax.config import Config
-from launch.grid_run import GridRun
 from launch.reproduce import figures, published, reweighing
 from launch.reproduce import structure as indicators
 from launch.reproduce.figures import Result
 from launch.reproduce.lab import Lab, Subject
 from launch.reproduce.table import Mean, Plot, Row, Table
 from reasoner.kg import RuleSet, evaluate
+from reasoner.kg.run import Run
 
 _ALL = ("family", "kinship", "umls", "wn18rr", "fb15k-237")
 _RETRAINED = ("umls", "wn18rr")
@@ -219,7 +219,7 @@ def _reweighed(
     lab: Lab, graph: Subject, name: str, change: Callable[[RuleSet], RuleSet]
 ) -> list[Result]:
     def measure(folder: Path) -> Result:
-        run = GridRun(str(folder))
+        run = Run(folder)
         rules = change(run.rules())
         return evaluate(run.dataset, rules) | {"rules": len(rules)}
 

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from horn_jax.synthetic import synthetic_program
-from launch import command
 from launch.bench.timing import watching_memory
-from reasoner import storage
+from launch.cli import command
 from reasoner.errors import InputError, LimitError
 from reasoner.kg import Dataset, load_dataset
+from reasoner.runtime import storage
 
 _SEEDS = 5
 _SMALL_GRAPH = 50_000  # facts

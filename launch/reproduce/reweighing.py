@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from reasoner.kg import RuleSet
-from reasoner.kg.rule_set import WeightedRule
+from reasoner.kg.rules.rule_set import WeightedRule
 
 
 def with_alpha(rules: RuleSet, old: float, new: float) -> RuleSet:

@@ -3,7 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from reasoner.kg.graph import Graph
+from reasoner.kg.data.graph import Graph
+from reasoner.kg.data.labels import label_of
 
 DEFINITIONS = (
     "Branching is the mean number of distinct relations at an entity, each direction counted"
@@ -18,7 +19,9 @@ def indicators(graph: Graph) -> dict[str, float]:
     relations = np.flatnonzero(graph.sizes).tolist()
     sizes = graph.sizes[relations]
     heads, tails = (
-        sparse.csr_array(np.stack([graph.adjacency(2 * r + end).degree > 0 for r in relations]))
+        sparse.csr_array(
+            np.stack([graph.adjacency(label_of(r, end)).degree > 0 for r in relations])
+        )
         for end in (0, 1)
     )
     meets = (heads + tails).astype(float)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from reasoner import storage
+from reasoner.runtime import storage
 
 Row = dict[str, Any]  # by column
 

@@ -1,13 +1,13 @@
 """Knowledge graphs, the rules that hold in them, and the prediction of missing facts."""
 
-from reasoner.kg.calibration import Calibration, calibrate
-from reasoner.kg.dataset import Dataset
-from reasoner.kg.evaluation import evaluate
-from reasoner.kg.explanation import Reason
-from reasoner.kg.prediction import Prediction, Predictor
-from reasoner.kg.rule_set import RuleSet
-from reasoner.kg.sources import load_dataset
-from reasoner.kg.user_rules import read_rules
+from reasoner.kg.data.dataset import Dataset
+from reasoner.kg.files.sources import load_dataset
+from reasoner.kg.files.user_rules import read_rules
+from reasoner.kg.prediction.calibration import Calibration, calibrate
+from reasoner.kg.prediction.evaluation import evaluate
+from reasoner.kg.prediction.explanation import Reason
+from reasoner.kg.prediction.predictor import Prediction, Predictor
+from reasoner.kg.rules.rule_set import RuleSet
 
 __all__ = [
     "Calibration",

@@ -8,13 +8,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from reasoner import storage
 from reasoner.errors import InputError
 from reasoner.logic.parser import parse_clauses
 from reasoner.logic.terms import Atom, Clause, Constant
 from reasoner.prover.program import Program
 from reasoner.prover.rows import Row
 from reasoner.prover.strategies import Scorer, Scores
+from reasoner.runtime import storage
 
 Layer = tuple[np.ndarray, np.ndarray]  # kernel and bias
 
@@ -116,6 +116,7 @@ class Guide:
             goal = self.encoder.embed(self.encoder.lexicon.translate(program, [pattern]))
             inputs = np.hstack([goal.repeat(len(clauses), 0), [embedded[c] for c in clauses]])
             logits = _forward(inputs, self.layers).astype(float)
+            # `scipy.special.expit` would double the start-up of a guided query.
             return Scores(*np.exp(-np.logaddexp(0, -logits)).T.tolist())
 
         return score

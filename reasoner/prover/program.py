@@ -15,8 +15,8 @@ from reasoner.logic.terms import DIFFERENT, EQUAL, Atom, Clause, Term, Var
 from reasoner.prover.index import Index
 from reasoner.prover.proof import Proof
 from reasoner.prover.rows import Row, canonical
-from reasoner.suggestions import did_you_mean
-from reasoner.text import read_text
+from reasoner.runtime.suggestions import did_you_mean
+from reasoner.runtime.text import read_text
 
 SAME, DIFFERS, QUERY = range(3)  # the symbols of `=`, of `\=`, and of a query's own head
 BUILT_IN = -1  # the clause that proves a comparison

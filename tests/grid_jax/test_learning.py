@@ -4,8 +4,9 @@ import pytest
 
 from grid_jax import Config, learn
 from reasoner import InputError
-from reasoner.kg import Dataset, demo, evaluate
-from reasoner.kg.clauses import from_clause
+from reasoner.kg import Dataset, evaluate
+from reasoner.kg.files import demo
+from reasoner.kg.rules.clauses import from_clause
 from reasoner.logic import parse_clauses
 
 WORLD = demo.generate()

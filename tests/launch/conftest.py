@@ -1,6 +1,6 @@
 import pytest
 
-from tests.launch.jobs import SMALL, SMALL_HORN, run
+from tests.launch.commands import SMALL, SMALL_HORN, run
 
 
 @pytest.fixture(scope="session")

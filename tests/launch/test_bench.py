@@ -6,8 +6,8 @@ import pytest
 
 from launch.bench.graph import scaled
 from launch.bench.timing import race
-from reasoner.kg import demo
-from tests.launch.jobs import run
+from reasoner.kg.files import demo
+from tests.launch.commands import run
 
 
 def test_the_provers_benchmarks_do_the_same_work_as_their_baseline(tmp_path):

@@ -8,9 +8,9 @@ import numpy as np
 import psutil
 import pytest
 
-from launch.run_folder import saved_steps
-from reasoner import storage
-from tests.launch.jobs import SMALL, contents, finish, kill_when, run, start, wait_for
+from launch.jobs.run_folder import saved_steps
+from reasoner.runtime import storage
+from tests.launch.commands import SMALL, contents, finish, kill_when, run, start, wait_for
 
 
 def test_a_run_reports_metrics_rules_and_files(finished):

@@ -4,9 +4,9 @@ import shutil
 import numpy as np
 import pytest
 
-from reasoner import storage
-from tests.launch.jobs import SMALL_HORN as SMALL
-from tests.launch.jobs import contents, finish, kill_when, run, start, start_team
+from reasoner.runtime import storage
+from tests.launch.commands import SMALL_HORN as SMALL
+from tests.launch.commands import contents, finish, kill_when, run, start, start_team
 
 
 @pytest.fixture

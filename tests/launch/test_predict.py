@@ -10,12 +10,14 @@ import numpy as np
 import pytest
 
 from reasoner.kg import Dataset, RuleSet, read_rules
-from reasoner.kg.clauses import from_clause
-from reasoner.kg.prolog import rule_clauses
-from reasoner.kg.rule import Rule
-from reasoner.kg.scoring import Scorer, Weight, Weighting
+from reasoner.kg.files.prolog import rule_clauses
+from reasoner.kg.grounding.grounder import Grounder
+from reasoner.kg.prediction.scoring import Scorer
+from reasoner.kg.rules.clauses import from_clause
+from reasoner.kg.rules.rule import Rule
+from reasoner.kg.rules.weighting import Weight, Weighting
 from reasoner.logic import parse_clauses
-from tests.launch.jobs import run
+from tests.launch.commands import run
 
 ODD = '=O\'Neil, "Ñ"'
 MARKUP = "</script><img src=x>"
@@ -167,7 +169,7 @@ def test_swi_prolog_makes_the_same_predictions_with_each_exported_rule(home):
         (number, names.entities[x], names.entities[y])
         for number, clause in enumerate(rule_clauses(rules), 1)
         for rule in [from_clause(clause, names)]
-        for scorer in [Scorer(graph, 2 * rule.relation, [alone(rule)])]
+        for scorer in [Scorer(Grounder(graph), 2 * rule.relation, [alone(rule)])]
         for _, (scores,) in scorer.runs(np.arange(graph.num_entities))
         for x, y in np.argwhere(scores > 0)
     }

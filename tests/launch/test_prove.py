@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from tests.launch.jobs import ROOT, run
+from tests.launch.commands import ROOT, run
 
 RULES = "ancestor(X, Y) :- ancestor(X, Z), parent(Z, Y).\nancestor(X, Y) :- parent(X, Y).\n"
 FACTS = "\ufeffparent(ann, 'Bo Li').\r\nparent('Bo Li', zoë).\r\nage(ann, 70, 1.5, _)."

@@ -6,7 +6,7 @@ import stat
 
 import pytest
 
-from tests.launch.jobs import contents, run
+from tests.launch.commands import contents, run
 
 COMMANDS = {
     "full": ["grid", "--dataset=demo", "--effort=quick"],

@@ -8,8 +8,8 @@ import pytest
 
 from launch.reproduce import lab
 from launch.reproduce.lab import Lab
-from reasoner import storage
 from reasoner.errors import InputError, LimitError
+from reasoner.runtime import storage
 
 
 @pytest.fixture

@@ -2,8 +2,8 @@ import signal
 
 import pytest
 
-from reasoner import storage
-from tests.launch.jobs import kill_when, run, start
+from reasoner.runtime import storage
+from tests.launch.commands import kill_when, run, start
 
 
 def test_a_stopped_table_resumes_and_another_reuses_its_run(tmp_path):

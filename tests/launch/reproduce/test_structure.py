@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from launch.reproduce.structure import indicators
-from reasoner.kg.graph import Graph
+from reasoner.kg.data.graph import Graph
 
 
 def test_indicators_of_a_graph_that_is_worked_out_by_hand():

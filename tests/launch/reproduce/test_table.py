@@ -2,7 +2,7 @@ import pytest
 from matplotlib.figure import Figure
 
 from launch.reproduce.table import Mean, Plot, Table
-from reasoner import storage
+from reasoner.runtime import storage
 
 
 def test_an_interval_is_students():

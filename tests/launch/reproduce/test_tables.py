@@ -11,7 +11,7 @@ from launch.reproduce import grid_tables, horn_tables
 from launch.reproduce.__main__ import TABLES
 from launch.reproduce.lab import Lab
 from launch.reproduce.table import Mean
-from reasoner import storage
+from reasoner.runtime import storage
 
 
 @pytest.fixture(scope="module")

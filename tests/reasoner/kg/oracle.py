@@ -7,8 +7,12 @@ from itertools import product
 import numpy as np
 from hypothesis import strategies as st
 
-from reasoner.kg.graph import Graph
-from reasoner.kg.traits import ANY, TraitRule
+from reasoner.kg.data.dataset import Dataset
+from reasoner.kg.data.graph import Graph
+from reasoner.kg.data.vocabulary import Vocabulary
+from reasoner.kg.grounding.grounder import Grounder
+from reasoner.kg.mining.training_data import TrainingData
+from reasoner.kg.rules.trait_rule import ANY, TraitRule
 
 ENTITIES, RELATIONS = 4, 3
 
@@ -100,3 +104,15 @@ def total_score(facts, weighting, inverse, pair):
         for rule, n in counts.items()
         if n
     ) + sum(weight * priors[name] for name, weight in weighting.priors.items())
+
+
+def grounder_of(facts, entities=ENTITIES, relations=RELATIONS):
+    return Grounder(graph_of(facts, entities, relations))
+
+
+def data_of(facts):
+    names = Vocabulary(tuple(map(str, range(ENTITIES))), tuple(map(str, range(RELATIONS))))
+    train = np.array(sorted(facts), np.int32).reshape(-1, 3)
+    # A validation fact with the last ids keeps every name in what a learner sees.
+    last = np.array([[ENTITIES - 1, RELATIONS - 1, 0]], np.int32)
+    return TrainingData(Dataset(names, train, last, last[:0]))

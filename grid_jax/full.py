@@ -1,0 +1,156 @@
+"""The full method: rounds in which rules are proposed and weighed, and the model is rewarded.
+
+A rule's reward is its *gain*: the fall in the ranking loss that it brings to the rules so far.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property, partial
+
+import numpy as np
+
+from grid_jax.config import Config
+from grid_jax.model.network import create_model
+from grid_jax.training import pretraining
+from grid_jax.training.generation import generate
+from grid_jax.training.reinforce import fine_tune
+from grid_jax.training.restoring import latest_model
+from grid_jax.training.rewards import Rewards
+from grid_jax.training.tuning import rewarded_corpus
+from reasoner.hooks import Hooks
+from reasoner.kg.data.dataset import Dataset
+from reasoner.kg.data.labels import relation_of
+from reasoner.kg.fitting.assembly import assemble
+from reasoner.kg.fitting.final_fit import final_fit
+from reasoner.kg.fitting.rounds import Weighed, start_round
+from reasoner.kg.fitting.terms import Coefficients
+from reasoner.kg.mining.corpus import Corpus, build_corpus
+from reasoner.kg.mining.sampled import sampled_rules
+from reasoner.kg.mining.supply import Source, Supply
+from reasoner.kg.mining.training_data import TrainingData, links_are_rare
+from reasoner.kg.rules.matrices import Samples
+from reasoner.kg.rules.rule import Rule
+from reasoner.kg.rules.rule_set import RuleSet
+from reasoner.kg.rules.trait_rule import AnyRule
+from reasoner.runtime.workers import Workers
+
+_MOST = 4  # times the mean quota, for one relation
+_BY_SIZE = 0.25  # of the candidates go by a relation's size, whatever it gained
+
+
+def learn(
+    dataset: Dataset,
+    config: Config,
+    imported: Sequence[AnyRule],
+    hooks: Hooks,
+    count: int | None,
+    frozen: bool = False,
+) -> RuleSet:
+    """A `frozen` model is taken from the latest checkpoint, and trained no further."""
+    data = TrainingData(dataset, unlinked_only=links_are_rare(dataset))
+    relations, supply = range(data.graph.num_relations), Supply(data.graph, imported)
+    with Workers(data, count, hooks) as workers:
+        generator = _Generator(workers, config, hooks, frozen)
+        walks: dict[str, Source] = {}
+        if config.source != "generated":
+            walks["walk"] = [
+                generator.corpus.commonest_first(r, config.max_atoms) for r in relations
+            ]
+
+        kept: list[Coefficients] = [{} for _ in range(2 * len(relations))]  # by label
+        shares, gains = data.shares, dict[Rule, float]()
+        for number in range(1, config.rounds + 1):
+            sources = walks
+            if config.source == "generated" or (config.source == "both" and number > 1):
+                sources = generator.source(number, shares, gains) | walks
+            quotas = np.minimum(shares, _MOST / np.count_nonzero(data.shares)) * config.candidates
+            offered = supply.take(np.ceil(quotas), sources)
+            finish = start_round(workers, number, kept, offered, config)
+            if config.source == "both" and config.rounds > 1:
+                generator.prepare()  # The device trains while the host weighs the first walks.
+            results = finish()
+
+            kept = [result.kept for result in results]
+            _add_gains(gains, supply, offered, results)
+            shares = _next_shares(data, shares, results)
+            hooks.record("weigh", number, _summary(offered, results))
+
+        kept = final_fit(workers, kept, config, hooks)
+        return RuleSet(dataset.vocabulary, *assemble(workers, kept, supply.offered, config))
+
+
+regenerate = partial(learn, frozen=True)
+
+
+class _Generator:
+    """The model as a source of candidates. It is trained when it is first needed."""
+
+    def __init__(
+        self, workers: Workers[TrainingData], config: Config, hooks: Hooks, frozen: bool
+    ) -> None:
+        self._workers, self._config, self._hooks, self._frozen = workers, config, hooks, frozen
+        stages, shares = config.training_stages, workers.context.shares
+        self._trained = latest_model(config, stages, shares, hooks) if frozen else None
+        self._seen: list[Samples] = []  # the rules that REINFORCE drew
+
+    @cached_property
+    def corpus(self) -> Corpus:
+        return build_corpus(self._workers, self._config)
+
+    def prepare(self) -> None:
+        """Pre-trains, and then runs REINFORCE if the reward is one of the paper's."""
+        config, hooks = self._config, self._hooks
+        if self._trained is None and len(self.corpus.heads):
+            model, params = create_model(config, self._workers.context.shares)
+            params = pretraining.pretrain(model, params, self.corpus, config, hooks)
+            if config.reward != "gain":
+                params, seen = fine_tune(
+                    model, params, Rewards(self._workers, config), config, hooks
+                )
+                self._seen = [seen]
+            self._trained = model, params
+
+    def source(
+        self, number: int, shares: np.ndarray, gains: dict[Rule, float]
+    ) -> dict[str, Source]:
+        """Learns from the gains so far, and draws the bodies of round `number`."""
+        self.prepare()
+        if self._trained is None:  # No walk closes, so there was nothing to learn from.
+            return {}
+        (model, params), config, hooks = self._trained, self._config, self._hooks
+        if config.reward == "gain" and any(gains.values()) and not self._frozen:
+            corpus = rewarded_corpus(self.corpus, gains, shares, config)
+            rates = pretraining.schedule(config.tuning_steps, config.learning_rate / 2)
+            params = pretraining.imitate(
+                model, params, corpus, rates, f"tune-{number}", config, hooks
+            )
+            self._trained = model, params
+        samples = generate(model, params, shares, config, hooks, f"generate-{number}")
+        return {"diffusion": sampled_rules(self._workers, [*self._seen, *samples], config)}
+
+
+def _add_gains(
+    gains: dict[Rule, float], supply: Supply, offered: list[list[AnyRule]], results: list[Weighed]
+) -> None:
+    """Of both directions. An imported rule earns nothing: it may not fit the model's matrix."""
+    for label, result in enumerate(results):
+        for rule, gain in zip(offered[relation_of(label)], result.gains.tolist(), strict=True):
+            if isinstance(rule, Rule) and supply.offered[rule.relation][rule] != "imported":
+                gains[rule] = gains.get(rule, 0) + gain
+
+
+def _next_shares(data: TrainingData, shares: np.ndarray, results: list[Weighed]) -> np.ndarray:
+    """[R] each relation's part of the next round, mostly by the root of what it gained."""
+    gained = (data.sizes.repeat(2) * [each.progress for each in results]).reshape(-1, 2).sum(axis=1)
+    roots = np.sqrt(gained.clip(0))
+    return _BY_SIZE * data.shares + (1 - _BY_SIZE) * roots / roots.sum() if roots.any() else shares
+
+
+def _summary(offered: list[list[AnyRule]], results: list[Weighed]) -> dict[str, float]:
+    new = {rule for rules in offered for rule in rules}
+    rules = {term for result in results for term in result.kept if isinstance(term, Rule)}
+    return {
+        "candidates": len(new),
+        "reward": float(sum(result.gains.sum() for result in results) / max(len(new), 1)),
+        "added": len(rules & new),
+        "rules": len(rules),
+    }

@@ -1,0 +1,1 @@
+"""A discrete diffusion model over rule bodies."""

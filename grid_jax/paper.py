@@ -1,0 +1,46 @@
+"""GRiD as published: the model generates every rule, and Algorithm 1 adds up their scores."""
+
+from collections.abc import Sequence
+
+from grid_jax.config import Config
+from grid_jax.model.network import create_model
+from grid_jax.training.generation import generate
+from grid_jax.training.pretraining import pretrain
+from grid_jax.training.reinforce import fine_tune
+from grid_jax.training.restoring import latest_model
+from grid_jax.training.rewards import Rewards
+from reasoner.errors import InputError
+from reasoner.hooks import Hooks
+from reasoner.kg.data.dataset import Dataset
+from reasoner.kg.fitting.fusion import fuse
+from reasoner.kg.mining.corpus import build_corpus
+from reasoner.kg.mining.training_data import TrainingData
+from reasoner.kg.rules.rule_set import RuleSet
+from reasoner.kg.rules.trait_rule import AnyRule
+from reasoner.runtime.workers import Workers
+
+
+def learn(
+    dataset: Dataset, config: Config, imported: Sequence[AnyRule], hooks: Hooks, count: int | None
+) -> RuleSet:
+    if imported:
+        raise InputError("method paper uses only generated rules; import rules with method full")
+    with Workers(data := TrainingData(dataset), count, hooks) as workers:
+        corpus = build_corpus(workers, config)  # Appendix G
+        if not len(corpus.heads):  # No walk closes, so there is nothing to learn from.
+            return RuleSet(dataset.vocabulary, [])
+        model, params = create_model(config, data.shares)  # Section 4.1
+        params = pretrain(model, params, corpus, config, hooks)  # Section 4.2
+        params, seen = fine_tune(model, params, Rewards(workers, config), config, hooks)  # 4.3
+        samples = generate(model, params, data.shares, config, hooks)  # Section 4.4
+        return RuleSet(dataset.vocabulary, fuse(workers, [seen, *samples], config))
+
+
+def regenerate(
+    dataset: Dataset, config: Config, imported: Sequence[AnyRule], hooks: Hooks, count: int | None
+) -> RuleSet:
+    """The last two steps again, from a checkpoint."""
+    with Workers(data := TrainingData(dataset), count, hooks) as workers:
+        model, params = latest_model(config, config.training_stages, data.shares, hooks)
+        samples = generate(model, params, data.shares, config, hooks)
+        return RuleSet(dataset.vocabulary, fuse(workers, samples, config))

@@ -1,0 +1,1 @@
+"""Training the model, and drawing bodies from it."""

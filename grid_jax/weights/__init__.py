@@ -1,1 +1,0 @@
-"""Fits the weights of rules and priors, for each relation and direction. Host code only."""

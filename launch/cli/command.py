@@ -1,0 +1,93 @@
+"""What every command shares: flags, logging, and the exit status."""
+
+import atexit
+import contextlib
+import errno
+import gc
+import io
+import logging
+import os
+import signal
+import sys
+import traceback
+from collections.abc import Callable, Sequence
+
+from absl import flags
+
+from launch.cli.flags import Flags
+from reasoner.errors import InputError, Interrupted, LimitError
+
+DONE, FALSE, BAD_INPUT, LIMIT, FAULT = range(5)
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_PACKAGES = ("launch", "reasoner", "grid_jax", "horn_jax")
+
+
+def collect_garbage_seldom() -> None:
+    """Search makes millions of small objects and few cycles; collecting would double its time."""
+    gc.set_threshold(1_000_000)
+
+
+def keep_until_exit(value: object) -> None:
+    """Leaves a large structure to the system, since freeing it piece by piece takes long."""
+    cycle: list[object] = [value]
+    cycle.append(cycle)
+    atexit.register(gc.freeze)
+
+
+def run(main: Callable[[], int], values: Flags, usage: str | None, arguments: Sequence[str]) -> int:
+    """Parses `arguments` into `values`, calls `main`, and returns the exit status."""
+    _log_to_standard_error()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        if {"--help", "-h"} & set(arguments):
+            print(usage, *map(_describe, (values[name] for name in values)), sep="\n")
+            return DONE
+        values.unparse_flags()
+        if extra := values(["launch", *arguments])[1:]:
+            raise InputError(f"unexpected argument {extra[0]!r}; a flag is written --name=value")
+        status = main()
+        sys.stdout.flush()
+        return status
+    except (InputError, flags.Error) as error:
+        return _fail(str(error), BAD_INPUT)
+    except LimitError as error:
+        return _fail(str(error), LIMIT)
+    except MemoryError:
+        return _fail("out of memory", LIMIT)
+    except BrokenPipeError:
+        # The reader, such as `head`, has what it wanted. Python would complain at exit.
+        with contextlib.suppress(OSError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except OSError as error:
+        message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+        return _fail(message, LIMIT if error.errno in _NO_ROOM else BAD_INPUT)
+    except Interrupted as stop:
+        name = signal.Signals(stop.signal).name
+        return _fail(f"interrupted by {name}; the same command carries on", 128 + stop.signal)
+    except KeyboardInterrupt:
+        return _fail("interrupted", 128 + signal.SIGINT)
+    except Exception:
+        traceback.print_exc()
+        return _fail("this is a fault in gridhorn; please report it with the lines above", FAULT)
+
+
+def _describe(flag: flags.Flag) -> str:
+    default = "" if flag.default in (None, False) else f" Default: {flag.default}."
+    return f"  --{flag.name}\n      {flag.help}{default}"
+
+
+def _fail(message: str, status: int) -> int:
+    print("error:", *message.splitlines(), file=sys.stderr)
+    return status
+
+
+def _log_to_standard_error() -> None:
+    """Our own lines are shown; libraries may report only errors."""
+    logging.basicConfig(format="%(message)s", level=logging.ERROR, stream=sys.stderr, force=True)
+    for library in ("absl", "asyncio"):  # Orbax logs pages about a failure that it then raises.
+        logging.getLogger(library).setLevel(logging.CRITICAL)
+    for package in _PACKAGES:
+        logging.getLogger(package).setLevel(logging.INFO)

@@ -1,0 +1,60 @@
+"""A command's flags, and the groups of flags that several commands share."""
+
+import dataclasses
+from typing import Any
+
+from absl import flags
+
+_DEFINERS: dict[Any, Any] = {
+    bool: flags.DEFINE_bool,
+    int: flags.DEFINE_integer,
+    float: flags.DEFINE_float,
+    str: flags.DEFINE_string,
+    list: flags.DEFINE_list,  # separated by commas
+    list[str]: flags.DEFINE_multi_string,  # repeated
+}
+
+
+class Flags(flags.FlagValues):
+    def add(self, name: str, kind: Any, default: Any, description: str, *bounds: float) -> None:
+        """`kind` is a type, or the strings to choose from."""
+        if isinstance(kind, tuple):
+            flags.DEFINE_enum(name, default, kind, description, flag_values=self)
+        else:
+            _DEFINERS[kind](name, default, description, *bounds, flag_values=self)
+
+    def add_settings(self, config: type) -> None:
+        """A flag for each field of a config. One that is not given is None."""
+        for field in dataclasses.fields(config):
+            about = field.metadata
+            choices = f"<{'|'.join(about['choices'])}>: " if about["choices"] else ""
+            default = "scaled" if about["scaled"] else field.default
+            self.add(
+                field.name, field.type, None, f"{choices}{about['description']} Default: {default}."
+            )
+
+    def given_settings(self, config: type) -> dict[str, Any]:
+        names = (field.name for field in dataclasses.fields(config))
+        return {name: self[name].value for name in names if self[name].value is not None}
+
+    def add_columns(self) -> None:
+        about = (
+            "The header's names for head, relation and tail; or those words in the file's order."
+        )
+        self.add("columns", list, None, about)
+
+    def add_data_dir(self) -> None:
+        about = "Where named sets are looked up and downloaded."
+        self.add("data_dir", str, None, f"{about} Default: $GRIDHORN_DATA, else your cache.")
+
+    def add_dataset(self) -> None:
+        self.add("dataset", str, "demo", "demo, a benchmark's name, a folder of splits or a file.")
+        self.add_columns()
+        self.add_data_dir()
+
+    def add_programs(self) -> None:
+        self.add("kb", list[str], None, "A program. Repeat it for several.")
+        self.add("grid_run", str, None, "A run folder of launch.grid: its facts and rules.")
+        self.add(
+            "min_confidence", float, 0.9, "That a learned rule needs in order to be used.", 0, 1
+        )

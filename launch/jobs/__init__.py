@@ -1,0 +1,1 @@
+"""What a training job needs: its run folder, checkpoints, processes and signals."""

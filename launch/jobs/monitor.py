@@ -1,0 +1,88 @@
+"""What a job writes for those who watch it: its curves, its environment and a profile."""
+
+import importlib.metadata
+import importlib.util
+import os
+import platform
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from reasoner.runtime import storage
+
+_PACKAGES = ("gridhorn", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy", "scipy")
+_DEVICE_STAGES = ("pretrain", "tune", "reinforce", "generate", "encoder", "scorer")
+_PROFILED_UNITS = 5
+
+
+def versions() -> dict[str, str]:
+    found = (next(iter(importlib.metadata.distributions(name=name)), None) for name in _PACKAGES)
+    installed = {name: each.version for name, each in zip(_PACKAGES, found, strict=True) if each}
+    return {"python": platform.python_version(), **installed}
+
+
+def devices() -> dict[str, Any]:
+    import jax
+
+    return {
+        "devices": jax.device_count(),
+        "device_kind": jax.devices()[0].device_kind,
+        "processes": jax.process_count(),
+    }
+
+
+class Monitor:
+    def __init__(self, workdir: Path, profile: bool) -> None:
+        self._workdir, self._profile = workdir, profile
+        self._board: Any = None
+        if importlib.util.find_spec("tensorboardX"):
+            # SummaryWriter writes from a thread, and blocks for ever once a full disk has ended it.
+            from tensorboardX.event_file_writer import EventsWriter
+
+            (folder := workdir.resolve() / "tensorboard").mkdir(exist_ok=True)
+            self._board = EventsWriter(str(folder / "events"), f".{os.getpid()}")
+        started = {"time": _now(), **devices(), "versions": versions()}
+        storage.append_json_line(workdir / "jobs.jsonl", started)
+
+    def record(self, stage: str, step: int, values: Mapping[str, float]) -> None:
+        line = {"stage": stage, "step": step, **values, "time": _now()}
+        storage.append_json_line(self._workdir / "training.jsonl", line)
+        if self._board:
+            from tensorboardX.proto.event_pb2 import Event
+
+            scalars = [{"tag": f"{stage}/{name}", "simple_value": v} for name, v in values.items()]
+            self._board.write_event(
+                Event(wall_time=time.time(), step=step, summary={"value": scalars})
+            )
+            self._board.flush()
+
+    def close(self) -> None:
+        if self._board:
+            self._board.close()
+
+    @contextmanager
+    def profiling(self, stage: str) -> Iterator[Callable[[int], None]]:
+        """Traces the first few units of a stage on the device. Yields a function to count them."""
+        with ExitStack() as trace:
+            if self._profile and stage.partition("-")[0] in _DEVICE_STAGES:
+                import jax
+
+                options = jax.profiler.ProfileOptions()
+                options.python_tracer_level = 0  # Every call while compiling would fill gigabytes.
+                folder = self._workdir / "profile" / stage
+                trace.enter_context(jax.profiler.trace(folder, profiler_options=options))
+            left = _PROFILED_UNITS
+
+            def advance(count: int) -> None:
+                nonlocal left
+                if (left := left - count) <= 0:
+                    trace.close()
+
+            yield advance
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")

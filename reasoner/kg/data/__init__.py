@@ -1,0 +1,1 @@
+"""Facts: their names, their splits and their matrices."""

@@ -1,0 +1,157 @@
+"""A knowledge graph's facts, numbered and split three ways."""
+
+import hashlib
+import json
+import logging
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from numbers import Integral
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from reasoner.errors import InputError, LimitError
+from reasoner.kg.data.graph import Graph
+from reasoner.kg.data.vocabulary import Triple, Vocabulary
+from reasoner.logic.terms import DIFFERENT, EQUAL
+from reasoner.runtime import storage
+
+Rows = Iterable[Iterable[str | int]]  # triples as a caller has them
+
+MAX_RELATIONS = 10_000
+_MAX_HELD_OUT = 5000
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Training, validation and test facts, each [N, 3] int32: head, relation, tail.
+
+    Names are numbered split by split, so what the test split holds changes no earlier id.
+    """
+
+    vocabulary: Vocabulary
+    train: np.ndarray
+    valid: np.ndarray
+    test: np.ndarray
+    one_source: bool = False  # We split it ourselves, so predictions may use every fact.
+
+    @classmethod
+    def from_triples(cls, train: Rows, valid: Rows = (), test: Rows = ()) -> Self:
+        """Numbers the names. Order and repeats do not matter; a fact keeps only its last split."""
+        splits = [_distinct(train), _distinct(valid), _distinct(test)]
+        for index, name in enumerate(["training", "validation"]):
+            if shared := splits[index] & set().union(*splits[index + 1 :]):
+                _log.warning(
+                    "%d %s facts are also in a later split and are not learned from, such as %s",
+                    *(len(shared), name, ", ".join(min(shared))),
+                )
+                splits[index] -= shared
+        if not splits[0]:
+            raise InputError("there are no training facts")
+        entities: dict[str, None] = {}
+        relations: dict[str, None] = {}
+        for split in splits:
+            entities |= dict.fromkeys(sorted({name for h, _, t in split for name in (h, t)}))
+            relations |= dict.fromkeys(sorted({r for _, r, _ in split}))
+        if len(relations) > MAX_RELATIONS:
+            raise LimitError(
+                f"there are {len(relations):,} relations, and the limit is {MAX_RELATIONS:,}; is"
+                " the relation in the second column?"
+            )
+        if reserved := relations.keys() & {EQUAL, DIFFERENT, ":-", ","}:
+            raise InputError(
+                f"a relation cannot be named {min(reserved)!r}, which is Prolog syntax"
+            )
+        vocabulary = Vocabulary(tuple(entities), tuple(relations))
+        encoded = [vocabulary.encode(split) for split in splits]
+        return cls(vocabulary, encoded[0], encoded[1], encoded[2])
+
+    @classmethod
+    def from_facts(cls, facts: Rows, seed: int = 0) -> Self:
+        """Holds out a tenth of the facts, at most 5,000, for validation, and as many to test."""
+        distinct = sorted(_distinct(facts))
+        mixed = [distinct[i] for i in np.random.default_rng(seed).permutation(len(distinct))]
+        size = min(len(mixed) // 10, _MAX_HELD_OUT)
+        dataset = cls.from_triples(mixed[2 * size :], mixed[:size], mixed[size : 2 * size])
+        return replace(dataset, one_source=True)
+
+    @cached_property
+    def graph(self) -> Graph:
+        """The training facts, on which rules are grounded."""
+        return Graph(self.train, len(self.vocabulary.entities), len(self.vocabulary.relations))
+
+    @cached_property
+    def known(self) -> Graph:
+        """The facts of all splits, which ranking filters out."""
+        return Graph(self.facts, self.graph.num_entities, self.graph.num_relations)
+
+    @property
+    def facts(self) -> np.ndarray:
+        return np.concatenate([self.train, self.valid, self.test])
+
+    @property
+    def usable(self) -> np.ndarray:
+        """The facts that predictions and proofs start from."""
+        return self.facts if self.one_source else self.train
+
+    @property
+    def checksum(self) -> str:
+        """SHA-256 of the names and the three splits, whatever files they came from."""
+        sizes = [len(self.train), len(self.valid), len(self.test)]
+        names = json.dumps([self.vocabulary.entities, self.vocabulary.relations, sizes])
+        return hashlib.sha256(names.encode() + self.facts.astype("<i4").tobytes()).hexdigest()
+
+    def for_learning(self) -> "Dataset":
+        """All that a learner may see: no test fact, and no name that only test facts use."""
+        head, relation, tail = np.concatenate([self.train, self.valid]).max(axis=0) + 1
+        names = self.vocabulary
+        seen = Vocabulary(names.entities[: max(head, tail)], names.relations[:relation])
+        return replace(self, vocabulary=seen, test=self.test[:0])
+
+    def with_relations(self, relations: Iterable[str]) -> "Dataset":
+        """The same facts, with names for more relations."""
+        names = tuple(dict.fromkeys([*self.vocabulary.relations, *relations]))
+        return replace(self, vocabulary=replace(self.vocabulary, relations=names))
+
+    def resplit(self, seed: int) -> "Dataset":
+        """Pools the splits and divides them 9:1 into training and test facts, as GRiD does."""
+        facts, decode = self.facts, self.vocabulary.decode
+        test = np.random.default_rng(seed).permutation(len(facts)) < len(facts) // 10
+        dataset = Dataset.from_triples(decode(facts[~test]), test=decode(facts[test]))
+        return replace(dataset, one_source=self.one_source)
+
+    def save(self, path: str | Path) -> None:
+        names = storage.pack_json([self.vocabulary.entities, self.vocabulary.relations])
+        splits = {"train": self.train, "valid": self.valid, "test": self.test}
+        storage.write_arrays(Path(path), {"names": names, "one_source": self.one_source, **splits})
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        arrays = storage.read_arrays(Path(path))
+        entities, relations = storage.unpack_json(arrays["names"])
+        vocabulary = Vocabulary(tuple(entities), tuple(relations))
+        return cls(
+            vocabulary,
+            arrays["train"],
+            arrays["valid"],
+            arrays["test"],
+            bool(arrays.get("one_source")),
+        )
+
+
+def _distinct(rows: Rows) -> set[Triple]:
+    """A whole number stands for the name that is spelled that way."""
+    triples = set()
+    for row in rows:
+        match (row,) if isinstance(row, str | Mapping) else tuple(row):
+            case (str(h), str(r), str(t)) if h and r and t:
+                triples.add((h, r, t))
+            case (a, b, c) if all(isinstance(n, str | Integral) and n != "" for n in (a, b, c)):
+                triples.add((str(a), str(b), str(c)))
+            case _:
+                raise InputError(f"{row!r} is not a head, a relation and a tail, each a name")
+    return triples

@@ -1,0 +1,1 @@
+"""From candidate rules to their weights."""

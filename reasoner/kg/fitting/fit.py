@@ -1,0 +1,169 @@
+"""The regression of one label: which terms have weights, and which should join them."""
+
+from collections.abc import Sequence
+from itertools import filterfalse, islice
+
+import numpy as np
+from scipy import sparse
+
+from reasoner.kg.data.labels import relation_of
+from reasoner.kg.fitting import regression
+from reasoner.kg.fitting.features import Features
+from reasoner.kg.fitting.negatives import draw_negatives
+from reasoner.kg.fitting.regression import Penalty
+from reasoner.kg.fitting.settings import FitSettings
+from reasoner.kg.fitting.terms import Coefficients, Term, weighting
+from reasoner.kg.mining.constants import Family, constant_rules
+from reasoner.kg.mining.queries import Queries
+from reasoner.kg.mining.training_data import TrainingData
+from reasoner.kg.mining.types import surprising_types
+from reasoner.kg.rules.rule import BRANCHED, Rule
+from reasoner.kg.rules.trait_rule import AnyRule, TraitRule
+from reasoner.kg.rules.weighting import PRIORS
+
+_BATCH = 200  # rules that are grounded, and held in memory, at once
+_ENTRANTS = 50  # terms that join the fit at once; as many again wait for the next turn
+
+# A rule's L1 penalty grows by its whole for this many more atoms, or this much work for a query.
+_ATOMS, _WORK = 5, 3000
+_MAX_WORK = 1e5
+_GROUNDINGS_L2 = 0.3  # against the penalty on firing
+_PRIOR_L2 = 0.1
+# In favour, these would take the place of a rule of one atom, which says which link counts.
+_ONLY_AGAINST = ("linked", "linked_back")
+
+
+class Fit:
+    """Starts from `coefficients`, on negative samples that are drawn by them."""
+
+    def __init__(
+        self,
+        data: TrainingData,
+        queries: Queries,
+        coefficients: Coefficients,
+        config: FitSettings,
+        rng: np.random.Generator,
+    ) -> None:
+        self._grounder, self._queries, self._config = data.grounder, queries, config
+        constants = constant_rules(data.grounder, relation_of(queries.label), config.constant_rules)
+        so_far = weighting(queries.label, coefficients, constants)
+        self._negatives = draw_negatives(data, queries, so_far, config.rivals, rng)
+        self._offsets = self._negatives.offsets[: queries.fitted]
+        self._features = features = Features(data.grounder, queries, self._negatives, config.budget)
+        features.add_rules(so_far.rules)
+        features.add_trait_rules([term for term in coefficients if isinstance(term, TraitRule)])
+        for found in constants:
+            features.add_families(found)
+        self.coefficients = {t: pair for t, pair in coefficients.items() if t in features.by_term}
+        self._l1 = config.l1
+
+    def offer(self, rules: Sequence[AnyRule]) -> tuple[dict[AnyRule, float], float]:
+        """Lets those of `rules` that add the most join, and the best type rules and families.
+
+        Returns:
+            What each rule would gain over the terms before it, and the fall in a query's loss.
+        """
+        features, first = self._features, dict[AnyRule, float]()
+        rules = [rule for rule in rules if rule not in self.coefficients]
+        self.refit()
+        before = self._loss()
+        entities, label = self._negatives.entities[: self._queries.fitted], self._queries.label
+        types = surprising_types(self._grounder.traits, label, entities, self._softmax()[0])
+        features.add_trait_rules([rule for rule in types if rule not in self.coefficients])
+        for start in range(0, len(rules), _BATCH):
+            batch = rules[start : start + _BATCH]
+            joining = (rule for rule in batch if isinstance(rule, Rule))
+            features.add_rules(joining, self._config.rule_work / 50)
+            features.add_trait_rules([rule for rule in batch if isinstance(rule, TraitRule)])
+            gains = self._admit()
+            first |= {rule: gains.get(rule, 0) for rule in batch}
+        self._admit()
+        return first, before - self._loss()
+
+    def refit(self, entrants: Sequence[Term] = (), strength: float = 1) -> Coefficients:
+        """Fits the kept terms and `entrants`, and drops those that get no weight."""
+        self._l1 = strength * self._config.l1
+        terms = list(dict.fromkeys([*PRIORS, *self.coefficients, *entrants]))
+        start = np.array([self.coefficients.get(term, (0, 0)) for term in terms], float).ravel()
+        weights = regression.fit(self._fitted(terms), self._offsets, self._penalty(terms), start)
+        pairs = zip(terms, weights.reshape(-1, 2).tolist(), strict=True)
+        self.coefficients = {term: (a, b) for term, (a, b) in pairs if a or b}
+        return self.coefficients
+
+    def validate(self) -> tuple[np.ndarray, np.ndarray]:
+        """The cross-entropy and the estimated rank of each validation query."""
+        offsets = self._negatives.offsets[self._queries.fitted :]
+        scores = self._scores()[self._queries.fitted :]
+        ahead = (np.sign(scores[:, 1:] - scores[:, :1]) + 1) / 2
+        return regression.softmax(scores + offsets)[1], 1 + (ahead * np.exp(offsets[:, 1:])).sum(1)
+
+    def _admit(self) -> dict[Term, float]:
+        """Refits with the waiting terms of highest gain, and returns all of their gains."""
+        features = self._features
+        waiting = [term for term in features.by_term if term not in self.coefficients]
+        each = regression.gains(self._fitted(waiting), self._softmax()[0], self._penalty(waiting))
+        gains = dict(zip(waiting, each.reshape(-1, 2).max(axis=1).tolist(), strict=True))
+        ranked = (
+            t for t in sorted(gains, key=lambda t: -gains[t]) if gains[t] > self._config.min_gain
+        )
+        affordable = (term for term in ranked if features.work.get(term, 0) < _MAX_WORK)
+        best = list(
+            islice(filterfalse(self._idle(waiting).__contains__, affordable), 2 * _ENTRANTS)
+        )
+        features.forget(term for term in waiting if isinstance(term, AnyRule) and term not in best)
+        if entrants := best[:_ENTRANTS]:
+            features.complete(entrants)
+            self.refit(entrants)
+        return gains
+
+    def _idle(self, waiting: Sequence[Term]) -> set[Term]:
+        """The rules with a branch that fire just where a shorter rule does."""
+        rules = [term for term in (*self.coefficients, *waiting) if isinstance(term, Rule)]
+        shortest: dict[tuple[int, int], Rule] = {}
+        return {
+            rule
+            for rule in sorted(rules, key=lambda rule: len(rule.body))
+            if shortest.setdefault(self._features.profiles[rule].fingerprint, rule) != rule
+            and rule.shape in BRANCHED
+        }
+
+    def _weights(self) -> np.ndarray:
+        return np.array(list(self.coefficients.values()), np.float32).ravel()
+
+    def _scores(self) -> np.ndarray:
+        scores = self._features.matrix(list(self.coefficients)).T @ self._weights()
+        return scores.reshape(self._negatives.offsets.shape)
+
+    def _softmax(self) -> tuple[np.ndarray, np.ndarray]:
+        return regression.softmax(self._scores()[: self._queries.fitted] + self._offsets)
+
+    def _loss(self) -> float:
+        """Of a query, with its share of the L1 penalty, so that fitting noise is no progress."""
+        penalty = self._penalty(list(self.coefficients)).l1 @ abs(self._weights())
+        return float(self._softmax()[1].sum() + penalty) / self._queries.fitted
+
+    def _fitted(self, terms: Sequence[Term]) -> sparse.csr_array:
+        features = self._features.matrix(terms)
+        whole = self._queries.fitted == len(self._queries)
+        return features if whole else features[:, : self._offsets.size]
+
+    def _penalty(self, terms: Sequence[Term]) -> Penalty:
+        """Long and costly rules must add more. A selective one may have a larger weight."""
+        features, l2 = self._features, self._config.l2 * self._l1
+
+        def of(term: Term) -> tuple[float, ...]:
+            """L1 for each feature, then L2."""
+            if isinstance(term, str):
+                return 0, 0, _PRIOR_L2, _PRIOR_L2
+            if isinstance(term, Family):
+                return self._l1, self._l1, l2, l2 * _GROUNDINGS_L2
+            l1, (rarity, padding, _) = self._l1, features.profiles[term]
+            if isinstance(term, Rule):
+                l1 *= 1 + (len(term.body) - 1) / _ATOMS + features.work[term] / _WORK
+            # Or an idle atom that multiplies the groundings would be a cheap way to a high score.
+            lever = 1 + padding
+            return l1, l1 * lever, l2 / rarity**2, l2 * _GROUNDINGS_L2 * lever**2
+
+        table = np.array([of(term) for term in terms], float).reshape(-1, 4)
+        signs = np.array([isinstance(term, Family) - (term in _ONLY_AGAINST) for term in terms])
+        return Penalty(table[:, :2].ravel(), table[:, 2:].ravel(), signs.repeat(2))

@@ -1,0 +1,98 @@
+"""Softmax regression over each query's candidates, with an elastic net.
+
+F: features, Q: queries, M: candidates of a query, of which the first is the answer.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import optimize, sparse
+
+_STEPS = 25  # Fits start from the one before, and ranking gains nothing from more.
+
+
+@dataclass(frozen=True)
+class Penalty:
+    """For each of F weights. The loss is a sum over queries, so few queries mean small weights."""
+
+    l1: np.ndarray
+    l2: np.ndarray
+    signs: np.ndarray  # 1 if it may only be positive, -1 if only negative, 0 if either
+
+
+def softmax(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The softmax of [Q, M], and [Q] the cross-entropy of each answer."""
+    shifted = scores - scores.max(axis=1, keepdims=True)
+    # Unlike `special.softmax`, this keeps denormal numbers, which are very slow, out of products.
+    weights = np.exp(np.maximum(shifted, -40))
+    totals = weights.sum(axis=1, keepdims=True)
+    return weights / totals, np.log(totals[:, 0]) - shifted[:, 0]
+
+
+def residuals(probabilities: np.ndarray) -> np.ndarray:
+    """[Q * M] the derivative of the log-likelihood by each candidate's score."""
+    residual = -probabilities
+    residual[:, 0] += 1
+    return residual.ravel()
+
+
+def curvatures(features: sparse.csr_array, probabilities: np.ndarray) -> np.ndarray:
+    """[F] the second derivative of the loss by each weight."""
+    (num_rows, width), size = probabilities.shape, probabilities.size
+    rows = np.arange(num_rows, dtype=np.int32).repeat(width)
+    by_row = sparse.csr_array((probabilities.ravel(), rows, np.arange(size + 1, dtype=np.int32)))
+    means = features @ by_row
+    squares = _squared(features) @ probabilities.ravel()
+    return np.maximum(squares - _squared(means) @ np.ones(num_rows, np.float32), 0)
+
+
+def _squared(matrix: sparse.csr_array) -> sparse.csr_array:
+    """SciPy's own `power` would first sort every row."""
+    return sparse.csr_array((matrix.data**2, matrix.indices, matrix.indptr), matrix.shape)
+
+
+def gains(features: sparse.csr_array, probabilities: np.ndarray, penalty: Penalty) -> np.ndarray:
+    """[F] by how much each feature alone would lower the penalised loss: one Newton step."""
+    slope = features @ residuals(probabilities)
+    slope = np.maximum(np.where(penalty.signs, penalty.signs * slope, abs(slope)) - penalty.l1, 0)
+    curvature, steep = penalty.l2.copy(), np.flatnonzero(slope)
+    curvature[steep] += curvatures(features[steep], probabilities)
+    return slope**2 / (2 * curvature)
+
+
+def fit(
+    features: sparse.csr_array, offsets: np.ndarray, penalty: Penalty, start: np.ndarray
+) -> np.ndarray:
+    """[F] weights for `features`, [F, Q * M], whose scores are added to `offsets`, [Q, M]."""
+    transposed, size = features.T, len(start)
+    signed = np.flatnonzero(penalty.signs <= 0)
+
+    def predict(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return softmax((transposed @ weights.astype(np.float32)).reshape(offsets.shape) + offsets)
+
+    # L-BFGS-B sees a positive part of each weight, and a negative part of the signed ones, in
+    # units that even out the curvature.
+    scale = (curvatures(features, predict(start)[0]) + penalty.l2 + penalty.l1 + 1) ** -0.5
+    scale, l1 = np.r_[scale, scale[signed]], np.r_[penalty.l1, penalty.l1[signed]]
+
+    def join(parts: np.ndarray) -> np.ndarray:
+        weights = parts[:size].copy()
+        weights[signed] -= parts[size:]
+        return weights
+
+    def objective(scaled: np.ndarray) -> tuple[float, np.ndarray]:
+        parts = scaled * scale
+        weights = join(parts)
+        probabilities, losses = predict(weights)
+        slope = penalty.l2 * weights - features @ residuals(probabilities)
+        loss = losses.sum(dtype=float) + (penalty.l2 * weights**2).sum() / 2 + (l1 * parts).sum()
+        return loss, (np.r_[slope, -slope[signed]] + l1) * scale
+
+    parts = np.maximum(np.r_[start, -start[signed]], 0)
+    options = {"maxiter": _STEPS, "ftol": 1e-5}
+    ceilings = np.r_[np.where(penalty.signs < 0, 0, np.inf), np.full(len(signed), np.inf)]
+    bounds = optimize.Bounds(0, ceilings)
+    found = optimize.minimize(
+        objective, parts / scale, method="L-BFGS-B", jac=True, bounds=bounds, options=options
+    )
+    return join(found.x * scale)

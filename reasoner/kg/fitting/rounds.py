@@ -1,0 +1,64 @@
+"""A round of fitting: every label weighs the new rules of its relation."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from reasoner.kg.data.labels import relation_of
+from reasoner.kg.fitting.fit import Fit
+from reasoner.kg.fitting.settings import FitSettings
+from reasoner.kg.fitting.terms import Coefficients
+from reasoner.kg.mining.queries import draw_queries
+from reasoner.kg.mining.training_data import TrainingData
+from reasoner.kg.rules.trait_rule import AnyRule
+from reasoner.runtime.parts import storable
+from reasoner.runtime.workers import Workers
+
+_FIRST_RULES, _FIRST_QUERIES = 50, 300  # of the fit that draws the first negative samples
+
+
+@storable
+class Weighed(NamedTuple):
+    """One label's result."""
+
+    kept: Coefficients
+    gains: np.ndarray  # of each offered rule
+    progress: float  # the fall in the loss of a query
+
+
+def start_round(
+    workers: Workers[TrainingData],
+    number: int,
+    kept: list[Coefficients],
+    offered: list[list[AnyRule]],
+    config: FitSettings,
+) -> Callable[[], list[Weighed]]:
+    """Returns a function that waits for the results. `kept` is by label, `offered` by relation."""
+    tasks = [(label, terms, offered[relation_of(label)]) for label, terms in enumerate(kept)]
+    queries = np.minimum(workers.context.sizes.repeat(2), config.queries)
+    loads = (queries * [len(terms) + len(rules) for _, terms, rules in tasks]).tolist()
+    return workers.start_stage(f"weigh-{number}", partial(_weigh, config, number), tasks, loads)
+
+
+def _weigh(
+    config: FitSettings,
+    number: int,
+    data: TrainingData,
+    task: tuple[int, Coefficients, list[AnyRule]],
+) -> Weighed:
+    label, kept, rules = task
+    rng = np.random.default_rng([config.seed, label, number])
+    queries = draw_queries(data, label, config.queries, 0, rng)
+    gains, progress = dict.fromkeys(rules, 0.0), 0.0
+    if len(queries) and data.sizes[relation_of(label)] >= config.min_facts and (rules or not kept):
+        if not kept:
+            few = draw_queries(data, label, _FIRST_QUERIES, 0, rng)
+            first = Fit(data, few, {"frequency": (1, 0)}, config, rng)
+            gains |= first.offer(rules[:_FIRST_RULES])[0]
+            kept = first.coefficients
+        fit = Fit(data, queries, kept, config, rng)
+        later, progress = fit.offer(rules)
+        gains, kept = gains | later, fit.coefficients
+    return Weighed(kept, np.array(list(gains.values())), progress)

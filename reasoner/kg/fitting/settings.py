@@ -1,0 +1,29 @@
+"""The settings of the two ways to weigh rules."""
+
+from dataclasses import dataclass
+
+from reasoner.kg.mining.scores import SCORES
+from reasoner.kg.mining.settings import MiningSettings
+from reasoner.runtime.settings import setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitSettings(MiningSettings):
+    queries: int = setting(
+        2000, "Facts of a relation that weights are fitted to.", low=1, scaled=True
+    )
+    rivals: int = setting(64, "Negative samples for each of those facts.", low=4)
+    min_facts: int = setting(10, "Facts below which confidences stand in for weights.")
+    min_gain: float = setting(1.5, "Nats of loss that a rule must save to join.")
+    l1: float = setting(2.0, "Penalty on a weight's size, before validation.", low=1e-6)
+    l2: float = setting(6.0, "Penalty on half its square, as a multiple of l1.", low=1e-6)
+    constant_rules: float = setting(2.0, "Rules with constants for each fact, at most.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class FusionSettings(MiningSettings):
+    max_rules: int = setting(400, "Rules kept for a relation, at most.", low=1)
+    score: str = setting(
+        "auto", "Algorithm 1's Score; auto asks validation facts.", choices=("auto", *SCORES)
+    )
+    alpha: float = setting(0.1, "Fusion weight of graph-like rules (Algorithm 1).", high=1)

@@ -1,0 +1,29 @@
+"""What a label's score is made of while it is being fitted."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+from reasoner.kg.mining.constants import ConstantRules, Family
+from reasoner.kg.rules.rule import Rule
+from reasoner.kg.rules.trait_rule import TraitRule
+from reasoner.kg.rules.weighting import Weight, Weighting
+
+Term: TypeAlias = Rule | TraitRule | Family | str  # a str is a prior
+Coefficients: TypeAlias = dict[Term, tuple[float, float]]  # of a term's two features
+
+
+def weighting(
+    label: int, coefficients: Coefficients, constants: Sequence[ConstantRules]
+) -> Weighting:
+    """Replaces each family by its rules."""
+
+    def of(kind: type) -> dict[Any, tuple[float, float]]:
+        return {term: pair for term, pair in coefficients.items() if isinstance(term, kind)}
+
+    trait_rules = {rule: Weight(*pair) for rule, pair in of(TraitRule).items()}
+    for found in constants:
+        for rule, weight in found.weighted(label, of(Family)).items():
+            own = trait_rules.get(rule, Weight(0))  # An imported rule may be in a family too.
+            trait_rules[rule] = own._replace(fires=own.fires + weight.fires)
+    rules = {rule: Weight(*pair) for rule, pair in of(Rule).items()}
+    return Weighting(rules, trait_rules, {name: pair[0] for name, pair in of(str).items()})

@@ -1,0 +1,1 @@
+"""Where a rule's body holds in a graph, and how often."""

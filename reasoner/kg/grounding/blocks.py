@@ -1,0 +1,217 @@
+"""Blocks: for each of Q rows, the number of ways in which each entity has been reached.
+
+A block is sparse while its rows reach few entities. Behind a hub they reach most entities of some
+kind, and a dense block over just those entities is about ten times faster. Counts are float32,
+which cannot overflow into zero as a narrow integer does.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+from reasoner.kg.data.graph import Adjacency, Space
+
+_FEW_PRODUCTS = 1000  # Below this, the fixed cost of a call to SciPy is more than sorting them.
+
+
+@dataclass(frozen=True, eq=False)
+class Sparse:
+    """Compressed rows, unsorted and without zeros. Bare arrays spare SciPy's checks."""
+
+    starts: np.ndarray  # [Q + 1] int32
+    entities: np.ndarray  # [N] int32
+    counts: np.ndarray  # [N] float32
+    num_entities: int
+
+    @staticmethod
+    def at(entities: np.ndarray, num_entities: int) -> "Sparse":
+        """The block whose row i stands on `entities[i]`."""
+        starts = np.arange(len(entities) + 1, dtype=np.int32)
+        return Sparse(starts, entities, np.ones(len(entities), np.float32), num_entities)
+
+    @staticmethod
+    def of(matrix: sparse.csr_array) -> "Sparse":
+        return Sparse(matrix.indptr, matrix.indices, matrix.data, matrix.shape[1])
+
+    @property
+    def num_rows(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def size(self) -> int:
+        return len(self.counts)
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """[N] the row of each entry."""
+        return np.repeat(np.arange(self.num_rows), self.row_sizes())
+
+    def matrix(self) -> sparse.csr_array:
+        shape = (self.num_rows, self.num_entities)
+        return sparse.csr_array((self.counts, self.entities, self.starts), shape=shape)
+
+    def row_sizes(self) -> np.ndarray:
+        return self.starts[1:] - self.starts[:-1]
+
+    def reached(self) -> np.ndarray:
+        """[E] whether any row reaches each entity."""
+        members = np.zeros(self.num_entities, bool)
+        members[self.entities] = True
+        return members
+
+    def fan_out(self, degree: np.ndarray) -> int:
+        """The multiplications that a sparse product with these out-degrees would make."""
+        return int(degree.take(self.entities).sum())
+
+    def times(self, edges: Adjacency, fan_out: int) -> "Sparse":
+        """`self @ edges`, which takes `fan_out` multiplications."""
+        if fan_out + self.size > _FEW_PRODUCTS:
+            return Sparse.of(self.matrix() @ edges.matrix)
+        sizes, matrix = edges.degree.take(self.entities), edges.matrix
+        firsts = matrix.indptr.take(self.entities) - sizes.cumsum() + sizes
+        taken = firsts.repeat(sizes) + np.arange(fan_out)
+        cells = (self.rows * self.num_entities).repeat(sizes) + matrix.indices.take(taken)
+        distinct = np.unique(cells)
+        products = self.counts.repeat(sizes) * matrix.data.take(taken)
+        counts = np.bincount(distinct.searchsorted(cells), products).astype(np.float32)
+        starts = distinct.searchsorted(np.arange(self.num_rows + 1) * self.num_entities)
+        entities = (distinct % self.num_entities).astype(np.int32)
+        return Sparse(starts.astype(np.int32), entities, counts, self.num_entities)
+
+    def counts_at(self, rows: np.ndarray, entities: np.ndarray) -> np.ndarray:
+        """Each row's count of the entity beside it."""
+        if not self.size:
+            return np.zeros(len(rows), np.float32)
+        keys = self.rows * self.num_entities + self.entities
+        wanted, order = rows.astype(np.int64) * self.num_entities + entities, keys.argsort()
+        entries = order.take(keys.searchsorted(wanted, sorter=order), mode="clip")
+        return self.counts[entries] * (keys[entries] == wanted)
+
+    def holds(self, rows: np.ndarray, entities: np.ndarray) -> np.ndarray:
+        """Whether `counts_at` is not zero, which a plain sort tells sooner."""
+        if not self.size:
+            return np.zeros(len(rows), bool)
+        keys = np.sort(self.rows * self.num_entities + self.entities)
+        wanted = rows.astype(np.int64) * self.num_entities + entities
+        return keys.take(keys.searchsorted(wanted), mode="clip") == wanted
+
+    def picked(self, entities: np.ndarray) -> np.ndarray:
+        """[Q] each row's count of one entity, from [Q]; -1 picks nothing."""
+        counts = np.zeros(self.num_rows, np.float32)
+        rows, entries = self._entries(entities)
+        counts[rows] = self.counts[entries]
+        return counts
+
+    def lessened(self, entities: np.ndarray, amounts: np.ndarray) -> "Sparse":
+        """Subtracts an amount from each row's count of one entity."""
+        rows, entries = self._entries(entities)
+        counts = self.counts.copy()
+        counts[entries] = np.maximum(counts[entries] - amounts[rows], 0)
+        return self.recounted(counts)
+
+    def _entries(self, entities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        entries = np.flatnonzero(self.entities == entities.repeat(self.row_sizes()))
+        return self.starts.searchsorted(entries, "right") - 1, entries
+
+    def scaled(self, weights: np.ndarray) -> "Sparse":
+        """Multiplies each count by its entity's weight, from [E]."""
+        return self.recounted(self.counts * weights.take(self.entities))
+
+    def recounted(self, counts: np.ndarray) -> "Sparse":
+        kept = np.flatnonzero(counts > 0)
+        starts = kept.searchsorted(self.starts).astype(np.int32)
+        return Sparse(starts, self.entities.take(kept), counts.take(kept), self.num_entities)
+
+    def as_sparse(self) -> "Sparse":
+        return self
+
+    def as_dense(self, space: Space) -> "Dense":
+        """Leaves out the entities that `space` lacks."""
+        counts = np.zeros((len(space.ids) + 1, self.num_rows), np.float32)
+        counts[space.positions.take(self.entities), self.rows] = self.counts
+        return Dense(space, counts[:-1])
+
+
+@dataclass(frozen=True, eq=False)
+class Dense:
+    """Entity by row, the layout in which SciPy's sparse-by-dense product is vectorised."""
+
+    space: Space
+    counts: np.ndarray  # [n, Q] float32
+
+    @property
+    def num_rows(self) -> int:
+        return self.counts.shape[1]
+
+    @property
+    def size(self) -> int:
+        return self.counts.size
+
+    @cached_property
+    def pattern(self) -> np.ndarray:
+        return self.counts > 0
+
+    def row_sizes(self) -> np.ndarray:
+        return self.pattern.sum(axis=0, dtype=np.int32)
+
+    def reached(self) -> np.ndarray:
+        members = np.zeros(len(self.space.positions), bool)
+        members[self.space.ids] = self.pattern.any(axis=1)
+        return members
+
+    def fan_out(self, degree: np.ndarray) -> int:
+        rows = np.bitwise_count(np.packbits(self.pattern, axis=1)).sum(axis=1, dtype=int)
+        return int(rows @ degree[self.space.ids])
+
+    def counts_at(self, rows: np.ndarray, entities: np.ndarray) -> np.ndarray:
+        if not self.size:
+            return np.zeros(len(rows), np.float32)
+        positions = self.space.positions.take(entities)
+        return self.counts[positions, rows] * (positions >= 0)
+
+    def holds(self, rows: np.ndarray, entities: np.ndarray) -> np.ndarray:
+        return self.counts_at(rows, entities) > 0
+
+    def picked(self, entities: np.ndarray) -> np.ndarray:
+        return self.counts_at(np.arange(self.num_rows), entities) * (entities >= 0)
+
+    def lessened(self, entities: np.ndarray, amounts: np.ndarray) -> "Dense":
+        rows = np.flatnonzero((entities >= 0) & (self.space.positions[entities] >= 0))
+        cells = self.space.positions[entities[rows]], rows
+        counts = self.counts.copy()
+        counts[cells] = np.maximum(counts[cells] - amounts[rows], 0)
+        return Dense(self.space, counts)
+
+    def scaled(self, weights: np.ndarray) -> "Dense":
+        return Dense(self.space, self.counts * weights[self.space.ids, None])
+
+    def as_sparse(self) -> Sparse:
+        positions, rows = np.divmod(np.flatnonzero(self.pattern), self.num_rows)
+        shape = (self.num_rows, len(self.space.positions))
+        ends = (rows.astype(np.int32), self.space.ids[positions])
+        return Sparse.of(sparse.csr_array((self.counts[positions, rows], ends), shape=shape))
+
+    def as_dense(self, space: Space) -> "Dense":
+        if space is self.space:
+            return self
+        positions = self.space.positions[space.ids]
+        counts = np.zeros((len(positions), self.num_rows), np.float32)
+        counts[positions >= 0] = self.counts[positions[positions >= 0]]
+        return Dense(space, counts)
+
+
+Block: TypeAlias = Sparse | Dense
+
+
+def meet(a: Block, b: Block) -> Block:
+    """The element-wise product."""
+    if isinstance(a, Sparse):
+        if isinstance(b, Sparse):
+            return Sparse.of(a.matrix().multiply(b.matrix()))
+        return a.recounted(a.counts * b.counts_at(a.rows, a.entities))
+    if isinstance(b, Sparse) or b.size < a.size:
+        return meet(b, a)
+    return Dense(a.space, a.counts * b.as_dense(a.space).counts)

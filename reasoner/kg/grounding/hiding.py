@@ -1,0 +1,62 @@
+"""A different fact hidden from each row of a block.
+
+Counts are sums over groundings, so the groundings through one fact can be subtracted as a path is
+followed. That makes every training fact a fold of its own, for the price of one pass.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from reasoner.kg.data.graph import Adjacency
+from reasoner.kg.data.labels import relation_of
+from reasoner.kg.grounding.blocks import Block
+
+NOTHING = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Hidden:
+    """For each of Q rows, an edge of `label` that is in the graph, or NOTHING at both ends."""
+
+    label: int
+    sources: np.ndarray  # [Q] int32
+    targets: np.ndarray  # [Q] int32
+
+    @property
+    def relation(self) -> int:
+        return relation_of(self.label)
+
+    def __getitem__(self, rows: slice | np.ndarray) -> "Hidden":
+        return Hidden(self.label, self.sources[rows], self.targets[rows])
+
+    def ends(self, label: int) -> tuple[np.ndarray, np.ndarray]:
+        """Where the hidden edges start and end, as edges of `label` or of its inverse."""
+        return (self.sources, self.targets) if label == self.label else (self.targets, self.sources)
+
+    def from_product(
+        self, block: Block, product: Block, edges: Adjacency, labels: Collection[int]
+    ) -> Block:
+        """Corrects `block @ edges`, where `edges` are the pairs that all of `labels` join."""
+        own = [label for label in labels if relation_of(label) == self.relation]
+        for index, label in enumerate(own):
+            sources, targets = self.ends(label)
+            amounts = block.picked(sources)
+            if len(labels) > 1:
+                amounts *= edges.weights(sources, targets)
+            if index:  # A self-loop is one edge, whichever way it is read.
+                amounts *= sources != targets
+            if amounts.any():
+                product = product.lessened(targets, amounts)
+        return product
+
+    def from_arrivals(self, block: Block, scaled: Block, label: int) -> Block:
+        """Corrects `block` times the number of edges of `label` that arrive at each entity."""
+        targets = self.ends(label)[1]
+        return scaled.lessened(targets, block.picked(targets))
+
+    def from_loops(self, block: Block) -> Block:
+        """Corrects a block that stands on entities with a self-loop of the hidden relation."""
+        loops = np.where(self.sources == self.targets, self.sources, NOTHING)
+        return block.lessened(loops, block.picked(loops))

@@ -1,0 +1,120 @@
+"""What is true of one entity by itself, and the counts of the rules that say only that."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from reasoner.kg.data.graph import Graph
+from reasoner.kg.data.labels import X, Y, given_variable, inverse, label_of
+from reasoner.kg.grounding.hiding import Hidden
+from reasoner.kg.rules.counts import Counts
+from reasoner.kg.rules.trait_rule import ANY, TraitRule
+
+
+class Traits:
+    """A table of entities by T traits. A trait is a label with a value, or with ANY."""
+
+    def __init__(self, graph: Graph) -> None:
+        heads, relations, tails = graph.facts.astype(np.int64).T
+        self._size = graph.num_entities
+        entities, labels = np.r_[heads, tails], np.r_[label_of(relations), label_of(relations, Y)]
+        keys = [
+            self._key(labels, np.r_[tails, heads]),
+            self._key(labels, ANY),
+            np.full(self._size, self._key(ANY, ANY)),
+        ]
+        self._keys, columns = np.unique(np.concatenate(keys), return_inverse=True)
+        self.labels, self.values = np.array(np.divmod(self._keys, self._size + 1)) - 1  # [T] each
+        cells = np.r_[entities, entities, : self._size].astype(np.int32), columns.astype(np.int32)
+        # One more column, for the traits that nothing has.
+        shape = (self._size, len(self._keys) + 1)
+        self.matrix = sparse.csc_array((np.ones(len(columns), np.float32), cells), shape)  # edges
+        self.sizes = np.diff(self.matrix.indptr)  # [T + 1] entities with each trait
+
+    def columns(self, labels: np.ndarray | int, values: np.ndarray | int) -> np.ndarray:
+        keys = self._key(np.asarray(labels, np.int64), values)
+        found = self._keys.searchsorted(keys)
+        return np.where(self._keys.take(found, mode="clip") == keys, found, len(self._keys))
+
+    def of_entity(self, entity: int) -> list[tuple[int, int, int]]:
+        """The label, the value and the groundings of each of an entity's traits."""
+        rows = self._by_entity
+        span = slice(rows.indptr[entity], rows.indptr[entity + 1])
+        columns = rows.indices[span]
+        found = self.labels[columns], self.values[columns], rows.data[span].astype(int)
+        return list(zip(*(each.tolist() for each in found), strict=True))
+
+    @cached_property
+    def _by_entity(self) -> sparse.csr_array:
+        return self.matrix.tocsr()
+
+    def totals(self, values: np.ndarray) -> np.ndarray:
+        """[T] for each trait, the sum of `values`, [E], over the entities that have it."""
+        return np.add.reduceat(values.take(self.matrix.indices), self.matrix.indptr[:-2])
+
+    def groundings(
+        self, entities: np.ndarray, columns: np.ndarray, hidden: Hidden | None = None
+    ) -> sparse.csr_array:
+        """[N, C] the edges that give each entity each of some sorted, distinct traits.
+
+        `hidden` has a row for each of `entities`.
+        """
+        counts = self.matrix[:, columns].tocsr()[entities]
+        if hidden is None or not len(columns):
+            return counts
+        rows, lost = [], []
+        for label in (hidden.label, inverse(hidden.label)):
+            sources, targets = hidden.ends(label)
+            own = np.flatnonzero(entities == sources)
+            rows += [own, own]
+            lost += [self.columns(label, value) for value in (targets[own], np.full(len(own), ANY))]
+        places = columns.searchsorted(wanted := np.concatenate(lost))
+        asked = columns.take(places, mode="clip") == wanted
+        cells = np.concatenate(rows)[asked].astype(np.int32), places[asked].astype(np.int32)
+        return counts - sparse.csr_array((np.ones(asked.sum(), np.float32), cells), counts.shape)
+
+    def _key(self, labels: np.ndarray | int, values: np.ndarray | int) -> np.ndarray:
+        return np.asarray((labels + 1) * (self._size + 1) + values + 1)
+
+
+def count_trait_rules(
+    graph: Graph, traits: Traits, rules: Sequence[TraitRule]
+) -> dict[TraitRule, Counts]:
+    """Exact counts. A free variable ranges over the entities that the relation has in its place."""
+    groups: dict[int, list[TraitRule]] = {}
+    for rule in rules:
+        groups.setdefault(label_of(rule.relation, rule.variable), []).append(rule)
+    return {
+        rule: counts
+        for label, group in groups.items()
+        for rule, counts in zip(group, _count(graph, traits, label, group), strict=True)
+    }
+
+
+def _count(graph: Graph, traits: Traits, label: int, rules: list[TraitRule]) -> list[Counts]:
+    """For rules about the variable that `label` leaves."""
+    edges, back = graph.adjacency(label), graph.adjacency(inverse(label))
+    _, _, labels, values, constants = np.array(rules).T
+    columns, column_of = np.unique(traits.columns(labels, values), return_inverse=True)
+    sources, targets = edges.matrix.nonzero()
+    free = constants == ANY
+
+    def support(hidden: Hidden | None) -> np.ndarray:
+        facts, held = traits.groundings(sources, columns, hidden).nonzero()
+        shape = (graph.num_entities, len(columns))
+        table = sparse.csr_array((np.ones(len(facts), int), (targets[facts], held)), shape)
+        return np.where(free, table.sum(axis=0)[column_of], table[constants, column_of])
+
+    others = np.where(free, len(back.sources.ids), 1)
+    body_size = traits.sizes[columns][column_of] * others
+    if given_variable(label) == X:
+        subjects = traits.groundings(edges.sources.ids, columns).count_nonzero(axis=0)
+        pca_body_size = subjects[column_of] * others
+    else:
+        pca_body_size = body_size * (free | (back.degree[constants] > 0))
+    head_size = np.full(len(rules), len(sources))
+    held_out = support(Hidden(label, sources, targets))
+    table = np.stack([support(None), body_size, pca_body_size, head_size, held_out], axis=1)
+    return [Counts(*row) for row in table.tolist()]

@@ -1,0 +1,71 @@
+"""Finds facts that satisfy a rule's body for a given pair."""
+
+from collections.abc import Iterable
+
+from reasoner.kg.data.graph import Adjacency, Graph
+from reasoner.kg.data.labels import X, Y, label_of, orient, relation_of
+from reasoner.kg.rules.rule import Rule
+from reasoner.kg.rules.trait_rule import ANY, TraitRule
+
+Fact = tuple[int, int, int]  # head, relation, tail
+
+_Domains = dict[int, set[int]]  # the entities that a variable may still be; absent for any
+_Arcs = dict[
+    int, list[tuple[int, Adjacency, Adjacency]]
+]  # another variable, the way there and back
+
+
+def witness(graph: Graph, rule: Rule | TraitRule, head: int, tail: int) -> list[Fact] | None:
+    """A fact for each atom of the body, or None if the body does not hold."""
+    if isinstance(rule, TraitRule):
+        return _trait_witness(graph, rule, (head, tail))
+    arcs: _Arcs = {}
+    for a, relation, b in rule.atoms:
+        there, back = (graph.adjacency(label_of(relation, given)) for given in (X, Y))
+        arcs.setdefault(a, []).append((b, there, back))
+        arcs.setdefault(b, []).append((a, back, there))
+    given = {X: head, Y: tail} | rule.constants
+    found = _solve(arcs, {variable: {entity} for variable, entity in given.items()}, set(given))
+    if found is None:
+        return None
+    return [(min(found[a]), relation, min(found[b])) for a, relation, b in rule.atoms]
+
+
+def _solve(arcs: _Arcs, domains: _Domains, changed: set[int]) -> _Domains | None:
+    """Narrows every domain by its neighbours', then tries a value. Only cycles need a second."""
+    while changed:
+        variable = min(changed, key=lambda v: (len(domains[v]), v))
+        changed.remove(variable)
+        for other, there, back in arcs[variable]:
+            own, before = domains[variable], domains.get(other)
+            if before is not None and len(before) < len(own):
+                after = {e for e in before if not own.isdisjoint(back.neighbours(e))}
+            else:
+                after = _reached(there, own) if before is None else _reached(there, own) & before
+            if not after:
+                return None
+            if after != before:
+                domains[other] = after
+                changed.add(other)
+    for variable, entities in domains.items():
+        if len(entities) > 1:
+            tries = (_solve(arcs, domains | {variable: {e}}, {variable}) for e in sorted(entities))
+            return next(filter(None, tries), None)
+    return domains
+
+
+def _reached(edges: Adjacency, entities: Iterable[int]) -> set[int]:
+    return set().union(*map(edges.neighbours, entities))
+
+
+def _trait_witness(graph: Graph, rule: TraitRule, pair: tuple[int, int]) -> list[Fact] | None:
+    if rule.constant not in (ANY, pair[1 - rule.variable]):
+        return None
+    if rule.label == ANY:
+        return []
+    entity = pair[rule.variable]
+    for value in graph.adjacency(rule.label).neighbours(entity):
+        if rule.value in (ANY, value):
+            head, tail = orient(rule.label, entity, value)
+            return [(head, relation_of(rule.label), tail)]
+    return None

@@ -1,0 +1,50 @@
+"""The training facts that are asked as queries, each hidden from its own row."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from reasoner.kg.data.graph import oriented
+from reasoner.kg.data.labels import X, Y, orient, relation_of
+from reasoner.kg.grounding.hiding import NOTHING, Hidden
+from reasoner.kg.mining.training_data import TrainingData
+
+
+@dataclass(frozen=True)
+class Queries:
+    """Q queries of one label. Weights are fitted to the first `fitted`; the rest validate."""
+
+    anchors: np.ndarray  # [Q] int32
+    answers: np.ndarray  # [Q] int32
+    hidden: Hidden
+    fitted: int
+
+    def __len__(self) -> int:
+        return len(self.anchors)
+
+    @property
+    def label(self) -> int:
+        return self.hidden.label
+
+
+def draw_queries(
+    data: TrainingData, label: int, number: int, validation: int, rng: np.random.Generator
+) -> Queries:
+    """At most `number` queries to fit and `validation` to validate, in random order.
+
+    Without validation facts, a fifth of the training queries at most take their place.
+    """
+    dataset = data.dataset
+    train = rng.permutation(data.examples(relation_of(label))[:, orient(label, X, Y)])
+    # An answer with no other fact would be the only candidate without facts, and give itself away.
+    train = train[data.graph.degrees[train[:, 1]] > 1]
+    if len(dataset.valid):
+        train, valid = train[:number], rng.permutation(oriented(dataset.valid, label))[:validation]
+        pairs, hidden = np.r_[train, valid], np.r_[train, np.full_like(valid, NOTHING)]
+        fitted = len(train)
+    else:
+        validation = min(validation, len(train) // 5)
+        pairs = hidden = train[: number + validation]
+        fitted = len(pairs) - validation
+    anchors, answers = np.ascontiguousarray(pairs.T)
+    return Queries(anchors, answers, Hidden(label, *np.ascontiguousarray(hidden.T)), fitted)

@@ -1,0 +1,37 @@
+"""The settings of finding and counting candidate rules."""
+
+from dataclasses import dataclass
+
+from reasoner.kg.grounding.grounder import Budget
+from reasoner.runtime.settings import setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class MiningSettings:
+    seed: int = setting(0, "Seed of every random choice.", high=2**31 - 1)
+    max_variables: int = setting(
+        6, "Variables in a body, X and Y included (S).", low=2, high=8, scaled=True
+    )
+    max_atoms: int = setting(7, "Atoms in a generated body.", low=1, high=12)
+    max_walk_length: int = setting(3, "Atoms in a walk of the corpus.", low=1, high=7, scaled=True)
+    walks: int = setting(100_000, "Closed walks sought for the corpus.", low=1, scaled=True)
+    quality_labels: int = setting(
+        5000, "Corpus rules counted as targets for the quality head.", scaled=True
+    )
+    graph_like: bool = setting(True, "Use bodies that are not paths.")
+    screen_rows: int = setting(256, "Subjects on which a new rule is first counted.", low=1)
+    rule_work: float = setting(3e7, "Multiply-adds before counts become estimates.", low=1e5)
+    rule_memory: float = setting(2.0**28, "Bytes of one intermediate result.", low=1e5)
+    min_support: int = setting(2, "Held-out support that a rule needs.", low=1)
+
+    @property
+    def budget(self) -> Budget:
+        return Budget(self.rule_work, self.rule_memory)
+
+    @property
+    def count_budget(self) -> Budget:
+        return Budget(self.rule_work / 3, self.rule_memory)
+
+    @property
+    def screen_budget(self) -> Budget:
+        return Budget(self.rule_work / 10, self.rule_memory)

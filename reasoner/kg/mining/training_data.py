@@ -1,0 +1,69 @@
+"""What a learner may see, with what each worker derives from it once."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from reasoner.kg.data.dataset import Dataset
+from reasoner.kg.data.graph import Graph
+from reasoner.kg.data.labels import Y, label_of
+from reasoner.kg.grounding.grounder import Grounder
+from reasoner.kg.mining.walks import Edges
+
+_RARE_LINKS = 0.1  # of the share that training facts lead one to expect
+_EXPECTED_LINKS = 20  # validation facts, before their absence is believed
+
+
+class TrainingData:
+    """With `unlinked_only`, rules should explain only facts whose ends no other fact links."""
+
+    def __init__(self, dataset: Dataset, unlinked_only: bool = False) -> None:
+        self.dataset, self._unlinked_only = dataset.for_learning(), unlinked_only
+        self.graph = self.dataset.graph
+        self.grounder = Grounder(self.graph)
+
+    def examples(self, relation: int) -> np.ndarray:
+        """[N, 2] the relation's training facts that rules should explain."""
+        pairs = self.graph.pairs(relation)
+        unlinked = pairs[_other_links(self.graph, pairs, 1) == 0] if self._unlinked_only else pairs
+        return unlinked if len(unlinked) else pairs
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """[R] the number of examples."""
+        return np.array([len(self.examples(r)) for r in range(self.graph.num_relations)])
+
+    @property
+    def shares(self) -> np.ndarray:
+        """[R] each relation's part of a budget: more for a large one, but not in proportion."""
+        return np.sqrt(self.sizes) / np.sqrt(self.sizes).sum()
+
+    @cached_property
+    def edges(self) -> Edges:
+        return Edges(self.graph)
+
+    @cached_property
+    def labels_together(self) -> list[set[int]]:
+        """For each label, the labels that leave some entity which it leaves too."""
+        heads, relations, tails = self.graph.facts.T
+        cells = np.r_[heads, tails], np.r_[label_of(relations), label_of(relations, Y)]
+        shape = (self.graph.num_entities, 2 * self.graph.num_relations)
+        has = sparse.csr_array((np.ones(len(cells[0]), bool), cells), shape)
+        return [set(row) for row in (has.T @ has).tolil().rows]
+
+
+def links_are_rare(dataset: Dataset) -> bool:
+    """Whether a missing fact is almost never between entities that another fact links.
+
+    Training facts between such entities would then teach the wrong lesson.
+    """
+    graph = dataset.graph
+    expected = len(dataset.valid) * (_other_links(graph, dataset.train[:, [0, 2]], 1) > 0).mean()
+    found = (_other_links(graph, dataset.valid[:, [0, 2]], 0) > 0).sum()
+    return bool(expected >= _EXPECTED_LINKS and found < _RARE_LINKS * expected)
+
+
+def _other_links(graph: Graph, pairs: np.ndarray, own: int) -> np.ndarray:
+    (heads, tails), links = pairs.T, graph.links()
+    return links.weights(heads, tails) + links.weights(tails, heads) * (heads != tails) - own

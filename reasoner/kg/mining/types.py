@@ -1,0 +1,31 @@
+"""Type rules, such as `born_in(X, Y) :- capital(Y, _)`, as a source of candidates."""
+
+import numpy as np
+
+from reasoner.kg.data.labels import asked_variable, relation_of
+from reasoner.kg.grounding.traits import Traits
+from reasoner.kg.rules.trait_rule import ANY, TraitRule
+
+_TYPES = 30  # type rules offered with a value, and as many without
+_MIN_TYPE_SIZE = 10  # A type of fewer entities would only learn their names.
+
+
+def surprising_types(
+    traits: Traits, label: int, entities: np.ndarray, probabilities: np.ndarray
+) -> list[TraitRule]:
+    """The traits that answers have most unexpectedly often, or seldom.
+
+    `entities`, [Q, M], has each query's candidates, its answer first, with their `probabilities`.
+    """
+    is_answer = np.arange(entities.shape[1]) == 0
+    slope, expected = (
+        traits.totals(np.bincount(entities.ravel(), values.ravel(), traits.matrix.shape[0]))
+        for values in (is_answer - probabilities, probabilities)
+    )
+    merit = slope**2 / (expected * (1 - expected / (len(entities) + 1)) + 2)
+    usable = np.flatnonzero((traits.sizes[:-1] >= _MIN_TYPE_SIZE) & (traits.labels != ANY))
+    order = usable[np.argsort(-merit[usable], kind="stable")]
+    general = traits.values[order] == ANY
+    best = np.r_[order[general][:_TYPES], order[~general][:_TYPES]]
+    found = np.c_[traits.labels[best], traits.values[best]].tolist()
+    return [TraitRule(relation_of(label), asked_variable(label), *trait) for trait in found]

@@ -1,0 +1,102 @@
+"""The three evaluations of a rule set on test facts."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from reasoner.hooks import Hooks
+from reasoner.kg.data.dataset import Dataset
+from reasoner.kg.data.graph import oriented
+from reasoner.kg.data.labels import X, Y, label_of
+from reasoner.kg.grounding.grounder import Grounder
+from reasoner.kg.prediction.calibration import Calibration
+from reasoner.kg.prediction.predictor import Predictor
+from reasoner.kg.prediction.ranking import rank
+from reasoner.kg.rules.rule_set import RuleSet
+from reasoner.kg.rules.weighting import Weighting
+from reasoner.runtime.workers import Workers
+
+Metrics = dict[str, float | None]
+
+_TOPS = (10, 100, 1000)
+
+
+def evaluate(
+    dataset: Dataset, rules: RuleSet, *, hooks: Hooks | None = None, workers: int | None = None
+) -> dict[str, Any]:
+    """Ranks every test fact, with rules grounded on training facts and all splits filtered.
+
+    Returns:
+        `mrr`, `hits@1`, `hits@3`, `hits@10` and `queries` under each of `standard` (head and tail
+        queries, ties at their mean rank), `tail` (tail queries only) and `paper` (tail queries,
+        ties at their best rank, as in GRiD). `by_relation` has the `standard` figures by name.
+    """
+    parts = rank_test_facts(dataset, rules.weighting, hooks or Hooks(), workers)
+    tails, heads = (np.concatenate([np.zeros((0, 2)), *parts[end::2]]) for end in (0, 1))
+    return {
+        "standard": summarise(np.concatenate([tails, heads]).mean(axis=1)),
+        "tail": summarise(tails.mean(axis=1)),
+        "paper": summarise(tails[:, 0]),
+        "by_relation": {
+            dataset.vocabulary.relations[relation]: summarise(np.concatenate(ends).mean(axis=1))
+            for relation, *ends in zip(
+                np.unique(dataset.test[:, 1]), parts[::2], parts[1::2], strict=True
+            )
+        },
+    }
+
+
+def rank_test_facts(
+    dataset: Dataset, weighting: Callable[[int], Weighting], hooks: Hooks, workers: int | None
+) -> list[np.ndarray]:
+    """[N, 2] best and worst ranks: of the tails, then the heads, of each relation with tests."""
+    relations, sizes = np.unique(dataset.test[:, 1], return_counts=True)
+    labels = [label_of(relation, given) for relation in relations.tolist() for given in (X, Y)]
+    tasks = [(label, weighting(label)) for label in labels]
+    loads = sizes.repeat(2) * [len(task[1].rules) + 1 for task in tasks]
+    with Workers((dataset, Grounder(dataset.graph)), workers, hooks) as pool:
+        return pool.run_stage("evaluate", _rank_label, tasks, loads.tolist())
+
+
+def top_precision(
+    dataset: Dataset, rules: RuleSet, calibration: Calibration, hooks: Hooks
+) -> list[Metrics]:
+    """How many of the likeliest missing facts, other than validation facts, are test facts.
+
+    `precision` is a lower bound, since a fact may be true and in no split. `expected` is what the
+    probabilities say that it should be.
+    """
+    if not len(dataset.test):
+        return []
+    with hooks.stage("missing", 1):
+        found = Predictor(dataset.train, rules, calibration).missing(2 * _TOPS[-1])
+    valid, test = (set(dataset.vocabulary.decode(split)) for split in (dataset.valid, dataset.test))
+    found = [each for each in found if each.fact not in valid]
+    hits = np.array([each.fact in test for each in found])
+    expected = np.array([each.probability for each in found], float)
+    share = len(test) / (len(test) + len(valid))
+    expected = (
+        share * expected / (1 - (1 - share) * expected)
+    )  # given that it is no validation fact
+    return [
+        {
+            "top": top,
+            "precision": float(hits[:top].mean()),
+            "expected": None if np.isnan(expected[:top]).any() else float(expected[:top].mean()),
+        }
+        for top in _TOPS
+        if top <= len(found)
+    ]
+
+
+def summarise(ranks: np.ndarray) -> Metrics:
+    """Each figure is None where there are no queries."""
+    values = {"mrr": 1 / ranks} | {f"hits@{k}": ranks <= k for k in (1, 3, 10)}
+    means = {name: float(value.mean()) if len(ranks) else None for name, value in values.items()}
+    return means | {"queries": len(ranks)}
+
+
+def _rank_label(context: tuple[Dataset, Grounder], task: tuple[int, Weighting]) -> np.ndarray:
+    (dataset, grounder), (label, weighting) = context, task
+    return rank(grounder, dataset.known, label, oriented(dataset.test, label), [weighting])[0]

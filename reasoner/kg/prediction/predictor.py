@@ -1,0 +1,203 @@
+"""Answers with their evidence, and the most likely missing facts."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from reasoner.errors import InputError
+from reasoner.kg.data.graph import Graph
+from reasoner.kg.data.labels import X, Y, given_variable, label_of, orient, relation_of
+from reasoner.kg.data.vocabulary import Triple
+from reasoner.kg.grounding.grounder import Grounder
+from reasoner.kg.prediction.calibration import Calibration, logistic_features, shortlist
+from reasoner.kg.prediction.explanation import Explainer, Reason
+from reasoner.kg.prediction.noisy_or import confident_rules, noisy_or, noisy_or_of_all
+from reasoner.kg.prediction.priors import prior_values
+from reasoner.kg.prediction.scoring import LAST, Scorer
+from reasoner.kg.rules.rule import Rule
+from reasoner.kg.rules.rule_set import RuleSet
+
+_ANCHORS = 3000  # scored at least, in a search for missing facts
+_CANDIDATES = 20  # of each
+_ROUNDING = 1e-4  # of a score, in float32
+
+
+@dataclass(frozen=True)
+class Prediction:
+    fact: Triple
+    score: float  # the sum of the contributions; it compares only within one query
+    probability: float | None  # that the fact is true; None without a calibration
+    known: bool
+    because: tuple[Reason, ...] = ()
+
+
+class Predictor:
+    """Applies rules to facts, [N, 3], that are numbered by the rules' vocabulary."""
+
+    def __init__(
+        self, facts: np.ndarray, rules: RuleSet, calibration: Calibration | None = None
+    ) -> None:
+        self._names, self._rules = rules.vocabulary, rules
+        self._graph = Graph(facts, len(self._names.entities), len(self._names.relations))
+        self._grounder = Grounder(self._graph)
+        self._calibration = calibration or Calibration({})
+        self._labels: dict[int, tuple[Scorer, Explainer, dict[Rule, float]]] = {}
+
+    def answer(
+        self,
+        head: str | None,
+        relation: str,
+        tail: str | None,
+        *,
+        top_k: int = 10,
+        include_known: bool = False,
+        reasons: int = 5,
+    ) -> list[Prediction]:
+        """The best entities for the end that is None. One for which nothing speaks is left out.
+
+        Raises:
+            InputError: With the nearest names, for one that the graph lacks.
+        """
+        given = tail if head is None else head
+        if given is None or None not in (head, tail):
+            raise InputError("a query needs exactly one missing end")
+        label = label_of(self._names.relation(relation), Y if head is None else X)
+        found = self._predict(label, self._names.entity(given), None, top_k, include_known, reasons)
+        return [each for each in found if any(reason.contribution > 0 for reason in each.because)]
+
+    def check(self, fact: Triple, *, reasons: int = 5) -> Prediction:
+        """What speaks for one fact. A known fact is no evidence for itself."""
+        ids = (
+            self._names.entity(fact[0]),
+            self._names.relation(fact[1]),
+            self._names.entity(fact[2]),
+        )
+        predictor, label = self, label_of(ids[1])
+        known = ids[2] in self._graph.adjacency(label).neighbours(ids[0])
+        if known:
+            facts = self._graph.facts
+            predictor = Predictor(facts[(facts != ids).any(axis=1)], self._rules, self._calibration)
+        (found,) = predictor._predict(label, ids[0], ids[2], 1, False, reasons)
+        return replace(found, known=known)
+
+    def missing(self, number: int, relations: Iterable[str] | None = None) -> list[Prediction]:
+        """The likeliest facts that the graph lacks, without their reasons.
+
+        A fact is listed only if the rules, without the priors, are in its favour. Only the heads
+        with the highest `noisy_or` are scored: at least 3,000, and three for each fact.
+        """
+        names = self._names.relations if relations is None else relations
+        ids = dict.fromkeys(map(self._names.relation, [names] if isinstance(names, str) else names))
+        labels = [label_of(relation) for relation in ids if self._rules.of(relation)]
+        if not labels:
+            return []
+        wanted = max(_ANCHORS, 3 * number)
+        anchors, noisy_ors = map(
+            np.stack, zip(*(self._likeliest(label, wanted) for label in labels), strict=True)
+        )
+        chosen = np.zeros(noisy_ors.shape, bool)
+        chosen.T.flat[np.argsort(-noisy_ors.T.ravel(), kind="stable")[:wanted]] = True
+        found = [
+            each
+            for index, (label, kept) in enumerate(zip(labels, chosen, strict=True))
+            for each in self._missing(label, anchors[index, kept], noisy_ors[index, kept], number)
+        ]
+        return [prediction for _, prediction in sorted(found, key=lambda pair: -pair[0])[:number]]
+
+    def explain(self, prediction: Prediction, *, reasons: int = 5) -> Prediction:
+        """Adds the reasons to one of the `missing` facts."""
+        checked = self.check(prediction.fact, reasons=reasons)
+        return replace(checked, probability=prediction.probability)
+
+    def _likeliest(self, label: int, number: int) -> tuple[np.ndarray, np.ndarray]:
+        noisy_ors = noisy_or_of_all(self._grounder, label, confident_rules(self._rules, label))
+        anchors = np.argsort(-noisy_ors, kind="stable")[:number]
+        return anchors, noisy_ors[anchors]
+
+    def _missing(
+        self, label: int, anchors: np.ndarray, noisy_ors: np.ndarray, number: int
+    ) -> list[tuple[float, Prediction]]:
+        """Each after its merit: its probability, or a stand-in where there is no calibration."""
+        if not len(anchors):
+            return []
+        weighting = self._rules.weighting(label)
+        best = shortlist(self._grounder, label, weighting, anchors, noisy_ors, _CANDIDATES)
+        calibrated = self._probabilities(label, best.features)
+        merits = (
+            np.exp(best.features[..., 1]) * noisy_ors[:, None] if calibrated is None else calibrated
+        )
+        cells = anchors.repeat(best.entities.shape[1]), best.entities.ravel()
+        values = prior_values(self._graph, label, *cells)
+        priors = sum(weight * values[name] for name, weight in weighting.priors.items())
+        by_rules = (best.scores.ravel() - priors).reshape(merits.shape)
+        rows, places = np.nonzero((by_rules > _ROUNDING) & (merits > 0))
+        order = np.argsort(-merits[rows, places], kind="stable")[:number]
+        return [
+            (
+                merits[cell],
+                Prediction(
+                    self._fact(label, anchors[cell[0]], best.entities[cell]),
+                    float(best.scores[cell]),
+                    None if calibrated is None else float(calibrated[cell]),
+                    known=False,
+                ),
+            )
+            for cell in zip(rows[order], places[order], strict=True)
+        ]
+
+    def _predict(
+        self,
+        label: int,
+        anchor: int,
+        only: int | None,
+        top_k: int,
+        include_known: bool,
+        reasons: int,
+    ) -> list[Prediction]:
+        if label not in self._labels:
+            explainer = Explainer(self._grounder, self._rules, label)
+            scorer = Scorer(self._grounder, label, [explainer.weighting])
+            self._labels[label] = scorer, explainer, confident_rules(self._rules, label)
+        (scorer, explainer, confident), anchors = self._labels[label], np.array([anchor])
+        firings = list(scorer.ground(anchors))
+        scores = scorer.add_up(anchors, firings)[0, 0]
+        new, known = scores.copy(), self._graph.adjacency(label).neighbours(anchor)
+        new[known] = LAST
+        best = _best(scores if include_known else new, top_k) if only is None else np.array([only])
+        noisy_ors = noisy_or(self._graph, label, confident, anchors, firings)
+        found = logistic_features(
+            self._graph, label, anchors, noisy_ors, new[None], new[None, best]
+        )
+        calibrated = self._probabilities(label, found[0])
+        return [
+            Prediction(
+                self._fact(label, anchor, entity),
+                sum(reason.contribution for reason in because),
+                1.0
+                if entity in known
+                else None
+                if calibrated is None
+                else float(calibrated[index]),
+                entity in known,
+                tuple(because),
+            )
+            for index, (entity, because) in enumerate(
+                zip(best.tolist(), explainer.explain(anchor, best, firings, reasons), strict=True)
+            )
+        ]
+
+    def _probabilities(self, label: int, found: np.ndarray) -> np.ndarray | None:
+        relation = self._names.relations[relation_of(label)]
+        return self._calibration.probabilities(relation, given_variable(label), found)
+
+    def _fact(self, label: int, anchor: int, answer: int) -> Triple:
+        head, tail = orient(label, self._names.entities[anchor], self._names.entities[answer])
+        return head, self._names.relations[relation_of(label)], tail
+
+
+def _best(scores: np.ndarray, number: int) -> np.ndarray:
+    """The places of the highest scores that are not LAST; of equal ones, the first."""
+    bar = np.partition(scores, -number)[-number] if number < len(scores) else LAST
+    places = np.flatnonzero((scores >= bar) & (scores > LAST))
+    return places[np.argsort(-scores[places], kind="stable")[:number]]

@@ -1,0 +1,94 @@
+"""Rules over ids as Horn clauses over names, and back."""
+
+from string import ascii_uppercase
+
+from reasoner.errors import InputError
+from reasoner.kg.data.labels import X, Y, label_of, orient, relation_of
+from reasoner.kg.data.vocabulary import Vocabulary
+from reasoner.kg.rules.rule import Rule, make_rule
+from reasoner.kg.rules.trait_rule import ANY, TraitRule
+from reasoner.logic.terms import Atom, Clause, Term, Var
+from reasoner.runtime.suggestions import did_you_mean
+
+
+def to_clause(rule: Rule | TraitRule, vocabulary: Vocabulary) -> Clause:
+    if isinstance(rule, TraitRule):
+        return _trait_clause(rule, vocabulary)
+    terms = [term for a, _, b in rule.body for term in (a, b)]
+    constants = rule.constants
+
+    def variable(term: int) -> Term:
+        if term in constants:
+            return vocabulary.entities[constants[term]]
+        if term in (X, Y):
+            return Var("XY"[term])
+        return Var("_", term) if terms.count(term) == 1 else Var(ascii_uppercase[term - 2])
+
+    def atom(a: int, relation: int, b: int) -> Atom:
+        return Atom(vocabulary.relations[relation], (variable(a), variable(b)))
+
+    return Clause(atom(X, rule.relation, Y), tuple(atom(*edge) for edge in rule.atoms))
+
+
+def _trait_clause(rule: TraitRule, vocabulary: Vocabulary) -> Clause:
+    def atom(label: int, entity: int, otherwise: Var) -> Atom:
+        args = (
+            Var("XY"[rule.variable]),
+            otherwise if entity == ANY else vocabulary.entities[entity],
+        )
+        return Atom(vocabulary.relations[relation_of(label)], orient(label, *args))
+
+    head = atom(label_of(rule.relation, rule.variable), rule.constant, Var("YX"[rule.variable]))
+    return Clause(head, () if rule.label == ANY else (atom(rule.label, rule.value, Var("_", 2)),))
+
+
+def from_clause(clause: Clause, vocabulary: Vocabulary, place: str = "<rule>") -> Rule | TraitRule:
+    """Raises InputError, naming `place`, for a clause that is not a valid rule of the graph."""
+    atoms = [clause.head, *clause.body]
+    for atom in atoms:
+        if atom.predicate not in vocabulary.relation_ids:
+            hint = did_you_mean(atom.predicate, vocabulary.relations)
+            raise InputError(f"{place}: the graph has no relation {atom.predicate!r}{hint}")
+        if len(atom.args) != 2:
+            raise InputError(f"{place}: {atom} must have two arguments")
+        for term in atom.args:
+            if not isinstance(term, Var) and term not in vocabulary.entity_ids:
+                raise InputError(f"{place}: the graph has no entity {term!r}")
+    rule = _joining_rule(atoms, vocabulary) or _trait_rule(clause, vocabulary)
+    if rule is None:
+        raise InputError(
+            f"{place}: the body must connect the head's two variables, without the head, or be one"
+            " atom about one of them"
+        )
+    return rule
+
+
+def _joining_rule(atoms: list[Atom], vocabulary: Vocabulary) -> Rule | None:
+    terms = list(dict.fromkeys(term for atom in atoms for term in atom.args))
+    if tuple(terms[:2]) != atoms[0].args or not all(isinstance(term, Var) for term in terms[:2]):
+        return None
+    (_, relation, _), *body = [
+        (terms.index(args[0]), vocabulary.relation_ids[name], terms.index(args[1]))
+        for name, args in atoms
+    ]
+    body += [(v, ~vocabulary.entity_ids[t], v) for v, t in enumerate(terms) if isinstance(t, str)]
+    return make_rule(relation, body)
+
+
+def _trait_rule(clause: Clause, vocabulary: Vocabulary) -> TraitRule | None:
+    def entity(term: Term) -> int:
+        return vocabulary.entity_ids[term] if isinstance(term, str) else ANY
+
+    (name, ends), body = clause
+    about = [term for term in ends if isinstance(term, Var) and all(term in a.args for a in body)]
+    if len(about) != 1 or len(body) > 1 or clause.head in body:
+        return None
+    variable = ends.index(about[0])
+    rule = TraitRule(vocabulary.relation_ids[name], variable, ANY, ANY, entity(ends[1 - variable]))
+    for name, args in body:
+        given = args.index(about[0])
+        if args[0] == args[1]:
+            return None
+        label = label_of(vocabulary.relation_ids[name], given)
+        rule = rule._replace(label=label, value=entity(args[1 - given]))
+    return rule

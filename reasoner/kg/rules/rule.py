@@ -1,0 +1,129 @@
+"""A rule over a graph's ids, in the one form that it shares with every equivalent rule."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain, groupby, permutations, product
+from typing import NamedTuple
+
+from reasoner.kg.data.labels import X, Y, label_of
+from reasoner.runtime.parts import storable
+
+BRANCHED = ("branching", "hybrid")  # the shapes that can have an atom which joins nothing
+
+# An atom of a body: variable, relation, variable. Inner variables count on from X and Y.
+# (v, ~entity, v) says that v is that constant.
+Edge = tuple[int, int, int]
+Body = tuple[Edge, ...]
+
+
+@storable
+class Rule(NamedTuple):
+    """`relation(X, Y) :- body`. Make one with `make_rule`, so that equal rules compare equal."""
+
+    relation: int
+    body: Body
+
+    @property
+    def is_recursive(self) -> bool:
+        return any(relation == self.relation for _, relation, _ in self.body)
+
+    @property
+    def constants(self) -> dict[int, int]:
+        """The entity of each variable that stands for one. Only a user's rule has any."""
+        return {variable: ~entity for variable, entity, _ in self.body if entity < 0}
+
+    @property
+    def atoms(self) -> list[Edge]:
+        """The atoms that facts must satisfy."""
+        return [edge for edge in self.body if edge[1] >= 0]
+
+    @property
+    def shape(self) -> str:
+        """Which of the four bodies of GRiD's Figure 2 this is, or `hybrid` for any other."""
+        if self.constants:
+            return "hybrid"
+        links = {frozenset((a, b)) for a, _, b in self.body if a != b}
+        degree = Counter(variable for link in links for variable in link)
+        present = {
+            "branching": any(count == 1 for variable, count in degree.items() if variable > Y),
+            "edge_cycle": len(self.body) > len(links),
+            "node_cycle": len(links) >= len(degree),
+        }
+        found = [name for name, holds in present.items() if holds] or ["linear"]
+        return found[0] if len(found) == 1 else "hybrid"
+
+
+def make_rule(relation: int, edges: Iterable[Edge]) -> Rule | None:
+    """The minimal, canonically named rule, or None if the body is not valid.
+
+    A valid body connects X and Y and does not contain the head. Atoms that are not connected
+    to X say nothing about the pair, and are dropped.
+    """
+    atoms = set(edges)
+    reached = _distances(atoms, X)
+    if Y not in reached or (X, relation, Y) in atoms:
+        return None
+    return Rule(relation, _canonical(_minimal({edge for edge in atoms if edge[0] in reached})))
+
+
+def _distances(atoms: set[Edge], start: int) -> dict[int, int]:
+    distances = {start: 0}
+    queue = [start]
+    for variable in queue:
+        for a, _, b in atoms:
+            other = b if a == variable else a if b == variable else variable
+            if other not in distances:
+                distances[other] = distances[variable] + 1
+                queue.append(other)
+    return distances
+
+
+def _minimal(atoms: set[Edge]) -> set[Edge]:
+    """Removes atoms for as long as the body maps into what is left, with X and Y fixed."""
+    uses = Counter(relation for _, relation, _ in atoms)
+    for edge in sorted(atoms):
+        if uses[edge[1]] > 1 and edge in atoms:
+            # Atoms that meet come one after another, so that a wrong guess fails early.
+            distances = _distances(atoms, X)
+            order = sorted(atoms, key=lambda e: (distances[e[0]] + distances[e[2]], e))
+            if image := next(_homomorphisms(order, atoms - {edge}, {X: X, Y: Y}), None):
+                atoms = {(image[a], relation, image[b]) for a, relation, b in atoms}
+    return atoms
+
+
+def _homomorphisms(
+    atoms: list[Edge], into: set[Edge], image: dict[int, int]
+) -> Iterator[dict[int, int]]:
+    if not atoms:
+        yield image
+        return
+    a, relation, b = atoms[0]
+    for c, other, d in into:
+        if (
+            other == relation
+            and image.get(a, c) == c
+            and image.get(b, d) == d
+            and (a != b or c == d)
+        ):
+            yield from _homomorphisms(atoms[1:], into, image | {a: c, b: d})
+
+
+def _canonical(atoms: set[Edge]) -> Body:
+    """Numbers the inner variables from X towards Y, and lists the atoms in that order."""
+    from_x, from_y = _distances(atoms, X), _distances(atoms, Y)
+
+    def role(variable: int) -> tuple[int, int, list[int]]:
+        labels = [label_of(r) for a, r, _ in atoms if a == variable]
+        labels += [label_of(r, Y) for _, r, b in atoms if b == variable]
+        return from_x[variable] + from_y[variable], from_x[variable], sorted(labels)
+
+    def named(order: Iterable[int]) -> Body:
+        name = {X: X, Y: Y} | {variable: index for index, variable in enumerate(order, 2)}
+        place = {v: len(name) if v == Y else v for v in name.values()}
+        renamed = ((name[a], relation, name[b]) for a, relation, b in atoms)
+        return tuple(sorted(renamed, key=lambda e: (sorted((place[e[0]], place[e[2]])), e)))
+
+    roles = {variable: role(variable) for variable in from_x if variable > Y}
+    alike = groupby(sorted(roles, key=roles.__getitem__), key=roles.__getitem__)
+    orders = product(*(permutations(group) for _, group in alike))
+    return min(named(chain.from_iterable(order)) for order in orders)

@@ -1,0 +1,176 @@
+"""Weighted rules and priors, and their files."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+from reasoner.errors import InputError
+from reasoner.kg.data.labels import given_variable, label_of, relation_of
+from reasoner.kg.data.vocabulary import Vocabulary
+from reasoner.kg.rules.clauses import from_clause, to_clause
+from reasoner.kg.rules.counts import Counts
+from reasoner.kg.rules.rule import Rule
+from reasoner.kg.rules.trait_rule import TraitRule
+from reasoner.kg.rules.weighting import PRIORS, Weight, Weighting
+from reasoner.logic.names import quote
+from reasoner.logic.parser import parse_clause
+from reasoner.runtime import storage
+from reasoner.runtime.parts import storable
+
+_ENDS = ("tail", "head")
+
+
+@storable
+@dataclass(frozen=True)
+class WeightedRule:
+    """Each pair of weights is for a candidate tail, and for a candidate head."""
+
+    rule: Rule | TraitRule
+    counts: Counts
+    origin: str
+    weights: tuple[float, float]  # added if the rule fires
+    grounding_weights: tuple[float, float] = (0.0, 0.0)  # times the log of its groundings
+
+
+class RuleSet:
+    """What a run has learned: rules over a graph's names, with their counts and weights."""
+
+    def __init__(
+        self,
+        vocabulary: Vocabulary,
+        rules: Iterable[WeightedRule],
+        priors: Mapping[int, dict[str, float]] | None = None,
+    ) -> None:
+        """`priors` has weights by name for each label: `2 * relation`, plus 1 for a head query."""
+        self.vocabulary = vocabulary
+        self._priors = dict(priors or {})
+        self._by_relation: dict[int, list[WeightedRule]] = defaultdict(list)
+        for rule in rules:
+            self._by_relation[rule.rule.relation].append(rule)
+
+    def __iter__(self) -> Iterator[WeightedRule]:
+        return (rule for relation in sorted(self._by_relation) for rule in self.of(relation))
+
+    def __len__(self) -> int:
+        return sum(map(len, self._by_relation.values()))
+
+    def of(self, relation: int) -> list[WeightedRule]:
+        return self._by_relation.get(relation, [])
+
+    def weighting(self, label: int) -> Weighting:
+        found, end = Weighting(priors=self._priors.get(label, {})), given_variable(label)
+        for each in self.of(relation_of(label)):
+            weight = Weight(each.weights[end], each.grounding_weights[end])
+            if any(weight):
+                table: dict[Any, Weight] = (
+                    found.rules if isinstance(each.rule, Rule) else found.trait_rules
+                )
+                earlier = table.get(each.rule, Weight(0))
+                table[each.rule] = Weight(earlier[0] + weight[0], earlier[1] + weight[1])
+        return found
+
+    def text(self, rule: WeightedRule) -> str:
+        return str(to_clause(rule.rule, self.vocabulary))
+
+    def for_vocabulary(self, vocabulary: Vocabulary) -> "RuleSet":
+        """The same rules for another graph, without those that use a name which it lacks."""
+        rules = []
+        for each in self:
+            with suppress(InputError):
+                rule = from_clause(to_clause(each.rule, self.vocabulary), vocabulary)
+                rules.append(replace(each, rule=rule))
+        priors = {
+            label_of(vocabulary.relation_ids[name], given_variable(label)): weights
+            for label, weights in self._priors.items()
+            if (name := self.vocabulary.relations[relation_of(label)]) in vocabulary.relation_ids
+        }
+        return RuleSet(vocabulary, rules, priors)
+
+    def save(self, path: str | Path) -> None:
+        """Writes `NAME.jsonl`, and any priors to `NAME.priors.jsonl` beside it."""
+        path = Path(path)
+        if self._priors:
+            relations = sorted({relation_of(label) for label in self._priors})
+            storage.write_json_lines(_priors_file(path), map(self._priors_record, relations))
+        else:
+            _priors_file(path).unlink(missing_ok=True)
+        storage.write_json_lines(path, map(self._record, self))
+
+    @classmethod
+    def load(
+        cls, path: str | Path, vocabulary: Vocabulary, relations: Iterable[str] | None = None
+    ) -> Self:
+        """Reads all rules, or to save time those of some `relations`."""
+        path = Path(path)
+        heads = ("",) if relations is None else tuple(f"{quote(name)}(" for name in relations)
+        rules = [
+            _parse(record, vocabulary, place)
+            for place, record in storage.read_json_lines(path)
+            if str(record.get("rule")).lstrip().startswith(heads)
+        ]
+        priors: dict[int, dict[str, float]] = {}
+        if _priors_file(path).exists():
+            for place, record in storage.read_json_lines(_priors_file(path)):
+                priors |= _parse_priors(record, vocabulary, place)
+        return cls(vocabulary, rules, priors)
+
+    def _priors_record(self, relation: int) -> dict[str, Any]:
+        ends = {
+            end: self._priors.get(label_of(relation, side), {}) for side, end in enumerate(_ENDS)
+        }
+        return {"relation": self.vocabulary.relations[relation], **ends}
+
+    def _record(self, rule: WeightedRule) -> dict[str, Any]:
+        counts = rule.counts
+        return {
+            "rule": self.text(rule),
+            "shape": rule.rule.shape,
+            "origin": rule.origin,
+            "support": counts.support,
+            "body_size": counts.body_size,
+            "coverage": counts.coverage,
+            "confidence": counts.confidence,
+            "pca_confidence": counts.pca_confidence,
+            "held_out_confidence": counts.held_out.confidence,
+            "exact": counts.exact,
+            "pca_body_size": counts.pca_body_size,
+            "head_size": counts.head_size,
+            "held_out_support": counts.held_out_support,
+            "weights": dict(zip(_ENDS, rule.weights, strict=True)),
+            "grounding_weights": dict(zip(_ENDS, rule.grounding_weights, strict=True)),
+        }
+
+
+def _priors_file(path: Path) -> Path:
+    return path.with_suffix(".priors.jsonl")
+
+
+def _parse_priors(
+    record: dict[str, Any], vocabulary: Vocabulary, place: str
+) -> dict[int, dict[str, float]]:
+    try:
+        label = label_of(vocabulary.relation_ids[record["relation"]])
+        priors = [{name: float(weight) for name, weight in record[e].items()} for e in _ENDS]
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise InputError(f"{place}: not a relation with its priors ({error!r})") from None
+    if unknown := set().union(*priors) - PRIORS.keys():
+        raise InputError(f"{place}: there is no prior {min(unknown)!r}")
+    return dict(enumerate(priors, label))
+
+
+def _parse(record: dict[str, Any], vocabulary: Vocabulary, place: str) -> WeightedRule:
+    try:
+        clause = parse_clause(record["rule"], f"{place}: rule")
+        counts = Counts(*(record[name] for name in Counts._fields if name != "fingerprint"))
+        pairs = record["weights"], record.get("grounding_weights", dict.fromkeys(_ENDS, 0))
+        weights = [(float(pair["tail"]), float(pair["head"])) for pair in pairs]
+        return WeightedRule(
+            from_clause(clause, vocabulary, place), counts, record["origin"], *weights
+        )
+    except InputError:
+        raise
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise InputError(f"{place}: not a rule with its counts and weights ({error!r})") from None

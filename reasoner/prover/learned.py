@@ -1,0 +1,44 @@
+"""A run's facts and learned rules as a program."""
+
+import logging
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from reasoner.kg.files.prolog import fact_clauses, rule_clauses
+from reasoner.kg.rules.rule import Rule
+from reasoner.kg.rules.rule_set import RuleSet
+from reasoner.kg.run import Run
+from reasoner.logic.parser import parse_source
+from reasoner.logic.terms import Clause
+from reasoner.prover.program import Program
+from reasoner.runtime.text import read_text
+
+_log = logging.getLogger(__name__)
+
+
+def run_program(
+    run: Run, facts: np.ndarray, min_confidence: float, paths: Iterable[Path]
+) -> tuple[Program, dict[Clause, float]]:
+    """Facts, a user's programs and the confident rules; and the rules that are only learned."""
+    learned = _confident(run.rules(), min_confidence)
+    names = run.dataset.vocabulary
+    own = [parse_source(read_text(path), str(path), numerals_as_names=True) for path in paths]
+    for source in own:
+        for clause in source.clauses:  # What a user states is certain, even if it was learned.
+            learned.pop(clause, None)
+    given = [*fact_clauses(facts, names), *learned]
+    return Program.link(own, given, [(name, 2) for name in names.relations]), learned
+
+
+def _confident(rules: RuleSet, min_confidence: float) -> dict[Clause, float]:
+    """On an incomplete graph even a true rule falls short of 1, so the default may leave none."""
+    joining = [each.counts.held_out.confidence for each in rules if isinstance(each.rule, Rule)]
+    if joining and max(joining) < min_confidence:
+        _log.warning(
+            "warning: no rule that joins X and Y reaches --min_confidence=%g; the best has %.3f",
+            min_confidence,
+            max(joining),
+        )
+    return rule_clauses(rules, min_confidence)

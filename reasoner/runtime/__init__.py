@@ -1,0 +1,1 @@
+"""What any job needs: files, settings, worker processes and the training loop."""

@@ -1,0 +1,131 @@
+"""Versioned JSON and NPZ files. Each is written whole or not at all, and none holds a pickle."""
+
+import json
+import math
+import os
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from reasoner.errors import InputError
+from reasoner.runtime.text import read_text
+
+FORMAT_VERSION = 1
+
+Arrays = dict[str, np.ndarray]
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """Opens a file that takes the place of `path` once all of it is on the disk."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        with partial.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as file:
+        file.write(text.encode())
+
+
+def write_json(path: Path, content: Mapping[str, Any]) -> None:
+    with replacing(path) as file:
+        file.write(_encode(content, indent=2))
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    return _decode(read_text(path), str(path))
+
+
+def write_json_lines(path: Path, records: Iterable[Mapping[str, Any]]) -> None:
+    """Every line carries the version, so that lines picked from a file are still a file."""
+    with replacing(path) as file:
+        file.writelines(_encode(record) for record in records)
+
+
+def append_json_line(path: Path, record: Mapping[str, Any]) -> None:
+    """Also drops a last line that a kill or a full disk left unfinished."""
+    with path.open("a+b") as file:
+        file.seek(max(file.tell() - 1, 0))
+        if file.read() not in (b"", b"\n"):
+            file.truncate(path.read_bytes().rfind(b"\n") + 1)
+        file.write(_encode(record))
+
+
+def read_json_lines(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yields each record after its place, `file:line`."""
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        if line.strip():
+            place = f"{path}:{number}"
+            yield place, _decode(line, place)
+
+
+def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
+    with replacing(path) as file:
+        np.savez_compressed(file, format_version=FORMAT_VERSION, **arrays)
+
+
+def read_arrays(path: Path) -> Arrays:
+    try:
+        with path.open("rb") as file:
+            arrays = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error):
+        raise InputError(f"{path}: cannot be read: it is damaged, or not gridhorn's") from None
+    _check_version(arrays.pop("format_version", np.array(None)).item(), str(path))
+    return arrays
+
+
+def pack_json(value: Any) -> np.ndarray:
+    """JSON as an array of bytes. NumPy's own strings pad every name to the longest."""
+    return np.frombuffer(json.dumps(value).encode(), np.uint8)
+
+
+def unpack_json(array: np.ndarray) -> Any:
+    return json.loads(array.tobytes())
+
+
+def _encode(content: Mapping[str, Any], indent: int | None = None) -> bytes:
+    stamped = {**content, "format_version": FORMAT_VERSION}
+    return (json.dumps(stamped, indent=indent, ensure_ascii=False, allow_nan=False) + "\n").encode()
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(value := float(text)):
+        raise ValueError(f"{text} is not a finite number")
+    return value
+
+
+_DECODER = json.JSONDecoder(parse_float=_finite, parse_constant=_finite)
+
+
+def _decode(text: str, place: str) -> dict[str, Any]:
+    try:
+        content = _DECODER.decode(text)
+    except ValueError as error:
+        raise InputError(f"{place}: not valid JSON: {error}") from None
+    _check_version(content.pop("format_version", None) if type(content) is dict else None, place)
+    return content
+
+
+def _check_version(version: object, place: str) -> None:
+    if not isinstance(version, int):
+        raise InputError(f"{place}: has no format version, so gridhorn did not write it")
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{place}: has format version {version}, and this release reads up to"
+            f" {FORMAT_VERSION}; upgrade gridhorn"
+        )

@@ -1,0 +1,64 @@
+import os
+
+import pytest
+
+from reasoner import InputError
+from reasoner.kg import load_dataset, read_rules
+from reasoner.kg.data.vocabulary import Vocabulary
+from reasoner.kg.files.anyburl import parse_anyburl
+from reasoner.kg.rules.clauses import to_clause
+
+NAMES = Vocabulary(("Camden,_Maine", "Carey_(I)", "a", "a,a"), ("in", "is(a)"))
+RULES = {
+    "in(X,Y) <= in(X,A), is(a)(Y,A)": "in(X, Y) :- in(X, A), 'is(a)'(Y, A).",
+    "in(X,Camden,_Maine) <= in(Carey_(I),X)": "in(X, 'Camden,_Maine') :- in('Carey_(I)', X).",
+    "in(a,Y) <= in(Y,A)": "in(a, Y) :- in(Y, _).",
+    "in(X,a) <= ": "in(X, a).",
+}
+TEXT = "".join(f"9\t3\t0.25\t{rule}\n" for rule in RULES)
+
+
+def test_every_shape_is_read_with_the_graphs_names():
+    rules = parse_anyburl(TEXT, NAMES, "rules")
+    assert {str(to_clause(rule, NAMES)): c for rule, c in rules.items()} == dict.fromkeys(
+        RULES.values(), 0.25
+    )
+
+
+@pytest.mark.parametrize("text", [TEXT, "\ufeff" + TEXT.replace("\n", "\r\n\r\n"), TEXT.strip()])
+def test_a_file_may_be_a_pipe_and_saved_in_any_way(text):
+    out, into = os.pipe()
+    with os.fdopen(into, "wb") as pipe:
+        pipe.write(text.encode())
+    with os.fdopen(out):
+        rules = read_rules(f"/dev/fd/{out}", NAMES)
+    assert [str(to_clause(rule, NAMES)) for rule in rules] == list(RULES.values())
+
+
+@pytest.mark.parametrize("head", ["in(X,me_myself_i)", "in(X,nowhere)"])
+def test_a_self_loop_or_an_unknown_name_is_left_out_with_a_warning(caplog, head):
+    text = f"{TEXT}2\t2\t1\t{head} <= in(X,a)"
+    assert len(parse_anyburl(text, NAMES, "rules")) == len(RULES)
+    assert "rules:5" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("in(X,Y) <= in(Y,X)", "expected two counts"),
+        ("1\t1\tnan\tin(X,Y) <= in(Y,X)", "expected two counts"),
+        ("1\t1\t1\tin(X,b) <= in(X,a)", r"in\(X,b\) is not an atom"),
+        ("1\t1\t1\tin(X,Y) <= in(a,a,a)", "two ways"),
+    ],
+)
+def test_a_bad_line_is_named(line, cause):
+    with pytest.raises(InputError, match=f"rules:5: .*{cause}"):
+        parse_anyburl("\n" * 4 + line, NAMES, "rules")
+
+
+def test_all_that_anyburl_wrote_for_umls_is_read(shared, caplog):
+    names = load_dataset("umls", shared / "datasets").vocabulary
+    rules = read_rules(shared / "rules/umls.anyburl", names)
+    assert {rule.shape for rule in rules} >= {"linear", "constant"}
+    assert len(rules) == 2130
+    assert not caplog.text

@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+from reasoner.kg import Dataset
+from reasoner.kg.files import demo
+from reasoner.kg.fitting import terms
+from reasoner.kg.fitting.features import Features
+from reasoner.kg.fitting.negatives import Negatives, draw_negatives
+from reasoner.kg.grounding.grounder import Budget, Grounder
+from reasoner.kg.grounding.hiding import Hidden
+from reasoner.kg.mining.constants import ConstantRules
+from reasoner.kg.mining.queries import Queries, draw_queries
+from reasoner.kg.mining.training_data import TrainingData
+from reasoner.kg.prediction.scoring import Scorer
+from reasoner.kg.rules.rule import Rule
+from reasoner.kg.rules.weighting import Weighting
+from tests.reasoner.kg.oracle import (
+    ENTITIES,
+    bodies,
+    fact_sets,
+    grounder_of,
+    total_score,
+    trait_rules,
+)
+
+
+def scores_of(features, shape):
+    """Random coefficients for every term, and the scores that they give."""
+    weights = np.random.default_rng(0).random((len(features.by_term), 2))
+    scores = features.matrix(list(features.by_term)).T @ weights.ravel()
+    return dict(zip(features.by_term, map(tuple, weights), strict=True)), scores.reshape(shape)
+
+
+@given(fact_sets(), st.lists(bodies(4), max_size=3), st.lists(trait_rules()), st.integers(0, 1))
+def test_a_query_is_scored_as_if_its_fact_were_missing(facts, several, traits, inverse):
+    own = sorted(fact for fact in facts if fact[1] == 0)[:3]
+    assume(own)
+    anchors, answers = np.array([(h, t)[:: 1 - 2 * inverse] for h, _, t in own], np.int32).T
+    queries = Queries(anchors, answers, Hidden(inverse, anchors, answers), len(own))
+    entities = (answers[:, None] + np.arange(ENTITIES)) % ENTITIES
+    negatives = Negatives(entities, np.zeros(entities.shape, np.float32))
+    features = Features(grounder_of(facts), queries, negatives, Budget(work=1e12))
+    features.add_rules({Rule(0, body) for body in several})
+    features.add_trait_rules(traits)
+
+    coefficients, scores = scores_of(features, entities.shape)
+
+    weighting = terms.weighting(inverse, coefficients, [])
+    expected = [
+        [total_score(facts - {fact}, weighting, inverse, (a, e)[:: 1 - 2 * inverse]) for e in row]
+        for fact, a, row in zip(own, anchors, entities, strict=True)
+    ]
+    np.testing.assert_allclose(scores, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("end", [0, 1])
+def test_a_familys_rules_score_a_new_fact_as_the_family_does(end, monkeypatch):
+    monkeypatch.setattr("reasoner.kg.mining.constants._MIN_WEIGHT", 0)
+    world, rng = demo.generate(), np.random.default_rng(0)
+    data = TrainingData(world)
+    label = 2 * world.vocabulary.relation_ids["attends"] + end
+    queries = draw_queries(data, label, 0, 20, rng)
+    negatives = draw_negatives(data, queries, Weighting(), 300, rng)
+    features = Features(data.grounder, queries, negatives, Budget())
+    constants = [ConstantRules(data.grounder, label >> 1, variable, 200) for variable in (0, 1)]
+    for found in constants:
+        features.add_families(found)
+
+    coefficients, scores = scores_of(features, negatives.offsets.shape)
+
+    weighting = terms.weighting(label, coefficients, constants)
+    assert 100 < len(weighting.trait_rules) <= 400
+    ((_, (expected,)),) = Scorer(data.grounder, label, [weighting]).runs(queries.anchors)
+    drawn = np.isfinite(negatives.offsets)
+    expected = np.take_along_axis(expected, negatives.entities, axis=1)
+    np.testing.assert_allclose(scores[drawn], expected[drawn], atol=1e-4)
+
+
+@pytest.mark.parametrize(("supporters", "fires"), [(2, False), (3, True)])
+@pytest.mark.parametrize("end", [0, 1])
+def test_a_fact_is_no_support_for_the_rule_that_predicts_it(supporters, fires, end):
+    facts = [(f"p{i}", "studied_at", "cambridge") for i in range(4)]
+    facts += [(f"p{i}", "born_in", "uk") for i in range(supporters)]
+    dataset = Dataset.from_triples(facts + [(f"q{i}", "born_in", f"c{i}") for i in range(20)])
+    constants = ConstantRules(Grounder(dataset.graph), 0, 0, 10)
+    ids = dataset.vocabulary.entity_ids
+    anchors, answers = np.array([[ids["p0"]], [ids["uk"]]], np.int32)[:: 1 - 2 * end]
+    queries = Queries(anchors, answers, Hidden(end, anchors, answers), 1)
+    found = constants.features(queries, np.array([0]), answers)
+    assert any(values.any() for values in found.values()) == fires

@@ -1,0 +1,59 @@
+from itertools import product
+
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+from reasoner import InputError
+from reasoner.kg.data.vocabulary import Vocabulary
+from reasoner.kg.grounding.traits import Traits, count_trait_rules
+from reasoner.kg.rules.clauses import from_clause, to_clause
+from reasoner.kg.rules.counts import Counts
+from reasoner.kg.rules.trait_rule import ANY
+from reasoner.logic import parse_clauses
+from tests.reasoner.kg.oracle import ENTITIES, fact_sets, graph_of, trait_groundings, trait_rules
+
+NAMES = Vocabulary(("a", "X", "1", "_"), ("p", "q", "r"))
+
+
+@given(fact_sets(), st.lists(trait_rules(), min_size=1, max_size=5))
+def test_counts_match_enumeration(facts, rules):
+    head = {(h, t) for h, relation, t in facts if relation == 0}
+    assume(head)
+    graph = graph_of(facts)
+    counted = count_trait_rules(graph, Traits(graph), rules)
+    for rule in rules:
+        free = 1 - rule.variable
+        body = {
+            pair
+            for pair in product(range(ENTITIES), repeat=2)
+            if trait_groundings(facts, rule, pair)
+            and (rule.constant != ANY or pair[free] in {known[free] for known in head})
+        }
+        pca_body = [pair for pair in body if pair[0] in {h for h, _ in head}]
+        held_out = [(h, t) for h, t in head if trait_groundings(facts - {(h, 0, t)}, rule, (h, t))]
+        expected = Counts(len(body & head), len(body), len(pca_body), len(head), len(held_out))
+        assert counted[rule] == expected
+
+
+@given(trait_rules())
+def test_a_rule_reads_back_from_its_text(rule):
+    (clause,) = parse_clauses(str(to_clause(rule, NAMES)))
+    assert from_clause(clause, NAMES) == rule
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "p(X, a) :- p(X, a).",
+        "p(X, a) :- q(X, X).",
+        "p(X, X) :- q(X, _).",
+        "p(X, Y) :- q(A, B).",
+        "p(X, Y).",
+        "p(X, a) :- q(X, Y), r(Y, a).",
+        "p(X, b) :- q(X, a).",
+    ],
+)
+def test_other_clauses_are_refused(text):
+    with pytest.raises(InputError, match=r"^here: "):
+        from_clause(parse_clauses(text)[0], NAMES, "here")

@@ -1,0 +1,104 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from reasoner import InputError
+from reasoner.kg import Dataset, Predictor, RuleSet, calibrate
+from reasoner.kg.data.vocabulary import Vocabulary
+from reasoner.kg.grounding.counting import count
+from reasoner.kg.grounding.grounder import Budget, Grounder
+from reasoner.kg.grounding.witness import witness
+from reasoner.kg.rules.clauses import from_clause
+from reasoner.kg.rules.counts import Counts
+from reasoner.kg.rules.rule import Rule
+from reasoner.kg.rules.rule_set import WeightedRule
+from reasoner.kg.rules.weighting import PRIORS
+from reasoner.logic import parse_clauses
+from tests.reasoner.kg.oracle import (
+    bodies,
+    fact_sets,
+    graph_of,
+    groundings,
+    total_score,
+    trait_rules,
+    with_constants,
+)
+
+NAMES = Vocabulary(tuple("abcd"), tuple("pqr"))
+PAIRS = st.tuples(*[st.sampled_from([-1.5, 0.0, 0.25, 2.0])] * 2)
+RULES = st.builds(Rule, st.just(0), bodies(4)) | trait_rules()
+WEIGHTED = st.builds(
+    WeightedRule, RULES, st.just(Counts(1, 2, 2, 2, 1)), st.just("walk"), PAIRS, PAIRS
+)
+
+
+@given(fact_sets(), with_constants(bodies(6)))
+def test_a_witness_is_found_exactly_where_the_body_holds(facts, body):
+    holds = groundings(facts, body)
+    for pair in [(0, 1), (2, 2), (3, 0)]:
+        found = witness(graph_of(facts), Rule(0, body), *pair)
+        assert (found is not None) == (pair in holds)
+        values = dict(enumerate(pair))
+        for (a, relation, b), fact in zip(body, found or (), strict=False):
+            assert (values.setdefault(a, fact[0]), relation, values.setdefault(b, fact[2])) == fact
+            assert fact in facts
+
+
+@given(fact_sets(), st.lists(WEIGHTED, max_size=6), st.integers(0, 1), st.sampled_from([1, 50]))
+def test_contributions_add_up_to_the_score_that_ranks(facts, weighted, inverse, reasons):
+    rules = RuleSet(NAMES, weighted, {inverse: dict.fromkeys(PRIORS, 0.3)})
+    predictor = Predictor(np.array(sorted(facts), int).reshape(-1, 3), rules)
+    query = (None, "p", "b") if inverse else ("b", "p", None)
+    found = predictor.answer(*query, include_known=True, reasons=reasons)
+    assert (np.diff([each.score for each in found]) < 1e-4).all()
+    for each in found:
+        ((head, _, tail),) = NAMES.encode([each.fact]).tolist()
+        expected = total_score(facts, rules.weighting(inverse), inverse, (head, tail))
+        assert sum(reason.contribution for reason in each.because) == each.score
+        assert each.score == pytest.approx(expected, abs=1e-4)
+        assert each.known == ((head, 0, tail) in facts)
+        assert len(each.because) <= reasons + 1
+    assert not any(each.known for each in predictor.answer(*query))
+
+
+def rule_set(dataset, text):
+    rules = [from_clause(clause, dataset.vocabulary) for clause in parse_clauses(text)]
+    counted = ((rule, count(Grounder(dataset.graph), rule, Budget())) for rule in rules)
+    return RuleSet(dataset.vocabulary, [WeightedRule(*each, "walk", (9, 9)) for each in counted])
+
+
+def test_a_known_fact_is_no_evidence_for_itself():
+    dataset = Dataset.from_triples([("ann", "likes", "tea")])
+    rules = rule_set(dataset, "likes(X, Y) :- likes(X, A), likes(B, A), likes(B, Y).")
+    predictor = Predictor(dataset.train, rules)
+    checked = predictor.check(("ann", "likes", "tea"))
+    assert (checked.known, checked.because) == (True, ())
+    with pytest.raises(InputError, match="did you mean ann"):
+        predictor.check(("anne", "likes", "tea"))
+
+
+def test_priors_alone_list_no_missing_fact():
+    dataset = Dataset.from_triples([(1, "knows", 2), (3, "knows", 4), (3, "likes", 4)])
+    rules = rule_set(dataset, "likes(X, Y) :- knows(X, Y).")
+    predictor = Predictor(dataset.train, RuleSet(rules.vocabulary, rules, {2: {"frequency": 30}}))
+    assert [each.fact for each in predictor.missing(9, "likes")] == [("1", "likes", "2")]
+    assert [each.fact[2] for each in predictor.answer(1, "likes", None)] == ["4", "2"]
+
+
+def test_probabilities_compare_across_relations():
+    """Both rules have one weight. Of their new predictions, 80% and 20% are held-out facts."""
+    train, held_out = [], []
+    for relation, true in (("sure", 8), ("unsure", 2)):
+        facts = [(f"{relation}{i}", relation, f"b{i}") for i in range(600)]
+        train += [(head, f"{relation}_hint", tail) for head, _, tail in facts] + facts[:100]
+        held_out += [fact for i, fact in enumerate(facts[100:]) if i % 10 < true]
+    dataset = Dataset.from_triples(train, held_out[::2], held_out[1::2])
+    rules = rule_set(dataset, "sure(X, Y) :- sure_hint(X, Y). unsure(X, Y) :- unsure_hint(X, Y).")
+
+    found = Predictor(dataset.train, rules, calibrate(dataset, rules, workers=1)).missing(1000)
+
+    assert [each.fact[1] for each in found] == ["sure"] * 500 + ["unsure"] * 500
+    assert found[250].probability == pytest.approx(0.8, abs=0.08)
+    assert found[750].probability == pytest.approx(0.2, abs=0.08)
+    assert Predictor(dataset.train, rules).missing(1)[0].probability is None

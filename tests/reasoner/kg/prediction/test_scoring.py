@@ -1,0 +1,42 @@
+from unittest import mock
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from reasoner.kg.grounding.grounder import Grounder
+from reasoner.kg.prediction import scoring
+from reasoner.kg.prediction.scoring import LAST
+from reasoner.kg.rules.rule import Rule
+from reasoner.kg.rules.weighting import PRIORS, Weight, Weighting
+from tests.reasoner.kg.oracle import ENTITIES, bodies, fact_sets, graph_of, total_score, trait_rules
+
+NUMBERS = st.sampled_from([-1.5, 0.0, 0.25, 2.0])
+WEIGHTS = st.builds(Weight, NUMBERS, NUMBERS)
+WEIGHTINGS = st.builds(
+    Weighting,
+    st.dictionaries(st.builds(Rule, st.just(0), bodies(4)), WEIGHTS, max_size=3),
+    st.dictionaries(trait_rules(), WEIGHTS, max_size=6),
+    st.dictionaries(st.sampled_from(list(PRIORS)), NUMBERS),
+)
+
+
+@given(fact_sets(), st.lists(WEIGHTINGS, min_size=1, max_size=2), st.sampled_from([0, 1]))
+def test_a_score_is_the_sum_of_its_contributions(facts, weightings, inverse):
+    anchors = np.array([2, 0, 2, 3, 1])
+    with mock.patch.object(scoring, "_MAX_CELLS", 6 * ENTITIES):
+        runs = list(scoring.Scorer(Grounder(graph_of(facts)), inverse, weightings).runs(anchors))
+    has_loops = any((e, 0, e) in facts for e in range(ENTITIES))
+    expected = [
+        [
+            [
+                total_score(facts, weighting, inverse, (anchor, e)[:: 1 - 2 * inverse])
+                if has_loops or e != anchor
+                else LAST
+                for e in range(ENTITIES)
+            ]
+            for anchor in anchors
+        ]
+        for weighting in weightings
+    ]
+    np.testing.assert_allclose(np.concatenate([s for _, s in runs], axis=1), expected, atol=1e-4)
