@@ -1,20 +1,34 @@
 """Every hyperparameter, and how the budgets follow from a graph's size."""
 
+import inspect
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
-from grid_jax.training.settings import ReinforceSettings
+from grid_jax.model.settings import ModelSettings
+from grid_jax.training.settings import ReinforceSettings, TrainingSettings
 from reasoner.errors import InputError
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.fitting.settings import FitSettings, FusionSettings
-from reasoner.runtime.settings import check_settings, effort_factor, setting
+from reasoner.runtime.settings import (
+    check_settings,
+    chosen,
+    closed,
+    effort_factor,
+    left_open,
+    setting,
+)
+
+_BY_METHOD: dict[str, dict[str, Any]] = {
+    "full": {"noise": "marginal", "kind_width": 32, "reward": "gain", "quality_labels": 0},
+    "paper": {"noise": "uniform", "kind_width": 0, "reward": "geometric", "quality_labels": 5000},
+}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Config(ReinforceSettings, FitSettings, FusionSettings):
-    """All groups of settings in one. `for_dataset` fills in budgets that suit a graph."""
+    """All groups of settings in one. Those that are not given follow the method and the graph."""
 
     method: str = setting("full", "Which rules and weights to use.", choices=("full", "paper"))
 
@@ -26,6 +40,9 @@ class Config(ReinforceSettings, FitSettings, FusionSettings):
 
     def __post_init__(self) -> None:
         check_settings(self)
+        given = chosen(vars(self))
+        for name, value in _BY_METHOD[self.method].items():
+            object.__setattr__(self, name, given.get(name, left_open(value)))
         if self.method == "paper" and self.reward == "gain":
             raise InputError("reward gain needs fitted weights, and so method full")
         if self.width % 4:
@@ -34,7 +51,7 @@ class Config(ReinforceSettings, FitSettings, FusionSettings):
     @classmethod
     def for_dataset(cls, dataset: Dataset, effort: str = "standard", **overrides: Any) -> Self:
         """Budgets for the training facts' size and density. `overrides` sets any field."""
-        train, factor = dataset.train, effort_factor(effort)
+        train, factor, overrides = dataset.train, effort_factor(effort), chosen(overrides)
         # About 40 for demo, 60 for UMLS and 400 for FB15k-237.
         relations = len(np.unique(train[:, 1]))
         size = max(10.0, float(len(train) * relations) ** (1 / 3))
@@ -54,9 +71,6 @@ class Config(ReinforceSettings, FitSettings, FusionSettings):
             candidates = round(factor**0.5 * size * min(200, 20 * relations**0.75))
             budgets |= {
                 "max_variables": min(length + 2, cls.max_variables),
-                "noise": "marginal",
-                "kind_width": 32,
-                "reward": "gain",
                 "walks": 12 * candidates,
                 "quality_labels": 0,
                 "pretrain_steps": round(10 * scale),
@@ -66,12 +80,38 @@ class Config(ReinforceSettings, FitSettings, FusionSettings):
                 "rounds": 4 if factor > 1 else 2,
                 "queries": round(factor * max(2000, 600_000 / size)),
             }
-        return cls(**budgets | overrides)
+        return closed(cls(**budgets | overrides))
 
     @property
     def training_stages(self) -> list[str]:
         """Those that may leave a checkpoint of the model, in order."""
         return ["pretrain", "reinforce", *(f"tune-{n}" for n in range(2, self.rounds + 1))]
+
+
+def idle_settings(config: Config) -> dict[str, list[str]]:
+    """The settings that have no effect beside the others, by the reason."""
+
+    def own(*groups: type) -> list[str]:
+        return [name for group in groups for name in inspect.get_annotations(group)]
+
+    if config.method == "paper":
+        rounds = ["source", "rounds", "candidates", "tuning_steps"]
+        return {"under --method=paper": [*rounds, *own(FitSettings)]}
+    idle = {"under --method=full": own(FusionSettings)}
+    if config.source == "walks" or (config.source, config.rounds) == ("both", 1):
+        groups = ModelSettings, TrainingSettings, ReinforceSettings
+        idle["where only walks are offered"] = ["quality_labels", *own(*groups)]
+    elif config.reward == "gain":
+        idle["under --reward=gain"] = own(ReinforceSettings)
+    else:
+        idle[f"under --reward={config.reward}"] = ["tuning_steps"]
+    if config.rounds == 1:
+        idle["in a single round"] = ["tuning_steps"]
+    if not config.quality_labels:
+        idle["without --quality_labels"] = ["quality_weight"]
+    if config.reward == "gain":
+        idle["on relations with --min_facts facts or more"] = ["min_support", "screen_rows"]
+    return idle
 
 
 def _walk_length(facts: np.ndarray) -> int:

@@ -46,7 +46,7 @@ def learn(
     frozen: bool = False,
 ) -> RuleSet:
     """A `frozen` model is taken from the latest checkpoint, and trained no further."""
-    data = TrainingData(dataset, unlinked_only=links_are_rare(dataset))
+    data = TrainingData(dataset, config.linked and links_are_rare(dataset), config.rule_memory)
     relations, supply = range(data.graph.num_relations), Supply(data.graph, imported)
     with Workers(data, count, hooks) as workers:
         generator = _Generator(workers, config, hooks, frozen)
@@ -57,7 +57,7 @@ def learn(
             ]
 
         kept: list[Coefficients] = [{} for _ in range(2 * len(relations))]  # by label
-        shares, gains = data.shares, dict[Rule, float]()
+        shares, gains, too_costly = data.shares, dict[Rule, float](), set[AnyRule]()
         for number in range(1, config.rounds + 1):
             sources = walks
             if config.source == "generated" or (config.source == "both" and number > 1):
@@ -70,12 +70,16 @@ def learn(
             results = finish()
 
             kept = [result.kept for result in results]
+            too_costly.update(*(result.too_costly for result in results))
             _add_gains(gains, supply, offered, results)
             shares = _next_shares(data, shares, results)
             hooks.record("weigh", number, _summary(offered, results))
 
         kept = final_fit(workers, kept, config, hooks)
-        return RuleSet(dataset.vocabulary, *assemble(workers, kept, supply.offered, config))
+        rules, priors, passed_over, dropped = assemble(workers, kept, supply.offered, config)
+    passed_over += len(too_costly.difference(*kept))
+    hooks.record("too_costly", 1, {"candidates": passed_over, "dropped": dropped})
+    return RuleSet(dataset.vocabulary, rules, priors)
 
 
 regenerate = partial(learn, frozen=True)

@@ -23,10 +23,10 @@ def learn(
     """Learns weighted rules from the training facts. Validation facts choose settings.
 
     Args:
-        config: By default `Config.for_dataset(dataset)`.
+        config: Settings that it was not given are those of `Config.for_dataset(dataset)`.
         imported: Rules to count and weigh with the rest. They are kept even without a weight.
         hooks: Shows progress, and stores and restores checkpoints.
         workers: Processes for host work; by default one for each core. The result is the same.
     """
-    config = config or Config.for_dataset(dataset)
+    config = Config.for_dataset(dataset, **vars(config or Config()))
     return METHODS[config.method].learn(dataset, config, imported, hooks or Hooks(), workers)

@@ -25,7 +25,8 @@ def learn(
 ) -> RuleSet:
     if imported:
         raise InputError("method paper uses only generated rules; import rules with method full")
-    with Workers(data := TrainingData(dataset), count, hooks) as workers:
+    data = TrainingData(dataset, memory=config.rule_memory)
+    with Workers(data, count, hooks) as workers:
         corpus = build_corpus(workers, config)  # Appendix G
         if not len(corpus.heads):  # No walk closes, so there is nothing to learn from.
             return RuleSet(dataset.vocabulary, [])
@@ -33,14 +34,15 @@ def learn(
         params = pretrain(model, params, corpus, config, hooks)  # Section 4.2
         params, seen = fine_tune(model, params, Rewards(workers, config), config, hooks)  # 4.3
         samples = generate(model, params, data.shares, config, hooks)  # Section 4.4
-        return RuleSet(dataset.vocabulary, fuse(workers, [seen, *samples], config))
+        return RuleSet(dataset.vocabulary, fuse(workers, [seen, *samples], config, hooks))
 
 
 def regenerate(
     dataset: Dataset, config: Config, imported: Sequence[AnyRule], hooks: Hooks, count: int | None
 ) -> RuleSet:
     """The last two steps again, from a checkpoint."""
-    with Workers(data := TrainingData(dataset), count, hooks) as workers:
+    data = TrainingData(dataset, memory=config.rule_memory)
+    with Workers(data, count, hooks) as workers:
         model, params = latest_model(config, config.training_stages, data.shares, hooks)
         samples = generate(model, params, data.shares, config, hooks)
-        return RuleSet(dataset.vocabulary, fuse(workers, samples, config))
+        return RuleSet(dataset.vocabulary, fuse(workers, samples, config, hooks))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from reasoner.prover.program import Program
-from reasoner.runtime.settings import check_settings, effort_factor, setting
+from reasoner.runtime.settings import check_settings, chosen, effort_factor, setting
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,4 +50,4 @@ class Config:
             "triplets": round(factor * (100_000 if len(program.clauses) <= 250 else 200_000)),
             "scorer_steps": round(factor * cls.scorer_steps),
         }
-        return cls(**budgets | overrides)
+        return cls(**budgets | chosen(overrides))

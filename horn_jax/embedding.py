@@ -64,7 +64,8 @@ def triplet_losses(
     """[B] from features [B, 3, P] and their rows of the table."""
     top = networks.encoder_top(config.embedding_size)
     inputs = params, networks.first_layer(rows, triplets)
-    outputs = top.apply(*optax.tree.cast(inputs, jnp.dtype(config.precision)))
+    with jax.default_matmul_precision(config.precision):  # Or accelerators round float32.
+        outputs = top.apply(*optax.tree.cast(inputs, jnp.dtype(config.precision)))
     embeddings = jnp.asarray(outputs, jnp.float32)
     return optax.losses.triplet_margin_loss(*embeddings.swapaxes(0, 1), margin=config.margin)
 

@@ -8,12 +8,14 @@ from horn_jax.config import Config
 from reasoner.logic.terms import Atom
 from reasoner.prover.program import BUILT_IN, DIFFERS, Program
 from reasoner.prover.rows import Row, applied, canonical, shifted, unifier
+from reasoner.runtime.parts import storable
 
 T = TypeVar("T")
 
 _MAX_ANSWERS = 20  # of a goal that are carried on; also the facts tried for it
 
 
+@storable
 class Example(NamedTuple):
     goal: Row  # a pattern
     clause: int

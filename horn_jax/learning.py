@@ -1,6 +1,10 @@
 """The whole method, stage by stage."""
 
+import zlib
 from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
 
 from horn_jax.config import Config
 from horn_jax.embedding import train_encoder
@@ -14,6 +18,7 @@ from reasoner.hooks import Hooks
 from reasoner.logic.terms import Atom
 from reasoner.prover.guide import Guide, Lexicon
 from reasoner.prover.program import Program
+from reasoner.runtime.parts import run_once
 
 MAX_FEATURES = 2**20
 
@@ -28,25 +33,29 @@ def learn(
     """Trains a guide for a program.
 
     Args:
-        config: By default `Config.for_program(program)`.
+        config: Settings that it was not given are those of `Config.for_program(program)`.
         queries: Goals like those that the guide will meet. By default they are drawn from what
             the program derives.
         hooks: Shows progress, and stores and restores checkpoints.
     """
-    config, hooks = config or Config.for_program(program), hooks or Hooks()
+    config, hooks = Config.for_program(program, **vars(config or Config())), hooks or Hooks()
     lexicon = Lexicon.of(program, config.num_variables)
     if lexicon.num_features > MAX_FEATURES:
         raise LimitError(
             f"constants times the highest arity is {lexicon.num_features:,}; the limit is"
             f" {MAX_FEATURES:,}, a table of {MAX_FEATURES * TABLE_WIDTH * 4 >> 30} GiB"
         )
-    with hooks.stage("examples", 1):
-        if queries is None:
-            queries = draw_queries(program, config.num_queries, config.seed).train
-        examples = collect_examples(program, queries, config)
-    if not examples:
+    if queries is None:
+        queries = draw_queries(program, config.num_queries, config.seed).train
+    # Examples are in the program's own numbers, which a new directive can change.
+    numbering = zlib.crc32(str([program.rows, program.encode(queries)[0]]).encode())
+    collect = partial(collect_examples, program, queries, config)
+    if not (examples := run_once(hooks, "examples", collect, numbering)):
         raise InputError("no clause matches a training query, so a guide has nothing to learn")
-    with hooks.stage("triplets", 1):
-        triplets = as_features(lexicon, draw_triplets(lexicon, config, config.triplets, "train"))
+
+    def draw() -> np.ndarray:
+        return as_features(lexicon, draw_triplets(lexicon, config, config.triplets, "train"))
+
+    triplets = run_once(hooks, "triplets", draw)
     encoder = train_encoder(lexicon, triplets, config, hooks)
     return train_scorer(program, encoder, examples, config, hooks)

@@ -68,7 +68,8 @@ def _train(
     state: State, inputs: jax.Array, targets: jax.Array, batches: jax.Array, config: Config
 ) -> tuple[State, jax.Array]:
     def loss(params: Params, batch: jax.Array) -> jax.Array:
-        logits = SCORER.apply(params, inputs[batch])
+        with jax.default_matmul_precision("float32"):  # As NumPy will run it.
+            logits = SCORER.apply(params, inputs[batch])
         return optax.sigmoid_binary_cross_entropy(logits, targets[batch]).mean()
 
     def step(state: State, batch: jax.Array) -> tuple[State, jax.Array]:

@@ -8,21 +8,26 @@ A default that is "scaled" follows from --effort and the size of the graph.
 import hashlib
 import sys
 import time
+from collections.abc import Collection
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from grid_jax.config import Config
+from grid_jax.config import Config, idle_settings
 from launch.cli import command, summary
 from launch.cli.flags import Flags
 from launch.jobs import cluster, run_folder
+from launch.jobs.claim import Files, claim
 from launch.jobs.job import Job, Reader
 from reasoner.errors import InputError
 from reasoner.kg import Calibration, Dataset, RuleSet, calibrate, evaluate, load_dataset
 from reasoner.kg.files.user_rules import read_rules
 from reasoner.kg.prediction.evaluation import top_precision
+from reasoner.kg.prediction.predictor import Predictor
+from reasoner.kg.rules.rule_set import WeightedRule
 from reasoner.kg.rules.trait_rule import AnyRule
-from reasoner.runtime import storage
+from reasoner.runtime import run_record, storage
+from reasoner.runtime.parts import from_leader
 from reasoner.runtime.team import Team
 
 FLAGS = Flags()
@@ -35,6 +40,11 @@ run_folder.define_flags(FLAGS)
 cluster.define_flags(FLAGS)
 FLAGS.add_settings(Config)
 
+_FILES = Files(
+    inputs=("graph.npz",),
+    learned=("rules.jsonl", "rules.priors.jsonl"),
+    results=("calibration.json", "report.html", "metrics.json"),
+)
 # The settings that --regenerate may change.
 _AFTER_TRAINING = (
     "seed samples sample_batch_size precision min_support max_rules score alpha source graph_like"
@@ -55,6 +65,7 @@ def main() -> int:
 def _train(team: Team, workers: int) -> tuple[Path, Path]:
     run_folder.check_training_flags(FLAGS)
     started = time.monotonic()
+    FLAGS.warn_of_idle_data_flags()
     given = FLAGS.given_settings(Config)
     seed = Config(**given).seed
     dataset = _load(seed)
@@ -62,6 +73,7 @@ def _train(team: Team, workers: int) -> tuple[Path, Path]:
     imported = [rule for path in FLAGS.rules or () for rule in read_rules(path, dataset.vocabulary)]
     if imported and config.method == "paper":
         raise InputError("--rules needs --method=full")
+    _warn_of_idle_settings(config, given)
     name = Path(FLAGS.dataset).resolve().name
     if dataset.one_source:
         name = Path(name.removesuffix(".gz")).stem
@@ -75,42 +87,86 @@ def _train(team: Team, workers: int) -> tuple[Path, Path]:
         "synthetic": FLAGS.dataset == "demo",
         "data": _sizes(dataset) | {"checksum": dataset.checksum, "imported": _digest(imported)},
         "settings": {"effort": FLAGS.effort, **asdict(config)},
+        "given": sorted(given),
     }
-    with run_folder.claim(workdir, record, "rules.jsonl", team) as unfinished:
-        if unfinished:
-            if team.leads:
-                dataset.save(workdir / "graph.npz")
-            loaded = round(time.monotonic() - started, 2)
+    with claim(workdir, record, Config, _FILES, team) as (settings, wanted):
+        if "graph.npz" in wanted and team.leads:
+            dataset.save(workdir / "graph.npz")
+            run_record.record(workdir, "graph.npz")
+        if wanted - {"graph.npz"}:
+            config, loaded = (
+                run_folder.stored_settings(Config, settings),
+                time.monotonic() - started,
+            )
             saving = FLAGS.checkpoint_seconds, FLAGS.keep_checkpoints
             with Job(workdir, team, *saving, FLAGS.profile) as job:
-                job.seconds["load"] = loaded
-                _finish(dataset, _learn(dataset, config, imported, job, workers), job, workers)
+                job.seconds["load"] = round(loaded, 2)
+                if "rules.jsonl" in wanted:
+                    rules = _learn(dataset, config, imported, job, workers)
+                else:
+                    rules = _stored_rules(workdir, dataset, team)
+                _finish(dataset, rules, config, wanted, job, workers)
     return workdir, workdir
+
+
+def _warn_of_idle_settings(config: Config, names: Collection[str]) -> None:
+    left = set(names)
+    for reason, idle in idle_settings(config).items():
+        FLAGS.warn_if_given([name for name in idle if name in left], reason)
+        left.difference_update(idle)
+    if config.method == "full" and config.source == "walks" and FLAGS.mode == "train":
+        FLAGS.warn_if_given(
+            ["checkpoint_seconds", "keep_checkpoints", "profile"], "without a model"
+        )
 
 
 def _learn(
     dataset: Dataset, config: Config, imported: list[AnyRule], job: Job, workers: int
 ) -> RuleSet:
-    path = job.workdir / "rules.jsonl"
-    copies = job.team.gather(_checksum_of_rules(job.workdir))
-    if all(copies) and len(set(copies)) == 1:
-        return RuleSet.load(path, dataset.vocabulary)
     from grid_jax import learn  # JAX takes seconds to import; errors come first.
 
     rules = learn(dataset, config, imported=imported, hooks=job, workers=workers)
     if job.team.leads:
-        rules.save(path)
+        rules.save(job.workdir / "rules.jsonl")
+        run_record.record(job.workdir, *_FILES.learned)
     return rules
 
 
-def _finish(dataset: Dataset, rules: RuleSet, job: Job, workers: int) -> None:
-    calibration = calibrate(dataset, rules, hooks=job, workers=workers)
-    metrics = _measure(dataset, rules, calibration, job, workers)
-    calibration.save(job.workdir / "calibration.json")
-    from launch.report.grid import write_report  # Matplotlib is slow to import, too.
+def _stored_rules(workdir: Path, dataset: Dataset, team: Team) -> RuleSet:
+    def load() -> tuple[list[WeightedRule], dict[int, dict[str, float]]]:
+        rules = RuleSet.load(workdir / "rules.jsonl", dataset.vocabulary)
+        return list(rules), rules.priors
 
-    write_report(job.workdir, dataset, rules, calibration, metrics)
-    storage.write_json(job.workdir / "metrics.json", metrics)
+    return RuleSet(dataset.vocabulary, *from_leader(team, load))
+
+
+def _finish(
+    dataset: Dataset, rules: RuleSet, config: Config, wanted: set[str], job: Job, workers: int
+) -> None:
+    """Makes the `wanted` results. Only the leader returns from this."""
+    workdir, memory, ranking = job.workdir, config.rule_memory, None
+    if "calibration.json" in wanted:
+        calibration = calibrate(dataset, rules, hooks=job, workers=workers, rule_memory=memory)
+        if job.team.leads:
+            calibration.save(workdir / "calibration.json")
+            run_record.record(workdir, "calibration.json")
+    if "metrics.json" in wanted:
+        ranking = evaluate(dataset, rules, hooks=job, workers=workers, rule_memory=memory)
+    job.team.leave()
+    calibration = Calibration.load(workdir / "calibration.json")
+    predictor = Predictor(dataset.train, rules, calibration, rule_memory=memory)
+    path = workdir / "metrics.json"
+    metrics = (
+        _metrics(dataset, rules, ranking, predictor, job) if ranking else storage.read_json(path)
+    )
+    if "report.html" in wanted:
+        from launch.report.grid import write_report  # Matplotlib is slow to import, too.
+
+        write_report(workdir, dataset, rules, predictor, metrics)
+        run_record.record(workdir, "report.html")
+    if ranking:  # They come last, and so say that the run is finished.
+        storage.write_json(path, metrics)
+        run_record.record(workdir, path.name)
     job.discard_parts()
 
 
@@ -119,21 +175,27 @@ def _evaluate_run(team: Team, workers: int) -> tuple[Path, Path]:
     if FLAGS.rules:
         raise InputError("--rules are weighed in training, so they cannot go with --mode=eval")
     stored, chosen = workdir / "rules.jsonl", bool(FLAGS.stage or FLAGS.step)
+    if not (FLAGS.regenerate or chosen):
+        run_record.verify(stored)
     checksum = _checksum_of_rules(workdir)
     sampling = FLAGS.regenerate or chosen or checksum is None
     given = FLAGS.given_settings(Config)
     free = {name: given.pop(name) for name in _AFTER_TRAINING if sampling and name in given}
-    run_folder.check_same(workdir, record["settings"], given)
     config = run_folder.stored_settings(Config, record["settings"])
+    run_folder.check_same(workdir, asdict(config), given)
     steps = None
     if sampling and team.leads:
         steps = {run_folder.choose_stage(FLAGS, workdir, config.training_stages): FLAGS.step}
     dataset, reader = Dataset.load(workdir / "graph.npz"), Reader(workdir, team, steps)
     run_folder.check_same(workdir, record["data"], {"checksum": dataset.checksum})
     if FLAGS["dataset"].present or FLAGS.resplit:
+        FLAGS.warn_of_idle_data_flags()
         run_folder.check_same(workdir, record["data"], {"checksum": _load(config.seed).checksum})
-    config, results = replace(config, **free), workdir / "eval"
+    else:
+        FLAGS.warn_if_given(["columns", "data_dir"], "without --dataset")
+    _warn_of_idle_settings(config := replace(config, **free), free)
     team.check_agreement({**record["data"], **asdict(config), "rules.jsonl": checksum})
+    results, memory = run_folder.results_folder(FLAGS, workdir, team), config.rule_memory
     if sampling:
         from grid_jax.learning import METHODS
 
@@ -147,9 +209,13 @@ def _evaluate_run(team: Team, workers: int) -> tuple[Path, Path]:
             rules.save(results / "rules.jsonl")
     else:
         rules = RuleSet.load(stored, dataset.vocabulary)
-    calibration = calibrate(dataset, rules, hooks=reader, workers=workers)
-    metrics = _measure(dataset, rules, calibration, reader, workers)
-    storage.write_json(results / "metrics.json", metrics)
+    calibration = calibrate(dataset, rules, hooks=reader, workers=workers, rule_memory=memory)
+    ranking = evaluate(dataset, rules, hooks=reader, workers=workers, rule_memory=memory)
+    team.leave()
+    predictor = Predictor(dataset.train, rules, calibration, rule_memory=memory)
+    storage.write_json(
+        results / "metrics.json", _metrics(dataset, rules, ranking, predictor, reader)
+    )
     return workdir, results
 
 
@@ -165,15 +231,13 @@ def _load(seed: int) -> Dataset:
     return dataset.resplit(seed) if FLAGS.resplit else dataset
 
 
-def _measure(
-    dataset: Dataset, rules: RuleSet, calibration: Calibration, hooks: Reader, workers: int
+def _metrics(
+    dataset: Dataset, rules: RuleSet, ranking: dict[str, Any], predictor: Predictor, hooks: Reader
 ) -> dict[str, Any]:
-    """Only the leader returns from this."""
-    ranking = evaluate(dataset, rules, hooks=hooks, workers=workers)
-    hooks.team.leave()
     return {
         **ranking,
-        "missing": top_precision(dataset, rules, calibration, hooks),
+        "too_costly": hooks.too_costly() | ranking["too_costly"],
+        "missing": top_precision(dataset, predictor, hooks),
         "rules": len(rules),
         "data": _sizes(dataset),
         **hooks.report(),

@@ -19,6 +19,7 @@ from horn_jax.synthetic import synthetic_program
 from launch.cli import command
 from launch.cli.flags import Flags
 from launch.jobs import cluster, run_folder
+from launch.jobs.claim import Files, claim
 from launch.jobs.job import Job, Reader
 from reasoner.errors import InputError
 from reasoner.kg.files.prolog import fact_clauses
@@ -27,7 +28,7 @@ from reasoner.logic.parser import parse_query, split_queries
 from reasoner.logic.terms import Atom
 from reasoner.prover import Guide, Program
 from reasoner.prover.learned import run_program
-from reasoner.runtime import storage
+from reasoner.runtime import run_record, storage
 from reasoner.runtime.team import Team
 from reasoner.runtime.text import read_text
 
@@ -39,9 +40,17 @@ run_folder.define_flags(FLAGS)
 cluster.define_flags(FLAGS)
 FLAGS.add_settings(Config)
 
+_FILES = Files(
+    inputs=("program.pl", "train_queries.txt", "test_queries.txt"),
+    learned=("guide.npz",),
+    results=("report.html", "metrics.json"),
+)
+
 
 def main() -> int:
     command.collect_garbage_seldom()
+    if not FLAGS.grid_run:
+        FLAGS.warn_if_given(["min_confidence"], "without --grid_run")
     with cluster.job_team(FLAGS) as team:
         workdir, results = _evaluate_run(team) if FLAGS.mode == "eval" else _train(team)
         team.leave()
@@ -61,6 +70,9 @@ def _train(team: Team) -> tuple[Path, Path]:
     run_folder.check_training_flags(FLAGS)
     given = FLAGS.given_settings(Config)
     config = Config(**given)
+    for switch, name in (("repeated_terms", "repeat_chance"), ("hard_samples", "hard_interval")):
+        if not getattr(config, switch):
+            FLAGS.warn_if_given([name], f"with --no{switch}")
     source = FLAGS.grid_run or (FLAGS.kb and FLAGS.kb[0])
     if source:
         if FLAGS["size"].present:
@@ -80,6 +92,7 @@ def _train(team: Team) -> tuple[Path, Path]:
         "synthetic": not source,
         "data": _identify(program),
         "settings": {"effort": FLAGS.effort, "max_nodes": FLAGS.max_nodes, **asdict(config)},
+        "given": sorted(given),
     }
     if team.leads and (workdir / "guide.npz").exists():
         stored = run_folder.read_config(workdir, "horn")["settings"].get("max_nodes")
@@ -88,43 +101,58 @@ def _train(team: Team) -> tuple[Path, Path]:
                 f"{workdir}: was run with --max_nodes={stored}; --mode=eval tries its guide under"
                 " another limit"
             )
-    with run_folder.claim(workdir, record, "guide.npz", team) as unfinished:
-        if unfinished:
-            if team.leads:
-                _write_inputs(workdir, program, queries)
+    with claim(workdir, record, Config, _FILES, team) as (settings, wanted):
+        if team.leads:
+            _write_inputs(workdir, program, queries, wanted)
+        if wanted.difference(_FILES.inputs):
             saving = FLAGS.checkpoint_seconds, FLAGS.keep_checkpoints
             with Job(workdir, team, *saving, FLAGS.profile) as job:
-                _finish(program, queries, config, job)
+                _finish(program, queries, run_folder.stored_settings(Config, settings), wanted, job)
     return workdir, workdir
 
 
-def _write_inputs(workdir: Path, program: Program, queries: Queries) -> None:
-    storage.write_text(workdir / "program.pl", str(program))
-    for split, atoms in queries._asdict().items():
-        storage.write_text(workdir / f"{split}_queries.txt", "".join(f"{a}.\n" for a in atoms))
+def _write_inputs(workdir: Path, program: Program, queries: Queries, wanted: set[str]) -> None:
+    texts = [str(program), *("".join(f"{atom}.\n" for atom in atoms) for atoms in queries)]
+    for name, text in zip(_FILES.inputs, texts, strict=True):
+        if name in wanted:
+            storage.write_text(workdir / name, text)
+            run_record.record(workdir, name)
 
 
-def _finish(program: Program, queries: Queries, config: Config, job: Job) -> None:
-    path = job.workdir / "guide.npz"
-    if not job.team.gather(path.exists())[0]:
+def _finish(program: Program, queries: Queries, config: Config, wanted: set[str], job: Job) -> None:
+    """Makes the guide and the results that are `wanted`. Only the leader returns from this."""
+    workdir, path = job.workdir, job.workdir / "metrics.json"
+    if "guide.npz" in wanted:
         from horn_jax import learn  # JAX takes seconds to import; errors come first.
 
         guide = learn(program, config, queries=queries.train, hooks=job)
         if job.team.leads:
-            guide.save(path)
+            guide.save(workdir / "guide.npz")
+            run_record.record(workdir, "guide.npz")
     job.team.leave()
-    from launch.report.horn import write_report
+    guide = Guide.load(workdir)
+    if path.name in wanted:
+        metrics = _measure(program, guide, queries, config, FLAGS.max_nodes, job)
+    else:
+        metrics = storage.read_json(path)
+    if "report.html" in wanted:
+        from launch.report.horn import write_report
 
-    guide = Guide.load(job.workdir)
-    metrics = _measure(program, guide, queries, config, FLAGS.max_nodes, job)
-    write_report(job.workdir, metrics, diagnostics.distances(guide.encoder, config))
-    storage.write_json(job.workdir / "metrics.json", metrics)
+        write_report(workdir, metrics, diagnostics.distances(guide.encoder, config))
+        run_record.record(workdir, "report.html")
+    if path.name in wanted:  # They come last, and so say that the run is finished.
+        storage.write_json(path, metrics)
+        run_record.record(workdir, path.name)
+    job.discard_parts()
 
 
 def _evaluate_run(team: Team) -> tuple[Path, Path]:
     workdir, record = run_folder.open_for_eval(FLAGS, "horn")
     stored = record["settings"]
-    run_folder.check_same(workdir, stored, FLAGS.given_settings(Config))
+    config = run_folder.stored_settings(Config, stored)
+    run_folder.check_same(workdir, asdict(config), FLAGS.given_settings(Config))
+    for name in _FILES.inputs + (() if FLAGS.stage or FLAGS.step else _FILES.learned):
+        run_record.verify(workdir / name)
     program = Program.load(workdir / "program.pl")
     run_folder.check_same(workdir, record["data"], _identify(program))
     if FLAGS.kb or FLAGS.grid_run:
@@ -135,7 +163,7 @@ def _evaluate_run(team: Team) -> tuple[Path, Path]:
         *(_read_queries(workdir / f"{s}_queries.txt", program) for s in Queries._fields)
     )
     max_nodes = FLAGS.max_nodes if FLAGS["max_nodes"].present else stored["max_nodes"]
-    config, results = run_folder.stored_settings(Config, stored), workdir / "eval"
+    results = run_folder.results_folder(FLAGS, workdir, team)
     if FLAGS.stage or FLAGS.step or not team.gather((workdir / "guide.npz").exists())[0]:
         guide, reader, name = _guide_from_checkpoint(workdir, program, queries, config, team)
         team.leave()

@@ -58,10 +58,15 @@ def main() -> int:
             _log.info("%d of %d rules name an entity that --graph lacks", lost, len(stored))
         return usable
 
+    def predictor_for(relations: Iterable[str] | None) -> Predictor:
+        memory = run.rule_memory
+        return Predictor(dataset.usable, rules(relations), run.calibration(), rule_memory=memory)
+
     labels = {} if FLAGS.labels is None else read_labels(Path(FLAGS.labels).expanduser(), names)
     output = predictions.Output(FLAGS.format, labels)
     if FLAGS.evaluate:
-        metrics = evaluate(_without_learned_tests(dataset, run.dataset), rules())
+        unlearned = _without_learned_tests(dataset, run.dataset)
+        metrics = evaluate(unlearned, rules(), rule_memory=run.rule_memory)
         if FLAGS.format == "jsonl":
             print(json.dumps(metrics))
         else:
@@ -75,14 +80,16 @@ def main() -> int:
         sys.stdout.writelines(f"{line}\n" for line in lines)
     elif FLAGS.missing:
         relations = FLAGS.relation and read_relations(FLAGS.relation, names, labels)
-        predictor = Predictor(dataset.usable, rules(relations), run.calibration())
+        predictor = predictor_for(relations)
         found = predictor.missing(FLAGS.missing, relations)
         if FLAGS.format != "tsv":
             found = [predictor.explain(each, reasons=FLAGS.reasons) for each in found]
         output.facts(found)
     else:
         queries = read_queries(FLAGS.query or (), FLAGS.queries, names, labels)
-        predictor = Predictor(dataset.usable, rules({q[1] for q in queries}), run.calibration())
+        predictor = predictor_for({relation for _, relation, _ in queries})
+        if not any(None in query for query in queries):
+            FLAGS.warn_if_given(["top_k", "include_known"], "on a fact to check")
         for query in queries:
             _answer(predictor, query, output)
     return command.DONE
@@ -100,6 +107,16 @@ def _check_flags() -> None:
         raise InputError(
             "--evaluate needs --graph; launch.grid --mode=eval evaluates the run's own"
         )
+    listing, table = ["top_k", "include_known"], FLAGS.format == "tsv"
+    if FLAGS.export:
+        FLAGS.warn_if_given([*listing, "reasons", "labels", "format"], "with --export")
+    elif FLAGS.evaluate:
+        FLAGS.warn_if_given([*listing, "reasons", "labels", *["format"] * table], "with --evaluate")
+    else:
+        FLAGS.warn_if_given(listing if FLAGS.missing else [], "with --missing")
+        FLAGS.warn_if_given(["reasons"] * table, "with --format=tsv")
+    if FLAGS.graph is None:
+        FLAGS.warn_if_given(["columns"], "without --graph")
 
 
 def _other_graph(names: Vocabulary) -> Dataset:

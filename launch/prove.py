@@ -40,6 +40,10 @@ _log = logging.getLogger("launch.prove")
 def main() -> int:
     if not FLAGS.kb and FLAGS.grid_run is None:
         raise InputError("--kb is needed: a file of facts and rules; or --grid_run")
+    if FLAGS.grid_run is None:
+        FLAGS.warn_if_given(["min_confidence"], "without --grid_run")
+    if FLAGS.strategy not in (None, "min_goal", "guided"):
+        FLAGS.warn_if_given(["guide"], f"with --strategy={FLAGS.strategy}")
     command.collect_garbage_seldom()
     queries = _read_queries()
     program, learned = _load()

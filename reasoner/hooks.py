@@ -30,6 +30,9 @@ class Hooks:
         """Spans a stage of `total` units; yields a function to call with each count finished."""
         yield lambda count: None
 
+    def add_seconds(self, stage: str, seconds: float) -> None:
+        """Takes the time for which a stage ran in the background, before it is spanned."""
+
     def record(self, stage: str, step: int, values: Mapping[str, float]) -> None:
         """Takes a point of the training curves."""
 

@@ -18,7 +18,9 @@ def test_four_devices_share_an_uneven_batch_and_get_the_losses_and_gradients_of_
         subprocess.Popen(
             [sys.executable, "-m", "tests.on_devices", "202", tmp_path / f"{devices}.npz"],
             cwd=ROOT,
-            env=os.environ | {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": str(devices)},
+            env=os.environ
+            | {"XLA_FLAGS": "--xla_backend_optimization_level=0"}
+            | {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": str(devices)},
         )
         for devices in (1, 4)
     ]
@@ -52,3 +54,21 @@ def test_the_encoder_computes_in_bfloat16_and_gives_float32_losses():
     assert rough.dtype == np.float32
     np.testing.assert_allclose(rough, exact, atol=0.02)
     assert (rough != exact).any()
+
+
+def test_float32_is_asked_for_in_full_since_accelerators_would_round_it():
+    model, params = create_model(Config(max_variables=3, width=8, layers=1), np.ones(1))
+    inputs = np.array([[0, 1, 2, 0, 0, 1]]), np.ones(1, np.float32), np.zeros(1, int)
+    state, triplets = embedding.init(20, settings := horn_jax.Config()), np.ones((2, 3, 3), int)
+    losses = [
+        (lambda p: model.apply(p, *inputs)[0].sum(), params),
+        (
+            lambda p: embedding.triplet_losses(p, state.table[triplets], triplets, settings).sum(),
+            state.params,
+        ),
+    ]
+    for loss, at in losses:
+        lines = jax.jit(jax.grad(loss)).lower(at).as_text().splitlines()
+        products = [line for line in lines if "dot_general" in line]
+        assert products
+        assert all("HIGHEST" in line for line in products)

@@ -1,5 +1,6 @@
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 
@@ -14,9 +15,10 @@ def without_figures(text):
     return [re.sub(r"[-+]?\b\d[\d.]*", "#", line).split() for line in text.strip().splitlines()]
 
 
-def test_the_commands_print_what_is_shown_at_a_small_effort(tmp_path):
+def test_the_commands_print_what_is_shown_at_a_small_effort(tmp_path, finished_horn):
     examples = re.findall(r"^\$ python -m launch\.(.*)\n([^$]*)", "".join(blocks("console")), re.M)
     assert len(examples) == 4
+    shutil.copytree(finished_horn[0].parent, tmp_path / "runs")  # launch.horn finds its run there.
     for line, shown in examples:
         command, *arguments = shlex.split(line, comments=True)
         smaller = {"grid": [*SMALL, "--candidates=1000"], "horn": SMALL_HORN}.get(command, [])

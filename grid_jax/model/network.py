@@ -49,7 +49,8 @@ def create_model(config: ModelSettings, shares: np.ndarray) -> tuple[Model, Para
 
     def apply(params: Params, *inputs: jax.Array) -> tuple[jax.Array, jax.Array]:
         """Flax computes in the type of the parameters. Logits are float32 in any case."""
-        outputs = denoiser.apply(optax.tree.cast(params, jnp.dtype(config.precision)), *inputs)
+        with jax.default_matmul_precision(config.precision):  # Or accelerators round float32.
+            outputs = denoiser.apply(optax.tree.cast(params, jnp.dtype(config.precision)), *inputs)
         return optax.tree.cast(outputs, jnp.float32)
 
     model = Model(process, apply, num_cells)

@@ -59,12 +59,24 @@ BENCHMARKS: dict[str, Callable[[], list[Measurement]]] = {
     "tabling": lambda: prover.tabling(_path(FLAGS.kb), FLAGS.repeats),
     "startup": lambda: prover.startup(FLAGS.repeats),
 }
+_ON_A_GRAPH = ("counting", "ranking", "fitting", "generation", "learning")
+_READERS = dict.fromkeys(["dataset", "columns", "data_dir", "scale"], _ON_A_GRAPH) | {
+    "rules": ("counting", "ranking"),
+    "effort": ("fitting", "learning"),
+    "kb": ("tabling",),
+    "max_nodes": ("search",),
+    "repeats": tuple(BENCHMARKS.keys() - {"learning"}),
+}
 
 
 def main() -> int:
     names = FLAGS.only or list(BENCHMARKS)
     if unknown := sorted(set(names) - BENCHMARKS.keys()):
         raise InputError(f"no benchmark {unknown[0]!r}; there are {', '.join(BENCHMARKS)}")
+    idle = [flag for flag, readers in _READERS.items() if set(readers).isdisjoint(names)]
+    FLAGS.warn_if_given(idle, f"on {', '.join(names)}")
+    if "dataset" not in idle:
+        FLAGS.warn_of_idle_data_flags()
     for name in names:
         for row in BENCHMARKS[name]():
             if FLAGS.format == "jsonl":

@@ -27,6 +27,7 @@ from reasoner.kg.mining.training_data import TrainingData
 from reasoner.kg.prediction.evaluation import rank_test_facts
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.weighting import Weight, Weighting
+from reasoner.runtime import storage
 from reasoner.runtime.text import read_text
 from reasoner.runtime.workers import Workers
 
@@ -110,7 +111,7 @@ def learning(dataset: Dataset, effort: str) -> list[Measurement]:
         for split in ("train", "valid", "test"):
             triples = dataset.vocabulary.decode(getattr(dataset, split))
             text = "".join("\t".join(triple) + "\n" for triple in triples)
-            Path(folder, f"{split}.txt").write_text(text, encoding="utf-8")
+            storage.write_text(Path(folder, f"{split}.txt"), text)
         flags = [f"--dataset={folder}", f"--workdir={folder}/run", f"--effort={effort}"]
 
         def learn() -> int:
@@ -162,7 +163,7 @@ def _rank(dataset: Dataset, rules: Paths, workers: int) -> np.ndarray:
     for rule, weight in rules.items():
         weightings[rule.relation].rules[rule] = Weight(weight)
     ranks = rank_test_facts(dataset, lambda label: weightings[relation_of(label)], Hooks(), workers)
-    return np.concatenate(ranks)
+    return np.concatenate([each.ranks for each in ranks])
 
 
 def _generate(dataset: Dataset) -> int:

@@ -16,6 +16,7 @@ from launch.cli import command
 from reasoner.logic.names import quote
 from reasoner.logic.terms import Atom, Clause, Var
 from reasoner.prover import Program
+from reasoner.runtime import storage
 
 # The same search and the same nodes as `standard`. A step is one indexed call, with no append.
 _META_INTERPRETER = """
@@ -118,7 +119,7 @@ def _swi_prolog(folder: str, lines: Iterable[str]) -> Callable[[], list[str]] | 
 
 
 def _write(folder: str, name: str, lines: Iterable[object]) -> str:
-    Path(folder, name).write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+    storage.write_text(Path(folder, name), "".join(f"{line}\n" for line in lines))
     return str(Path(folder, name))
 
 

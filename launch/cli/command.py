@@ -2,7 +2,6 @@
 
 import atexit
 import contextlib
-import errno
 import gc
 import io
 import logging
@@ -15,11 +14,11 @@ from collections.abc import Callable, Sequence
 from absl import flags
 
 from launch.cli.flags import Flags
-from reasoner.errors import InputError, Interrupted, LimitError
+from reasoner.errors import NO_ROOM, InputError, Interrupted, LimitError, writing_to
 
 DONE, FALSE, BAD_INPUT, LIMIT, FAULT = range(5)
 
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_OUTPUT = "standard output"
 _PACKAGES = ("launch", "reasoner", "grid_jax", "horn_jax")
 
 
@@ -40,6 +39,8 @@ def run(main: Callable[[], int], values: Flags, usage: str | None, arguments: Se
     _log_to_standard_error()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+        for method in ("write", "flush"):
+            setattr(sys.stdout, method, writing_to(_OUTPUT)(getattr(sys.stdout, method)))
     try:
         if {"--help", "-h"} & set(arguments):
             print(usage, *map(_describe, (values[name] for name in values)), sep="\n")
@@ -47,6 +48,7 @@ def run(main: Callable[[], int], values: Flags, usage: str | None, arguments: Se
         values.unparse_flags()
         if extra := values(["launch", *arguments])[1:]:
             raise InputError(f"unexpected argument {extra[0]!r}; a flag is written --name=value")
+        values.warn_of_repeats()
         status = main()
         sys.stdout.flush()
         return status
@@ -57,13 +59,13 @@ def run(main: Callable[[], int], values: Flags, usage: str | None, arguments: Se
     except MemoryError:
         return _fail("out of memory", LIMIT)
     except BrokenPipeError:
-        # The reader, such as `head`, has what it wanted. Python would complain at exit.
-        with contextlib.suppress(OSError):
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _drop_output()  # The reader, such as `head`, has what it wanted.
         return 128 + signal.SIGPIPE
     except OSError as error:
+        if error.filename == _OUTPUT:
+            _drop_output()
         message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
-        return _fail(message, LIMIT if error.errno in _NO_ROOM else BAD_INPUT)
+        return _fail(message, LIMIT if error.errno in NO_ROOM else BAD_INPUT)
     except Interrupted as stop:
         name = signal.Signals(stop.signal).name
         return _fail(f"interrupted by {name}; the same command carries on", 128 + stop.signal)
@@ -72,6 +74,12 @@ def run(main: Callable[[], int], values: Flags, usage: str | None, arguments: Se
     except Exception:
         traceback.print_exc()
         return _fail("this is a fault in gridhorn; please report it with the lines above", FAULT)
+
+
+def _drop_output() -> None:
+    """Or Python would try to write it once more at exit, and complain."""
+    with contextlib.suppress(OSError):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _describe(flag: flags.Flag) -> str:

@@ -1,6 +1,8 @@
 """A command's flags, and the groups of flags that several commands share."""
 
 import dataclasses
+import logging
+from collections.abc import Iterable
 from typing import Any
 
 from absl import flags
@@ -13,6 +15,8 @@ _DEFINERS: dict[Any, Any] = {
     list: flags.DEFINE_list,  # separated by commas
     list[str]: flags.DEFINE_multi_string,  # repeated
 }
+
+_log = logging.getLogger(__name__)
 
 
 class Flags(flags.FlagValues):
@@ -36,6 +40,22 @@ class Flags(flags.FlagValues):
     def given_settings(self, config: type) -> dict[str, Any]:
         names = (field.name for field in dataclasses.fields(config))
         return {name: self[name].value for name in names if self[name].value is not None}
+
+    def warn_if_given(self, names: Iterable[str], reason: str) -> None:
+        """For flags that have no effect. `reason` ends the sentence, as in "with --export"."""
+        if given := [f"--{name}" for name in names if self[name].present]:
+            verb = "has" if len(given) == 1 else "have"
+            _log.warning("warning: %s %s no effect %s", ", ".join(given), verb, reason)
+
+    def warn_of_repeats(self) -> None:
+        for flag in (self[name] for name in self):
+            if flag.present > 1 and not isinstance(flag, flags.MultiFlag):
+                _log.warning("warning: --%s is repeated; only %r counts", flag.name, flag.value)
+
+    def warn_of_idle_data_flags(self) -> None:
+        """For those of `add_dataset`."""
+        if self.dataset == "demo":
+            self.warn_if_given(["columns", "data_dir"], "on demo")
 
     def add_columns(self) -> None:
         about = (

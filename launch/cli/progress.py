@@ -48,6 +48,9 @@ class Progress(Hooks):
         if self._shown:
             _log.info("%s", f"{name}: done in {self.seconds[name]:.1f} s {self._latest}".rstrip())
 
+    def add_seconds(self, stage: str, seconds: float) -> None:
+        self.seconds[stage] = self.seconds.get(stage, 0) + seconds
+
     def record(self, stage: str, step: int, values: Mapping[str, float]) -> None:
         shown = (name for name in ("loss", "reward", "distinct", "mrr") if name in values)
         self._latest = " ".join(f"{name}={values[name]:.3f}" for name in shown)

@@ -31,8 +31,8 @@ def show(workdir: Path, results: Path, style: str) -> None:
         shares = ", ".join(f"{top['precision']:.1%} of the first {top['top']:,}" for top in tops)
         print(f"\nTest facts among the likeliest missing facts: {shares}")
     rules = (results if (results / "rules.jsonl").exists() else workdir) / "rules.jsonl"
-    if metrics["rules"]:
-        _show_rules([record for _, record in storage.read_json_lines(rules)])
+    if records := [record for _, record in storage.read_json_lines(rules)]:
+        _show_rules(records)
     else:
         from reasoner.kg.mining.diagnosis import (
             why_no_rules,  # Predicting must not wait for csgraph.
@@ -45,13 +45,27 @@ def show(workdir: Path, results: Path, style: str) -> None:
 
 
 def show_metrics(metrics: dict[str, Any]) -> None:
-    if not metrics["standard"]["queries"]:
+    if metrics["standard"]["queries"]:
+        print(" " * 8, *(f"{name:>8}" for name in (*_COLUMNS, "queries")))
+        for name, meaning in _EVALUATIONS.items():
+            figures = (f"{metrics[name][column]:8.3f}" for column in _COLUMNS)
+            print(f"{name:8}", *figures, f"{metrics[name]['queries']:8,}  {meaning}")
+    else:
         print("There are no test facts, so nothing was evaluated.")
-        return
-    print(" " * 8, *(f"{name:>8}" for name in (*_COLUMNS, "queries")))
-    for name, meaning in _EVALUATIONS.items():
-        figures = (f"{metrics[name][column]:8.3f}" for column in _COLUMNS)
-        print(f"{name:8}", *figures, f"{metrics[name]['queries']:8,}  {meaning}")
+    if sentence := too_costly(metrics):
+        print(f"\n{sentence}")
+
+
+def too_costly(metrics: dict[str, Any]) -> str:
+    """A sentence on the rules that were left out for their cost, if any were."""
+    counts = metrics.get("too_costly", {})
+    phrases = {
+        "candidates": "{candidates:,} candidates were passed over",
+        "dropped": "{dropped:,} chosen rules were dropped",
+        "skipped": "{skipped:,} rules were skipped in {queries:,} test queries",
+    }
+    said = [phrase.format_map(counts) for name, phrase in phrases.items() if counts.get(name)]
+    return f"Too costly to ground: {'; '.join(said)}." if said else ""
 
 
 def best_first(origin: str, support: int, confidence: float) -> tuple[bool, float]:

@@ -43,9 +43,11 @@ def define_flags(values: Flags) -> None:
 @contextmanager
 def job_team(values: Flags) -> Iterator[Team]:
     """Spans a job. Only `--distributed` imports JAX here, and only it opens a socket."""
-    # Compiled code stays out of the run folder, which must be safe to open.
-    cache = platformdirs.user_cache_path("gridhorn") / "compiled"
-    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache))
+    # Only process 0 writes compiled code. On a host's own disk the others would never find it, and
+    # on GPUs they would wait for ever for process 0 to compile with them.
+    if not values.distributed:
+        cache = platformdirs.user_cache_path("gridhorn") / "compiled"  # A run folder holds no code.
+        os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.1")
     _check_addressing(values)
     try:

@@ -36,6 +36,8 @@ class Reader(Progress):
         super().__init__(shown=team.leads)
         self.workdir, self.team, self._steps = workdir, team, steps
         self.resumed_from: dict[str, Any] | None = None
+        self._started = time.monotonic()
+        self._too_costly: Mapping[str, Any] = {}
 
     @contextmanager
     def stage(self, name: str, total: int, done: int = 0) -> Iterator[Callable[[int], object]]:
@@ -59,9 +61,24 @@ class Reader(Progress):
             self.resumed_from = {"stage": stage, "step": snapshot.step}
         return snapshot
 
+    def record(self, stage: str, step: int, values: Mapping[str, float]) -> None:
+        super().record(stage, step, values)
+        if stage == "too_costly":
+            self._too_costly = values
+
+    def too_costly(self) -> dict[str, int | None]:
+        """What learning left out for its cost: in this job, or else in the one that learned."""
+        logged = storage.read_log(self.workdir / "training.jsonl")
+        *_, last = {}, *(record for record in logged if record.get("stage") == "too_costly")
+        return {name: (self._too_costly or last).get(name) for name in ("candidates", "dropped")}
+
     def report(self) -> dict[str, Any]:
         """The part of `metrics.json` that is about the job."""
-        return {"seconds": self.seconds, **monitor.devices(), "resumed_from": self.resumed_from}
+        times = {"seconds": self.seconds, "wall_seconds": self._wall_seconds()}
+        return {**times, **monitor.devices(), "resumed_from": self.resumed_from}
+
+    def _wall_seconds(self) -> float:
+        return round(time.monotonic() - self._started, 2)
 
     def _stop_signal(self) -> int:
         return max(self.team.gather(signals.received()))
@@ -88,6 +105,7 @@ class Job(Reader):
         self._poll: _Poll | None = None  # while a stage trains
         with suppress(InputError):
             self.seconds = storage.read_json(self._times)
+            self._started -= self.seconds.pop("wall", sum(self.seconds.values()))
 
     def __enter__(self) -> Self:
         return self
@@ -124,13 +142,13 @@ class Job(Reader):
         if self.team.leads:
             with signals.deferred():
                 checkpoints.save(self.workdir / "checkpoints" / stage, snapshot, self._keep)
-                storage.write_json(self._times, self.seconds)
+                self._save_times()
         self._saved = time.monotonic()
 
     def save_part(self, stage: str, index: int, arrays: storage.Arrays) -> None:
         if self.team.leads:
             storage.write_arrays(self._parts / f"{stage}-{index}.npz", arrays)
-            storage.write_json(self._times, self.seconds)
+            self._save_times()
 
     def load_parts(self, stage: str, number: int) -> dict[int, storage.Arrays]:
         parts = {}
@@ -144,6 +162,9 @@ class Job(Reader):
     def discard_parts(self) -> None:
         """Once the results are written, nothing will be resumed."""
         shutil.rmtree(self._parts, ignore_errors=True)
+
+    def _save_times(self) -> None:
+        storage.write_json(self._times, {**self.seconds, "wall": self._wall_seconds()})
 
     def _stop_signal(self) -> int:
         return self._poll.stop_signal if self._poll else super()._stop_signal()

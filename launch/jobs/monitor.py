@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from reasoner.errors import writing_to
 from reasoner.runtime import storage
 
 _PACKAGES = ("gridhorn", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy", "scipy")
@@ -43,7 +44,8 @@ class Monitor:
             from tensorboardX.event_file_writer import EventsWriter
 
             (folder := workdir.resolve() / "tensorboard").mkdir(exist_ok=True)
-            self._board = EventsWriter(str(folder / "events"), f".{os.getpid()}")
+            with writing_to(folder):
+                self._board = EventsWriter(str(folder / "events"), f".{os.getpid()}")
         started = {"time": _now(), **devices(), "versions": versions()}
         storage.append_json_line(workdir / "jobs.jsonl", started)
 
@@ -54,14 +56,15 @@ class Monitor:
             from tensorboardX.proto.event_pb2 import Event
 
             scalars = [{"tag": f"{stage}/{name}", "simple_value": v} for name, v in values.items()]
-            self._board.write_event(
-                Event(wall_time=time.time(), step=step, summary={"value": scalars})
-            )
-            self._board.flush()
+            event = Event(wall_time=time.time(), step=step, summary={"value": scalars})
+            with writing_to(self._workdir / "tensorboard"):
+                self._board.write_event(event)
+                self._board.flush()
 
     def close(self) -> None:
         if self._board:
-            self._board.close()
+            with writing_to(self._workdir / "tensorboard"):
+                self._board.close()
 
     @contextmanager
     def profiling(self, stage: str) -> Iterator[Callable[[int], None]]:

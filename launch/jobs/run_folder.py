@@ -1,24 +1,22 @@
-"""A run's folder: its flags, its `config.json`, and who may write to it."""
+"""The flags of a command that trains, and how they must suit the run in its folder."""
 
+import errno
 import inspect
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+import logging
+import tempfile
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-import filelock
-
 from launch.cli.flags import Flags
-from launch.jobs import monitor
-from reasoner.errors import InputError
-from reasoner.runtime import storage
+from reasoner.errors import InputError, writing_to
 from reasoner.runtime.run_record import read_config
 from reasoner.runtime.settings import EFFORTS
 from reasoner.runtime.team import Team
 
 T = TypeVar("T")
 
-_LOCK = ".lock"
+_log = logging.getLogger(__name__)
 
 
 def define_flags(values: Flags) -> None:
@@ -32,10 +30,13 @@ def define_flags(values: Flags) -> None:
     values.add("profile", bool, False, "Trace the start of each stage on the device.")
     values.add("stage", str, None, "With --mode=eval: the stage whose checkpoint to use.")
     values.add("step", int, None, "With --mode=eval: its step. Default: the latest.", 1)
+    values.add(
+        "output", str, None, "With --mode=eval: the folder for results. Default: WORKDIR/eval."
+    )
 
 
 def check_training_flags(values: Flags) -> None:
-    for name in ("stage", "step", "regenerate"):
+    for name in ("stage", "step", "regenerate", "output"):
         if name in values and values[name].value:
             raise InputError(f"--{name} needs --mode=eval")
 
@@ -65,8 +66,28 @@ def open_for_eval(values: Flags, command: str) -> tuple[Path, dict[str, Any]]:
     stored = read_config(workdir, command)
     if values["effort"].present:
         check_same(workdir, stored["settings"], {"effort": values.effort})
-    (workdir / "eval").mkdir(exist_ok=True)  # A read-only folder fails before the work, not after.
+    values.warn_if_given(["checkpoint_seconds", "keep_checkpoints", "profile"], "with --mode=eval")
     return workdir, stored
+
+
+def results_folder(values: Flags, workdir: Path, team: Team) -> Path:
+    """Where `--mode=eval` writes. It is tried now, so that it fails before the work, not after."""
+    folder = Path(values.output).expanduser() if values.output else workdir / "eval"
+    if (folder / "config.json").exists():
+        raise InputError(f"{folder}: holds a run, whose results would be replaced")
+    try:
+        if team.leads:
+            folder.mkdir(parents=True, exist_ok=True)
+            with writing_to(folder):
+                tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        if values.output or error.errno not in (errno.EACCES, errno.EPERM, errno.EROFS):
+            raise
+        folder = Path(tempfile.mkdtemp(prefix="gridhorn-eval-"))
+        _log.info(
+            "%s is read-only, so results go to %s; --output chooses a folder", workdir, folder
+        )
+    return folder
 
 
 def stored_settings(config: type[T], stored: Mapping[str, Any]) -> T:
@@ -80,49 +101,9 @@ def check_same(workdir: Path, stored: Mapping[str, Any], wanted: Mapping[str, An
     differences = [
         f"{name} is {stored[name]} there and {value} now"
         for name, value in wanted.items()
-        if stored.get(name, value) != value  # A setting can be newer than the run.
+        if stored.get(name, value) != value
     ]
     if differences:
         raise InputError(
             f"{workdir}: holds another run: {'; '.join(differences)}. Choose another --workdir"
         )
-
-
-@contextmanager
-def claim(workdir: Path, config: Mapping[str, Any], product: str, team: Team) -> Iterator[bool]:
-    """Holds the folder for one job, and yields whether `product` or the metrics are missing.
-
-    The folder must be new, or have the same `data` and `settings`.
-    """
-    team.check_agreement({**config["data"], **config["settings"]})
-    with _claim(workdir, config, product) if team.leads else nullcontext() as unfinished:
-        yield team.gather(unfinished)[0]
-
-
-@contextmanager
-def _claim(workdir: Path, config: Mapping[str, Any], product: str) -> Iterator[bool]:
-    path = workdir / "config.json"
-
-    def check() -> None:
-        stored = read_config(workdir, config["command"])
-        for section in ("data", "settings"):  # Other data changes the default budgets too.
-            check_same(workdir, stored[section], config[section])
-
-    if workdir.is_dir() and not path.exists() and any(workdir.glob("[!.]*")):
-        raise InputError(f"{workdir}: holds files that are not a run's. Choose another --workdir")
-    if (workdir / "metrics.json").exists() and (workdir / product).exists():
-        check()
-        yield False
-        return
-    workdir.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = filelock.FileLock(workdir / _LOCK).acquire(blocking=False)
-    except filelock.Timeout:
-        raise InputError(f"{workdir}: another job is writing to this folder") from None
-    with lock:
-        if not path.exists():
-            storage.write_json(path, {**config, "versions": monitor.versions()})
-        check()
-        for leftover in [*workdir.glob(".*.partial"), *workdir.glob("checkpoints/**/.*.partial")]:
-            leftover.unlink()
-        yield True

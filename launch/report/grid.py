@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
-from launch.cli.summary import best_first
+from launch.cli.summary import best_first, too_costly
 from launch.report.page import chart, write_page
-from reasoner.kg import Calibration, Dataset, Prediction, Predictor, RuleSet
+from reasoner.kg import Dataset, Prediction, Predictor, RuleSet
 from reasoner.kg.rules.clauses import to_clause
 from reasoner.kg.rules.rule_set import WeightedRule
 from reasoner.kg.rules.weighting import PRIORS
@@ -31,7 +31,7 @@ def write_report(
     workdir: Path,
     dataset: Dataset,
     rules: RuleSet,
-    calibration: Calibration,
+    predictor: Predictor,
     metrics: dict[str, Any],
 ) -> None:
     listed = sorted(rules, key=_best_first)[:_MAX_RULES]
@@ -40,10 +40,11 @@ def write_report(
         "grid.html",
         config=storage.read_json(workdir / "config.json"),
         metrics=metrics,
+        too_costly=too_costly(metrics),
         charts=_curves(workdir / "training.jsonl"),
         rules=[_row(rules, each) for each in listed],
         priors=PRIORS,
-        samples=list(_samples(dataset, Predictor(dataset.train, rules, calibration))),
+        samples=list(_samples(dataset, predictor)),
     )
 
 
@@ -73,7 +74,7 @@ def _row(rules: RuleSet, each: WeightedRule) -> dict[str, Any]:
 
 
 def _curves(path: Path) -> list[Markup]:
-    records = [record for _, record in storage.read_json_lines(path)] if path.exists() else []
+    records = list(storage.read_log(path))
     charts: list[Markup] = []
     for title, stage, unit, names in _CURVES:
         # After a resume a step may occur twice.

@@ -51,12 +51,15 @@ FLAGS.add_data_dir()
 
 def main() -> int:
     if FLAGS.list:
+        FLAGS.warn_if_given([name for name in FLAGS if name != "list"], "with --list")
         for name, experiment in TABLES.items():
             print(f"{name:17} {_title(experiment)}")
         return command.DONE
     if FLAGS.table not in TABLES:
         hint = did_you_mean(FLAGS.table or "", TABLES)
         raise InputError(f"--table must be one of the names that --list gives{hint}")
+    if FLAGS.table.startswith("horn"):
+        FLAGS.warn_if_given(["data_dir"], "on a horn table")
     signals.catch()
     workdir = Path(FLAGS.workdir).expanduser()
     lab = Lab(workdir, FLAGS.effort, FLAGS.data_dir, FLAGS.datasets, _seeds(FLAGS.seeds))

@@ -54,7 +54,8 @@ def costs(runs: list[Path]) -> Row:
 
 
 def _costs(run: Path) -> dict[str, float | None]:
-    seconds = storage.read_json(run / "metrics.json")["seconds"]
+    stored = storage.read_json(run / "metrics.json")
+    seconds = stored["seconds"]
 
     def spent(*kinds: str) -> float:
         return sum(time for stage, time in seconds.items() if stage.partition("-")[0] in kinds)
@@ -67,7 +68,7 @@ def _costs(run: Path) -> dict[str, float | None]:
         "Pre-training, s": spent("pretrain"),
         "Fine-tuning, s": spent("reinforce", "tune"),
         "100 bodies, s": 100 * spent("generate") / bodies if bodies else None,
-        "Total, s": sum(seconds.values()),
+        "Total, s": stored.get("wall_seconds", sum(seconds.values())),
         "Peak, GB": storage.read_json(memory)["peak_bytes"] / 1e9 if memory.exists() else None,
     }
 

@@ -175,8 +175,8 @@ def cost(lab: Lab) -> Table:
             theirs = {name: published.COST.get(name, {}).get(graph.name) for name in means}
             rows.append({"Data": graph.name, "System": "GRiD, on a GPU"} | theirs)
     return Table(
-        "The total is the sum of all stages, evaluation included; it lacks the start of the"
-        " program and the time between stages. Memory is resident in all processes together;"
+        "The total is the job's wall time from its first stage to its last, evaluation included."
+        " Memory is resident in all processes together;"
         " GRiD's is on its GPU. GRiD gives training times only by epoch, and not its numbers of"
         " epochs.",
         rows,

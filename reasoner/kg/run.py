@@ -6,16 +6,21 @@ from pathlib import Path
 
 from reasoner.errors import InputError
 from reasoner.kg.data.dataset import Dataset
+from reasoner.kg.grounding.grounder import Budget
 from reasoner.kg.prediction.calibration import Calibration
 from reasoner.kg.rules.rule_set import RuleSet
-from reasoner.runtime.run_record import read_config
+from reasoner.runtime.run_record import read_config, verify, warn_once
 
 
 class Run:
+    """Each file is checked against the run's manifest when it is read."""
+
     def __init__(self, workdir: str | Path) -> None:
         self.workdir = Path(workdir).expanduser()
-        read_config(self.workdir, "grid")
+        settings = read_config(self.workdir, "grid")["settings"]
+        self.rule_memory: float = settings.get("rule_memory", Budget.memory)
         if not (self.workdir / "rules.jsonl").exists():
+            verify(self.workdir / "rules.jsonl")
             raise InputError(
                 f"{self.workdir}: has no rules yet; run launch.grid again to finish it"
             )
@@ -28,5 +33,8 @@ class Run:
         return RuleSet.load(self.workdir / "rules.jsonl", self.dataset.vocabulary, relations)
 
     def calibration(self) -> Calibration:
-        path = self.workdir / "calibration.json"
-        return Calibration.load(path) if path.exists() else Calibration({})
+        """Scores do not need one, so without it there is only a warning."""
+        if (path := self.workdir / "calibration.json").exists():
+            return Calibration.load(path)
+        warn_once(f"{path}: is missing, so there are no probabilities; repeat the run's command")
+        return Calibration({})

@@ -15,6 +15,7 @@ from reasoner.prover.program import Program
 from reasoner.prover.rows import Row
 from reasoner.prover.strategies import Scorer, Scores
 from reasoner.runtime import storage
+from reasoner.runtime.run_record import verify
 
 Layer = tuple[np.ndarray, np.ndarray]  # kernel and bias
 
@@ -138,6 +139,7 @@ class Guide:
     def load(cls, path: str | Path) -> Self:
         """Reads a file that `save` wrote, or the guide in a run folder of `launch.horn`."""
         path = Path(path) / "guide.npz" if Path(path).is_dir() else Path(path)
+        verify(path)
         arrays = storage.read_arrays(path)
         if "lexicon" not in arrays:
             raise InputError(f"{path}: is not a guide")

@@ -1,6 +1,7 @@
 """The results of a stage's tasks as arrays: to be stored, or sent to the team, without a pickle."""
 
 import json
+import logging
 from collections.abc import Callable
 from dataclasses import is_dataclass
 from typing import Any, TypeVar
@@ -12,8 +13,12 @@ from reasoner.runtime.storage import Arrays, pack_json
 from reasoner.runtime.team import Team
 
 Class = TypeVar("Class", bound=type)
+Result = TypeVar("Result")
 
+_REVISION = 1  # Raise it when any task's result changes its form or its meaning.
 _BUILDERS: dict[str, Callable[[list[Any]], Any]] = {"tuple": tuple, "dict": dict}
+
+_log = logging.getLogger(__name__)
 
 
 def storable(cls: Class) -> Class:
@@ -29,7 +34,24 @@ def save_result(hooks: Hooks, stage: str, index: int, result: Any) -> None:
 def load_results(hooks: Hooks, stage: str, number: int) -> dict[int, Any]:
     """What any member of the team has stored of a stage's `number` tasks."""
     parts = hooks.team.merge(hooks.load_parts(stage, number))
-    return {index: from_arrays(part) for index, part in parts.items() if "result" in part}
+    usable = {i: from_arrays(p) for i, p in parts.items() if p.get("revision") == _REVISION}
+    if stale := len(parts) - len(usable):
+        _log.info("%s: another release stored %d of its tasks, which are done again", stage, stale)
+    return usable
+
+
+def run_once(hooks: Hooks, stage: str, task: Callable[[], Result], key: int = 0) -> Result:
+    """A stage of one task, which every member runs, unless it is stored under the same `key`."""
+    stored_key, result = load_results(hooks, stage, 1).get(0, (None, None))
+    with hooks.stage(stage, 1):
+        if stored_key != key:
+            save_result(hooks, stage, 0, (key, result := task()))
+    return result
+
+
+def from_leader(team: Team, make: Callable[[], Result]) -> Result:
+    """What only the leader can make, in every member."""
+    return share_results(team, {0: make()} if team.leads else {})[0]
 
 
 def share_results(team: Team, results: dict[int, Any]) -> dict[int, Any]:
@@ -59,7 +81,7 @@ def to_arrays(result: Any) -> Arrays:
         items = vars(value).values() if is_dataclass(value) else items
         return {type(value).__name__: list(map(tagged, items))}
 
-    return {"result": pack_json(tagged(result)), **arrays}
+    return {"result": pack_json(tagged(result)), "revision": np.array(_REVISION), **arrays}
 
 
 def from_arrays(arrays: Arrays) -> Any:

@@ -6,13 +6,13 @@ import os
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 
-from reasoner.errors import InputError
+from reasoner.errors import InputError, writing_to
 from reasoner.runtime.text import read_text
 
 FORMAT_VERSION = 1
@@ -26,7 +26,7 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
-        with partial.open("wb") as file:
+        with writing_to(path), partial.open("wb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
@@ -57,7 +57,7 @@ def write_json_lines(path: Path, records: Iterable[Mapping[str, Any]]) -> None:
 
 def append_json_line(path: Path, record: Mapping[str, Any]) -> None:
     """Also drops a last line that a kill or a full disk left unfinished."""
-    with path.open("a+b") as file:
+    with writing_to(path), path.open("a+b") as file:
         file.seek(max(file.tell() - 1, 0))
         if file.read() not in (b"", b"\n"):
             file.truncate(path.read_bytes().rfind(b"\n") + 1)
@@ -70,6 +70,13 @@ def read_json_lines(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
         if line.strip():
             place = f"{path}:{number}"
             yield place, _decode(line, place)
+
+
+def read_log(path: Path) -> Iterator[dict[str, Any]]:
+    """The whole records of a file that is appended to, if there is one."""
+    for line in path.read_bytes().split(b"\n") if path.exists() else ():
+        with suppress(ValueError):
+            yield _decode(line.decode(), str(path))
 
 
 def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:

@@ -16,12 +16,15 @@ def read_text(path: Path) -> str:
     A file named `*.gz` is decompressed.
     """
     try:
-        size = path.stat().st_size
+        size, data = path.stat().st_size, io.BytesIO()
         with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
-            data = file.read(MAX_BYTES + 1) if size <= MAX_BYTES else b""
-        if max(size, len(data)) > MAX_BYTES:
+            # `read(n)` allocates n bytes, whatever the file holds.
+            while max(size, data.tell()) <= MAX_BYTES and data.write(file.read(2**20)):
+                pass
+        if max(size, data.tell()) > MAX_BYTES:
             raise LimitError(f"{path}: holds more than the limit of {MAX_BYTES >> 30} GiB of text")
-        return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()
+        data.seek(0)
+        return io.TextIOWrapper(data, "utf-8-sig").read()
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}:{line}: the file is not UTF-8; save it as UTF-8") from None

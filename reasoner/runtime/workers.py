@@ -97,7 +97,8 @@ class Workers(Generic[Context]):
         results = load_results(hooks, stage, len(tasks))
         open_loads = {index: load for index, load in enumerate(loads) if index not in results}
         own = divide(open_loads, self._cores)[team.index]
-        collect = self._submit(function, {index: tasks[index] for index in own})
+        started, ends = time.monotonic(), list[float]()
+        collect = self._submit(function, {index: tasks[index] for index in own}, ends)
 
         def store(seconds: float) -> int:
             new = share_results(team, collect(seconds))
@@ -107,6 +108,9 @@ class Workers(Generic[Context]):
             return len(new)
 
         def finish() -> list[Result]:
+            if self._pool is not None and own:
+                until = max(ends) if len(ends) == len(own) else time.monotonic()
+                hooks.add_seconds(stage, until - started)
             with hooks.stage(stage, len(tasks), len(results)) as advance:
                 while len(results) < len(tasks):
                     advance(store(_SECONDS_BETWEEN_COLLECTIONS))
@@ -117,13 +121,18 @@ class Workers(Generic[Context]):
         return finish
 
     def _submit(
-        self, function: Callable[[Context, Task], Result], tasks: dict[int, Task]
+        self, function: Callable[[Context, Task], Result], tasks: dict[int, Task], ends: list[float]
     ) -> Callable[[float], dict[int, Result]]:
-        """Returns a function that waits some seconds at most, and hands over the new results."""
+        """Returns a function that waits some seconds at most, and hands over the new results.
+
+        `ends` fills with the times at which workers finish a task.
+        """
         if self._pool is None:
             inline = ({index: function(self.context, task)} for index, task in tasks.items())
             return lambda seconds: next(inline) if seconds else {}
         futures = {self._pool.submit(_run, function, task): index for index, task in tasks.items()}
+        for future in futures:
+            future.add_done_callback(lambda _: ends.append(time.monotonic()))
         return lambda seconds: {futures.pop(f): f.result() for f in wait(futures, seconds).done}
 
 

@@ -1,13 +1,18 @@
 from dataclasses import replace
+from unittest import mock
 
 import pytest
 
 from grid_jax import Config, learn
+from launch.jobs.run_folder import stored_settings
 from reasoner import InputError
+from reasoner.hooks import Hooks
 from reasoner.kg import Dataset, evaluate
 from reasoner.kg.files import demo
+from reasoner.kg.files.user_rules import read_rules
 from reasoner.kg.rules.clauses import from_clause
 from reasoner.logic import parse_clauses
+from reasoner.runtime import storage
 
 WORLD = demo.generate()
 
@@ -15,9 +20,8 @@ WORLD = demo.generate()
 def test_the_model_recovers_the_planted_rules():
     # Three of the rules are about one sample in 30,000, so the default budget finds them by chance.
     rules = learn(WORLD, Config.for_dataset(WORLD, method="paper", samples=240_000))
-    found = {rule.rule: rule for rule in rules}
-    for clause in parse_clauses(demo.PLANTED):
-        assert found[from_clause(clause, WORLD.vocabulary)].origin == "diffusion"
+    planted = {from_clause(clause, WORLD.vocabulary) for clause in parse_clauses(demo.PLANTED)}
+    assert planted <= {each.rule for each in rules}
     assert evaluate(WORLD, rules)["tail"]["mrr"] > 0.9
 
 
@@ -27,33 +31,31 @@ def test_fitted_weights_put_the_planted_rules_first():
     for clause in parse_clauses(demo.PLANTED):
         planted = from_clause(clause, WORLD.vocabulary)
         best = max(rules.of(planted.relation), key=lambda rule: rule.weights[0])
-        assert (best.rule, best.origin) == (planted, "walk")
+        assert best.rule == planted
     assert evaluate(WORLD, rules)["tail"]["mrr"] > 0.95
 
 
-SMALL = Config(max_variables=5, width=16, layers=1, walks=2000, quality_labels=50, samples=2000)
-
-
-@pytest.mark.parametrize(
-    "config",
-    [
-        replace(SMALL, method="paper", pretrain_steps=150, reinforce_steps=2),
-        replace(SMALL, source="walks", rounds=2, candidates=200, queries=60, rivals=16),
-    ],
-    ids=["paper", "full"],
-)
-def test_neither_the_test_split_nor_the_workers_change_a_rule_or_a_weight(tmp_path, config):
+@pytest.mark.parametrize("method", ["paper", "full"])
+def test_neither_the_test_split_nor_the_workers_change_a_rule_or_a_weight(
+    tmp_path, method, request
+):
+    """Against a run with the real test facts and two workers."""
+    fixture = request.getfixturevalue("finished" if method == "full" else "finished_paper")
+    workdir = fixture[0] if method == "full" else fixture
+    config = stored_settings(Config, storage.read_json(workdir / "config.json")["settings"])
     decode = WORLD.vocabulary.decode
     test = [("aaa", "aaa", "ada_ash"), ("ada_ash", "friend_of", "zzz"), *decode(WORLD.test[::7])]
     other = Dataset.from_triples(decode(WORLD.train), decode(WORLD.valid), test)
     assert Config.for_dataset(other) == Config.for_dataset(WORLD)
+    assert (config.method, config.source) == (method, "both")
 
-    learn(WORLD, config, workers=1).save(tmp_path / "a/rules.jsonl")
-    learn(other, config, workers=2).save(tmp_path / "b/rules.jsonl")
+    rules = learn(other, config, workers=1)
+    rules.save(tmp_path / "rules.jsonl")
 
-    assert len((tmp_path / "a/rules.jsonl").read_text().splitlines()) > 10
-    for path in (tmp_path / "a").iterdir():
-        assert path.read_text() == (tmp_path / "b" / path.name).read_text()
+    assert len(rules) > 10
+    assert "diffusion" in {each.origin for each in rules}
+    for path in workdir.glob("rules.*"):
+        assert path.read_text() == (tmp_path / path.name).read_text()
 
 
 def test_a_rare_relation_is_weighed_by_confidence():
@@ -111,3 +113,47 @@ def test_a_graph_without_a_closed_walk_has_no_rules():
 def test_a_bad_setting_is_named(wrong):
     with pytest.raises(InputError, match=next(iter(wrong))):
         Config(**wrong)
+
+
+def test_settings_that_were_not_given_follow_the_method_and_the_graph():
+    assert (Config(seed=1).reward, Config(seed=1).noise) == ("gain", "marginal")
+    assert (Config(method="paper").reward, Config(noise="uniform").noise) == (
+        "geometric",
+        "uniform",
+    )
+    with mock.patch("grid_jax.full.learn") as method:
+        learn(WORLD, Config(seed=1))
+        learn(WORLD, replace(Config(walks=100_000), seed=2))
+        learn(WORLD, quick := Config.for_dataset(WORLD, "quick"))
+    assert [call.args[1] for call in method.call_args_list] == [
+        Config.for_dataset(WORLD, seed=1),
+        Config.for_dataset(WORLD, seed=2, walks=100_000),
+        quick,
+    ]
+
+
+def test_the_link_priors_can_be_turned_off():
+    """Every pair has one relation, as in Kinship, so a link speaks against another."""
+    pairs = [(a, b) for a in range(20) for b in range(20) if a != b]
+    dataset = Dataset.from_facts([(a, f"r{(a * a + 7 * b * a + b) % 3}", b) for a, b in pairs])
+
+    def priors(linked):
+        rules = learn(dataset, Config(source="walks", candidates=3, linked=linked), workers=1)
+        return set().union(*rules.priors.values())
+
+    assert priors(True) - priors(False) >= {"linked"}
+    assert priors(False).isdisjoint({"linked", "linked_back"})
+
+
+def test_rules_that_are_too_costly_are_counted(tmp_path, caplog):
+    facts = [(f"p{i}", "is_a", "person") for i in range(9000)]
+    dataset = Dataset.from_triples(facts + [(f"p{i}", "knows", f"p{i ^ 1}") for i in range(40)])
+    (tmp_path / "mine.pl").write_text("knows(X, Y) :- is_a(X, A), is_a(Y, A).")
+    imported, hooks = read_rules(tmp_path / "mine.pl", dataset.vocabulary), Hooks()
+    hooks.record = mock.Mock()
+    config = Config(source="walks", rounds=1, candidates=2, queries=20, rule_memory=1e5)
+    rules = learn(dataset, config, imported=imported, hooks=hooks, workers=1)
+    assert imported[0] not in {each.rule for each in rules}
+    stage, _, counts = hooks.record.call_args.args
+    assert (stage, counts["dropped"], counts["candidates"] >= 1) == ("too_costly", 1, True)
+    assert "1 rules are too costly to count" in caplog.text

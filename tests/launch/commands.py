@@ -13,11 +13,31 @@ SMALL_HORN = (
     "--num_queries=20 --triplets=2000 --epochs=8 --hard_interval=3 --scorer_steps=500"
     " --max_nodes=2000"
 ).split()
-SMALL = (  # for launch.grid
+_SMALL_MODEL = (
     "--max_variables=5 --width=16 --layers=1 --diffusion_steps=4 --walks=2000 --quality_labels=50"
-    " --pretrain_steps=200 --learning_rate=0.02 --reinforce_steps=6 --samples=3000"
-    " --tuning_steps=25 --rounds=2 --candidates=300 --queries=100 --rivals=16"
+    " --pretrain_steps=200 --learning_rate=0.02 --samples=3000"
 ).split()
+SMALL = [  # for launch.grid
+    *_SMALL_MODEL,
+    *"--tuning_steps=25 --rounds=2 --candidates=300 --queries=100 --rivals=16".split(),
+]
+SMALL_PAPER = [*_SMALL_MODEL, "--method=paper", "--reinforce_steps=6"]
+OWN_GRAPH = (
+    "--dataset=facts.tsv --source=walks --candidates=60 --rules=mine.pl --workers=1 --workdir=run"
+).split()
+
+ODD = '=O\'Neil, "Ñ"'
+MARKUP = "</script><img src=x>"
+
+
+def world(prefix):
+    """Everyone is a citizen where they were born, which the file omits for the first three."""
+    people = [ODD, "007", "Paris", *(f"{prefix}{i}" for i in range(97))]
+    rows = [(person, "born in", f"{prefix}_city{i % 20}") for i, person in enumerate(people)]
+    rows += [(f"{prefix}_city{i}", "is", f"{prefix}_land{i % 10}") for i in range(20)]
+    rows += [(p, "citizen", f"{prefix}_land{i % 10}") for i, p in enumerate(people) if i > 2]
+    rows += [(land, MARKUP, city) for city, relation, land in rows if relation == "is"]
+    return "".join("\t".join(row) + "\n" for row in rows)
 
 
 def start(command, *arguments, cwd=ROOT, devices=1):

@@ -2,6 +2,7 @@ import json
 import re
 import shutil
 import signal
+from collections import Counter
 
 import filelock
 import numpy as np
@@ -10,7 +11,16 @@ import pytest
 
 from launch.jobs.run_folder import saved_steps
 from reasoner.runtime import storage
-from tests.launch.commands import SMALL, contents, finish, kill_when, run, start, wait_for
+from tests.launch.commands import (
+    SMALL,
+    SMALL_PAPER,
+    contents,
+    finish,
+    kill_when,
+    run,
+    start,
+    wait_for,
+)
 
 
 def test_a_run_reports_metrics_rules_and_files(finished):
@@ -29,16 +39,16 @@ def test_a_run_reports_metrics_rules_and_files(finished):
     }
 
 
-def kill(workdir, pattern, *arguments, seconds=60, number=signal.SIGKILL):
+def kill(workdir, pattern, *arguments, seconds=60, number=signal.SIGKILL, flags=SMALL):
     job = start(
-        "grid", *SMALL, *arguments, f"--workdir={workdir}", f"--checkpoint_seconds={seconds}"
+        "grid", *flags, *arguments, f"--workdir={workdir}", f"--checkpoint_seconds={seconds}"
     )
     return kill_when(job, workdir / "checkpoints", pattern, number)
 
 
 def test_a_run_killed_in_each_stage_resumes_and_writes_the_same_rules(finished, tmp_path):
     kill(tmp_path, "parts/corpus-*", "--workers=1")
-    kill(tmp_path, "pretrain/[3-9]", seconds=0)
+    kill(tmp_path, "pretrain/[3-9]", "--workers=2", seconds=0)
     log = kill(tmp_path, "parts/weigh-1-*", "--workers=1", number=signal.SIGINT)
     assert re.search("pretrain: restored step [3-9]\n", log)
     assert log.endswith("interrupted by SIGINT; the same command carries on\n")
@@ -83,9 +93,9 @@ def test_the_papers_method_resumes_within_reinforce(finished_paper, tmp_path):
     (broken / "checkpoints").mkdir(parents=True)
     shutil.copy(whole / "config.json", broken)
     shutil.copytree(whole / "checkpoints/pretrain", broken / "checkpoints/pretrain")
-    kill(broken, "reinforce/[2-5]", "--method=paper", seconds=0)
+    kill(broken, "reinforce/[2-5]", seconds=0, flags=SMALL_PAPER)
 
-    _, log = run("grid", *SMALL, "--method=paper", f"--workdir={broken}")
+    _, log = run("grid", *SMALL_PAPER, f"--workdir={broken}")
 
     assert re.search("reinforce: restored step [2-5]\n", log)
     assert (broken / "rules.jsonl").read_bytes() == (whole / "rules.jsonl").read_bytes()
@@ -165,6 +175,7 @@ def test_a_folder_in_use_or_with_other_files_is_refused(tmp_path):
         ("--mode=eval --workdir=nowhere", "not a run folder"),
         ("--regenerate", "needs --mode=eval"),
         ("--step=3", "needs --mode=eval"),
+        ("--output=here", "needs --mode=eval"),
         ("--process_id=0", "needs --distributed"),
         ("--distributed --coordinator=127.0.0.1:9", "give all of"),
         ("--distributed --coordinator=127.0.0.1 --num_processes=1 --process_id=0", "HOST:PORT"),
@@ -175,3 +186,25 @@ def test_bad_flags_get_one_line_and_make_no_folder(tmp_path, arguments, cause):
     output, error = run("grid", *arguments.split(), status=2, cwd=tmp_path)
     assert cause in error
     assert (output, error.count("\n"), list(tmp_path.iterdir())) == ("", 1, [])
+
+
+def test_an_origin_is_the_source_that_offered_a_rule_first(finished):
+    """Round 1 offers only walks, so the model can be the origin only of what round 2 added."""
+    origins = Counter(r["origin"] for _, r in storage.read_json_lines(finished[0] / "rules.jsonl"))
+    rounds = [r for r in storage.read_log(finished[0] / "training.jsonl") if r["stage"] == "weigh"]
+    assert 0 < origins["diffusion"] <= rounds[1]["added"] < origins["walk"]
+
+
+def test_flags_without_an_effect_are_named(tmp_path):
+    (tmp_path / "thesis.tex").write_text("")  # The refusal comes after the warnings.
+    for flags, warning in [
+        ("--max_rules=3 --alpha=1 --score=quality --l1=1", "--max_rules, --score, --alpha have no"),
+        ("--method=paper --l1=1 --alpha=1", "--l1 has no effect under --method=paper"),
+        ("--source=walks --width=8 --walks=9", "--width has no effect where only walks"),
+        ("--seed=1 --seed=2", "--seed is repeated; only 2 counts"),
+    ]:
+        first, error = run("grid", *flags.split(), f"--workdir={tmp_path}", status=2)[
+            1
+        ].splitlines()
+        assert first.startswith(f"warning: {warning}")
+        assert "not a run's" in error

@@ -45,6 +45,10 @@ def test_a_killed_run_resumes_to_the_same_guide(finished, tmp_path):
     arguments = [*SMALL, f"--workdir={tmp_path}"]
     job = start("horn", *arguments, "--checkpoint_seconds=0")
     kill_when(job, tmp_path, "checkpoints/encoder/[45]")
+    assert {path.name for path in tmp_path.glob("*/parts/*")} == {
+        "examples-0.npz",
+        "triplets-0.npz",
+    }
     metrics = json.loads(run("horn", *arguments, "--format=jsonl")[0])
     assert metrics["resumed_from"]["stage"] == "encoder"
     resumed, whole = (storage.read_arrays(path / "guide.npz") for path in (tmp_path, finished[0]))

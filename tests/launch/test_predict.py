@@ -17,10 +17,8 @@ from reasoner.kg.rules.clauses import from_clause
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.weighting import Weight, Weighting
 from reasoner.logic import parse_clauses
-from tests.launch.commands import run
+from tests.launch.commands import MARKUP, ODD, run, world
 
-ODD = '=O\'Neil, "Ñ"'
-MARKUP = "</script><img src=x>"
 USE = """
 search.value = "<img";
 search.dispatchEvent(new Event("input"));
@@ -29,29 +27,6 @@ const rows = [...document.querySelectorAll("#rules tbody tr")].map(row => [
   row.cells[1].textContent, +row.cells[5].textContent, row.querySelectorAll("path").length]);
 document.title = JSON.stringify([document.images.length, rows]);
 """
-
-
-def world(prefix):
-    """Everyone is a citizen where they were born, which the file omits for the first three."""
-    people = [ODD, "007", "Paris", *(f"{prefix}{i}" for i in range(97))]
-    rows = [(person, "born in", f"{prefix}_city{i % 20}") for i, person in enumerate(people)]
-    rows += [(f"{prefix}_city{i}", "is", f"{prefix}_land{i % 10}") for i in range(20)]
-    rows += [(p, "citizen", f"{prefix}_land{i % 10}") for i, p in enumerate(people) if i > 2]
-    rows += [(land, MARKUP, city) for city, relation, land in rows if relation == "is"]
-    return "".join("\t".join(row) + "\n" for row in rows)
-
-
-@pytest.fixture(scope="module")
-def home(tmp_path_factory):
-    home = tmp_path_factory.mktemp("home")
-    (home / "facts.tsv").write_text(world("p"), encoding="utf-8")
-    (home / "mine.pl").write_text(
-        "citizen(X, Y) :- is(Y, X).\ncitizen(X, p_land0) :- 'born in'(X, p_city0).\n"
-        "citizen(X, Y) :- 'born in'(X, p_city3), is(p_city3, Y)."
-    )
-    flags = ["--source=walks", "--candidates=60", "--rules=mine.pl", "--workers=1", "--workdir=run"]
-    run("grid", "--dataset=facts.tsv", *flags, cwd=home)
-    return home
 
 
 def predict(home, *arguments, status=0):
@@ -237,3 +212,18 @@ def test_the_report_searches_sorts_and_draws_rules_and_keeps_names_as_text(home)
     assert len(rows) > 1
     assert all(MARKUP in rule and arrows >= 2 for rule, _, arrows in rows)
     assert [support for _, support, _ in rows] == sorted((s for _, s, _ in rows), reverse=True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "warning"),
+    [
+        (
+            "--export=anyburl --top_k=1 --format=tsv",
+            "--top_k, --format have no effect with --export",
+        ),
+        ("--missing=1 --include_known", "--include_known has no effect with --missing"),
+        ("--missing=1 --graph=nowhere --graph=facts.tsv", "--graph is repeated; only 'facts.tsv'"),
+    ],
+)
+def test_a_flag_without_an_effect_is_named(home, arguments, warning):
+    assert warning in run("predict", "--workdir=run", *arguments.split(), cwd=home)[1]

@@ -101,6 +101,7 @@ def test_the_stopped_run_resumes_and_loses_nothing(release, copy):
     _, log = run(*COMMANDS["full"], f"--workdir={folder}")
 
     assert "pretrain: restored step 105" in log
+    assert "corpus: another release stored 15 of its tasks, which are done again" in log
     assert kept.items() <= contents(folder).items()
     assert (folder / "training.jsonl").read_text().startswith(curves)
     assert metrics(folder)["standard"]["mrr"] > metrics(release / "full")["standard"]["mrr"] - 0.03
@@ -113,3 +114,14 @@ def test_a_finished_runs_command_is_repeated_without_a_rewrite(copy, name):
     output, _ = run(*COMMANDS[name], f"--workdir={folder}", "--format=jsonl")
     assert json.loads(output) | {"format_version": 1} == metrics(folder)
     assert contents(folder) == before
+
+
+def test_lost_parts_are_noticed_without_a_manifest(copy):
+    folder, query = copy("full"), "--query=attends(leo_larch, X)"
+    for name, warning in [("rules.jsonl", "9 of 1,812 lines"), ("rules.priors.jsonl", "9 of 15")]:
+        whole = (folder / name).read_bytes()
+        (folder / name).write_bytes(b"".join(whole.splitlines(keepends=True)[:9]))
+        assert warning in run("predict", f"--workdir={folder}", query)[1]
+        (folder / name).write_bytes(whole)
+    (folder / "rules.priors.jsonl").unlink()
+    assert "priors.jsonl: is missing" in run("predict", f"--workdir={folder}", query, status=2)[1]

@@ -17,6 +17,7 @@ from reasoner.kg.data.graph import Graph
 from reasoner.kg.data.vocabulary import Triple, Vocabulary
 from reasoner.logic.terms import DIFFERENT, EQUAL
 from reasoner.runtime import storage
+from reasoner.runtime.run_record import verify
 
 Rows = Iterable[Iterable[str | int]]  # triples as a caller has them
 
@@ -131,7 +132,10 @@ class Dataset:
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        arrays = storage.read_arrays(Path(path))
+        verify(path := Path(path))
+        arrays = storage.read_arrays(path)
+        if not arrays.keys() >= {"names", "train", "valid", "test"}:
+            raise InputError(f"{path}: is not a graph")
         entities, relations = storage.unpack_json(arrays["names"])
         vocabulary = Vocabulary(tuple(entities), tuple(relations))
         return cls(

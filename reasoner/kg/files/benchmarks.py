@@ -7,10 +7,12 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from reasoner.errors import InputError
+from reasoner.errors import NO_ROOM, InputError, writing_to
 from reasoner.runtime.storage import replacing
 
 SPLIT_FILES = ("train.txt", "valid.txt", "test.txt")
+
+_RETRIES = 2  # after one second, and after two more
 
 _log = logging.getLogger(__name__)
 
@@ -83,19 +85,24 @@ def download(benchmark: Benchmark, folder: Path) -> None:
     pooch.get_logger().setLevel(logging.WARNING)
     contents: dict[str, bytes] = {}
     try:
-        with tempfile.TemporaryDirectory() as scratch:
-            for name, checksum in benchmark.checksums.items():
-                url = benchmark.url + name
-                _log.info("downloading %s", url)
-                path = pooch.retrieve(url, checksum, name, scratch, progressbar=sys.stderr.isatty())
-                contents |= _unpack(Path(path))
+        with tempfile.TemporaryDirectory() as scratch, writing_to(scratch):
+            site = pooch.create(
+                scratch, benchmark.url, registry=benchmark.checksums, retry_if_failed=_RETRIES
+            )
+            for name in benchmark.checksums:
+                _log.info("downloading %s", benchmark.url + name)
+                contents |= _unpack(Path(site.fetch(name, progressbar=sys.stderr.isatty())))
         # A folder with train.txt counts as present, so that file comes last.
         for name in sorted(benchmark.files, key="train.txt".__eq__):
             if not (folder / name).exists():
                 with replacing(folder / name) as file:
                     file.write(contents[name])
     except (OSError, ValueError) as error:
+        if getattr(error, "errno", None) in NO_ROOM:
+            raise
         cause = "wrong checksum" if type(error) is ValueError else type(error).__name__
+        if (response := getattr(error, "response", None)) is not None:
+            cause = f"HTTP {response.status_code} {response.reason}"
         urls = ", ".join(benchmark.url + name for name in benchmark.checksums)
         raise InputError(
             f"{folder}: the download failed ({cause}); put {', '.join(benchmark.files)} in this"

@@ -36,6 +36,8 @@ def read_triples(path: Path, columns: Sequence[str] | None = None) -> list[Tripl
             names decides, and without one the order is head, relation, tail.
     """
     if is_rdf(path):
+        if columns:
+            _log.warning("warning: %s: --columns has no effect on RDF", path)
         return read_rdf(path)
     return [triple for _, triple in numbered_triples(path, columns)]
 

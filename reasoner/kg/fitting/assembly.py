@@ -1,7 +1,8 @@
 """From fitted coefficients to the rules that a user gets, with their counts and origins."""
 
+import logging
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from reasoner.kg.rules.rule import BRANCHED, Rule
 from reasoner.kg.rules.rule_set import WeightedRule
 from reasoner.kg.rules.trait_rule import AnyRule, TraitRule
 from reasoner.kg.rules.weighting import Weight, Weighting
+from reasoner.runtime.parts import storable
 from reasoner.runtime.workers import Workers
 
 _RARE_RULES = 20  # kept for a relation with too few facts to fit weights to
@@ -29,31 +31,48 @@ _DIGITS = 4
 
 Priors = dict[int, dict[str, float]]  # weights by label and name
 
+_log = logging.getLogger(__name__)
+
+
+@storable
+class Assembled(NamedTuple):
+    rules: list[WeightedRule]
+    priors: Priors
+    passed_over: int  # candidates of a rare relation that were too costly to count
+    dropped: int  # rules with a weight, or imported ones, that were too costly to count
+
 
 def assemble(
     workers: Workers[TrainingData],
     kept: list[Coefficients],
     offered: list[dict[AnyRule, str]],
     config: FitSettings,
-) -> tuple[list[WeightedRule], Priors]:
+) -> Assembled:
     """The rules that have a weight or were imported, by relation and by falling confidence."""
     tasks = [(r, [kept[label_of(r, v)] for v in (X, Y)], each) for r, each in enumerate(offered)]
     loads = workers.context.graph.sizes * [1 + sum(map(len, ends)) for _, ends, _ in tasks]
     parts = workers.run_stage("count", partial(_assemble, config), tasks, list(loads))
-    priors = {label: weights for _, own in parts for label, weights in own.items() if weights}
-    return [rule for rules, _ in parts for rule in rules], priors
+    if dropped := sum(part.dropped for part in parts):
+        _log.warning("warning: %d rules are too costly to count, and are dropped", dropped)
+    return Assembled(
+        [rule for part in parts for rule in part.rules],
+        {label: weights for part in parts for label, weights in part.priors.items() if weights},
+        sum(part.passed_over for part in parts),
+        dropped,
+    )
 
 
 def _assemble(
     config: FitSettings,
     data: TrainingData,
     task: tuple[int, list[Coefficients], dict[AnyRule, str]],
-) -> tuple[list[WeightedRule], Priors]:
-    (relation, kept, origins), grounder = task, data.grounder
+) -> Assembled:
+    (relation, kept, origins), grounder, passed_over = task, data.grounder, 0
     if not data.graph.sizes[relation]:
         ends = [Weighting()] * 2
     elif data.sizes[relation] < config.min_facts:
-        ends = [_by_confidence(grounder, origins, config)] * 2
+        both, passed_over = _by_confidence(grounder, origins, config)
+        ends = [both] * 2
     else:
         constants = constant_rules(grounder, relation, config.constant_rules)
         ends = [weighting(label_of(relation, v), kept[v], constants) for v in (X, Y)]
@@ -79,14 +98,16 @@ def _assemble(
     ]
     found.sort(key=lambda each: (each.origin == "constant", -SCORES["confidence"](each.counts)))
     priors = ({name: round(w, _DIGITS) for name, w in end.priors.items()} for end in ends)
-    return found, dict(enumerate(priors, label_of(relation)))
+    by_label = dict(enumerate(priors, label_of(relation)))
+    return Assembled(found, by_label, passed_over, len(counted) - len(found))
 
 
 def _by_confidence(
     grounder: Grounder, origins: dict[AnyRule, str], config: FitSettings
-) -> Weighting:
+) -> tuple[Weighting, int]:
     """On so few facts, any branch raises a rule's confidence by chance, so none is taken."""
     plain = [r for r, origin in origins.items() if r.shape not in BRANCHED or origin == "imported"]
-    best = best_counted(grounder, (r for r in plain if isinstance(r, Rule)), _RARE_RULES, config)
+    joining = (rule for rule in plain if isinstance(rule, Rule))
+    best, too_costly = best_counted(grounder, joining, _RARE_RULES, config)
     weights = {rule: Weight(_RARE_SCALE * SCORES["confidence"](best[rule])) for rule in best}
-    return Weighting(weights, priors=_RARE_PRIORS)
+    return Weighting(weights, priors=_RARE_PRIORS), too_costly

@@ -56,6 +56,7 @@ class Features:
         self.by_term: dict[Term, tuple[Feature, Feature]] = {}
         self.work: dict[Term, float] = {}  # to ground a rule for one query
         self.profiles: dict[Term, Profile] = {}  # of rules
+        self.over_budget: set[Term] = set()  # for some query
         self._partial: set[Term] = set()  # grounded on only the first rows
         likely = (graph.adjacency(inverse(queries.label)).degree + 0.1)[negatives.entities]
         likely *= np.exp(negatives.offsets)
@@ -76,7 +77,9 @@ class Features:
         for path, rule in plans(rules, queries.label):
             found, spent = [_NOWHERE], 0.0
             for rows, block, work in frontier.sweep(path):
-                if block is not None and block.size:
+                if block is None:
+                    self.over_budget.add(rule)
+                elif block.size:
                     found.append(self._look_up(rows, block))
                 spent += work
                 if spent > max_work / 2:

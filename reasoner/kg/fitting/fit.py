@@ -29,8 +29,8 @@ _ATOMS, _WORK = 5, 3000
 _MAX_WORK = 1e5
 _GROUNDINGS_L2 = 0.3  # against the penalty on firing
 _PRIOR_L2 = 0.1
-# In favour, these would take the place of a rule of one atom, which says which link counts.
-_ONLY_AGAINST = ("linked", "linked_back")
+# These only count against. In favour they'd take the place of a rule that names the link.
+_LINK_PRIORS = ("linked", "linked_back")
 
 
 class Fit:
@@ -50,6 +50,8 @@ class Fit:
         self._negatives = draw_negatives(data, queries, so_far, config.rivals, rng)
         self._offsets = self._negatives.offsets[: queries.fitted]
         self._features = features = Features(data.grounder, queries, self._negatives, config.budget)
+        self._priors = [name for name in PRIORS if config.linked or name not in _LINK_PRIORS]
+        features.forget(PRIORS.keys() - self._priors)
         features.add_rules(so_far.rules)
         features.add_trait_rules([term for term in coefficients if isinstance(term, TraitRule)])
         for found in constants:
@@ -80,10 +82,16 @@ class Fit:
         self._admit()
         return first, before - self._loss()
 
+    def too_costly(self, rules: Sequence[AnyRule]) -> list[AnyRule]:
+        """Those of the offered `rules` that had no fair chance to join."""
+        work, over = self._features.work, self._features.over_budget
+        left = (rule for rule in rules if rule not in self.coefficients)
+        return [rule for rule in left if rule in over or work.get(rule, 0) >= _MAX_WORK]
+
     def refit(self, entrants: Sequence[Term] = (), strength: float = 1) -> Coefficients:
         """Fits the kept terms and `entrants`, and drops those that get no weight."""
         self._l1 = strength * self._config.l1
-        terms = list(dict.fromkeys([*PRIORS, *self.coefficients, *entrants]))
+        terms = list(dict.fromkeys([*self._priors, *self.coefficients, *entrants]))
         start = np.array([self.coefficients.get(term, (0, 0)) for term in terms], float).ravel()
         weights = regression.fit(self._fitted(terms), self._offsets, self._penalty(terms), start)
         pairs = zip(terms, weights.reshape(-1, 2).tolist(), strict=True)
@@ -165,5 +173,5 @@ class Fit:
             return l1, l1 * lever, l2 / rarity**2, l2 * _GROUNDINGS_L2 * lever**2
 
         table = np.array([of(term) for term in terms], float).reshape(-1, 4)
-        signs = np.array([isinstance(term, Family) - (term in _ONLY_AGAINST) for term in terms])
+        signs = np.array([isinstance(term, Family) - (term in _LINK_PRIORS) for term in terms])
         return Penalty(table[:, :2].ravel(), table[:, 2:].ravel(), signs.repeat(2))

@@ -9,6 +9,7 @@ from functools import partial
 
 import numpy as np
 
+from reasoner.hooks import Hooks
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.data.graph import oriented
 from reasoner.kg.data.labels import label_of
@@ -18,6 +19,7 @@ from reasoner.kg.mining.scores import SCORES
 from reasoner.kg.mining.screening import Candidates, best_counted
 from reasoner.kg.mining.training_data import TrainingData
 from reasoner.kg.prediction.ranking import rank
+from reasoner.kg.prediction.scoring import Scorer
 from reasoner.kg.rules.matrices import Samples, by_relation, decode
 from reasoner.kg.rules.rule_set import WeightedRule
 from reasoner.kg.rules.weighting import Weight, Weighting
@@ -29,13 +31,15 @@ _PRIOR_QUERIES = 20  # what the whole graph's figures count for in a relation's 
 
 
 def fuse(
-    workers: Workers[TrainingData], samples: Sequence[Samples], config: FusionSettings
+    workers: Workers[TrainingData], samples: Sequence[Samples], config: FusionSettings, hooks: Hooks
 ) -> list[WeightedRule]:
     """The sampled rules that are kept, by relation and then by falling weight."""
     dataset = workers.context.dataset
     each = by_relation(samples, dataset.graph.num_relations)
     tasks, loads = list(enumerate(each)), list(map(len, each))
-    candidates = workers.run_stage("count", partial(_count, config), tasks, loads)
+    parts = workers.run_stage("count", partial(_count, config), tasks, loads)
+    candidates = [found for found, _ in parts]
+    hooks.record("too_costly", 1, {"candidates": sum(n for _, n in parts), "dropped": 0})
 
     sizes = np.array([len(_queries(dataset, r)) for r in range(len(candidates))])
     loads = list(np.minimum(sizes, _MAX_QUERIES) * list(map(len, candidates)))
@@ -55,10 +59,13 @@ def fuse(
     return rules
 
 
-def _count(config: FusionSettings, data: TrainingData, task: tuple[int, np.ndarray]) -> Candidates:
+def _count(
+    config: FusionSettings, data: TrainingData, task: tuple[int, np.ndarray]
+) -> tuple[Candidates, int]:
     relation, bodies = task
     decoded = {decode(relation, body, config.max_atoms) for body in np.unique(bodies, axis=0)}
-    return best_counted(data.grounder, filter(None, decoded), config.max_rules, config)
+    rules = (rule for rule in decoded if rule and (config.graph_like or rule.shape == "linear"))
+    return best_counted(data.grounder, rules, config.max_rules, config)
 
 
 def _weights(candidates: Candidates, config: FusionSettings) -> np.ndarray:
@@ -97,5 +104,5 @@ def _validate(
         Weighting({rule: Weight(w) for rule, w in zip(candidates, weights, strict=True) if w})
         for weights in _weights(candidates, config).tolist()
     ]
-    ranks = rank(grounder, dataset.known, label_of(relation), queries, weightings)
+    ranks = rank(Scorer(grounder, label_of(relation), weightings), dataset.known, queries)
     return (1 / ranks.mean(axis=2)).sum(axis=1) / max(len(queries), 1)

@@ -26,6 +26,7 @@ class Weighed(NamedTuple):
     kept: Coefficients
     gains: np.ndarray  # of each offered rule
     progress: float  # the fall in the loss of a query
+    too_costly: list[AnyRule]
 
 
 def start_round(
@@ -51,7 +52,7 @@ def _weigh(
     label, kept, rules = task
     rng = np.random.default_rng([config.seed, label, number])
     queries = draw_queries(data, label, config.queries, 0, rng)
-    gains, progress = dict.fromkeys(rules, 0.0), 0.0
+    gains, progress, too_costly = dict.fromkeys(rules, 0.0), 0.0, []
     if len(queries) and data.sizes[relation_of(label)] >= config.min_facts and (rules or not kept):
         if not kept:
             few = draw_queries(data, label, _FIRST_QUERIES, 0, rng)
@@ -60,5 +61,5 @@ def _weigh(
             kept = first.coefficients
         fit = Fit(data, queries, kept, config, rng)
         later, progress = fit.offer(rules)
-        gains, kept = gains | later, fit.coefficients
-    return Weighed(kept, np.array(list(gains.values())), progress)
+        gains, kept, too_costly = gains | later, fit.coefficients, fit.too_costly(rules)
+    return Weighed(kept, np.array(list(gains.values())), progress, too_costly)

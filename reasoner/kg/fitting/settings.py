@@ -15,6 +15,7 @@ class FitSettings(MiningSettings):
     rivals: int = setting(64, "Negative samples for each of those facts.", low=4)
     min_facts: int = setting(10, "Facts below which confidences stand in for weights.")
     min_gain: float = setting(1.5, "Nats of loss that a rule must save to join.")
+    linked: bool = setting(True, "Learn whether other facts link the ends of a missing fact.")
     l1: float = setting(2.0, "Penalty on a weight's size, before validation.", low=1e-6)
     l2: float = setting(6.0, "Penalty on half its square, as a multiple of l1.", low=1e-6)
     constant_rules: float = setting(2.0, "Rules with constants for each fact, at most.")

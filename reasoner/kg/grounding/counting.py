@@ -12,6 +12,8 @@ from reasoner.kg.rules.counts import Counts
 from reasoner.kg.rules.rule import Rule
 
 FOLDS = 5
+UNSUPPORTED = Counts(0, 0, 0, 0, 0)
+
 _MAX_SKIPPED = 4
 _PROBES = 16
 
@@ -37,8 +39,8 @@ def count(
 ) -> Counts | None:
     """Counts a rule exactly if the budget and `max_rows` allow, and from sampled rows if not.
 
-    Returns None if the held-out support is below `min_support`, or if more than a few rows are
-    each over the budget by themselves.
+    Returns UNSUPPORTED if the held-out support is below `min_support`, and None if the rule is too
+    costly: more than a few rows are each over the budget by themselves.
     """
     path = plan(rule.body)
     facts, others = _subjects(grounder, rule.relation, _first_label(path))
@@ -52,7 +54,7 @@ def count(
     if rule.is_recursive and supported.sum() * scale >= min_support:
         held_out = _held_out(grounder, rule.relation, path, facts, supported, budget)
     if held_out.sum() * scale < min_support:
-        return None
+        return UNSUPPORTED
 
     unknown = _predictions(grounder, path, others[:max_rows], budget)
     if unknown is None:

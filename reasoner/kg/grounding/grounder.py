@@ -43,17 +43,22 @@ Batch = tuple[slice, Block | None, float]
 
 
 class Grounder:
-    """Grounds rules on a graph, and keeps what it derives for the next rule."""
+    """Grounds rules on a graph, and keeps what it derives for the next rule.
 
-    def __init__(self, graph: Graph, cache: Cache | None = None) -> None:
-        self.graph, self.cache = graph, cache or Cache(_CACHE_BYTES)
+    `memory` bounds one intermediate result in scoring, which has no budget of its own.
+    """
+
+    def __init__(
+        self, graph: Graph, memory: float = Budget.memory, cache: Cache | None = None
+    ) -> None:
+        self.graph, self.memory, self.cache = graph, memory, cache or Cache(_CACHE_BYTES)
 
     @cached_property
     def traits(self) -> Traits:
         return Traits(self.graph)
 
     def without_fold(self, relation: int, fold: int, count: int) -> "Grounder":
-        return Grounder(self.graph.without_fold(relation, fold, count), self.cache)
+        return Grounder(self.graph.without_fold(relation, fold, count), self.memory, self.cache)
 
     def sweep(self, path: Path, entities: np.ndarray, budget: Budget) -> Iterator[Batch]:
         """`Frontier.sweep`, for a single path."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import islice
 
-from reasoner.kg.grounding.counting import count, is_affordable
+from reasoner.kg.grounding.counting import UNSUPPORTED, count, is_affordable
 from reasoner.kg.grounding.grounder import Grounder
 from reasoner.kg.mining.scores import SCORES
 from reasoner.kg.mining.settings import MiningSettings
@@ -14,16 +14,17 @@ Candidates = dict[Rule, Counts]
 
 
 def screen(grounder: Grounder, rule: Rule, config: MiningSettings) -> Counts | None:
-    """A first, cheap count. None if the rule has too little held-out support."""
+    """A first, cheap `count`."""
     budget, rows = config.screen_budget, config.screen_rows
     return count(grounder, rule, budget, max_rows=rows, min_support=config.min_support)
 
 
 def best_counted(
     grounder: Grounder, rules: Iterable[Rule], number: int, config: MiningSettings
-) -> Candidates:
-    """At most `number` of a relation's rules."""
-    screened = _distinct((rule, screen(grounder, rule, config)) for rule in sorted(rules))
+) -> tuple[Candidates, int]:
+    """At most `number` of a relation's rules, and how many were too costly to count."""
+    first = {rule: screen(grounder, rule, config) for rule in sorted(rules)}
+    screened = _distinct(first.items())
 
     def in_full(rule: Rule) -> Counts | None:
         if not is_affordable(grounder, rule, config.budget):
@@ -32,14 +33,15 @@ def best_counted(
             return screened[rule]
         return count(grounder, rule, config.budget, min_support=config.min_support)
 
-    return _distinct((rule, in_full(rule)) for rule in _best(screened, number))
+    best = {rule: in_full(rule) for rule in _best(screened, number)}
+    return _distinct(best.items()), [*first.values(), *best.values()].count(None)
 
 
 def _distinct(counted: Iterable[tuple[Rule, Counts | None]]) -> Candidates:
     """Of rules that make the same predictions, the shortest: a sum would count them twice."""
     shortest: dict[Counts, Rule] = {}
     for rule, counts in sorted(counted, key=lambda pair: (len(pair[0].body), pair[0])):
-        if counts is not None:
+        if counts is not None and counts != UNSUPPORTED:
             shortest.setdefault(counts, rule)
     return {rule: counts for counts, rule in shortest.items()}
 

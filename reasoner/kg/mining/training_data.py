@@ -8,7 +8,7 @@ from scipy import sparse
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.data.graph import Graph
 from reasoner.kg.data.labels import Y, label_of
-from reasoner.kg.grounding.grounder import Grounder
+from reasoner.kg.grounding.grounder import Budget, Grounder
 from reasoner.kg.mining.walks import Edges
 
 _RARE_LINKS = 0.1  # of the share that training facts lead one to expect
@@ -18,10 +18,12 @@ _EXPECTED_LINKS = 20  # validation facts, before their absence is believed
 class TrainingData:
     """With `unlinked_only`, rules should explain only facts whose ends no other fact links."""
 
-    def __init__(self, dataset: Dataset, unlinked_only: bool = False) -> None:
+    def __init__(
+        self, dataset: Dataset, unlinked_only: bool = False, memory: float = Budget.memory
+    ) -> None:
         self.dataset, self._unlinked_only = dataset.for_learning(), unlinked_only
         self.graph = self.dataset.graph
-        self.grounder = Grounder(self.graph)
+        self.grounder = Grounder(self.graph, memory)
 
     def examples(self, relation: int) -> np.ndarray:
         """[N, 2] the relation's training facts that rules should explain."""

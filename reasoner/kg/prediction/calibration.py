@@ -16,7 +16,7 @@ from reasoner.hooks import Hooks
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.data.graph import Graph, oriented
 from reasoner.kg.data.labels import relation_of
-from reasoner.kg.grounding.grounder import Grounder
+from reasoner.kg.grounding.grounder import Budget, Grounder
 from reasoner.kg.prediction.noisy_or import confident_rules, noisy_or_of_all
 from reasoner.kg.prediction.scoring import LAST, Scorer
 from reasoner.kg.rules.rule import Rule
@@ -24,6 +24,7 @@ from reasoner.kg.rules.rule_set import RuleSet
 from reasoner.kg.rules.weighting import Weighting
 from reasoner.runtime import storage
 from reasoner.runtime.parts import storable
+from reasoner.runtime.run_record import verify
 from reasoner.runtime.workers import Workers
 
 # As `calibration.json` names them. Its "promise" is the anchor's `noisy_or`.
@@ -43,19 +44,12 @@ class Shortlist(NamedTuple):
     features: np.ndarray  # [Q, K, F]
 
 
-def shortlist(
-    grounder: Grounder,
-    label: int,
-    weighting: Weighting,
-    anchors: np.ndarray,
-    noisy_ors: np.ndarray,
-    size: int,
-) -> Shortlist:
+def shortlist(scorer: Scorer, anchors: np.ndarray, noisy_ors: np.ndarray, size: int) -> Shortlist:
     """`noisy_ors` has the `noisy_or` of each anchor."""
-    graph = grounder.graph
+    graph, label = scorer.graph, scorer.label
     size = min(size, graph.num_entities)
     parts = [(np.zeros((0, size), int), np.zeros((0, size)), np.zeros((0, size, len(FEATURES))))]
-    for rows, (scores,) in Scorer(grounder, label, [weighting]).runs(anchors):
+    for rows, (scores,) in scorer.runs(anchors):
         scores[graph.adjacency(label).matrix[anchors[rows]].nonzero()] = LAST
         best = np.stack([row.argpartition(-size)[-size:] for row in scores])
         own = np.take_along_axis(scores, best, axis=1)
@@ -99,8 +93,9 @@ class Calibration:
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
+        verify(path := Path(path))
         try:
-            tables = storage.read_json(Path(path))["relations"].items()
+            tables = storage.read_json(path)["relations"].items()
             return cls({name: np.array(t, float).reshape(2, len(FEATURES)) for name, t in tables})
         except InputError:
             raise
@@ -109,10 +104,17 @@ class Calibration:
 
 
 def calibrate(
-    dataset: Dataset, rules: RuleSet, *, hooks: Hooks | None = None, workers: int | None = None
+    dataset: Dataset,
+    rules: RuleSet,
+    *,
+    hooks: Hooks | None = None,
+    workers: int | None = None,
+    rule_memory: float = Budget.memory,
 ) -> Calibration:
     """Empty if there are too few validation facts. Of the test facts, only their number is used."""
     seen = dataset.for_learning()
+    if rules.vocabulary != dataset.vocabulary:
+        rules = rules.suited_to(seen.vocabulary)
     sizes = np.bincount(seen.valid[:, 1], minlength=seen.graph.num_relations).repeat(2)
     quotas = (_ANCHORS * sizes / max(sizes.sum(), 1)).clip(_MIN_ANCHORS, 2 * sizes + _MIN_ANCHORS)
     labels = [
@@ -122,7 +124,7 @@ def calibrate(
         (label, rules.weighting(label), confident_rules(rules, label), int(quotas[label]))
         for label in labels
     ]
-    with Workers((seen, Grounder(seen.graph)), workers, hooks) as pool:
+    with Workers((seen, Grounder(seen.graph, rule_memory)), workers, hooks) as pool:
         parts = pool.run_stage("calibrate", _examples, tasks, list(quotas[labels]))
     if sum(part.found.sum() for part in parts) < _MIN_FOUND:
         return Calibration({})
@@ -157,7 +159,7 @@ def _examples(
     shares = np.where(asked, 1 / max(asked.sum(), 1), appeal / (appeal.sum() or 1))
     rates = (quota * shares).clip(max=1)
     anchors = np.flatnonzero(rng.random(len(rates)) < rates)
-    best = shortlist(grounder, label, weighting, anchors, noisy_ors[anchors], _CANDIDATES)
+    best = shortlist(Scorer(grounder, label, [weighting]), anchors, noisy_ors[anchors], _CANDIDATES)
     rows, places = np.nonzero(best.scores > LAST)
     known = dataset.known.adjacency(label).weights(anchors[rows], best.entities[rows, places])
     return Examples(best.features[rows, places], known > 0, 1 / rates[anchors[rows]])

@@ -1,7 +1,7 @@
 """The three evaluations of a rule set on test facts."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,12 +9,14 @@ from reasoner.hooks import Hooks
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.data.graph import oriented
 from reasoner.kg.data.labels import X, Y, label_of
-from reasoner.kg.grounding.grounder import Grounder
-from reasoner.kg.prediction.calibration import Calibration
+from reasoner.kg.grounding.grounder import Budget, Grounder
 from reasoner.kg.prediction.predictor import Predictor
 from reasoner.kg.prediction.ranking import rank
+from reasoner.kg.prediction.scoring import Scorer
+from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet
 from reasoner.kg.rules.weighting import Weighting
+from reasoner.runtime.parts import storable
 from reasoner.runtime.workers import Workers
 
 Metrics = dict[str, float | None]
@@ -22,17 +24,36 @@ Metrics = dict[str, float | None]
 _TOPS = (10, 100, 1000)
 
 
+@storable
+class Ranked(NamedTuple):
+    """The test queries of one label."""
+
+    ranks: np.ndarray  # [N, 2] the best and the worst
+    skipped_rules: list[Rule]  # over the budget for some query
+    affected_queries: int
+
+
 def evaluate(
-    dataset: Dataset, rules: RuleSet, *, hooks: Hooks | None = None, workers: int | None = None
+    dataset: Dataset,
+    rules: RuleSet,
+    *,
+    hooks: Hooks | None = None,
+    workers: int | None = None,
+    rule_memory: float = Budget.memory,
 ) -> dict[str, Any]:
     """Ranks every test fact, with rules grounded on training facts and all splits filtered.
+
+    Rules that were learned on another graph are applied by their names.
 
     Returns:
         `mrr`, `hits@1`, `hits@3`, `hits@10` and `queries` under each of `standard` (head and tail
         queries, ties at their mean rank), `tail` (tail queries only) and `paper` (tail queries,
         ties at their best rank, as in GRiD). `by_relation` has the `standard` figures by name.
+        `too_costly` counts the rules that were `skipped` for some query, and those `queries`.
     """
-    parts = rank_test_facts(dataset, rules.weighting, hooks or Hooks(), workers)
+    weighting = rules.suited_to(dataset.vocabulary).weighting
+    ranked = rank_test_facts(dataset, weighting, hooks or Hooks(), workers, rule_memory)
+    parts = [each.ranks for each in ranked]
     tails, heads = (np.concatenate([np.zeros((0, 2)), *parts[end::2]]) for end in (0, 1))
     return {
         "standard": summarise(np.concatenate([tails, heads]).mean(axis=1)),
@@ -44,24 +65,30 @@ def evaluate(
                 np.unique(dataset.test[:, 1]), parts[::2], parts[1::2], strict=True
             )
         },
+        "too_costly": {
+            "skipped": len({rule for each in ranked for rule in each.skipped_rules}),
+            "queries": sum(each.affected_queries for each in ranked),
+        },
     }
 
 
 def rank_test_facts(
-    dataset: Dataset, weighting: Callable[[int], Weighting], hooks: Hooks, workers: int | None
-) -> list[np.ndarray]:
-    """[N, 2] best and worst ranks: of the tails, then the heads, of each relation with tests."""
+    dataset: Dataset,
+    weighting: Callable[[int], Weighting],
+    hooks: Hooks,
+    workers: int | None,
+    memory: float = Budget.memory,
+) -> list[Ranked]:
+    """The tails, then the heads, of each relation with tests."""
     relations, sizes = np.unique(dataset.test[:, 1], return_counts=True)
     labels = [label_of(relation, given) for relation in relations.tolist() for given in (X, Y)]
     tasks = [(label, weighting(label)) for label in labels]
     loads = sizes.repeat(2) * [len(task[1].rules) + 1 for task in tasks]
-    with Workers((dataset, Grounder(dataset.graph)), workers, hooks) as pool:
+    with Workers((dataset, Grounder(dataset.graph, memory)), workers, hooks) as pool:
         return pool.run_stage("evaluate", _rank_label, tasks, loads.tolist())
 
 
-def top_precision(
-    dataset: Dataset, rules: RuleSet, calibration: Calibration, hooks: Hooks
-) -> list[Metrics]:
+def top_precision(dataset: Dataset, predictor: Predictor, hooks: Hooks) -> list[Metrics]:
     """How many of the likeliest missing facts, other than validation facts, are test facts.
 
     `precision` is a lower bound, since a fact may be true and in no split. `expected` is what the
@@ -70,7 +97,7 @@ def top_precision(
     if not len(dataset.test):
         return []
     with hooks.stage("missing", 1):
-        found = Predictor(dataset.train, rules, calibration).missing(2 * _TOPS[-1])
+        found = predictor.missing(2 * _TOPS[-1])
     valid, test = (set(dataset.vocabulary.decode(split)) for split in (dataset.valid, dataset.test))
     found = [each for each in found if each.fact not in valid]
     hits = np.array([each.fact in test for each in found])
@@ -97,6 +124,9 @@ def summarise(ranks: np.ndarray) -> Metrics:
     return means | {"queries": len(ranks)}
 
 
-def _rank_label(context: tuple[Dataset, Grounder], task: tuple[int, Weighting]) -> np.ndarray:
+def _rank_label(context: tuple[Dataset, Grounder], task: tuple[int, Weighting]) -> Ranked:
     (dataset, grounder), (label, weighting) = context, task
-    return rank(grounder, dataset.known, label, oriented(dataset.test, label), [weighting])[0]
+    scorer, queries = Scorer(grounder, label, [weighting]), oriented(dataset.test, label)
+    (ranks,) = rank(scorer, dataset.known, queries)
+    affected = np.isin(queries[:, 0], list(set().union(*scorer.skipped.values())))
+    return Ranked(ranks, list(scorer.skipped), int(affected.sum()))

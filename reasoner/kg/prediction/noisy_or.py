@@ -13,7 +13,7 @@ from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet
 
 _RULES = 8
-_BUDGET = Budget(work=1e7)
+_WORK = 1e7
 
 
 def confident_rules(rules: RuleSet, label: int) -> dict[Rule, float]:
@@ -53,10 +53,12 @@ def noisy_or_of_all(grounder: Grounder, label: int, rules: dict[Rule, float]) ->
     def firings() -> Iterator[Firing]:
         for rule in rules:
             spent = 0.0
-            for rows, block, work in grounder.sweep(plan(rule.body, start), anchors, _BUDGET):
+            for rows, block, work in grounder.sweep(
+                plan(rule.body, start), anchors, Budget(_WORK, grounder.memory)
+            ):
                 if block is not None and block.size:
                     yield rule, rows, block
-                if (spent := spent + work) > _BUDGET.work:
+                if (spent := spent + work) > _WORK:
                     break
 
     return noisy_or(graph, label, rules, anchors, firings())

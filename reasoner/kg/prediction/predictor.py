@@ -1,5 +1,6 @@
 """Answers with their evidence, and the most likely missing facts."""
 
+import logging
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
@@ -9,7 +10,7 @@ from reasoner.errors import InputError
 from reasoner.kg.data.graph import Graph
 from reasoner.kg.data.labels import X, Y, given_variable, label_of, orient, relation_of
 from reasoner.kg.data.vocabulary import Triple
-from reasoner.kg.grounding.grounder import Grounder
+from reasoner.kg.grounding.grounder import Budget, Grounder
 from reasoner.kg.prediction.calibration import Calibration, logistic_features, shortlist
 from reasoner.kg.prediction.explanation import Explainer, Reason
 from reasoner.kg.prediction.noisy_or import confident_rules, noisy_or, noisy_or_of_all
@@ -21,6 +22,8 @@ from reasoner.kg.rules.rule_set import RuleSet
 _ANCHORS = 3000  # scored at least, in a search for missing facts
 _CANDIDATES = 20  # of each
 _ROUNDING = 1e-4  # of a score, in float32
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -36,11 +39,16 @@ class Predictor:
     """Applies rules to facts, [N, 3], that are numbered by the rules' vocabulary."""
 
     def __init__(
-        self, facts: np.ndarray, rules: RuleSet, calibration: Calibration | None = None
+        self,
+        facts: np.ndarray,
+        rules: RuleSet,
+        calibration: Calibration | None = None,
+        *,
+        rule_memory: float = Budget.memory,
     ) -> None:
         self._names, self._rules = rules.vocabulary, rules
         self._graph = Graph(facts, len(self._names.entities), len(self._names.relations))
-        self._grounder = Grounder(self._graph)
+        self._grounder = Grounder(self._graph, rule_memory)
         self._calibration = calibration or Calibration({})
         self._labels: dict[int, tuple[Scorer, Explainer, dict[Rule, float]]] = {}
 
@@ -76,8 +84,11 @@ class Predictor:
         predictor, label = self, label_of(ids[1])
         known = ids[2] in self._graph.adjacency(label).neighbours(ids[0])
         if known:
-            facts = self._graph.facts
-            predictor = Predictor(facts[(facts != ids).any(axis=1)], self._rules, self._calibration)
+            others, memory = (
+                self._graph.facts[(self._graph.facts != ids).any(axis=1)],
+                self._grounder.memory,
+            )
+            predictor = Predictor(others, self._rules, self._calibration, rule_memory=memory)
         (found,) = predictor._predict(label, ids[0], ids[2], 1, False, reasons)
         return replace(found, known=known)
 
@@ -98,11 +109,13 @@ class Predictor:
         )
         chosen = np.zeros(noisy_ors.shape, bool)
         chosen.T.flat[np.argsort(-noisy_ors.T.ravel(), kind="stable")[:wanted]] = True
-        found = [
-            each
-            for index, (label, kept) in enumerate(zip(labels, chosen, strict=True))
-            for each in self._missing(label, anchors[index, kept], noisy_ors[index, kept], number)
-        ]
+        found, skipped = [], 0
+        for label, own, ors, kept in zip(labels, anchors, noisy_ors, chosen, strict=True):
+            if kept.any():
+                scorer = Scorer(self._grounder, label, [self._rules.weighting(label)])
+                found += self._missing(scorer, own[kept], ors[kept], number)
+                skipped += len(scorer.skipped)
+        _warn_of_skipped(skipped, "some heads")
         return [prediction for _, prediction in sorted(found, key=lambda pair: -pair[0])[:number]]
 
     def explain(self, prediction: Prediction, *, reasons: int = 5) -> Prediction:
@@ -116,13 +129,11 @@ class Predictor:
         return anchors, noisy_ors[anchors]
 
     def _missing(
-        self, label: int, anchors: np.ndarray, noisy_ors: np.ndarray, number: int
+        self, scorer: Scorer, anchors: np.ndarray, noisy_ors: np.ndarray, number: int
     ) -> list[tuple[float, Prediction]]:
         """Each after its merit: its probability, or a stand-in where there is no calibration."""
-        if not len(anchors):
-            return []
-        weighting = self._rules.weighting(label)
-        best = shortlist(self._grounder, label, weighting, anchors, noisy_ors, _CANDIDATES)
+        label, (weighting,) = scorer.label, scorer.weightings
+        best = shortlist(scorer, anchors, noisy_ors, _CANDIDATES)
         calibrated = self._probabilities(label, best.features)
         merits = (
             np.exp(best.features[..., 1]) * noisy_ors[:, None] if calibrated is None else calibrated
@@ -160,7 +171,9 @@ class Predictor:
             scorer = Scorer(self._grounder, label, [explainer.weighting])
             self._labels[label] = scorer, explainer, confident_rules(self._rules, label)
         (scorer, explainer, confident), anchors = self._labels[label], np.array([anchor])
+        scorer.skipped.clear()
         firings = list(scorer.ground(anchors))
+        _warn_of_skipped(len(scorer.skipped), self._names.entities[anchor])
         scores = scorer.add_up(anchors, firings)[0, 0]
         new, known = scores.copy(), self._graph.adjacency(label).neighbours(anchor)
         new[known] = LAST
@@ -194,6 +207,13 @@ class Predictor:
     def _fact(self, label: int, anchor: int, answer: int) -> Triple:
         head, tail = orient(label, self._names.entities[anchor], self._names.entities[answer])
         return head, self._names.relations[relation_of(label)], tail
+
+
+def _warn_of_skipped(rules: int, where: str) -> None:
+    if rules:
+        _log.warning(
+            "warning: %d rules are too costly to apply to %s, and are skipped", rules, where
+        )
 
 
 def _best(scores: np.ndarray, number: int) -> np.ndarray:

@@ -1,38 +1,26 @@
 """Ranks the true answers among all candidates (GRiD, Algorithm 1)."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from reasoner.kg.data.graph import Graph
-from reasoner.kg.grounding.grounder import Grounder
 from reasoner.kg.prediction.scoring import Scorer
-from reasoner.kg.rules.weighting import Weighting
 
 
-def rank(
-    grounder: Grounder,
-    known: Graph,
-    label: int,
-    queries: np.ndarray,
-    weightings: Sequence[Weighting],
-) -> np.ndarray:
-    """Filtered ranks under each of W weightings.
+def rank(scorer: Scorer, known: Graph, queries: np.ndarray) -> np.ndarray:
+    """Filtered ranks under each of the scorer's W weightings.
 
     Args:
-        grounder: Has the facts on which rules are grounded.
         known: The facts that are filtered out. It includes the queries.
-        label: The relation and the direction that is asked.
         queries: [N, 2] the given entity and the true answer.
 
     Returns:
         [W, N, 2] the best and the worst rank among the candidates tied with the answer.
     """
-    ranks = np.zeros((len(weightings), len(queries), 2), np.int64)
+    ranks = np.zeros((len(scorer.weightings), len(queries), 2), np.int64)
     anchors, anchor_of = np.unique(queries[:, 0], return_inverse=True)
-    for rows, each in Scorer(grounder, label, weightings).runs(anchors):
+    for rows, each in scorer.runs(anchors):
         asked = np.flatnonzero((anchor_of >= rows.start) & (anchor_of < rows.stop))
-        filtered = known.adjacency(label).matrix[anchors[rows]].nonzero()
+        filtered = known.adjacency(scorer.label).matrix[anchors[rows]].nonzero()
         for index, scores in enumerate(each):
             ranks[index, asked] = places(
                 scores, anchor_of[asked] - rows.start, queries[asked, 1], filtered

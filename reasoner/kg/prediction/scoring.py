@@ -18,8 +18,7 @@ from reasoner.kg.rules.weighting import Weight, Weighting
 
 LAST = float(np.finfo(np.float32).min)  # the score of a candidate that is ruled out
 
-_MAX_CELLS = 2**25  # scores held at once, whatever the size of the graph
-_BUDGET = Budget()
+_CELL_BYTES = 8  # A score is summed in two layouts.
 
 Firing = tuple[Rule, slice, Block]  # a rule's groundings from some rows
 
@@ -28,14 +27,15 @@ class Scorer:
     """Scores every candidate of one label under W weightings. A rule is grounded once for all."""
 
     def __init__(self, grounder: Grounder, label: int, weightings: Sequence[Weighting]) -> None:
-        self._grounder, self._graph = grounder, grounder.graph
-        self._label, self._weightings = label, weightings
+        self._grounder, self.graph = grounder, grounder.graph
+        self.label, self.weightings = label, weightings
         self._paths = plans({rule for each in weightings for rule in each.rules}, label)
         self._traits = [
             _TraitScores(grounder.traits, label, each.trait_rules) if each.trait_rules else None
             for each in weightings
         ]
-        self._has_loops = self._graph.adjacency(label).matrix.diagonal().any()
+        self.skipped: dict[Rule, set[int]] = {}  # the anchors for which a rule was over the budget
+        self._has_loops = self.graph.adjacency(label).matrix.diagonal().any()
 
     def runs(
         self, anchors: np.ndarray, hidden: Hidden | None = None
@@ -44,29 +44,32 @@ class Scorer:
 
         `hidden` applies to the rules that join the anchor to the candidate.
         """
-        size = max(1, _MAX_CELLS // (self._graph.num_entities * len(self._weightings)))
+        row_bytes = _CELL_BYTES * self.graph.num_entities * len(self.weightings)
+        size = max(1, int(self._grounder.memory // row_bytes))
         for start in range(0, len(anchors), size):
             run = slice(start, min(start + size, len(anchors)))
             yield run, self.add_up(anchors[run], self.ground(anchors[run], hidden and hidden[run]))
 
     def ground(self, anchors: np.ndarray, hidden: Hidden | None = None) -> Iterator[Firing]:
-        frontier = Frontier(self._grounder, anchors, _BUDGET, hidden)
+        frontier = Frontier(self._grounder, anchors, Budget(memory=self._grounder.memory), hidden)
         for path, rule in self._paths:
             for rows, block, _ in frontier.sweep(path):
-                if block is not None and block.size:
+                if block is None:
+                    self.skipped.setdefault(rule, set()).add(int(anchors[rows.start]))
+                elif block.size:
                     yield rule, rows, block
 
     def add_up(self, anchors: np.ndarray, firings: Iterable[Firing]) -> np.ndarray:
         """[W, Q, E]."""
-        tally = _Tally(len(self._weightings), len(anchors), self._graph.num_entities)
+        tally = _Tally(len(self.weightings), len(anchors), self.graph.num_entities)
         for rule, rows, block in firings:
-            tally.add(rows, block, [weighting.rules.get(rule) for weighting in self._weightings])
+            tally.add(rows, block, [weighting.rules.get(rule) for weighting in self.weightings])
         scores = tally.total()
-        for weighting, traits, part in zip(self._weightings, self._traits, scores, strict=True):
+        for weighting, traits, part in zip(self.weightings, self._traits, scores, strict=True):
             if traits:
                 traits.add_to(part, anchors)
             if weighting.priors:
-                add_priors(part, self._graph, self._label, anchors, weighting.priors)
+                add_priors(part, self.graph, self.label, anchors, weighting.priors)
         if not self._has_loops:
             # Plain Datalog makes everyone their own sibling; no training fact does.
             scores[:, np.arange(len(anchors)), anchors] = LAST

@@ -1,5 +1,6 @@
 """Weighted rules and priors, and their files."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -19,8 +20,11 @@ from reasoner.logic.names import quote
 from reasoner.logic.parser import parse_clause
 from reasoner.runtime import storage
 from reasoner.runtime.parts import storable
+from reasoner.runtime.run_record import find_fault, verify, warn_once
 
 _ENDS = ("tail", "head")
+
+_log = logging.getLogger(__name__)
 
 
 @storable
@@ -46,7 +50,7 @@ class RuleSet:
     ) -> None:
         """`priors` has weights by name for each label: `2 * relation`, plus 1 for a head query."""
         self.vocabulary = vocabulary
-        self._priors = dict(priors or {})
+        self.priors = dict(priors or {})
         self._by_relation: dict[int, list[WeightedRule]] = defaultdict(list)
         for rule in rules:
             self._by_relation[rule.rule.relation].append(rule)
@@ -61,7 +65,7 @@ class RuleSet:
         return self._by_relation.get(relation, [])
 
     def weighting(self, label: int) -> Weighting:
-        found, end = Weighting(priors=self._priors.get(label, {})), given_variable(label)
+        found, end = Weighting(priors=self.priors.get(label, {})), given_variable(label)
         for each in self.of(relation_of(label)):
             weight = Weight(each.weights[end], each.grounding_weights[end])
             if any(weight):
@@ -84,16 +88,30 @@ class RuleSet:
                 rules.append(replace(each, rule=rule))
         priors = {
             label_of(vocabulary.relation_ids[name], given_variable(label)): weights
-            for label, weights in self._priors.items()
+            for label, weights in self.priors.items()
             if (name := self.vocabulary.relations[relation_of(label)]) in vocabulary.relation_ids
         }
         return RuleSet(vocabulary, rules, priors)
 
+    def suited_to(self, vocabulary: Vocabulary) -> "RuleSet":
+        """`for_vocabulary`, with a warning for the rules that are lost, or an error if all are."""
+        if vocabulary == self.vocabulary:
+            return self
+        usable = self.for_vocabulary(vocabulary)
+        if len(self) and not len(usable):
+            example = self.text(next(iter(self)))
+            raise InputError(f"every rule has a name that the graph lacks, such as {example}")
+        if lost := len(self) - len(usable):
+            _log.warning(
+                "warning: %d of %d rules have a name that the graph lacks", lost, len(self)
+            )
+        return usable
+
     def save(self, path: str | Path) -> None:
         """Writes `NAME.jsonl`, and any priors to `NAME.priors.jsonl` beside it."""
         path = Path(path)
-        if self._priors:
-            relations = sorted({relation_of(label) for label in self._priors})
+        if self.priors:
+            relations = sorted({relation_of(label) for label in self.priors})
             storage.write_json_lines(_priors_file(path), map(self._priors_record, relations))
         else:
             _priors_file(path).unlink(missing_ok=True)
@@ -103,8 +121,16 @@ class RuleSet:
     def load(
         cls, path: str | Path, vocabulary: Vocabulary, relations: Iterable[str] | None = None
     ) -> Self:
-        """Reads all rules, or to save time those of some `relations`."""
-        path = Path(path)
+        """Reads all rules, or to save time those of some `relations`.
+
+        In a run folder, a lost file is an InputError, and one that has changed gets a warning.
+        """
+        verify(path := Path(path))
+        lost = not _priors_file(path).exists() and find_fault(_priors_file(path))
+        if lost and find_fault(path):  # Edited rules may have been saved without priors.
+            warn_once(lost.message)
+        else:
+            verify(_priors_file(path))
         heads = ("",) if relations is None else tuple(f"{quote(name)}(" for name in relations)
         rules = [
             _parse(record, vocabulary, place)
@@ -119,7 +145,7 @@ class RuleSet:
 
     def _priors_record(self, relation: int) -> dict[str, Any]:
         ends = {
-            end: self._priors.get(label_of(relation, side), {}) for side, end in enumerate(_ENDS)
+            end: self.priors.get(label_of(relation, side), {}) for side, end in enumerate(_ENDS)
         }
         return {"relation": self.vocabulary.relations[relation], **ends}
 

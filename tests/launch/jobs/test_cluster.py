@@ -4,17 +4,19 @@ import json
 import os
 import shutil
 import signal
+from contextlib import nullcontext
 from unittest import mock
 
 import pytest
 
+from launch.cli.flags import Flags
 from launch.jobs import cluster
 from launch.jobs.run_folder import saved_steps
 from reasoner.runtime import storage
 from reasoner.runtime.team import Team
-from tests.launch.commands import SMALL, finish, run, start_team, wait_for
+from tests.launch.commands import SMALL, SMALL_PAPER, finish, run, start_team, wait_for
 
-ENDLESS = [*SMALL, "--source=generated", "--pretrain_steps=1000000"]
+ENDLESS = [*SMALL_PAPER, "--pretrain_steps=1000000"]
 
 
 def losses(workdir):
@@ -39,7 +41,7 @@ def test_two_processes_train_and_evaluate_as_one_does(finished, tmp_path):
 
 
 def test_a_signal_to_one_process_saves_a_run_that_other_devices_carry_on(tmp_path):
-    arguments = [*ENDLESS, "--method=paper", f"--workdir={tmp_path}"]
+    arguments = [*ENDLESS, f"--workdir={tmp_path}"]
     team = start_team("grid", arguments, arguments)
     wait_for(team[0], tmp_path, "training.jsonl")
     team[1].terminate()
@@ -90,3 +92,14 @@ def test_cores_are_shared_by_the_processes_of_a_host(processes, slurm, cores):
         mock.patch.dict(os.environ, SLURM_CPUS_PER_TASK=slurm),
     ):
         assert cluster.granted_cores(team) == cores
+
+
+@pytest.mark.parametrize(("arguments", "cached"), [([], True), (["--distributed"], False)])
+def test_only_a_lone_process_gets_a_compilation_cache_of_its_own(arguments, cached, monkeypatch):
+    monkeypatch.setattr(os, "environ", {})
+    monkeypatch.setattr(cluster, "_joined", lambda *_: nullcontext(Team()))
+    monkeypatch.setattr(cluster.signals, "catch", lambda: None)
+    cluster.define_flags(values := Flags())
+    values(["launch", *arguments])
+    with cluster.job_team(values):
+        assert ("JAX_COMPILATION_CACHE_DIR" in os.environ) == cached

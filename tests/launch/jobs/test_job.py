@@ -8,6 +8,7 @@ import pytest
 from launch.jobs.job import Job, Reader
 from reasoner import InputError, LimitError
 from reasoner.hooks import Snapshot
+from reasoner.runtime import storage
 from reasoner.runtime.team import Team
 
 LIKE = {"weights": jnp.zeros(3)}
@@ -97,5 +98,16 @@ def test_metrics_reach_tensorboard(tmp_path):
 
 def test_a_full_disk_under_tensorboard_is_an_error(tmp_path):
     pytest.importorskip("tensorboardX")
-    with Job(tmp_path, Team()) as job, room_for(1000), pytest.raises(OSError, match="too large"):
+    with (
+        Job(tmp_path, Team()) as job,
+        room_for(1000),
+        pytest.raises(OSError, match=r"large.*board"),
+    ):
         job.record("stage" * 100, 1, {"loss": 0.5, "reward": 0.5})  # Only the event repeats it.
+
+
+@pytest.mark.parametrize("write", [storage.write_json, storage.append_json_line])
+def test_a_full_disk_names_the_file(tmp_path, write):
+    with room_for(100), pytest.raises(OSError, match="too large") as caught:
+        write(tmp_path / "metrics.json", {"text": "x" * 200})
+    assert caught.value.filename == str(tmp_path / "metrics.json")

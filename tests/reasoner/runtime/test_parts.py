@@ -1,14 +1,16 @@
 from fractions import Fraction
+from unittest import mock
 
 import numpy as np
 import pytest
 
+from reasoner.hooks import Hooks
 from reasoner.kg.rules.counts import Counts
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import WeightedRule
 from reasoner.kg.rules.trait_rule import TraitRule
 from reasoner.runtime import storage
-from reasoner.runtime.parts import from_arrays, to_arrays
+from reasoner.runtime.parts import from_arrays, run_once, to_arrays
 
 
 def test_a_result_keeps_its_types_in_a_file(tmp_path):
@@ -28,3 +30,15 @@ def test_a_result_keeps_its_types_in_a_file(tmp_path):
 def test_only_marked_classes_are_stored():
     with pytest.raises(TypeError, match="not storable"):
         to_arrays([Fraction(1, 2)])
+
+
+def test_a_stage_of_one_task_is_run_again_only_under_another_key():
+    stored, task = {}, mock.Mock(side_effect=["first", "second"])
+    hooks = mock.Mock(wraps=Hooks(), team=Hooks.team)
+    hooks.save_part = lambda stage, index, arrays: stored.update({index: arrays})
+    hooks.load_parts = lambda stage, number: stored
+    assert [run_once(hooks, "stage", task, key) for key in (1, 1, 2)] == [
+        "first",
+        "first",
+        "second",
+    ]

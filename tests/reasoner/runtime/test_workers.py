@@ -1,5 +1,6 @@
 import os
 import time
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -69,3 +70,18 @@ def test_a_signal_keeps_what_was_finished_in_the_background():
     with pytest.raises(Interrupted):
         job()
     assert {index: from_arrays(part) for index, part in store.parts.items()} == {0: {"slept": 0}}
+
+
+def test_a_stage_in_the_background_is_timed_until_its_last_task_ends():
+    hooks = mock.Mock(wraps=Hooks(), team=Hooks.team)
+    with Workers(None, 2, hooks) as workers:
+        started = time.monotonic()
+        finish = workers.start_stage("stage", lambda *_: time.sleep(0.3), [0], [1])
+        while workers._pool._pending_work_items:
+            time.sleep(0.01)
+        ended = time.monotonic()
+        time.sleep(1)
+        finish()
+    ((stage, seconds),) = (call.args for call in hooks.add_seconds.call_args_list)
+    assert stage == "stage"
+    assert 0.3 <= seconds < ended - started + 0.9

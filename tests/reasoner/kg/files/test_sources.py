@@ -5,6 +5,7 @@ import tarfile
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from unittest import mock
 
 import pytest
 
@@ -25,6 +26,7 @@ def publish(tmp_path, monkeypatch):
     server = HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=site))
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr("pooch.core.time", mock.Mock())  # It would pause before each retry.
 
     def register(names, **wrong):
         sums = {name: hashlib.sha256((site / name).read_bytes()).hexdigest() for name in names}
@@ -63,6 +65,19 @@ def test_a_wrong_checksum_leaves_no_file(publish, tmp_path):
     with pytest.raises(InputError, match="wrong checksum"):
         load_dataset("toy", tmp_path / "data")
     assert not (tmp_path / "data").exists()
+
+
+def test_a_busy_server_is_tried_again_and_its_status_is_reported(publish, tmp_path, monkeypatch):
+    def refuse_or_serve(handler):
+        return handler.send_error(refusals.pop()) if refusals else serve(handler)
+
+    serve, refusals = SimpleHTTPRequestHandler.do_GET, [503] * 5
+    monkeypatch.setattr(SimpleHTTPRequestHandler, "do_GET", refuse_or_serve)
+    publish(["toy.tar.gz"])
+    with pytest.raises(InputError, match="HTTP 503 Service Unavailable"):
+        load_dataset("toy", tmp_path / "data")
+    assert len(refusals) == 2
+    assert len(load_dataset("toy", tmp_path / "data").train) == 1
 
 
 def test_offline_the_error_says_which_files_go_where(publish, tmp_path):

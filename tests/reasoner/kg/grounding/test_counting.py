@@ -5,7 +5,7 @@ import pytest
 from hypothesis import assume, given, settings
 
 from reasoner.kg import load_dataset
-from reasoner.kg.grounding.counting import FOLDS, count, is_affordable
+from reasoner.kg.grounding.counting import FOLDS, UNSUPPORTED, count, is_affordable
 from reasoner.kg.grounding.grounder import Budget, Grounder
 from reasoner.kg.rules.clauses import from_clause
 from reasoner.kg.rules.rule import Rule, make_rule
@@ -48,7 +48,7 @@ def test_a_rule_that_proves_facts_from_themselves_earns_nothing():
     counts = count(Grounder(graph), ZIGZAG, Budget())
     assert counts.quality == 1
     assert counts.held_out.quality == counts.held_out.confidence == 0
-    assert count(Grounder(graph), ZIGZAG, Budget(), min_support=1) is None
+    assert count(Grounder(graph), ZIGZAG, Budget(), min_support=1) == UNSUPPORTED
 
 
 def test_past_the_budget_counts_are_marked_estimates():

@@ -1,16 +1,31 @@
 import numpy as np
+import pytest
+from scipy.special import expit
 
 from reasoner.kg.prediction.calibration import FEATURES, Examples, _fit
 
+SHARE = 0.5  # of the missing facts are validation facts
+
+
+def law(bias):
+    return np.r_[bias, np.ones(len(FEATURES) - 1)]
+
+
+def examples(truth, size, thinning, rng):
+    """One wrong candidate in `thinning` stands for the others."""
+    features = np.c_[np.ones(size), rng.normal(size=(size, len(FEATURES) - 1))]
+    found = rng.random(size) < SHARE * expit(features @ truth)
+    kept = found | (rng.random(size) < 1 / thinning)
+    return Examples(features[kept], found[kept], np.where(found, 1.0, thinning)[kept])
+
+
+def test_each_labels_law_is_recovered_from_a_weighted_sample():
+    rng, laws = np.random.default_rng(0), np.array([law(-4), law(-2), law(0)])
+    general, corrections = _fit([examples(each, 60_000, 4, rng) for each in laws], SHARE)
+    assert general + corrections == pytest.approx(laws, abs=0.25)
+
 
 def test_a_thin_sample_of_wrong_candidates_does_not_make_a_label_depart():
-    """All labels follow one law, and one wrong candidate in 400 stands for the others."""
-    rng, truth, parts = np.random.default_rng(0), np.r_[-9.0, np.ones(len(FEATURES) - 1)], []
-    for _ in range(20):
-        features = np.c_[np.ones(20_000), rng.normal(size=(20_000, len(FEATURES) - 1))]
-        found = rng.random(len(features)) < 0.5 / (1 + np.exp(-features @ truth))
-        kept = found | (rng.random(len(features)) < 1 / 400)
-        weights = np.where(found, 1.0, 400)
-        parts.append(Examples(features[kept], found[kept], weights[kept]))
-    _, corrections = _fit(parts, 0.5)
+    rng = np.random.default_rng(0)
+    _, corrections = _fit([examples(law(-9), 20_000, 400, rng) for _ in range(20)], SHARE)
     assert abs(corrections).mean() < 0.4

@@ -5,14 +5,20 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
+from reasoner.errors import InputError
 from reasoner.kg import Dataset, RuleSet, evaluate
-from reasoner.kg.grounding.grounder import Grounder
+from reasoner.kg.grounding.grounder import Budget, Grounder
 from reasoner.kg.prediction import scoring
+from reasoner.kg.prediction.calibration import calibrate
+from reasoner.kg.prediction.predictor import Predictor
 from reasoner.kg.prediction.ranking import rank
+from reasoner.kg.prediction.scoring import Scorer
+from reasoner.kg.rules.clauses import from_clause
 from reasoner.kg.rules.counts import Counts
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import WeightedRule
 from reasoner.kg.rules.weighting import Weight, Weighting
+from reasoner.logic.parser import parse_clauses
 from tests.reasoner.kg.oracle import ENTITIES, bodies, fact_sets, graph_of, groundings
 
 
@@ -42,14 +48,9 @@ def test_ranks_match_algorithm_one_by_enumeration(train, test, rule_bodies, inve
     weighting = Weighting(
         {Rule(0, b): Weight(w) for b, w in zip(rule_bodies, weights, strict=True)}
     )
-    with mock.patch.object(scoring, "_MAX_CELLS", 3 * ENTITIES):
-        ranks = rank(
-            Grounder(graph_of(train)),
-            graph_of(train | test),
-            inverse,
-            np.array(queries),
-            [weighting],
-        )
+    scorer = Scorer(Grounder(graph_of(train)), inverse, [weighting])
+    with mock.patch.object(scoring, "_CELL_BYTES", Budget.memory // (3 * ENTITIES)):
+        ranks = rank(scorer, graph_of(train | test), np.array(queries))
     assert ranks[0].tolist() == expected
 
 
@@ -74,3 +75,30 @@ def test_the_papers_ties_give_no_rules_a_perfect_score(dataset):
     metrics = evaluate(dataset, RuleSet(dataset.vocabulary, []), workers=1)
     assert metrics["paper"]["mrr"] == 1
     assert metrics["tail"]["mrr"] == pytest.approx(0.45)
+
+
+def knows_implies_likes(dataset):
+    (clause,) = parse_clauses("likes(X, Y) :- knows(X, Y).")
+    rule = from_clause(clause, dataset.vocabulary)
+    return RuleSet(dataset.vocabulary, [WeightedRule(rule, Counts(1, 3, 3, 1, 1), "walk", (1, 1))])
+
+
+def test_rules_of_another_graph_are_applied_by_their_names_or_refused(dataset):
+    other = Dataset.from_triples([("x", relation, "y") for relation in ("about", "knows", "likes")])
+    own = evaluate(dataset, knows_implies_likes(dataset), workers=1)
+    assert evaluate(dataset, knows_implies_likes(other), workers=1) == own
+    strange = Dataset.from_triples([("x", "eats", "y")], [("y", "eats", "x")])
+    for measure in (evaluate, calibrate):
+        with pytest.raises(InputError, match="a name that the graph lacks"):
+            measure(strange, knows_implies_likes(other), workers=1)
+
+
+def test_a_rule_that_is_over_the_memory_for_a_query_is_skipped_and_counted(caplog):
+    train = [("hub", "knows", f"p{i}") for i in range(20_000)] + [("p0", "likes", "p1")]
+    dataset = Dataset.from_triples(train, test=[("hub", "likes", "p1"), ("p2", "likes", "p3")])
+    rules = knows_implies_likes(dataset)
+    assert evaluate(dataset, rules, workers=1)["too_costly"] == {"skipped": 0, "queries": 0}
+    tight = evaluate(dataset, rules, workers=1, rule_memory=1e5)
+    assert tight["too_costly"] == {"skipped": 1, "queries": 1}
+    assert Predictor(dataset.train, rules, rule_memory=1e5).answer("hub", "likes", None) == []
+    assert "1 rules are too costly to apply to hub" in caplog.text

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reasoner.kg.grounding.grounder import Grounder
+from reasoner.kg.grounding.grounder import Budget, Grounder
 from reasoner.kg.prediction import scoring
 from reasoner.kg.prediction.scoring import LAST
 from reasoner.kg.rules.rule import Rule
@@ -24,7 +24,7 @@ WEIGHTINGS = st.builds(
 @given(fact_sets(), st.lists(WEIGHTINGS, min_size=1, max_size=2), st.sampled_from([0, 1]))
 def test_a_score_is_the_sum_of_its_contributions(facts, weightings, inverse):
     anchors = np.array([2, 0, 2, 3, 1])
-    with mock.patch.object(scoring, "_MAX_CELLS", 6 * ENTITIES):
+    with mock.patch.object(scoring, "_CELL_BYTES", Budget.memory // (6 * ENTITIES)):
         runs = list(scoring.Scorer(Grounder(graph_of(facts)), inverse, weightings).runs(anchors))
     has_loops = any((e, 0, e) in facts for e in range(ENTITIES))
     expected = [

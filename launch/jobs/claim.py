@@ -1,0 +1,144 @@
+"""Takes a run folder for one job, and finds what that job has to make."""
+
+import logging
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import fields
+from itertools import chain, count
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import filelock
+
+from launch.jobs import monitor
+from launch.jobs.run_folder import check_same
+from reasoner.errors import InputError, LimitError
+from reasoner.runtime import storage
+from reasoner.runtime.run_record import (
+    MANIFEST,
+    find_fault,
+    read_config,
+    record,
+    unrecorded,
+    warn_once,
+)
+from reasoner.runtime.team import Team
+
+_LOCK = ".lock"
+_RECORDS = ("config.json", MANIFEST, "jobs.jsonl", "training.jsonl", _LOCK)
+_FOLDERS = ("checkpoints", "tensorboard", "profile")
+
+_log = logging.getLogger(__name__)
+
+
+class Files(NamedTuple):
+    """What a command writes into its run folder."""
+
+    inputs: tuple[str, ...]
+    learned: tuple[str, ...]  # made together; a run may have only the first
+    results: tuple[str, ...]  # which follow from the learned ones
+
+
+@contextmanager
+def claim(
+    workdir: Path, config: Mapping[str, Any], kind: type, files: Files, team: Team
+) -> Iterator[tuple[dict[str, Any], set[str]]]:
+    """Holds the folder, and yields the run's settings and the names of the files to make.
+
+    The folder must be new, or hold the run that `config` asks for. `kind` is the settings' class.
+    """
+    team.check_agreement({**config["data"], **config["settings"]})
+    with _claim(workdir, config, kind, files) if team.leads else nullcontext() as found:
+        settings, names = team.gather(found)[0]
+        yield settings, set(names)
+
+
+@contextmanager
+def _claim(
+    workdir: Path, config: Mapping[str, Any], kind: type, files: Files
+) -> Iterator[tuple[dict[str, Any], list[str]]]:
+    path, names = workdir / "config.json", list(chain(*files))
+    if path.exists() or (workdir / MANIFEST).exists():
+        settings = _settings(workdir, config, kind)
+        if not _to_make(workdir, files) and not unrecorded(workdir, names):
+            yield settings, []  # A finished run needs no lock, so its folder may be read-only.
+            return
+    elif workdir.is_dir() and any(workdir.glob("[!.]*")):
+        raise InputError(f"{workdir}: holds files that are not a run's. Choose another --workdir")
+    made = [folder for folder in (workdir, *workdir.parents) if not folder.exists()]
+    workdir.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = filelock.FileLock(workdir / _LOCK).acquire(blocking=False)
+    except filelock.Timeout:
+        raise InputError(f"{workdir}: another job is writing to this folder") from None
+    with lock:
+        if is_new := not path.exists():
+            storage.write_json(path, {**config, "versions": monitor.versions()})
+        settings, wanted = _settings(workdir, config, kind), _to_make(workdir, files)
+        for leftover in [*workdir.glob(".*.partial"), *workdir.glob("checkpoints/**/.*.partial")]:
+            leftover.unlink()
+        if find_fault(
+            workdir / files.learned[0]
+        ):  # Finished tasks may be of the rules as they were.
+            for part in chain(*map(workdir.glob, ["*/parts/calibrate-*", "*/parts/evaluate-*"])):
+                part.unlink()
+        _set_aside(workdir, wanted)
+        record(workdir, *wanted, *unrecorded(workdir, names))
+        try:
+            yield settings, wanted
+        except (InputError, LimitError) as error:
+            # Past a limit, a job with a checkpoint may go on with more memory or disk.
+            hopeless = isinstance(error, InputError) or not (workdir / "checkpoints").exists()
+            if is_new and hopeless and not (workdir / files.learned[0]).exists():
+                _give_up(workdir, files, made)
+            raise
+
+
+def _settings(workdir: Path, config: Mapping[str, Any], kind: type) -> dict[str, Any]:
+    """The run's own, unless it is another run. Defaults may have changed since it began."""
+    stored = read_config(workdir, config["command"])
+    check_same(workdir, stored["data"], config["data"])  # Other data changes the budgets too.
+    fixed = {field.name: field.default for field in fields(kind) if not field.metadata["scaled"]}
+    settings, wanted = fixed | stored["settings"], config["settings"]
+    # Where a run does not list the flags that it was given, only its scaled settings may differ.
+    given = {"effort", "max_nodes", *config["given"], *stored.get("given", fixed)}
+    check_same(workdir, settings, {name: wanted[name] for name in wanted if name in given})
+    if kept := [f"{n}={settings[n]}" for n in wanted if settings.get(n, wanted[n]) != wanted[n]]:
+        warn_once(f"{workdir}: keeps the settings that it began with: {', '.join(kept)}")
+    return settings
+
+
+def _to_make(workdir: Path, files: Files) -> list[str]:
+    """A file that may have been edited on purpose is left as it is, with a warning."""
+    lost = set()
+    for name in chain(*files):
+        if fault := find_fault(workdir / name):
+            warn_once(f"{fault.cause}; it is made again" if fault.lost else fault.message)
+        absent = not (workdir / name).exists() and name not in files.learned[1:]
+        if absent or (fault and fault.lost):
+            lost.add(name)
+    if lost.intersection(files.learned):
+        lost.update(files.learned, files.results)
+    return [name for name in chain(*files) if name in lost]
+
+
+def _set_aside(workdir: Path, names: list[str]) -> None:
+    """Whatever is left of the files that are made again is kept."""
+    if left := [name for name in names if (workdir / name).exists()]:
+        folder = next(f for n in count(1) if not (f := workdir / "replaced" / str(n)).exists())
+        folder.mkdir(parents=True)
+        for name in reversed(left):  # The metrics go first: they say that the run is finished.
+            (workdir / name).rename(folder / name)
+        _log.info("moved %s to %s", ", ".join(left), folder)
+
+
+def _give_up(workdir: Path, files: Files, made: list[Path]) -> None:
+    """Leaves the folder as this job found it."""
+    for name in _FOLDERS:
+        shutil.rmtree(workdir / name, ignore_errors=True)
+    for name in (*files.inputs, *_RECORDS):
+        (workdir / name).unlink(missing_ok=True)
+    with suppress(OSError):
+        for folder in made:
+            folder.rmdir()
