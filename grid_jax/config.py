@@ -1,7 +1,8 @@
 """Every hyperparameter, and how the budgets follow from a graph's size."""
 
 import inspect
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -11,14 +12,7 @@ from grid_jax.training.settings import ReinforceSettings, TrainingSettings
 from reasoner.errors import InputError
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.fitting.settings import FitSettings, FusionSettings
-from reasoner.runtime.settings import (
-    check_settings,
-    chosen,
-    closed,
-    effort_factor,
-    left_open,
-    setting,
-)
+from reasoner.runtime.settings import effort_factor, setting
 
 _BY_METHOD: dict[str, dict[str, Any]] = {
     "full": {"noise": "marginal", "kind_width": 32, "reward": "gain", "quality_labels": 0},
@@ -28,7 +22,10 @@ _BY_METHOD: dict[str, dict[str, Any]] = {
 
 @dataclass(frozen=True, kw_only=True)
 class Config(ReinforceSettings, FitSettings, FusionSettings):
-    """All groups of settings in one. Those that are not given follow the method and the graph."""
+    """All groups of settings in one. Those that are not given follow the method and the graph.
+
+    Until `for_dataset` or `learn` has seen a graph, a budget that was not given has a placeholder.
+    """
 
     method: str = setting("full", "Which rules and weights to use.", choices=("full", "paper"))
 
@@ -38,20 +35,20 @@ class Config(ReinforceSettings, FitSettings, FusionSettings):
     rounds: int = setting(2, "Rounds of proposing and weighing rules.", low=1, scaled=True)
     candidates: int = setting(10_000, "Rules offered in a round, in all.", low=1, scaled=True)
 
-    def __post_init__(self) -> None:
-        check_settings(self)
-        given = chosen(vars(self))
-        for name, value in _BY_METHOD[self.method].items():
-            object.__setattr__(self, name, given.get(name, left_open(value)))
+    def __post_init__(self, _placeholders: dict[str, Any] | None) -> None:
+        super().__post_init__(_placeholders)
         if self.method == "paper" and self.reward == "gain":
             raise InputError("reward gain needs fitted weights, and so method full")
         if self.width % 4:
             raise InputError(f"width must be a multiple of 4, not {self.width}")
 
+    def _defaults(self) -> Mapping[str, Any]:
+        return _BY_METHOD[self.method]
+
     @classmethod
     def for_dataset(cls, dataset: Dataset, effort: str = "standard", **overrides: Any) -> Self:
         """Budgets for the training facts' size and density. `overrides` sets any field."""
-        train, factor, overrides = dataset.train, effort_factor(effort), chosen(overrides)
+        train, factor = dataset.train, effort_factor(effort)
         # About 40 for demo, 60 for UMLS and 400 for FB15k-237.
         relations = len(np.unique(train[:, 1]))
         size = max(10.0, float(len(train) * relations) ** (1 / 3))
@@ -70,7 +67,7 @@ class Config(ReinforceSettings, FitSettings, FusionSettings):
             length = overrides.get("max_walk_length", budgets["max_walk_length"])
             candidates = round(factor**0.5 * size * min(200, 20 * relations**0.75))
             budgets |= {
-                "max_variables": min(length + 2, cls.max_variables),
+                "max_variables": min(length + 2, int(cls.max_variables)),
                 "walks": 12 * candidates,
                 "quality_labels": 0,
                 "pretrain_steps": round(10 * scale),
@@ -80,7 +77,7 @@ class Config(ReinforceSettings, FitSettings, FusionSettings):
                 "rounds": 4 if factor > 1 else 2,
                 "queries": round(factor * max(2000, 600_000 / size)),
             }
-        return closed(cls(**budgets | overrides))
+        return cls(**asdict(cls(**budgets | overrides)))  # with no setting left open
 
     @property
     def training_stages(self) -> list[str]:
@@ -109,8 +106,6 @@ def idle_settings(config: Config) -> dict[str, list[str]]:
         idle["in a single round"] = ["tuning_steps"]
     if not config.quality_labels:
         idle["without --quality_labels"] = ["quality_weight"]
-    if config.reward == "gain":
-        idle["on relations with --min_facts facts or more"] = ["min_support", "screen_rows"]
     return idle
 
 

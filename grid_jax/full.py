@@ -20,9 +20,9 @@ from reasoner.hooks import Hooks
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.data.labels import relation_of
 from reasoner.kg.fitting.assembly import assemble
+from reasoner.kg.fitting.coefficients import Coefficients
 from reasoner.kg.fitting.final_fit import final_fit
 from reasoner.kg.fitting.rounds import Weighed, start_round
-from reasoner.kg.fitting.terms import Coefficients
 from reasoner.kg.mining.corpus import Corpus, build_corpus
 from reasoner.kg.mining.sampled import sampled_rules
 from reasoner.kg.mining.supply import Source, Supply
@@ -33,8 +33,8 @@ from reasoner.kg.rules.rule_set import RuleSet
 from reasoner.kg.rules.trait_rule import AnyRule
 from reasoner.runtime.workers import Workers
 
-_MOST = 4  # times the mean quota, for one relation
-_BY_SIZE = 0.25  # of the candidates go by a relation's size, whatever it gained
+_MAX_QUOTA = 4  # times the mean quota, for one relation
+_SHARE_BY_SIZE = 0.25  # of the candidates go by a relation's size, whatever it gained
 
 
 def learn(
@@ -42,13 +42,13 @@ def learn(
     config: Config,
     imported: Sequence[AnyRule],
     hooks: Hooks,
-    count: int | None,
+    cores: int | None,
     frozen: bool = False,
 ) -> RuleSet:
     """A `frozen` model is taken from the latest checkpoint, and trained no further."""
     data = TrainingData(dataset, config.linked and links_are_rare(dataset), config.rule_memory)
     relations, supply = range(data.graph.num_relations), Supply(data.graph, imported)
-    with Workers(data, count, hooks) as workers:
+    with Workers(data, cores, hooks) as workers:
         generator = _Generator(workers, config, hooks, frozen)
         walks: dict[str, Source] = {}
         if config.source != "generated":
@@ -62,7 +62,9 @@ def learn(
             sources = walks
             if config.source == "generated" or (config.source == "both" and number > 1):
                 sources = generator.source(number, shares, gains) | walks
-            quotas = np.minimum(shares, _MOST / np.count_nonzero(data.shares)) * config.candidates
+            quotas = (
+                np.minimum(shares, _MAX_QUOTA / np.count_nonzero(data.shares)) * config.candidates
+            )
             offered = supply.take(np.ceil(quotas), sources)
             finish = start_round(workers, number, kept, offered, config)
             if config.source == "both" and config.rounds > 1:
@@ -146,7 +148,11 @@ def _next_shares(data: TrainingData, shares: np.ndarray, results: list[Weighed])
     """[R] each relation's part of the next round, mostly by the root of what it gained."""
     gained = (data.sizes.repeat(2) * [each.progress for each in results]).reshape(-1, 2).sum(axis=1)
     roots = np.sqrt(gained.clip(0))
-    return _BY_SIZE * data.shares + (1 - _BY_SIZE) * roots / roots.sum() if roots.any() else shares
+    return (
+        _SHARE_BY_SIZE * data.shares + (1 - _SHARE_BY_SIZE) * roots / roots.sum()
+        if roots.any()
+        else shares
+    )
 
 
 def _summary(offered: list[list[AnyRule]], results: list[Weighed]) -> dict[str, float]:

@@ -8,6 +8,7 @@ from reasoner.hooks import Hooks
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.rules.rule_set import RuleSet
 from reasoner.kg.rules.trait_rule import AnyRule
+from reasoner.runtime.settings import given_settings
 
 METHODS = {"full": full, "paper": paper}
 
@@ -28,5 +29,5 @@ def learn(
         hooks: Shows progress, and stores and restores checkpoints.
         workers: Processes for host work; by default one for each core. The result is the same.
     """
-    config = Config.for_dataset(dataset, **vars(config or Config()))
+    config = Config.for_dataset(dataset, **given_settings(config or Config()))
     return METHODS[config.method].learn(dataset, config, imported, hooks or Hooks(), workers)

@@ -21,12 +21,12 @@ from reasoner.runtime.workers import Workers
 
 
 def learn(
-    dataset: Dataset, config: Config, imported: Sequence[AnyRule], hooks: Hooks, count: int | None
+    dataset: Dataset, config: Config, imported: Sequence[AnyRule], hooks: Hooks, cores: int | None
 ) -> RuleSet:
     if imported:
         raise InputError("method paper uses only generated rules; import rules with method full")
     data = TrainingData(dataset, memory=config.rule_memory)
-    with Workers(data, count, hooks) as workers:
+    with Workers(data, cores, hooks) as workers:
         corpus = build_corpus(workers, config)  # Appendix G
         if not len(corpus.heads):  # No walk closes, so there is nothing to learn from.
             return RuleSet(dataset.vocabulary, [])
@@ -38,11 +38,11 @@ def learn(
 
 
 def regenerate(
-    dataset: Dataset, config: Config, imported: Sequence[AnyRule], hooks: Hooks, count: int | None
+    dataset: Dataset, config: Config, imported: Sequence[AnyRule], hooks: Hooks, cores: int | None
 ) -> RuleSet:
-    """The last two steps again, from a checkpoint."""
+    """The last two steps again, from a checkpoint. A run of this method has imported no rule."""
     data = TrainingData(dataset, memory=config.rule_memory)
-    with Workers(data, count, hooks) as workers:
+    with Workers(data, cores, hooks) as workers:
         model, params = latest_model(config, config.training_stages, data.shares, hooks)
         samples = generate(model, params, data.shares, config, hooks)
         return RuleSet(dataset.vocabulary, fuse(workers, samples, config, hooks))

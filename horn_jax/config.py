@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from reasoner.prover.program import Program
-from reasoner.runtime.settings import check_settings, chosen, effort_factor, setting
+from reasoner.runtime.settings import Settings, effort_factor, setting
 
 
 @dataclass(frozen=True, kw_only=True)
-class Config:
+class Config(Settings):
     """With the three switches off, training is the earlier method that the paper improves on."""
 
     seed: int = setting(0, "Seed of every random choice.", high=2**31 - 1)
@@ -39,9 +39,6 @@ class Config:
     scorer_batch_size: int = setting(256, "Examples in a step.", low=1)
     scorer_learning_rate: float = setting(3e-3, "Peak learning rate of the scorer.", high=1)
 
-    def __post_init__(self) -> None:
-        check_settings(self)
-
     @classmethod
     def for_program(cls, program: Program, effort: str = "standard", **overrides: Any) -> Self:
         """The paper's number of triplets for a program's size. `overrides` sets any field."""
@@ -50,4 +47,4 @@ class Config:
             "triplets": round(factor * (100_000 if len(program.clauses) <= 250 else 200_000)),
             "scorer_steps": round(factor * cls.scorer_steps),
         }
-        return cls(**budgets | chosen(overrides))
+        return cls(**budgets | overrides)

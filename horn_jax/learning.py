@@ -19,6 +19,7 @@ from reasoner.logic.terms import Atom
 from reasoner.prover.guide import Guide, Lexicon
 from reasoner.prover.program import Program
 from reasoner.runtime.parts import run_once
+from reasoner.runtime.settings import given_settings
 
 MAX_FEATURES = 2**20
 
@@ -38,7 +39,10 @@ def learn(
             the program derives.
         hooks: Shows progress, and stores and restores checkpoints.
     """
-    config, hooks = Config.for_program(program, **vars(config or Config())), hooks or Hooks()
+    config, hooks = (
+        Config.for_program(program, **given_settings(config or Config())),
+        hooks or Hooks(),
+    )
     lexicon = Lexicon.of(program, config.num_variables)
     if lexicon.num_features > MAX_FEATURES:
         raise LimitError(

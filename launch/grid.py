@@ -73,7 +73,7 @@ def _train(team: Team, workers: int) -> tuple[Path, Path]:
     imported = [rule for path in FLAGS.rules or () for rule in read_rules(path, dataset.vocabulary)]
     if imported and config.method == "paper":
         raise InputError("--rules needs --method=full")
-    _warn_of_idle_settings(config, given)
+    effective = _warn_of_idle_settings(config, given)
     name = Path(FLAGS.dataset).resolve().name
     if dataset.one_source:
         name = Path(name.removesuffix(".gz")).stem
@@ -87,17 +87,15 @@ def _train(team: Team, workers: int) -> tuple[Path, Path]:
         "synthetic": FLAGS.dataset == "demo",
         "data": _sizes(dataset) | {"checksum": dataset.checksum, "imported": _digest(imported)},
         "settings": {"effort": FLAGS.effort, **asdict(config)},
-        "given": sorted(given),
+        "given": sorted(effective),
     }
     with claim(workdir, record, Config, _FILES, team) as (settings, wanted):
         if "graph.npz" in wanted and team.leads:
             dataset.save(workdir / "graph.npz")
             run_record.record(workdir, "graph.npz")
         if wanted - {"graph.npz"}:
-            config, loaded = (
-                run_folder.stored_settings(Config, settings),
-                time.monotonic() - started,
-            )
+            config = run_folder.stored_settings(Config, settings)
+            loaded = time.monotonic() - started
             saving = FLAGS.checkpoint_seconds, FLAGS.keep_checkpoints
             with Job(workdir, team, *saving, FLAGS.profile) as job:
                 job.seconds["load"] = round(loaded, 2)
@@ -109,15 +107,20 @@ def _train(team: Team, workers: int) -> tuple[Path, Path]:
     return workdir, workdir
 
 
-def _warn_of_idle_settings(config: Config, names: Collection[str]) -> None:
+def _warn_of_idle_settings(config: Config, names: Collection[str]) -> set[str]:
+    """Returns the others."""
     left = set(names)
     for reason, idle in idle_settings(config).items():
         FLAGS.warn_if_given([name for name in idle if name in left], reason)
         left.difference_update(idle)
+    if config.reward == "gain":
+        partly = sorted(left & {"min_support", "screen_rows"})
+        FLAGS.warn_if_given(partly, "on relations with --min_facts facts or more")
     if config.method == "full" and config.source == "walks" and FLAGS.mode == "train":
         FLAGS.warn_if_given(
             ["checkpoint_seconds", "keep_checkpoints", "profile"], "without a model"
         )
+    return left
 
 
 def _learn(
@@ -180,19 +183,15 @@ def _evaluate_run(team: Team, workers: int) -> tuple[Path, Path]:
     checksum = _checksum_of_rules(workdir)
     sampling = FLAGS.regenerate or chosen or checksum is None
     given = FLAGS.given_settings(Config)
-    free = {name: given.pop(name) for name in _AFTER_TRAINING if sampling and name in given}
+    changeable = [*(_AFTER_TRAINING if sampling else ()), "rule_memory"]
+    free = {name: given.pop(name) for name in changeable if name in given}
     config = run_folder.stored_settings(Config, record["settings"])
     run_folder.check_same(workdir, asdict(config), given)
     steps = None
     if sampling and team.leads:
         steps = {run_folder.choose_stage(FLAGS, workdir, config.training_stages): FLAGS.step}
     dataset, reader = Dataset.load(workdir / "graph.npz"), Reader(workdir, team, steps)
-    run_folder.check_same(workdir, record["data"], {"checksum": dataset.checksum})
-    if FLAGS["dataset"].present or FLAGS.resplit:
-        FLAGS.warn_of_idle_data_flags()
-        run_folder.check_same(workdir, record["data"], {"checksum": _load(config.seed).checksum})
-    else:
-        FLAGS.warn_if_given(["columns", "data_dir"], "without --dataset")
+    _check_data(workdir, record, dataset, config.seed)
     _warn_of_idle_settings(config := replace(config, **free), free)
     team.check_agreement({**record["data"], **asdict(config), "rules.jsonl": checksum})
     results, memory = run_folder.results_folder(FLAGS, workdir, team), config.rule_memory
@@ -217,6 +216,16 @@ def _evaluate_run(team: Team, workers: int) -> tuple[Path, Path]:
         results / "metrics.json", _metrics(dataset, rules, ranking, predictor, reader)
     )
     return workdir, results
+
+
+def _check_data(workdir: Path, record: dict[str, Any], dataset: Dataset, seed: int) -> None:
+    """The stored graph, and any that the flags name, must be the one that the run learned from."""
+    run_folder.check_same(workdir, record["data"], {"checksum": dataset.checksum})
+    if FLAGS["dataset"].present or FLAGS.resplit:
+        FLAGS.warn_of_idle_data_flags()
+        run_folder.check_same(workdir, record["data"], {"checksum": _load(seed).checksum})
+    else:
+        FLAGS.warn_if_given(["columns", "data_dir"], "without --dataset")
 
 
 def _imported(path: Path, record: dict[str, Any], dataset: Dataset) -> list[AnyRule]:

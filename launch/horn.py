@@ -95,7 +95,7 @@ def _train(team: Team) -> tuple[Path, Path]:
         "given": sorted(given),
     }
     if team.leads and (workdir / "guide.npz").exists():
-        stored = run_folder.read_config(workdir, "horn")["settings"].get("max_nodes")
+        stored = run_record.read_config(workdir, "horn")["settings"].get("max_nodes")
         if stored != FLAGS.max_nodes:
             raise InputError(
                 f"{workdir}: was run with --max_nodes={stored}; --mode=eval tries its guide under"

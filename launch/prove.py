@@ -45,6 +45,11 @@ def main() -> int:
     if FLAGS.strategy not in (None, "min_goal", "guided"):
         FLAGS.warn_if_given(["guide"], f"with --strategy={FLAGS.strategy}")
     command.collect_garbage_seldom()
+    for path in (Path(name).expanduser() for name in (*(FLAGS.kb or ()), FLAGS.queries) if name):
+        if (path.parent / "config.json").exists():
+            from reasoner.runtime.run_record import verify  # Only a run's files wait for NumPy.
+
+            verify(path)
     queries = _read_queries()
     program, learned = _load()
     for place, _, goals in queries:

@@ -1,4 +1,5 @@
 import compileall
+import importlib.metadata
 import json
 import os
 import tempfile
@@ -42,6 +43,10 @@ def pytest_configure(config):
         os.environ["XLA_FLAGS"] = (
             "--xla_backend_optimization_level=1 --xla_llvm_disable_expensive_passes=true"
         )
+        if importlib.metadata.version("jaxlib").startswith(
+            "0.10."
+        ):  # XLA aborts on a flag it lacks.
+            os.environ["XLA_FLAGS"] += " --xla_cpu_use_fusion_emitters=false"
 
 
 def once(name, make):

@@ -18,9 +18,7 @@ def test_four_devices_share_an_uneven_batch_and_get_the_losses_and_gradients_of_
         subprocess.Popen(
             [sys.executable, "-m", "tests.on_devices", "202", tmp_path / f"{devices}.npz"],
             cwd=ROOT,
-            env=os.environ
-            | {"XLA_FLAGS": "--xla_backend_optimization_level=0"}
-            | {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": str(devices)},
+            env=os.environ | {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": str(devices)},
         )
         for devices in (1, 4)
     ]

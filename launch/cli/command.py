@@ -95,6 +95,16 @@ def _fail(message: str, status: int) -> int:
 def _log_to_standard_error() -> None:
     """Our own lines are shown; libraries may report only errors."""
     logging.basicConfig(format="%(message)s", level=logging.ERROR, stream=sys.stderr, force=True)
+    said: set[str] = set()
+
+    def is_news(record: logging.LogRecord) -> bool:
+        """A file that is read twice gets one warning."""
+        repeated = record.getMessage() in said
+        if record.levelno == logging.WARNING:
+            said.add(record.getMessage())
+        return not repeated
+
+    logging.getLogger().handlers[0].addFilter(is_news)
     for library in ("absl", "asyncio"):  # Orbax logs pages about a failure that it then raises.
         logging.getLogger(library).setLevel(logging.CRITICAL)
     for package in _PACKAGES:

@@ -3,6 +3,7 @@
 import dataclasses
 import logging
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from absl import flags
@@ -56,6 +57,8 @@ class Flags(flags.FlagValues):
         """For those of `add_dataset`."""
         if self.dataset == "demo":
             self.warn_if_given(["columns", "data_dir"], "on demo")
+        elif Path(self.dataset).expanduser().is_file():
+            self.warn_if_given(["data_dir"], "on a file that is given by its path")
 
     def add_columns(self) -> None:
         about = (

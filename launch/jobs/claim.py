@@ -15,14 +15,7 @@ from launch.jobs import monitor
 from launch.jobs.run_folder import check_same
 from reasoner.errors import InputError, LimitError
 from reasoner.runtime import storage
-from reasoner.runtime.run_record import (
-    MANIFEST,
-    find_fault,
-    read_config,
-    record,
-    unrecorded,
-    warn_once,
-)
+from reasoner.runtime.run_record import MANIFEST, find_fault, read_config, record, unrecorded
 from reasoner.runtime.team import Team
 
 _LOCK = ".lock"
@@ -76,15 +69,7 @@ def _claim(
         if is_new := not path.exists():
             storage.write_json(path, {**config, "versions": monitor.versions()})
         settings, wanted = _settings(workdir, config, kind), _to_make(workdir, files)
-        for leftover in [*workdir.glob(".*.partial"), *workdir.glob("checkpoints/**/.*.partial")]:
-            leftover.unlink()
-        if find_fault(
-            workdir / files.learned[0]
-        ):  # Finished tasks may be of the rules as they were.
-            for part in chain(*map(workdir.glob, ["*/parts/calibrate-*", "*/parts/evaluate-*"])):
-                part.unlink()
-        _set_aside(workdir, wanted)
-        record(workdir, *wanted, *unrecorded(workdir, names))
+        _clear_for(workdir, files, wanted)
         try:
             yield settings, wanted
         except (InputError, LimitError) as error:
@@ -99,13 +84,15 @@ def _settings(workdir: Path, config: Mapping[str, Any], kind: type) -> dict[str,
     """The run's own, unless it is another run. Defaults may have changed since it began."""
     stored = read_config(workdir, config["command"])
     check_same(workdir, stored["data"], config["data"])  # Other data changes the budgets too.
-    fixed = {field.name: field.default for field in fields(kind) if not field.metadata["scaled"]}
-    settings, wanted = fixed | stored["settings"], config["settings"]
-    # Where a run does not list the flags that it was given, only its scaled settings may differ.
-    given = {"effort", "max_nodes", *config["given"], *stored.get("given", fixed)}
-    check_same(workdir, settings, {name: wanted[name] for name in wanted if name in given})
+    unscaled = {field.name: field.default for field in fields(kind) if not field.metadata["scaled"]}
+    settings, wanted = unscaled | stored["settings"], config["settings"]
+    given = {*config["given"], *stored.get("given", unscaled)}  # An older run does not say.
+    defaults = {field.name for field in fields(kind)} - given
+    check_same(workdir, settings, {name: wanted[name] for name in wanted if name not in defaults})
     if kept := [f"{n}={settings[n]}" for n in wanted if settings.get(n, wanted[n]) != wanted[n]]:
-        warn_once(f"{workdir}: keeps the settings that it began with: {', '.join(kept)}")
+        _log.warning(
+            "warning: %s: keeps the settings that it began with: %s", workdir, ", ".join(kept)
+        )
     return settings
 
 
@@ -113,8 +100,12 @@ def _to_make(workdir: Path, files: Files) -> list[str]:
     """A file that may have been edited on purpose is left as it is, with a warning."""
     lost = set()
     for name in chain(*files):
-        if fault := find_fault(workdir / name):
-            warn_once(f"{fault.cause}; it is made again" if fault.lost else fault.message)
+        fault = find_fault(workdir / name)
+        if fault:
+            fate = "it is made again" if fault.lost else "it is kept"
+            if name in files.learned and not fault.lost:
+                fate += ", and earlier results stay; --mode=eval evaluates it as it is now"
+            _log.warning("warning: %s; %s", fault.cause, fate)
         absent = not (workdir / name).exists() and name not in files.learned[1:]
         if absent or (fault and fault.lost):
             lost.add(name)
@@ -123,14 +114,24 @@ def _to_make(workdir: Path, files: Files) -> list[str]:
     return [name for name in chain(*files) if name in lost]
 
 
-def _set_aside(workdir: Path, names: list[str]) -> None:
-    """Whatever is left of the files that are made again is kept."""
-    if left := [name for name in names if (workdir / name).exists()]:
+def _clear_for(workdir: Path, files: Files, wanted: list[str]) -> None:
+    """Makes way for the `wanted` files. Whatever is left of them is kept."""
+    leftovers = [".*.partial", "checkpoints/**/.*.partial"]
+    if any(find_fault(workdir / name) for name in files.learned):
+        leftovers += ["checkpoints/parts/calibrate-*", "checkpoints/parts/evaluate-*"]
+    for path in list(chain(*map(workdir.glob, leftovers))):
+        path.unlink()
+    if left := [name for name in wanted if (workdir / name).exists()]:
         folder = next(f for n in count(1) if not (f := workdir / "replaced" / str(n)).exists())
         folder.mkdir(parents=True)
         for name in reversed(left):  # The metrics go first: they say that the run is finished.
             (workdir / name).rename(folder / name)
         _log.info("moved %s to %s", ", ".join(left), folder)
+    if unlisted := unrecorded(workdir, chain(*files)):
+        _log.warning(
+            "warning: the manifest lacked %s, and takes them as they are", ", ".join(unlisted)
+        )
+    record(workdir, *wanted, *unlisted)
 
 
 def _give_up(workdir: Path, files: Files, made: list[Path]) -> None:

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from launch.cli.flags import Flags
 from reasoner.errors import InputError, writing_to
+from reasoner.runtime import storage
 from reasoner.runtime.run_record import read_config
 from reasoner.runtime.settings import EFFORTS
 from reasoner.runtime.team import Team
@@ -75,6 +76,8 @@ def results_folder(values: Flags, workdir: Path, team: Team) -> Path:
     folder = Path(values.output).expanduser() if values.output else workdir / "eval"
     if (folder / "config.json").exists():
         raise InputError(f"{folder}: holds a run, whose results would be replaced")
+    if values.output and (folder / "metrics.json").exists():
+        storage.read_json(folder / "metrics.json")  # Another program's file is refused.
     try:
         if team.leads:
             folder.mkdir(parents=True, exist_ok=True)

@@ -1,5 +1,6 @@
 """Opens a finished run of `launch.grid`."""
 
+import logging
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +10,9 @@ from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.grounding.grounder import Budget
 from reasoner.kg.prediction.calibration import Calibration
 from reasoner.kg.rules.rule_set import RuleSet
-from reasoner.runtime.run_record import read_config, verify, warn_once
+from reasoner.runtime.run_record import find_fault, read_config, verify
+
+_log = logging.getLogger(__name__)
 
 
 class Run:
@@ -34,7 +37,9 @@ class Run:
 
     def calibration(self) -> Calibration:
         """Scores do not need one, so without it there is only a warning."""
-        if (path := self.workdir / "calibration.json").exists():
+        fault = find_fault(path := self.workdir / "calibration.json")
+        if path.exists() and not (fault and fault.lost):
             return Calibration.load(path)
-        warn_once(f"{path}: is missing, so there are no probabilities; repeat the run's command")
+        cause = fault.cause if fault else f"{path}: is not written yet"
+        _log.warning("warning: %s, so there are no probabilities; repeat the run's command", cause)
         return Calibration({})

@@ -7,7 +7,6 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterable
-from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,9 +14,14 @@ from reasoner.errors import InputError
 from reasoner.runtime import storage
 
 MANIFEST = "manifest.json"
-_RULES, _PRIORS = "rules.jsonl", "rules.priors.jsonl"
 
 _REMEDY = "repeat the run's command to restore it"
+# What the first release wrote, without a manifest.
+_FORMAT_1 = {
+    "grid": "graph.npz rules.jsonl rules.priors.jsonl calibration.json report.html metrics.json",
+    "horn": "program.pl train_queries.txt test_queries.txt guide.npz report.html metrics.json",
+}
+_LEARNED_HEAD = re.compile(rb'^\{"rule": "([^(]*)\(.*"origin": "(?!imported)', re.MULTILINE)
 
 _log = logging.getLogger(__name__)
 
@@ -28,13 +32,15 @@ class Fault(NamedTuple):
 
     @property
     def message(self) -> str:
-        return f"{self.cause}; {'' if self.lost else 'delete it and '}{_REMEDY}"
+        return f"{self.cause}; {_REMEDY if self.lost else 'it is used as it is'}"
 
 
 def read_config(workdir: Path, command: str) -> dict[str, Any]:
     """The `config.json` of a run of `python -m launch.<command>`."""
     if (workdir / MANIFEST).exists() and not (workdir / "config.json").exists():
-        raise InputError(f"{workdir}: has lost its config.json, which nothing can restore")
+        raise InputError(
+            f"{workdir}: has lost its config.json; copy it from a run with the same data and flags"
+        )
     if not (workdir / "config.json").is_file():
         raise InputError(f"{workdir}: not a run folder; it has no config.json")
     config = storage.read_json(workdir / "config.json")
@@ -55,10 +61,11 @@ def record(workdir: Path, *names: str) -> None:
 
 
 def unrecorded(workdir: Path, names: Iterable[str]) -> list[str]:
-    """The files that the manifest should list, and does not. Format 1 began without one."""
+    """The sound files that the manifest lacks. It came with `given`, so older runs lack none."""
     if "given" not in _json(workdir / "config.json"):
         return []
-    return [name for name in names if name not in _entries(workdir) and (workdir / name).exists()]
+    paths = (workdir / name for name in set(names) - _entries(workdir).keys())
+    return sorted(path.name for path in paths if path.exists() and not find_fault(path))
 
 
 def verify(path: Path) -> None:
@@ -66,14 +73,13 @@ def verify(path: Path) -> None:
     if fault := find_fault(path):
         if not path.exists():
             raise InputError(fault.message)
-        warn_once(fault.message)
-    elif unrecorded(path.parent, [path.name]) and path.with_name("metrics.json").exists():
-        warn_once(f"{path.with_name(MANIFEST)}: is missing or incomplete; {_REMEDY}")
-
-
-@cache
-def warn_once(message: str) -> None:
-    _log.warning("warning: %s", message)
+        _log.warning("warning: %s", fault.message)
+    elif (
+        path.with_name("metrics.json").exists()
+        and _implied(path)
+        and unrecorded(path.parent, [path.name])
+    ):
+        _log.warning("warning: %s: is missing or incomplete; %s", path.with_name(MANIFEST), _REMEDY)
 
 
 def find_fault(path: Path) -> Fault | None:
@@ -86,12 +92,11 @@ def find_fault(path: Path) -> Fault | None:
     found = _describe(data := path.read_bytes())
     if found["sha256"] == written.get("sha256"):
         return None
-    lines = written.get("lines", 0)
-    size = f": it has {found['lines']:,} of {lines:,} lines" * (found["lines"] < lines)
-    size = "" if path.suffix == ".npz" else size
-    if _is_damaged(path, data, found, written):
+    shorter = found["lines"] < written.get("lines", 0) and path.suffix != ".npz"
+    size = f": it has {found['lines']:,} of {written['lines']:,} lines" if shorter else ""
+    if _is_broken(path, data) or (shorter and not _ends_as_written(data, written)):
         return Fault(True, f"{path}: is cut short or damaged{size}")
-    if "sha256" in written or size:
+    if "sha256" in written or shorter:
         return Fault(False, f"{path}: has changed since its run wrote it{size}")
     return None
 
@@ -101,11 +106,16 @@ def _describe(data: bytes) -> dict[str, Any]:
         "bytes": len(data),
         "lines": data.count(b"\n"),
         "sha256": hashlib.sha256(data).hexdigest(),
-        "last_line_crc32": zlib.crc32(data.rstrip().rpartition(b"\n")[2]),
+        "last_line_crc32": zlib.crc32(_last_line(data)),
     }
 
 
-def _is_damaged(path: Path, data: bytes, found: dict[str, Any], written: dict[str, Any]) -> bool:
+def _last_line(data: bytes) -> bytes:
+    return data.rstrip().rpartition(b"\n")[2]
+
+
+def _is_broken(path: Path, data: bytes) -> bool:
+    """Whether no edit would leave a file of this kind so."""
     if path.suffix == ".npz":
         try:
             return zipfile.ZipFile(io.BytesIO(data)).testzip() is not None
@@ -113,11 +123,15 @@ def _is_damaged(path: Path, data: bytes, found: dict[str, Any], written: dict[st
             return True
     if path.suffix == ".json":
         return not _json(path)
-    if "sha256" in written:
-        ends_elsewhere = found["last_line_crc32"] != written.get("last_line_crc32")
-        return ends_elsewhere and found["bytes"] < written.get("bytes", 0)
-    ending = {".jsonl": b"}", ".html": b"</html>"}.get(path.suffix, b".")
-    return not data.rstrip().endswith(ending) and bool(data or written.get("lines", 1))
+    if path.suffix == ".html":
+        return not data.rstrip().endswith(b"</html>")
+    return b"\0" in data or (path.suffix == ".jsonl" and _last_line(data)[-1:] not in b"}")
+
+
+def _ends_as_written(data: bytes, written: dict[str, Any]) -> bool:
+    if written.get("last_relation"):
+        return written["last_relation"].encode() in _last_line(data).partition(b":-")[0]
+    return zlib.crc32(_last_line(data)) == written.get("last_line_crc32")
 
 
 def _entries(workdir: Path) -> dict[str, dict[str, Any]]:
@@ -126,24 +140,23 @@ def _entries(workdir: Path) -> dict[str, dict[str, Any]]:
 
 
 def _implied(path: Path) -> dict[str, Any] | None:
-    """What the other files tell of one that the manifest lacks: that it exists, and its lines."""
+    """The entry for a file that the manifest lacks, as far as the run's other files tell it."""
     config = _json(path.with_name("config.json"))
-    names = {
-        "grid": ("graph.npz", _RULES, _PRIORS, "calibration.json"),
-        "horn": ("program.pl", "train_queries.txt", "test_queries.txt", "guide.npz"),
-    }.get(str(config.get("command")))
-    if names is None or path.name not in (*names, "report.html", "metrics.json"):
+    if path.name not in _FORMAT_1.get(str(config.get("command")), "").split():
         return None
-    metrics, rules = _json(path.with_name("metrics.json")), path.with_name(_RULES)
-    if path.name == _PRIORS:  # They are written before the rules.
+    metrics, rules = _json(path.with_name("metrics.json")), path.with_name("rules.jsonl")
+    if path.name == "rules.priors.jsonl":  # Under `full`, each relation that learned has a line.
         if config.get("settings", {}).get("method") != "full" or not rules.exists():
             return None
-        pattern = rb'^\{"rule": "([^(]*)\(.*"origin": "(?!imported)'
-        relations = len(set(re.findall(pattern, rules.read_bytes(), re.MULTILINE)))
+        relations = len(set(_LEARNED_HEAD.findall(rules.read_bytes())))
         return {"lines": relations} if relations else None
     if not (metrics or path.exists()):  # The run has not come so far.
         return None
-    return {"lines": metrics.get("rules", 0)} if path.name == _RULES else {}
+    if path == rules:  # Rules and calibrations are both in the order of the relations.
+        last = next(reversed(_json(path.with_name("calibration.json")).get("relations", [])), None)
+        return {"lines": metrics.get("rules", 0), "last_relation": last}
+    key = {"program.pl": "statements", "test_queries.txt": "queries"}.get(path.name)
+    return {"lines": metrics.get("data", {}).get(key, 0)}
 
 
 def _json(path: Path) -> dict[str, Any]:

@@ -3,7 +3,8 @@
 import dataclasses
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeVar
+from dataclasses import dataclass
+from typing import Any, Self, TypeVar
 
 from reasoner.errors import InputError
 
@@ -12,33 +13,59 @@ T = TypeVar("T")
 EFFORTS = {"quick": 0.25, "standard": 1.0, "thorough": 4.0}
 
 
-class _Open:
-    """Marks a default that gives way to the input. The mark survives `dataclasses.replace`."""
+class _Placeholder:
+    """The value of a scaled setting that was not given. It is known by its identity."""
+
+    def __deepcopy__(self, _: object) -> Any:
+        return _plain(self)  # So `dataclasses.asdict` gives plain values.
 
 
-class _OpenInt(_Open, int):
+class _PlaceholderInt(_Placeholder, int):
     pass
 
 
-class _OpenStr(_Open, str):
+class _PlaceholderStr(_Placeholder, str):
     pass
 
 
-def left_open(value: Any) -> Any:
-    """The same number or string, as a default that the caller did not choose."""
-    return _OpenStr(value) if isinstance(value, str) else _OpenInt(value)
+def _placeholder(value: Any) -> Any:
+    return _PlaceholderStr(value) if isinstance(value, str) else _PlaceholderInt(value)
 
 
-def chosen(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Those that are not `left_open`."""
-    return {name: value for name, value in settings.items() if not isinstance(value, _Open)}
+def _plain(value: Any) -> Any:
+    return str(value) if isinstance(value, str) else int(value)
 
 
-def closed(config: Any) -> Any:
-    """The config with every open default made final."""
-    opened = ((name, v) for name, v in vars(config).items() if isinstance(v, _OpenInt | _OpenStr))
-    plain = {name: str(v) if isinstance(v, str) else int(v) for name, v in opened}
-    return dataclasses.replace(config, **plain)
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """Checks its fields, and knows which scaled ones were not given, also after `replace`."""
+
+    # Not a field, but `dataclasses.replace` hands it on.
+    _placeholders: dataclasses.InitVar[dict[str, Any] | None] = None
+
+    def __post_init__(self, _placeholders: dict[str, Any] | None) -> None:
+        _check_settings(self)
+        earlier, own, defaults = _placeholders or {}, {}, self._defaults()
+        for field in dataclasses.fields(self):
+            name, value = field.name, getattr(self, field.name)
+            if isinstance(value, _Placeholder):
+                if value is field.default or value is earlier.get(name):
+                    own[name] = _placeholder(defaults.get(name, field.default))
+                object.__setattr__(self, name, own.get(name, _plain(value)))
+        object.__setattr__(self, "_placeholders", own)
+
+    def __deepcopy__(self, _: object) -> Self:
+        return self
+
+    def _defaults(self) -> Mapping[str, Any]:
+        """Of the scaled settings that depend on other settings."""
+        return {}
+
+
+def given_settings(config: Settings) -> dict[str, Any]:
+    """All but the scaled ones that were not given."""
+    values = {field.name: getattr(config, field.name) for field in dataclasses.fields(config)}
+    return {name: value for name, value in values.items() if not isinstance(value, _Placeholder)}
 
 
 def effort_factor(effort: str) -> float:
@@ -61,11 +88,11 @@ def setting(
     A `scaled` one that the caller does not give follows from the effort and the input.
     """
     about = {"low": low, "high": high, "choices": tuple(choices), "scaled": scaled}
-    default = left_open(default) if scaled else default
+    default = _placeholder(default) if scaled else default
     return dataclasses.field(default=default, metadata={"description": description, **about})
 
 
-def check_settings(config: Any) -> None:
+def _check_settings(config: Any) -> None:
     """Raises InputError for the first field that is outside its range."""
     for field in dataclasses.fields(config):
         value, about = getattr(config, field.name), field.metadata

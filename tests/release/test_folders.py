@@ -6,6 +6,7 @@ import stat
 
 import pytest
 
+from reasoner.runtime.run_record import find_fault
 from tests.launch.commands import contents, run
 
 COMMANDS = {
@@ -121,7 +122,10 @@ def test_lost_parts_are_noticed_without_a_manifest(copy):
     for name, warning in [("rules.jsonl", "9 of 1,812 lines"), ("rules.priors.jsonl", "9 of 15")]:
         whole = (folder / name).read_bytes()
         (folder / name).write_bytes(b"".join(whole.splitlines(keepends=True)[:9]))
+        warning = f"is cut short or damaged: it has {warning}"
         assert warning in run("predict", f"--workdir={folder}", query)[1]
+        (folder / name).write_bytes(whole.partition(b"\n")[2])
+        assert find_fault(folder / name).lost == (name != "rules.jsonl")
         (folder / name).write_bytes(whole)
     (folder / "rules.priors.jsonl").unlink()
     assert "priors.jsonl: is missing" in run("predict", f"--workdir={folder}", query, status=2)[1]

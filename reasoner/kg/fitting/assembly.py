@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from reasoner.kg.data.labels import X, Y, label_of
+from reasoner.kg.fitting.coefficients import Coefficients, weighting
 from reasoner.kg.fitting.settings import FitSettings
-from reasoner.kg.fitting.terms import Coefficients, weighting
 from reasoner.kg.grounding.counting import count
 from reasoner.kg.grounding.grounder import Grounder
 from reasoner.kg.grounding.traits import count_trait_rules

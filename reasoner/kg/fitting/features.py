@@ -9,8 +9,8 @@ from scipy import sparse
 
 from reasoner.kg.data.graph import Space
 from reasoner.kg.data.labels import inverse, orient
+from reasoner.kg.fitting.coefficients import Term
 from reasoner.kg.fitting.negatives import Negatives
-from reasoner.kg.fitting.terms import Term
 from reasoner.kg.grounding.blocks import Block, Sparse
 from reasoner.kg.grounding.grounder import Budget, Frontier, Grounder
 from reasoner.kg.grounding.plan import plans

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from reasoner.hooks import Hooks
+from reasoner.kg.fitting.coefficients import Coefficients
 from reasoner.kg.fitting.fit import Fit
 from reasoner.kg.fitting.settings import FitSettings
-from reasoner.kg.fitting.terms import Coefficients
 from reasoner.kg.mining.queries import draw_queries
 from reasoner.kg.mining.training_data import TrainingData
 from reasoner.runtime.parts import storable

@@ -8,11 +8,11 @@ from scipy import sparse
 
 from reasoner.kg.data.labels import relation_of
 from reasoner.kg.fitting import regression
+from reasoner.kg.fitting.coefficients import Coefficients, Term, weighting
 from reasoner.kg.fitting.features import Features
 from reasoner.kg.fitting.negatives import draw_negatives
 from reasoner.kg.fitting.regression import Penalty
 from reasoner.kg.fitting.settings import FitSettings
-from reasoner.kg.fitting.terms import Coefficients, Term, weighting
 from reasoner.kg.mining.constants import Family, constant_rules
 from reasoner.kg.mining.queries import Queries
 from reasoner.kg.mining.training_data import TrainingData

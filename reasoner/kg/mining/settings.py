@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from reasoner.kg.grounding.grounder import Budget
-from reasoner.runtime.settings import setting
+from reasoner.runtime.settings import Settings, setting
 
 
 @dataclass(frozen=True, kw_only=True)
-class MiningSettings:
+class MiningSettings(Settings):
     seed: int = setting(0, "Seed of every random choice.", high=2**31 - 1)
     max_variables: int = setting(
         6, "Variables in a body, X and Y included (S).", low=2, high=8, scaled=True

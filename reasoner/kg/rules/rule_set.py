@@ -20,7 +20,7 @@ from reasoner.logic.names import quote
 from reasoner.logic.parser import parse_clause
 from reasoner.runtime import storage
 from reasoner.runtime.parts import storable
-from reasoner.runtime.run_record import find_fault, verify, warn_once
+from reasoner.runtime.run_record import find_fault, verify
 
 _ENDS = ("tail", "head")
 
@@ -127,8 +127,8 @@ class RuleSet:
         """
         verify(path := Path(path))
         lost = not _priors_file(path).exists() and find_fault(_priors_file(path))
-        if lost and find_fault(path):  # Edited rules may have been saved without priors.
-            warn_once(lost.message)
+        if lost and (fault := find_fault(path)) and not fault.lost:
+            _log.warning("warning: %s", lost.message)  # Edited rules may be saved without priors.
         else:
             verify(_priors_file(path))
         heads = ("",) if relations is None else tuple(f"{quote(name)}(" for name in relations)

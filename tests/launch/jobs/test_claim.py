@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from reasoner.runtime import storage
+from reasoner.runtime.run_record import find_fault
 from tests.launch.commands import OWN_GRAPH, ROOT, SMALL_HORN, contents, run
 
 QUERY = ["--workdir=run", "--query=citizen('007', X)"]
@@ -136,3 +137,26 @@ def test_a_full_disk_under_standard_output_is_named(home):
         done = subprocess.run(command, cwd=ROOT, stdout=full, stderr=subprocess.PIPE, text=True)
     assert done.returncode == 3
     assert done.stderr.endswith("error: standard output: No space left on device\n")
+
+
+def test_a_lost_manifest_does_not_make_edited_rules_sound(folder):
+    (folder / "manifest.json").unlink()
+    keep_lines(folder / "rules.jsonl", slice(1, None))
+    assert "the manifest lacked" in repeat(folder)
+    assert "rules.jsonl: " in run("predict", *QUERY, cwd=folder.parent)[1]
+
+
+@pytest.mark.parametrize(
+    ("change", "lost"),
+    [
+        (lambda data: data[:-1], False),
+        (lambda data: data.replace(b"\n", b"\r\n"), False),
+        (lambda data: data.replace(b', "format', b',"format'), False),
+        (lambda data: data[:-9], True),
+        (lambda data: data[:99] + bytes(99) + data[198:], True),
+        (lambda data: b"", True),
+    ],
+)
+def test_an_edit_is_told_from_damage(folder, change, lost):
+    (path := folder / "rules.jsonl").write_bytes(change(path.read_bytes()))
+    assert find_fault(path).lost == lost

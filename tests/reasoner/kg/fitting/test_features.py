@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from reasoner.kg import Dataset
 from reasoner.kg.files import demo
-from reasoner.kg.fitting import terms
+from reasoner.kg.fitting.coefficients import weighting as weighting_of
 from reasoner.kg.fitting.features import Features
 from reasoner.kg.fitting.negatives import Negatives, draw_negatives
 from reasoner.kg.grounding.grounder import Budget, Grounder
@@ -47,7 +47,7 @@ def test_a_query_is_scored_as_if_its_fact_were_missing(facts, several, traits, i
 
     coefficients, scores = scores_of(features, entities.shape)
 
-    weighting = terms.weighting(inverse, coefficients, [])
+    weighting = weighting_of(inverse, coefficients, [])
     expected = [
         [total_score(facts - {fact}, weighting, inverse, (a, e)[:: 1 - 2 * inverse]) for e in row]
         for fact, a, row in zip(own, anchors, entities, strict=True)
@@ -70,7 +70,7 @@ def test_a_familys_rules_score_a_new_fact_as_the_family_does(end, monkeypatch):
 
     coefficients, scores = scores_of(features, negatives.offsets.shape)
 
-    weighting = terms.weighting(label, coefficients, constants)
+    weighting = weighting_of(label, coefficients, constants)
     assert 100 < len(weighting.trait_rules) <= 400
     ((_, (expected,)),) = Scorer(data.grounder, label, [weighting]).runs(queries.anchors)
     drawn = np.isfinite(negatives.offsets)
