@@ -125,12 +125,20 @@ def test_eval_needs_only_a_moved_folder_and_writes_only_under_eval(finished, tmp
 
 @pytest.mark.parametrize(
     ("argument", "difference"),
-    [("--alpha=0.5", "alpha is 0.1 there and 0.5 now"), ("--resplit", "checksum is")],
+    [("--l1=3", "l1 is 2.0 there and 3.0 now"), ("--resplit", "checksum is")],
 )
 def test_other_settings_or_data_are_refused(finished, argument, difference):
     before = contents(finished[0])
     _, error = run("grid", *SMALL, f"--workdir={finished[0]}", argument, status=2)
     assert difference in error
+    assert contents(finished[0]) == before
+
+
+def test_a_flag_without_effect_does_not_make_it_another_run(finished):
+    before = contents(finished[0])
+    _, log = run("grid", *SMALL, f"--workdir={finished[0]}", "--alpha=0.5")
+    assert "--alpha has no effect" in log
+    assert "keeps the settings that it began with: alpha=0.1" in log
     assert contents(finished[0]) == before
 
 
