@@ -33,7 +33,7 @@ class Config(ReinforceSettings, FitSettings, FusionSettings):
         "both", "Where candidates come from.", choices=("both", "walks", "generated")
     )
     rounds: int = setting(2, "Rounds of proposing and weighing rules.", low=1, scaled=True)
-    candidates: int = setting(10_000, "Rules offered in a round, in all.", low=1, scaled=True)
+    candidates: int = setting(10_000, "Rules offered in a round, in all.", scaled=True)
 
     def __post_init__(self, _placeholders: dict[str, Any] | None) -> None:
         super().__post_init__(_placeholders)
@@ -65,17 +65,22 @@ class Config(ReinforceSettings, FitSettings, FusionSettings):
         }
         if overrides.get("method", cls.method) == "full":
             length = overrides.get("max_walk_length", budgets["max_walk_length"])
-            candidates = round(factor**0.5 * size * min(200, 20 * relations**0.75))
+            candidates = round(factor**0.75 * size ** (2 / 3) * min(370, 33 * relations**0.75))
+            source = overrides.get("source", cls.source)
+            # Beside walks the model gets less time, and a step costs more with more relations.
+            model = 1 if source == "generated" else 0.3 / (1 + relations / 250)
             budgets |= {
                 "max_variables": min(length + 2, int(cls.max_variables)),
                 "walks": 12 * candidates,
                 "quality_labels": 0,
-                "pretrain_steps": round(10 * scale),
-                "tuning_steps": round(3 * scale),
+                "pretrain_steps": round(10 * scale * model),
+                "tuning_steps": round(3 * scale * model),
                 "candidates": candidates,
-                "samples": round(1.5 * candidates),
-                "rounds": 4 if factor > 1 else 2,
-                "queries": round(factor * max(2000, 600_000 / size)),
+                "samples": round(2 * candidates * model),
+                "rounds": 4 if factor > 1 else 1 if factor < 1 and source == "walks" else 2,
+                "queries": round(factor * max(2400, 400_000 / size)),
+                "rivals": round(40 * factor**0.35),
+                "constant_rules": 0.6 * min(1, factor) ** 0.5,
             }
         return cls(**asdict(cls(**budgets | overrides)))  # with no setting left open
 
@@ -102,6 +107,8 @@ def idle_settings(config: Config) -> dict[str, list[str]]:
         idle["under --reward=gain"] = own(ReinforceSettings)
     else:
         idle[f"under --reward={config.reward}"] = ["tuning_steps"]
+    if not config.constant_rules:
+        idle["without --constant_rules"] = ["ridge"]
     if config.rounds == 1:
         idle["in a single round"] = ["tuning_steps"]
     if not config.quality_labels:

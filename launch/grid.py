@@ -16,6 +16,7 @@ from typing import Any
 from grid_jax.config import Config, idle_settings
 from launch.cli import command, summary
 from launch.cli.flags import Flags
+from launch.cli.progress import heartbeat
 from launch.jobs import cluster, run_folder
 from launch.jobs.claim import Files, claim
 from launch.jobs.job import Job, Reader
@@ -45,6 +46,7 @@ _FILES = Files(
     learned=("rules.jsonl", "rules.priors.jsonl"),
     results=("calibration.json", "report.html", "metrics.json"),
 )
+_FEW_FACTS = 10_000  # are calibrated and evaluated sooner than new workers start
 # The settings that --regenerate may change.
 _AFTER_TRAINING = (
     "seed samples sample_batch_size precision min_support max_rules score alpha source graph_like"
@@ -53,7 +55,7 @@ _AFTER_TRAINING = (
 
 
 def main() -> int:
-    with cluster.job_team(FLAGS) as team:
+    with cluster.job_team(FLAGS) as team, heartbeat(team.leads):
         cores = cluster.granted_cores(team)  # All must ask, also those that have --workers.
         work = _evaluate_run if FLAGS.mode == "eval" else _train
         workdir, results = work(team, FLAGS.workers or cores)
@@ -148,6 +150,7 @@ def _finish(
 ) -> None:
     """Makes the `wanted` results. Only the leader returns from this."""
     workdir, memory, ranking = job.workdir, config.rule_memory, None
+    workers = 1 if len(dataset.train) < _FEW_FACTS else workers
     if "calibration.json" in wanted:
         calibration = calibrate(dataset, rules, hooks=job, workers=workers, rule_memory=memory)
         if job.team.leads:

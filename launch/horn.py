@@ -18,6 +18,7 @@ from horn_jax.queries import Queries, draw_queries
 from horn_jax.synthetic import synthetic_program
 from launch.cli import command
 from launch.cli.flags import Flags
+from launch.cli.progress import heartbeat
 from launch.jobs import cluster, run_folder
 from launch.jobs.claim import Files, claim
 from launch.jobs.job import Job, Reader
@@ -51,7 +52,7 @@ def main() -> int:
     command.collect_garbage_seldom()
     if not FLAGS.grid_run:
         FLAGS.warn_if_given(["min_confidence"], "without --grid_run")
-    with cluster.job_team(FLAGS) as team:
+    with cluster.job_team(FLAGS) as team, heartbeat(team.leads):
         workdir, results = _evaluate_run(team) if FLAGS.mode == "eval" else _train(team)
         team.leave()
     metrics = storage.read_json(results / "metrics.json")

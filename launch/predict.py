@@ -16,6 +16,7 @@ import numpy as np
 
 from launch.cli import command, predictions, summary
 from launch.cli.flags import Flags
+from launch.cli.progress import heartbeat
 from launch.cli.queries import Query, read_labels, read_queries, read_relations
 from reasoner.errors import InputError
 from reasoner.kg import Dataset, Predictor, RuleSet, evaluate, load_dataset
@@ -66,7 +67,8 @@ def main() -> int:
     output = predictions.Output(FLAGS.format, labels)
     if FLAGS.evaluate:
         unlearned = _without_learned_tests(dataset, run.dataset)
-        metrics = evaluate(unlearned, rules(), rule_memory=run.rule_memory)
+        with heartbeat():
+            metrics = evaluate(unlearned, rules(), rule_memory=run.rule_memory)
         if FLAGS.format == "jsonl":
             print(json.dumps(metrics))
         else:
@@ -80,10 +82,11 @@ def main() -> int:
         sys.stdout.writelines(f"{line}\n" for line in lines)
     elif FLAGS.missing:
         relations = FLAGS.relation and read_relations(FLAGS.relation, names, labels)
-        predictor = predictor_for(relations)
-        found = predictor.missing(FLAGS.missing, relations)
-        if FLAGS.format != "tsv":
-            found = [predictor.explain(each, reasons=FLAGS.reasons) for each in found]
+        with heartbeat():
+            predictor = predictor_for(relations)
+            found = predictor.missing(FLAGS.missing, relations)
+            if FLAGS.format != "tsv":
+                found = [predictor.explain(each, reasons=FLAGS.reasons) for each in found]
         output.facts(found)
     else:
         queries = read_queries(FLAGS.query or (), FLAGS.queries, names, labels)

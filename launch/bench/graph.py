@@ -20,7 +20,7 @@ from reasoner.hooks import Hooks
 from reasoner.kg import Dataset, RuleSet
 from reasoner.kg.data.labels import relation_of
 from reasoner.kg.files.anyburl import parse_anyburl
-from reasoner.kg.grounding.counting import count
+from reasoner.kg.grounding.counting import count_all
 from reasoner.kg.grounding.grounder import Budget, Grounder
 from reasoner.kg.mining.corpus import walk_rules
 from reasoner.kg.mining.training_data import TrainingData
@@ -142,12 +142,12 @@ def _by_cores(work: Callable[[int], np.ndarray]) -> dict[str, Work]:
 def _count(dataset: Dataset, rules: Paths, workers: int) -> np.ndarray:
     ordered = list(rules)
     with Workers(Grounder(dataset.graph), workers) as pool:
-        tasks = [ordered[start : start + 32] for start in range(0, len(ordered), 32)]
+        tasks = [ordered[start : start + 128] for start in range(0, len(ordered), 128)]
         return np.concatenate(pool.run_stage("", _count_some, tasks, list(map(len, tasks))))
 
 
 def _count_some(grounder: Grounder, rules: list[Rule]) -> np.ndarray:
-    counted = (count(grounder, rule, Budget(work=math.inf)) for rule in rules)
+    counted = count_all(grounder, rules, Budget(work=math.inf)).values()
     return np.array([(each.support, each.body_size) for each in counted if each])
 
 

@@ -61,10 +61,15 @@ class Output:
                 print(f"   {reason.contribution:+6.2f}  {reason.rule or reason.name}")
                 if reason.rule:
                     print(" " * 12, self._evidence(reason))
+                elif reason.facts:
+                    print(" " * 12, "best path:", self._facts(reason))
         print("" if found else "No rule predicts a new fact.\n")
 
+    def _facts(self, reason: Reason) -> str:
+        return ", ".join(str(self._atom(fact)) for fact in reason.facts)
+
     def _evidence(self, reason: Reason) -> str:
-        facts = ", ".join(str(self._atom(fact)) for fact in reason.facts)
+        facts = self._facts(reason)
         ways = f", in one of {reason.groundings:,} ways" if reason.groundings != 1 else ""
         return f"confidence {reason.confidence:.2f}, support {reason.support:,}{ways}: {facts}"
 

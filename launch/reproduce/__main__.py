@@ -12,7 +12,7 @@ from pathlib import Path
 from launch.cli import command
 from launch.cli.flags import Flags
 from launch.jobs import signals
-from launch.reproduce import grid_tables, horn_tables
+from launch.reproduce import grid_tables, horn_tables, term_tables
 from launch.reproduce.lab import Lab
 from launch.reproduce.table import Table
 from reasoner.errors import InputError
@@ -29,6 +29,8 @@ TABLES: dict[str, Callable[[Lab], Table]] = {
     "grid-size": grid_tables.size,
     "grid-cost": grid_tables.cost,
     "grid-structure": grid_tables.structure,
+    "grid-terms": term_tables.terms,
+    "grid-efforts": term_tables.efforts,
     "horn-main": horn_tables.strategies,
     "horn-ablation": horn_tables.ablation,
     "horn-consistency": horn_tables.consistency,
@@ -60,11 +62,14 @@ def main() -> int:
         raise InputError(f"--table must be one of the names that --list gives{hint}")
     if FLAGS.table.startswith("horn"):
         FLAGS.warn_if_given(["data_dir"], "on a horn table")
+    if every_effort := FLAGS.table == "grid-efforts":
+        FLAGS.warn_if_given(["effort"], "on the table of all efforts")
     signals.catch()
     workdir = Path(FLAGS.workdir).expanduser()
     lab = Lab(workdir, FLAGS.effort, FLAGS.data_dir, FLAGS.datasets, _seeds(FLAGS.seeds))
     table, title = TABLES[FLAGS.table](lab), _title(TABLES[FLAGS.table])
-    print(table.write(workdir, FLAGS.table, title, lab.effort, lab.seeds_used), end="")
+    effort = "all" if every_effort else lab.effort
+    print(table.write(workdir, FLAGS.table, title, effort, lab.seeds_used), end="")
     return command.DONE
 
 

@@ -24,16 +24,28 @@ class _PlaceholderInt(_Placeholder, int):
     pass
 
 
+class _PlaceholderFloat(_Placeholder, float):
+    pass
+
+
 class _PlaceholderStr(_Placeholder, str):
     pass
 
 
+_PLACEHOLDERS: dict[type, type] = {
+    int: _PlaceholderInt,
+    float: _PlaceholderFloat,
+    str: _PlaceholderStr,
+}
+
+
 def _placeholder(value: Any) -> Any:
-    return _PlaceholderStr(value) if isinstance(value, str) else _PlaceholderInt(value)
+    plain = _plain(value)
+    return _PLACEHOLDERS[type(plain)](plain)
 
 
 def _plain(value: Any) -> Any:
-    return str(value) if isinstance(value, str) else int(value)
+    return next(kind for kind in _PLACEHOLDERS if isinstance(value, kind))(value)
 
 
 @dataclass(frozen=True, kw_only=True)

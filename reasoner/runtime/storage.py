@@ -15,7 +15,7 @@ import numpy as np
 from reasoner.errors import InputError, writing_to
 from reasoner.runtime.text import read_text
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Arrays = dict[str, np.ndarray]
 

@@ -79,7 +79,8 @@ class Workers(Generic[Context]):
     ) -> list[Result]:
         """The results in the order of the tasks. The heaviest task is started first.
 
-        A stage with a name is shown and stored, and a stored result is not made again.
+        A stage with a name is shown and stored, and a stored result is not made again. A task
+        without load is done on the spot, by every member, and is not stored.
         """
         return self.start_stage(stage, function, tasks, loads)()
 
@@ -95,6 +96,7 @@ class Workers(Generic[Context]):
         # Members that divided the tasks differently would wait for ever for one that none took.
         team.check_agreement({f"the tasks of {stage or 'a step'}": hash(tuple(loads))})
         results = load_results(hooks, stage, len(tasks))
+        results |= {i: function(self.context, tasks[i]) for i, load in enumerate(loads) if not load}
         open_loads = {index: load for index, load in enumerate(loads) if index not in results}
         own = divide(open_loads, self._cores)[team.index]
         started, ends = time.monotonic(), list[float]()

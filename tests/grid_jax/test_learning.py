@@ -11,10 +11,12 @@ from grid_jax.training.generation import generate
 from launch.jobs.run_folder import stored_settings
 from reasoner import InputError
 from reasoner.hooks import Hooks
-from reasoner.kg import Dataset, evaluate
+from reasoner.kg import Dataset, Predictor, evaluate
 from reasoner.kg.files import demo
 from reasoner.kg.files.user_rules import read_rules
 from reasoner.kg.rules.clauses import from_clause
+from reasoner.kg.rules.rule import Rule
+from reasoner.kg.rules.weighting import ROUTES
 from reasoner.logic import parse_clauses
 from reasoner.runtime import storage
 from reasoner.runtime.settings import given_settings
@@ -106,6 +108,31 @@ def test_a_prior_does_not_take_the_place_of_a_rule():
     rules = learn(dataset, Config.for_dataset(dataset, source="walks"), workers=1)
     best = max(rules, key=lambda rule: rule.weights[0])
     assert rules.text(best) == "married_to(X, Y) :- married_to(Y, X)."
+
+
+def test_each_kind_of_term_can_be_left_out():
+    def kinds(**settings):
+        config = Config(source="walks", **{"candidates": 20, "queries": 60, "l1": 0.1} | settings)
+        rules = learn(WORLD, config, workers=1)
+        near = any(name in ROUTES for weights in rules.priors.values() for name in weights)
+        found = {"joining" if isinstance(each.rule, Rule) else each.rule.shape for each in rules}
+        return found | ({"proximity"} if near else set())
+
+    assert kinds(candidates=0, constant_rules=0) == {"type", "proximity"}
+    assert kinds(types=False, proximity=False) == {"joining", "constant"}
+
+
+def test_an_imported_long_rule_with_a_constant_head_gets_a_weight():
+    facts = [(f"p{i}", "born_in", f"city{i}") for i in range(120)]
+    facts += [(f"city{i}", "in", f"land{i % 4}") for i in range(120)]
+    facts += [(f"p{i}", "speaks", f"language{i % 4}") for i in range(100)]
+    dataset = Dataset.from_triples(facts)
+    (clause,) = parse_clauses("speaks(X, language1) :- born_in(X, A), in(A, land1).")
+    config = Config(source="walks", candidates=0, proximity=False)
+    rules = learn(dataset, config, imported=[from_clause(clause, dataset.vocabulary)], workers=1)
+    best = Predictor(dataset.train, rules).answer("p101", "speaks", None)[0]
+    assert (best.fact[2], best.because[0].rule) == ("language1", str(clause))
+    assert best.because[0].facts == (("p101", "born_in", "city101"), ("city101", "in", "land1"))
 
 
 def test_one_tail_for_everyone_does_not_stall_the_run():

@@ -34,9 +34,8 @@ def test_a_run_reports_metrics_rules_and_files(finished):
     assert metrics["resumed_from"] is None
     assert metrics["devices"] >= 1
     assert metrics["data"]["relations"] == 15
-    assert {line.partition(":")[0] for line in log.splitlines()} == metrics["seconds"].keys() - {
-        "load"
-    }
+    stages = {line.partition(":")[0] for line in log.splitlines()} - {"working"}
+    assert stages == metrics["seconds"].keys() - {"load"}
 
 
 def kill(workdir, pattern, *arguments, seconds=60, number=signal.SIGKILL, flags=SMALL):

@@ -133,6 +133,15 @@ class Graph:
         return self._cache.get(("links", backwards, self.version), build, size)
 
     @property
+    def neighbours(self) -> Adjacency:
+        """The number of facts between each two entities, in either direction."""
+        return self._cache.get(
+            ("neighbours", self.version),
+            lambda: Adjacency(self.links().matrix + self.links(backwards=True).matrix),
+            16 * (int(self.sizes.sum()) + self.num_entities),
+        )
+
+    @property
     def degrees(self) -> np.ndarray:
         """[E] the facts of each entity. A self-loop counts twice."""
         return self._cache.get(

@@ -89,13 +89,33 @@ def export_anyburl(rules: RuleSet) -> Iterator[str]:
     left_out = 0
     for each in rules:
         head, body = clause = to_clause(each.rule, rules.vocabulary)
-        if each.rule.shape in ("linear", "constant") and _can_spell(clause):
-            counts, text = each.counts.held_out, ", ".join(map(_spell, body))
+        chain = _chain(clause) if each.rule.shape == "constant" else body
+        if each.rule.shape in ("linear", "constant") and chain is not None and _can_spell(clause):
+            counts, text = each.counts.held_out, ", ".join(map(_spell, chain))
             figures = f"{counts.body_size}\t{counts.support}\t{counts.confidence}"
             yield f"{figures}\t{_spell(head)} <= {text}"
         else:
             left_out += 1
     _log.warning("left out %d of %d rules, which the format cannot express", left_out, len(rules))
+
+
+def _chain(clause: Clause) -> tuple[Atom, ...] | None:
+    """The body from the head's variable on, with variables from A on; None if it is no chain."""
+    at = next(term for term in clause.head.args if isinstance(term, Var))
+    names: dict[Term, Term] = {at: at}
+    left, chain = list(clause.body), list[Atom]()
+    while left:
+        onward = [atom for atom in left if at in atom.args]
+        if len(onward) != 1 or onward[0].args == (at, at):
+            return None
+        left.remove(atom := onward[0])
+        end = atom.args[1 - atom.args.index(at)]
+        if isinstance(end, Var):
+            names[at := end] = Var(ascii_uppercase[len(chain)])
+        elif left:
+            return None
+        chain.append(Atom(atom.predicate, tuple(names.get(term, term) for term in atom.args)))
+    return tuple(chain)
 
 
 def _can_spell(clause: Clause) -> bool:
@@ -106,5 +126,5 @@ def _can_spell(clause: Clause) -> bool:
 
 
 def _spell(atom: Atom) -> str:
-    names = (term.name.replace("_", "A") if isinstance(term, Var) else term for term in atom.args)
+    names = (term.name if isinstance(term, Var) else term for term in atom.args)
     return f"{atom.predicate}({','.join(map(str, names))})"

@@ -9,7 +9,7 @@ import numpy as np
 from reasoner.kg.data.labels import X, Y, label_of
 from reasoner.kg.fitting.coefficients import Coefficients, weighting
 from reasoner.kg.fitting.settings import FitSettings
-from reasoner.kg.grounding.counting import count
+from reasoner.kg.grounding.counting import count_all
 from reasoner.kg.grounding.grounder import Grounder
 from reasoner.kg.grounding.traits import count_trait_rules
 from reasoner.kg.mining.constants import constant_rules
@@ -83,9 +83,8 @@ def _assemble(
         for rule in (*tables[0], *tables[1], *imported)
     }
     rules = dict.fromkeys([*(rule for rule, table in weights.items() if table.any()), *imported])
-    counted: dict[Any, Counts | None] = {
-        rule: count(grounder, rule, config.count_budget) for rule in rules if isinstance(rule, Rule)
-    }
+    joining = (rule for rule in rules if isinstance(rule, Rule))
+    counted: dict[Any, Counts | None] = count_all(grounder, joining, config.count_budget)
     if data.graph.sizes[relation]:
         about_one = [rule for rule in rules if isinstance(rule, TraitRule)]
         counted |= count_trait_rules(data.graph, grounder.traits, about_one)

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 from reasoner.kg.mining.constants import ConstantRules, Family
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.trait_rule import TraitRule
-from reasoner.kg.rules.weighting import Weight, Weighting
+from reasoner.kg.rules.weighting import LOG, Weight, Weighting
 
 Term: TypeAlias = Rule | TraitRule | Family | str  # a str is a prior
 Coefficients: TypeAlias = dict[Term, tuple[float, float]]  # of a term's two features
@@ -26,4 +26,6 @@ def weighting(
             own = trait_rules.get(rule, Weight(0))  # An imported rule may be in a family too.
             trait_rules[rule] = own._replace(fires=own.fires + weight.fires)
     rules = {rule: Weight(*pair) for rule, pair in of(Rule).items()}
-    return Weighting(rules, trait_rules, {name: pair[0] for name, pair in of(str).items()})
+    priors = {name: fires for name, (fires, _) in of(str).items()}
+    priors |= {name + LOG: log for name, (_, log) in of(str).items() if log}
+    return Weighting(rules, trait_rules, priors)

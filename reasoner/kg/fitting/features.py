@@ -7,22 +7,18 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from reasoner.kg.data.graph import Space
 from reasoner.kg.data.labels import inverse, orient
+from reasoner.kg.fitting.cells import NOWHERE, Cells, Feature, joined
 from reasoner.kg.fitting.coefficients import Term
 from reasoner.kg.fitting.negatives import Negatives
-from reasoner.kg.grounding.blocks import Block, Sparse
 from reasoner.kg.grounding.grounder import Budget, Frontier, Grounder
 from reasoner.kg.grounding.plan import plans
 from reasoner.kg.mining.constants import ConstantRules
 from reasoner.kg.mining.queries import Queries
-from reasoner.kg.prediction.priors import prior_values
+from reasoner.kg.prediction.priors import candidate_priors
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.trait_rule import ANY, TraitRule
 
-Feature = tuple[np.ndarray, np.ndarray]  # the cells of [Q, M] where it is not 0, and its values
-
-_NOWHERE: Feature = (np.zeros(0, np.int32), np.zeros(0, np.float32))
 _FEW_ROWS = 100  # With fewer, the fixed cost of a call would pass for the cost of its rows.
 
 
@@ -42,17 +38,10 @@ class Features:
     ) -> None:
         self._grounder, self._queries, self._budget = grounder, queries, budget
         graph = grounder.graph
-        self._shape = negatives.offsets.shape
-        self._cells = np.flatnonzero(negatives.offsets > -np.inf).astype(np.int32)
-        self._rows = self._cells // self._shape[1]
-        self._candidates = negatives.entities.take(self._cells)
-        self._columns = Space(np.bincount(self._candidates, minlength=graph.num_entities) > 0)
-        # Each entity's place among a query's candidates, from 1. Position -1 is the last column.
-        slots = np.min_scalar_type(self._shape[1])
-        self._slots = np.zeros((len(queries), len(self._columns.ids) + 1), slots)
-        places = self._rows, self._columns.positions[self._candidates]
-        self._slots[places] = self._cells % self._shape[1] + 1
-        self._inside: dict[Space, tuple[np.ndarray, np.ndarray]] = {}
+        self._cells = cells = Cells(
+            negatives.entities, negatives.offsets > -np.inf, graph.num_entities
+        )
+        self._shape = cells.shape
         self.by_term: dict[Term, tuple[Feature, Feature]] = {}
         self.work: dict[Term, float] = {}  # to ground a rule for one query
         self.profiles: dict[Term, Profile] = {}  # of rules
@@ -62,12 +51,14 @@ class Features:
         likely *= np.exp(negatives.offsets)
         self._likely = (likely / (likely.sum(axis=1, keepdims=True))).ravel()
 
-        hidden = queries.hidden[self._rows]
-        priors = prior_values(
-            graph, queries.label, queries.anchors[self._rows], self._candidates, hidden
-        )
+        self._hidden = queries.hidden[cells.rows]
+        priors = candidate_priors(graph, queries.label, cells.candidates, self._hidden)
         for name, values in priors.items():
-            self.by_term[name] = (self._feature(values), _NOWHERE)
+            self.by_term[name] = (cells.feature(values), NOWHERE)
+        for term, found in negatives.found.items():
+            self._add(term, *found)
+        for rule, work in negatives.work.items():
+            self.work[rule] = work / max(len(queries), _FEW_ROWS)
 
     def add_rules(self, rules: Iterable[Rule], max_work: float = np.inf) -> None:
         """Grounds each rule on the first rows, until it has cost `max_work`."""
@@ -75,16 +66,16 @@ class Features:
         budget = Budget(min(self._budget.work, max_work), self._budget.memory)
         frontier = Frontier(self._grounder, queries.anchors, budget, queries.hidden)
         for path, rule in plans(rules, queries.label):
-            found, spent = [_NOWHERE], 0.0
+            found, spent = [], 0.0
             for rows, block, work in frontier.sweep(path):
                 if block is None:
                     self.over_budget.add(rule)
                 elif block.size:
-                    found.append(self._look_up(rows, block))
+                    found.append(self._cells.look_up(rows, block))
                 spent += work
                 if spent > max_work / 2:
                     break
-            self._add(rule, *map(np.concatenate, zip(*found, strict=True)))
+            self._add(rule, *joined(found))
             self.work[rule] = spent / max(rows.stop, _FEW_ROWS * (rows.stop == len(queries)))
             (self._partial.add if rows.stop < len(queries) else self._partial.discard)(rule)
 
@@ -98,33 +89,30 @@ class Features:
 
     def add_trait_rules(self, rules: Sequence[TraitRule]) -> None:
         traits, queries = self._grounder.traits, self._queries
-        ends = orient(queries.label, queries.anchors[self._rows], self._candidates)
+        ends = orient(queries.label, queries.anchors[self._cells.rows], self._cells.candidates)
         for variable in {rule.variable for rule in rules}:
             own = [rule for rule in rules if rule.variable == variable]
             _, _, labels, values, _ = np.array(own).T
             columns, column_of = np.unique(traits.columns(labels, values), return_inverse=True)
-            table = traits.groundings(ends[variable], columns, queries.hidden[self._rows]).tocsc()
+            table = traits.groundings(ends[variable], columns, self._hidden).tocsc()
             for rule, column in zip(own, column_of, strict=True):
                 span = slice(*table.indptr[column : column + 2])
                 pairs, counts = table.indices[span], table.data[span]
                 fires = (ends[1 - variable][pairs] == rule.constant) | (rule.constant == ANY)
-                self._add(rule, self._cells[pairs[fires]], counts[fires])
+                self._add(rule, self._cells.ids[pairs[fires]], counts[fires])
 
-    def add_families(self, constants: ConstantRules) -> None:
-        found = constants.features(self._queries, self._rows, self._candidates)
+    def add_families(self, constants: ConstantRules, ridge: bool) -> None:
+        found = constants.features(self._queries, self._cells.rows, self._cells.candidates)
         for family, (first, second) in found.items():
-            self.by_term[family] = (self._feature(first), self._feature(second))
+            if ridge or not family.ridge:
+                self.by_term[family] = (self._cells.feature(first), self._cells.feature(second))
 
     def matrix(self, terms: Sequence[Term]) -> sparse.csr_array:
         """[2 * terms, Q * M]."""
-        features = [_NOWHERE, *(feature for term in terms for feature in self.by_term[term])]
+        features = [NOWHERE, *(feature for term in terms for feature in self.by_term[term])]
         cells, values = map(np.concatenate, zip(*features, strict=True))
         starts = np.cumsum([len(feature[0]) for feature in features], dtype=np.int32)
         return sparse.csr_array((values, cells, starts), (2 * len(terms), np.prod(self._shape)))
-
-    def _feature(self, values: np.ndarray) -> Feature:
-        kept = np.flatnonzero(values)
-        return self._cells[kept], values[kept].astype(np.float32)
 
     def _add(self, term: Term, cells: np.ndarray, counts: np.ndarray) -> None:
         several = np.flatnonzero(counts > 1)
@@ -141,23 +129,3 @@ class Features:
             padding=max(mean - math.sqrt(max(square - mean**2, 0)), 0),
             fingerprint=(len(cells), checksum),
         )
-
-    def _look_up(self, rows: slice, block: Block) -> Feature:
-        """The cells that a block reaches, with their groundings."""
-        if isinstance(block, Sparse):
-            row = block.rows + rows.start
-            slots = self._slots.take(
-                row * self._slots.shape[1] + self._columns.positions.take(block.entities)
-            )
-            found = np.flatnonzero(slots > 0)
-            cells = row.take(found) * self._shape[1] + slots.take(found) - 1
-            return cells.astype(np.int32), block.counts.take(found)
-        if block.space not in self._inside:
-            positions = block.space.positions[self._candidates]
-            self._inside[block.space] = self._cells[positions >= 0], positions[positions >= 0]
-        cells, positions = self._inside[block.space]
-        span = slice(*cells.searchsorted([end * self._shape[1] for end in (rows.start, rows.stop)]))
-        row = cells[span] // self._shape[1] - rows.start
-        counts = block.counts.take(positions[span] * block.num_rows + row)
-        found = np.flatnonzero(counts > 0)
-        return cells[span].take(found), counts.take(found)

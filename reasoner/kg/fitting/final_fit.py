@@ -15,7 +15,7 @@ from reasoner.kg.mining.training_data import TrainingData
 from reasoner.runtime.parts import storable
 from reasoner.runtime.workers import Workers
 
-_STRENGTHS = (0.4, 1.0, 2.5)  # rising multiples of the penalty
+_STRENGTHS = (0.2, 0.5, 1.2, 3.0)  # rising multiples of the penalty
 _VALIDATION = 500  # queries of a label
 _PRIOR_QUERIES = 50  # what the whole graph's figures count for in a label's choice
 

@@ -19,7 +19,7 @@ from reasoner.kg.mining.training_data import TrainingData
 from reasoner.kg.mining.types import surprising_types
 from reasoner.kg.rules.rule import BRANCHED, Rule
 from reasoner.kg.rules.trait_rule import AnyRule, TraitRule
-from reasoner.kg.rules.weighting import PRIORS
+from reasoner.kg.rules.weighting import LINK_PRIORS, ROUTES
 
 _BATCH = 200  # rules that are grounded, and held in memory, at once
 _ENTRANTS = 50  # terms that join the fit at once; as many again wait for the next turn
@@ -27,10 +27,9 @@ _ENTRANTS = 50  # terms that join the fit at once; as many again wait for the ne
 # A rule's L1 penalty grows by its whole for this many more atoms, or this much work for a query.
 _ATOMS, _WORK = 5, 3000
 _MAX_WORK = 1e5
+_TRIAL = 0.01  # of `rule_work`, which a candidate may cost before its gain is known
 _GROUNDINGS_L2 = 0.3  # against the penalty on firing
 _PRIOR_L2 = 0.1
-# These only count against. In favour they'd take the place of a rule that names the link.
-_LINK_PRIORS = ("linked", "linked_back")
 
 
 class Fit:
@@ -46,16 +45,15 @@ class Fit:
     ) -> None:
         self._grounder, self._queries, self._config = data.grounder, queries, config
         constants = constant_rules(data.grounder, relation_of(queries.label), config.constant_rules)
+        self._priors = config.priors
+        coefficients = dict.fromkeys(self._priors, (0.0, 0.0)) | coefficients
         so_far = weighting(queries.label, coefficients, constants)
         self._negatives = draw_negatives(data, queries, so_far, config.rivals, rng)
         self._offsets = self._negatives.offsets[: queries.fitted]
         self._features = features = Features(data.grounder, queries, self._negatives, config.budget)
-        self._priors = [name for name in PRIORS if config.linked or name not in _LINK_PRIORS]
-        features.forget(PRIORS.keys() - self._priors)
-        features.add_rules(so_far.rules)
         features.add_trait_rules([term for term in coefficients if isinstance(term, TraitRule)])
         for found in constants:
-            features.add_families(found)
+            features.add_families(found, config.ridge)
         self.coefficients = {t: pair for t, pair in coefficients.items() if t in features.by_term}
         self._l1 = config.l1
 
@@ -69,13 +67,14 @@ class Fit:
         rules = [rule for rule in rules if rule not in self.coefficients]
         self.refit()
         before = self._loss()
-        entities, label = self._negatives.entities[: self._queries.fitted], self._queries.label
-        types = surprising_types(self._grounder.traits, label, entities, self._softmax()[0])
-        features.add_trait_rules([rule for rule in types if rule not in self.coefficients])
+        if self._config.types:
+            entities, label = self._negatives.entities[: self._queries.fitted], self._queries.label
+            types = surprising_types(self._grounder.traits, label, entities, self._softmax()[0])
+            features.add_trait_rules([rule for rule in types if rule not in self.coefficients])
         for start in range(0, len(rules), _BATCH):
             batch = rules[start : start + _BATCH]
             joining = (rule for rule in batch if isinstance(rule, Rule))
-            features.add_rules(joining, self._config.rule_work / 50)
+            features.add_rules(joining, self._config.rule_work * _TRIAL)
             features.add_trait_rules([rule for rule in batch if isinstance(rule, TraitRule)])
             gains = self._admit()
             first |= {rule: gains.get(rule, 0) for rule in batch}
@@ -103,7 +102,8 @@ class Fit:
         offsets = self._negatives.offsets[self._queries.fitted :]
         scores = self._scores()[self._queries.fitted :]
         ahead = (np.sign(scores[:, 1:] - scores[:, :1]) + 1) / 2
-        return regression.softmax(scores + offsets)[1], 1 + (ahead * np.exp(offsets[:, 1:])).sum(1)
+        losses = regression.softmax(scores + offsets)[1]
+        return losses, 1 + (ahead * np.exp(offsets[:, 1:])).sum(1)
 
     def _admit(self) -> dict[Term, float]:
         """Refits with the waiting terms of highest gain, and returns all of their gains."""
@@ -161,17 +161,20 @@ class Fit:
 
         def of(term: Term) -> tuple[float, ...]:
             """L1 for each feature, then L2."""
-            if isinstance(term, str):
+            if isinstance(term, str) and term not in ROUTES:
                 return 0, 0, _PRIOR_L2, _PRIOR_L2
             if isinstance(term, Family):
                 return self._l1, self._l1, l2, l2 * _GROUNDINGS_L2
             l1, (rarity, padding, _) = self._l1, features.profiles[term]
             if isinstance(term, Rule):
                 l1 *= 1 + (len(term.body) - 1) / _ATOMS + features.work[term] / _WORK
+            elif isinstance(term, str):  # Where a rule says the same, the rule should say it.
+                l1, rarity = l1 * (1 + len(ROUTES[term]) / _ATOMS), 1
             # Or an idle atom that multiplies the groundings would be a cheap way to a high score.
             lever = 1 + padding
             return l1, l1 * lever, l2 / rarity**2, l2 * _GROUNDINGS_L2 * lever**2
 
         table = np.array([of(term) for term in terms], float).reshape(-1, 4)
-        signs = np.array([isinstance(term, Family) - (term in _LINK_PRIORS) for term in terms])
+        # Links only count against. In favour they'd take the place of a rule that names the link.
+        signs = np.array([isinstance(term, Family) - (term in LINK_PRIORS) for term in terms])
         return Penalty(table[:, :2].ravel(), table[:, 2:].ravel(), signs.repeat(2))

@@ -4,19 +4,25 @@ Most are drawn by their present score, since those decide the rank. The others a
 so that a rule that is new to the model is also seen where it is wrong.
 """
 
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from reasoner.kg.data.labels import inverse
+from reasoner.kg.fitting.cells import Cells, Feature, joined
 from reasoner.kg.mining.queries import Queries
 from reasoner.kg.mining.training_data import TrainingData
+from reasoner.kg.prediction.ranking import highest
 from reasoner.kg.prediction.scoring import LAST, Scorer
+from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.weighting import Weighting
 
 _BLIND = 0.25  # the share of the negatives
 _SOFTENING = 0.7  # multiplies the scores, so that middling candidates are drawn too
-_NOISE = 2**17  # Each query takes a window of one long run of random numbers.
+_NOISE = 2**15  # Each query takes a window of one long run of random numbers.
+_FIRST_ROWS = 64  # which show how many fit into the memory
+_ENTRY_BYTES = 16  # of a block, with its share of the temporaries
 
 
 @dataclass(frozen=True)
@@ -25,6 +31,9 @@ class Negatives:
 
     entities: np.ndarray  # [Q, M] int32
     offsets: np.ndarray  # [Q, M] float32, log of the candidates each stands for; -inf for a gap
+    # What the terms that drew them say about them, so that none is grounded twice.
+    found: dict[Rule | str, Feature] = field(default_factory=dict)
+    work: dict[Rule, float] = field(default_factory=dict)
 
 
 def draw_negatives(
@@ -35,61 +44,74 @@ def draw_negatives(
     rng: np.random.Generator,
 ) -> Negatives:
     """About `number` for each query; all candidates, if there are not many more."""
-    graph, known, label = data.graph, data.dataset.known, queries.label
-    everyone = graph.num_entities <= 2 * number
-    frequency = np.sqrt(graph.adjacency(inverse(label)).degree)
-    blind = (frequency / frequency.sum() + 1 / graph.num_entities) / 2
-    unseen = np.flatnonzero(graph.degrees == 0)
-    parts = []
-    scorer = Scorer(data.grounder, label, [Weighting() if everyone else weighting])
-    for rows, (scores,) in scorer.runs(queries.anchors, queries.hidden):
-        anchors, trained = queries.anchors[rows], max(queries.fitted - rows.start, 0)
-        scores[graph.adjacency(label).matrix[anchors].nonzero()] = LAST
-        scores[trained:][known.adjacency(label).matrix[anchors[trained:]].nonzero()] = LAST
-        scores[:, unseen] = LAST
-        if everyone:
-            entities = np.broadcast_to(np.arange(graph.num_entities), scores.shape)
-            parts.append((entities, (scores > LAST).astype(float)))
-        else:
-            parts.append(_sample(scores, number, blind, rng))
-    entities, inclusion = map(np.concatenate, zip(*parts, strict=True))
-    offsets = -np.log(inclusion, out=np.full(inclusion.shape, np.inf), where=inclusion > 0)
-    return Negatives(
-        np.c_[queries.answers, entities].astype(np.int32),
-        np.c_[np.zeros(len(queries)), offsets].astype(np.float32),
-    )
+    scorer = Scorer(data.grounder, queries.label, [weighting])
+    sampler = _Sampler(data, queries, number, rng)
+    entities, offsets = sampler.entities, sampler.offsets
+    found: dict[Rule | str, list[Feature]] = defaultdict(list)
+    start, size = 0, _FIRST_ROWS
+    while start < len(queries):
+        batch = slice(start, min(start + min(size, scorer.batch), len(queries)))
+        firings = list(scorer.ground(queries.anchors[batch], queries.hidden[batch]))
+        for rows, (scores,) in scorer.add_up(queries.anchors[batch], firings):
+            sampler.draw(slice(start + rows.start, start + rows.stop), scores)
+        cells = Cells(entities[batch], offsets[batch] > -np.inf, data.graph.num_entities)
+        for term, rows, block in firings:
+            reached, counts = cells.look_up(rows, block)
+            found[term].append((reached + start * entities.shape[1], counts))
+        row_bytes = _ENTRY_BYTES * sum(block.size for *_, block in firings) / (batch.stop - start)
+        start, size = batch.stop, max(1, int(data.grounder.memory // (row_bytes + 1)))
+        del firings
+    features = {term: joined(found[term]) for term in (*weighting.rules, *found)}
+    return Negatives(entities, offsets, features, scorer.work)
 
 
-def _sample(
-    scores: np.ndarray, number: int, blind: np.ndarray, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """[Q, number] entities, and the chance that each had of being drawn; 0 marks a gap.
+class _Sampler:
+    """Fills `entities` and `offsets`. A row's draw does not depend on how rows are batched."""
 
-    Scores with Gumbel noise are cut at a threshold, which gives each chance in closed form.
-    """
-    (num_rows, size), draws = scores.shape, round(_BLIND * number)
-    top = number - draws
-    noise = (rng.gumbel(size=size + _NOISE) / _SOFTENING).astype(np.float32)
-    entities, thresholds = np.empty((num_rows, number), np.int64), np.empty((num_rows, 1))
-    for row, shift in enumerate(rng.integers(0, _NOISE, (num_rows,))):
-        keys = scores[row] + noise[shift : shift + size]
-        best = _highest(keys, top + 1)
-        entities[row, :top], thresholds[row] = best[1:], keys[best[0]]
-    entities[:, top:] = rng.choice(size, (num_rows, draws), p=blind)
-    entities.sort(axis=1)
-    drawn = np.take_along_axis(scores, entities, axis=1)
-    rates = np.exp(np.minimum(_SOFTENING * (drawn - thresholds), 10))
-    inclusion = -np.expm1(draws * np.log1p(-blind[entities]) - rates)
-    inclusion[:, 1:][entities[:, 1:] == entities[:, :-1]] = 0
-    return entities, inclusion * (drawn > LAST)
+    def __init__(
+        self, data: TrainingData, queries: Queries, number: int, rng: np.random.Generator
+    ) -> None:
+        graph, label, size = data.graph, queries.label, data.graph.num_entities
+        self._anchors, self._fitted = queries.anchors, queries.fitted
+        self._true = graph.adjacency(label), data.dataset.known.adjacency(label)
+        self._unseen = np.flatnonzero(graph.degrees == 0)
+        self._everyone = size <= max(2 * number, 128)
+        shape = len(queries), 1 + (size if self._everyone else number)
+        self.entities, self.offsets = np.empty(shape, np.int32), np.zeros(shape, np.float32)
+        self.entities[:, 0] = queries.answers
+        if self._everyone:
+            self.entities[:, 1:] = np.arange(size)
+            return
+        frequency = np.sqrt(graph.adjacency(inverse(label)).degree)
+        blind, draws = (frequency / frequency.sum() + 1 / size) / 2, round(_BLIND * number)
+        self._top, self._log_missed = number - draws, draws * np.log1p(-blind)
+        self.entities[:, -draws:] = rng.choice(size, (len(queries), draws), p=blind)
+        self._noise = (rng.gumbel(size=size + _NOISE) / _SOFTENING).astype(np.float32)
+        self._shifts = rng.integers(0, _NOISE, len(queries)).tolist()
 
+    def draw(self, rows: slice, scores: np.ndarray) -> None:
+        """`scores`, [rows, E], is overwritten."""
+        for row, own in enumerate(scores, rows.start):
+            true, anchor = self._true[row >= self._fitted].matrix, self._anchors[row]
+            own[true.indices[true.indptr[anchor] : true.indptr[anchor + 1]]] = LAST
+        scores[:, self._unseen] = LAST
+        inclusion = (scores > LAST) * 1.0 if self._everyone else self._sample(rows, scores)
+        logs = np.log(inclusion, out=np.full(inclusion.shape, np.inf), where=inclusion > 0)
+        self.offsets[rows, 1:] = -logs
 
-def _highest(keys: np.ndarray, number: int) -> np.ndarray:
-    """Where the `number` highest keys are, the lowest of them first.
+    def _sample(self, rows: slice, scores: np.ndarray) -> np.ndarray:
+        """The chance that each negative had of being drawn; 0 marks a gap.
 
-    The maxima of groups give a bound that few keys pass, which is faster than a partition of all.
-    """
-    group = max(1, min(32, len(keys) // (4 * number)))
-    maxima = keys[: len(keys) // group * group].reshape(group, -1).max(axis=0)
-    passed = np.flatnonzero(keys >= np.partition(maxima, -number)[-number])
-    return passed[keys[passed].argpartition(-number)[-number:]]
+        Scores with Gumbel noise are cut at a threshold, which gives each chance in closed form.
+        """
+        entities, thresholds = self.entities[rows, 1:], np.empty((len(scores), 1))
+        for row, shift in enumerate(self._shifts[rows]):
+            keys = scores[row] + self._noise[shift : shift + scores.shape[1]]
+            best = highest(keys, self._top + 1)
+            entities[row, : self._top], thresholds[row] = best[:-1], keys[best[-1]]
+        entities.sort(axis=1)
+        drawn = np.take_along_axis(scores, entities, axis=1)
+        rates = np.exp(np.minimum(_SOFTENING * (drawn - thresholds), 10))
+        inclusion = -np.expm1(self._log_missed[entities] - rates)
+        inclusion[:, 1:][entities[:, 1:] == entities[:, :-1]] = 0
+        return inclusion * (drawn > LAST)

@@ -1,6 +1,8 @@
 """A round of fitting: every label weighs the new rules of its relation."""
 
+import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -38,8 +40,9 @@ def start_round(
 ) -> Callable[[], list[Weighed]]:
     """Returns a function that waits for the results. `kept` is by label, `offered` by relation."""
     tasks = [(label, terms, offered[relation_of(label)]) for label, terms in enumerate(kept)]
-    queries = np.minimum(workers.context.sizes.repeat(2), config.queries)
-    loads = (queries * [len(terms) + len(rules) for _, terms, rules in tasks]).tolist()
+    sizes = workers.context.sizes.repeat(2)
+    queries = np.minimum(sizes, config.queries) * (sizes >= config.min_facts)
+    loads = (queries * [1 + len(terms) + len(rules) for _, terms, rules in tasks]).tolist()
     return workers.start_stage(f"weigh-{number}", partial(_weigh, config, number), tasks, loads)
 
 
@@ -50,12 +53,15 @@ def _weigh(
     task: tuple[int, Coefficients, list[AnyRule]],
 ) -> Weighed:
     label, kept, rules = task
+    if number == 1:  # Or proximity would take the place of the rules that say why things are near.
+        config = replace(config, proximity=False)
     rng = np.random.default_rng([config.seed, label, number])
-    queries = draw_queries(data, label, config.queries, 0, rng)
+    # Choosing rules takes fewer queries than the final fit of their weights.
+    queries = draw_queries(data, label, math.ceil(config.queries / 2), 0, rng)
     gains, progress, too_costly = dict.fromkeys(rules, 0.0), 0.0, []
     if len(queries) and data.sizes[relation_of(label)] >= config.min_facts and (rules or not kept):
         if not kept:
-            few = draw_queries(data, label, _FIRST_QUERIES, 0, rng)
+            few = draw_queries(data, label, min(_FIRST_QUERIES, len(queries) // 4 + 20), 0, rng)
             first = Fit(data, few, {"frequency": (1, 0)}, config, rng)
             gains |= first.offer(rules[:_FIRST_RULES])[0]
             kept = first.coefficients

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from reasoner.kg.mining.scores import SCORES
 from reasoner.kg.mining.settings import MiningSettings
+from reasoner.kg.rules.weighting import LINK_PRIORS, PRIORS, ROUTES
 from reasoner.runtime.settings import setting
 
 
@@ -12,13 +13,23 @@ class FitSettings(MiningSettings):
     queries: int = setting(
         2000, "Facts of a relation that weights are fitted to.", low=1, scaled=True
     )
-    rivals: int = setting(64, "Negative samples for each of those facts.", low=4)
+    rivals: int = setting(64, "Negative samples for each of those facts.", low=4, scaled=True)
     min_facts: int = setting(10, "Facts below which confidences stand in for weights.")
     min_gain: float = setting(1.5, "Nats of loss that a rule must save to join.")
     linked: bool = setting(True, "Learn whether other facts link the ends of a missing fact.")
     l1: float = setting(2.0, "Penalty on a weight's size, before validation.", low=1e-6)
     l2: float = setting(6.0, "Penalty on half its square, as a multiple of l1.", low=1e-6)
-    constant_rules: float = setting(2.0, "Rules with constants for each fact, at most.")
+    constant_rules: float = setting(
+        2.0, "Rules with constants for each fact, at most.", scaled=True
+    )
+    ridge: bool = setting(True, "Give each rule with a constant a ridge weight of its own.")
+    types: bool = setting(True, "Weigh what kind of entity a candidate is.")
+    proximity: bool = setting(True, "Weigh how near random walks find a candidate.")
+
+    @property
+    def priors(self) -> list[str]:
+        general = [name for name in PRIORS if self.linked or name not in LINK_PRIORS]
+        return [*general, *ROUTES] if self.proximity else general
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,6 +5,7 @@ kind, and a dense block over just those entities is about ten times faster. Coun
 which cannot overflow into zero as a narrow integer does.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeAlias
@@ -91,11 +92,16 @@ class Sparse:
         return self.counts[entries] * (keys[entries] == wanted)
 
     def holds(self, rows: np.ndarray, entities: np.ndarray) -> np.ndarray:
-        """Whether `counts_at` is not zero, which a plain sort tells sooner."""
-        if not self.size:
+        """Whether `counts_at` is not zero, which a plain sort of a few entries tells sooner."""
+        asked_rows, asked = np.zeros(self.num_rows, bool), np.zeros(self.num_entities, bool)
+        asked_rows[rows] = asked[entities] = True
+        entries = np.flatnonzero(asked_rows.repeat(self.row_sizes()) & asked.take(self.entities))
+        if not len(entries):
             return np.zeros(len(rows), bool)
-        keys = np.sort(self.rows * self.num_entities + self.entities)
-        wanted = rows.astype(np.int64) * self.num_entities + entities
+        sizes = np.diff(entries.searchsorted(self.starts))
+        firsts = np.arange(self.num_rows) * self.num_entities
+        keys = np.sort(firsts.repeat(sizes) + self.entities.take(entries))
+        wanted = firsts.take(rows) + entities
         return keys.take(keys.searchsorted(wanted), mode="clip") == wanted
 
     def picked(self, entities: np.ndarray) -> np.ndarray:
@@ -215,3 +221,22 @@ def meet(a: Block, b: Block) -> Block:
     if isinstance(b, Sparse) or b.size < a.size:
         return meet(b, a)
     return Dense(a.space, a.counts * b.as_dense(a.space).counts)
+
+
+def stacked(parts: Sequence[tuple[int, Sparse]], num_rows: int, width: int) -> sparse.csr_array:
+    """[num_rows, width] of blocks that each begin at some row. Repeated entries stay apart."""
+    none = np.zeros(0, np.int32)
+    rows = np.concatenate([none, *(first + np.arange(part.num_rows) for first, part in parts)])
+    sizes = np.concatenate([none, *(part.row_sizes() for _, part in parts)])
+    entities = np.concatenate([none, *(part.entities for _, part in parts)])
+    counts = np.concatenate([none.astype(np.float32), *(part.counts for _, part in parts)])
+    starts = np.concatenate([[0], sizes.cumsum()]).astype(np.int32)
+    order = rows.argsort(kind="stable")
+    by_row = sparse.csr_array((counts, entities, starts), (len(rows), width))[order]
+    starts = by_row.indptr[rows[order].searchsorted(np.arange(num_rows + 1))]
+    return sparse.csr_array((by_row.data, by_row.indices, starts), (num_rows, width))
+
+
+def merged(matrix: sparse.csr_array) -> Sparse:
+    """Adds up repeated entries. A product does so without the sort that `sum_duplicates` needs."""
+    return Sparse.of(sparse.eye_array(matrix.shape[0], dtype=np.float32, format="csr") @ matrix)

@@ -1,13 +1,15 @@
 """Counts a rule's predictions, exactly or from a sample, within a budget."""
 
 import zlib
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from reasoner.kg.data.labels import X, Y, label_of
-from reasoner.kg.grounding.grounder import Budget, Grounder
-from reasoner.kg.grounding.plan import Meet, Path, plan
+from reasoner.kg.grounding.grounder import Budget, Frontier, Grounder
+from reasoner.kg.grounding.plan import Path, first_label, plan
 from reasoner.kg.rules.counts import Counts
 from reasoner.kg.rules.rule import Rule
 
@@ -42,9 +44,42 @@ def count(
     Returns UNSUPPORTED if the held-out support is below `min_support`, and None if the rule is too
     costly: more than a few rows are each over the budget by themselves.
     """
-    path = plan(rule.body)
-    facts, others = _subjects(grounder, rule.relation, _first_label(path))
-    known = _predictions(grounder, path, facts.subjects[:max_rows], budget, facts)
+    return count_all(grounder, [rule], budget, max_rows=max_rows, min_support=min_support)[rule]
+
+
+def count_all(
+    grounder: Grounder,
+    rules: Iterable[Rule],
+    budget: Budget,
+    *,
+    max_rows: int | None = None,
+    min_support: int = 0,
+) -> dict[Rule, Counts | None]:
+    """The `count` of each rule, in their order. Those that begin alike share their first steps."""
+    counted: dict[Rule, Counts | None] = dict.fromkeys(rules)
+    groups = defaultdict(list)
+    for rule in counted:
+        path = plan(rule.body)
+        groups[rule.relation, first_label(path)].append((path, rule))
+    for (relation, label), group in groups.items():
+        facts, others = _subjects(grounder, relation, label)
+        starts = [Frontier(grounder, each[:max_rows], budget) for each in (facts.subjects, others)]
+        for _, rule in sorted(group, key=str) if len(group) > 1 else group:
+            counted[rule] = _count(grounder, rule, facts, len(others), starts, min_support)
+    return counted
+
+
+def _count(
+    grounder: Grounder,
+    rule: Rule,
+    facts: _Facts,
+    others: int,
+    starts: list[Frontier],
+    min_support: int,
+) -> Counts | None:
+    """`starts` stand on the relation's subjects, and on the `others` that the body may leave."""
+    path, budget = plan(rule.body), starts[0].budget
+    known = _predictions(starts[0], path, facts)
     if known is None:
         return None
     sizes, supported = known
@@ -56,7 +91,7 @@ def count(
     if held_out.sum() * scale < min_support:
         return UNSUPPORTED
 
-    unknown = _predictions(grounder, path, others[:max_rows], budget)
+    unknown = _predictions(starts[1], path)
     if unknown is None:
         return None
     other_sizes = unknown[0][unknown[0] >= 0]
@@ -65,11 +100,11 @@ def count(
     traits = [facts.subjects[fired], sizes[fired], facts.tails[np.flatnonzero(held_out)]]
     return Counts(
         support=round(supported.sum() * scale),
-        body_size=pca_body_size + round(other_sizes.sum() * len(others) / max(len(other_sizes), 1)),
+        body_size=pca_body_size + round(other_sizes.sum() * others / max(len(other_sizes), 1)),
         pca_body_size=pca_body_size,
         head_size=int(grounder.graph.sizes[rule.relation]),
         held_out_support=round(held_out.sum() * scale),
-        exact=int(sampled.sum()) == len(facts.subjects) and len(other_sizes) == len(others),
+        exact=int(sampled.sum()) == len(facts.subjects) and len(other_sizes) == others,
         fingerprint=zlib.crc32(np.concatenate(traits).tobytes()),
     )
 
@@ -112,21 +147,8 @@ def _subjects(grounder: Grounder, relation: int, label: int | None) -> tuple[_Fa
     return cache.get(("subjects", relation, label), build, 12 * size + 20 * graph.sizes[relation])
 
 
-def _first_label(path: Path) -> int | None:
-    for step in path:
-        if isinstance(step, int):
-            return step
-        if isinstance(step, Meet):
-            return _first_label(step.paths[0])
-    return None
-
-
 def _predictions(
-    grounder: Grounder,
-    path: Path,
-    subjects: np.ndarray,
-    budget: Budget,
-    facts: _Facts | None = None,
+    subjects: Frontier, path: Path, facts: _Facts | None = None
 ) -> tuple[np.ndarray, np.ndarray] | None:
     """How many tails, and which facts, are reached by the first subjects that the budget covers.
 
@@ -134,9 +156,9 @@ def _predictions(
     """
     sizes, supported = [np.zeros(0, np.int64)], [np.zeros(0, bool)]
     spent, skipped = 0.0, 0
-    for rows, block, work in grounder.sweep(path, subjects, budget):
+    for rows, block, work in subjects.sweep(path):
         skipped += block is None
-        if skipped > _MAX_SKIPPED or skipped == len(subjects):
+        if skipped > _MAX_SKIPPED or skipped == len(subjects.entities):
             return None
         sizes.append(np.array([-1]) if block is None else block.row_sizes())
         if facts is not None:
@@ -146,7 +168,7 @@ def _predictions(
                 np.zeros(len(asked[0]), bool) if block is None else block.holds(*asked)
             )
         spent += work
-        if spent > budget.work and block is not None:
+        if spent > subjects.budget.work and block is not None:
             break
     return np.concatenate(sizes), np.concatenate(supported)
 

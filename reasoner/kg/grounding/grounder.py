@@ -12,7 +12,7 @@ from reasoner.kg.data.graph import Adjacency, Graph, Space
 from reasoner.kg.data.labels import label_of
 from reasoner.kg.grounding.blocks import Block, Dense, Sparse, meet
 from reasoner.kg.grounding.hiding import Hidden
-from reasoner.kg.grounding.plan import Branch, Join, Loop, Meet, Only, Path, Step, uses
+from reasoner.kg.grounding.plan import Branch, Join, Jump, Loop, Meet, Only, Path, Step, uses
 from reasoner.kg.grounding.traits import Traits
 from reasoner.runtime.cache import Cache
 
@@ -76,8 +76,8 @@ class Frontier:
         self, grounder: Grounder, entities: np.ndarray, budget: Budget, hidden: Hidden | None = None
     ) -> None:
         self._grounder = grounder
-        self._entities = entities
-        self._budget = budget
+        self.entities = entities
+        self.budget = budget
         self._hidden = hidden
         self._trail: list[tuple[Step, Block, float, float]] = []  # with the work and load so far
 
@@ -87,11 +87,11 @@ class Frontier:
         Yields the run's rows, its block and the work spent on it, shared steps included. The block
         is None for a single row that is over the budget by itself.
         """
-        start, size = 0, len(self._entities)
-        steps = _Steps(self._grounder, self._budget)
+        start, size = 0, len(self.entities)
+        steps = _Steps(self._grounder, self.budget)
         wasted = 0.0
-        while start < len(self._entities):
-            rows = slice(start, min(start + size, len(self._entities)))
+        while start < len(self.entities):
+            rows = slice(start, min(start + size, len(self.entities)))
             steps.work = 0
             try:
                 block = self._follow(steps, rows, path)
@@ -109,8 +109,8 @@ class Frontier:
             steps.load = 0
 
     def _follow(self, steps: "_Steps", rows: slice, path: Path) -> Block:
-        block: Block = steps.at(self._entities[rows])
-        if block.num_rows < len(self._entities):
+        block: Block = steps.at(self.entities[rows])
+        if block.num_rows < len(self.entities):
             return steps.follow(block, path, self._hidden and self._hidden[rows])
         trail = self._trail
         for depth, step in enumerate(path):
@@ -151,6 +151,8 @@ class _Steps:
                 return hidden.from_loops(block) if hidden else block
             case Only():
                 return block.scaled(np.arange(self.graph.num_entities) == step.entity)
+            case Jump():
+                return self._jump(block.as_sparse(), step.path)
             case Branch():
                 return self._branch(block, step.path, hidden)
             case Meet():
@@ -173,6 +175,13 @@ class _Steps:
         self._charge(math.prod(shape) * _DENSE_WORK, math.prod(shape) * _DENSE_BYTES)
         everywhere = Dense(self.graph.everything, np.ones(shape, np.float32))
         return meet(block, self.follow(everywhere, path, hidden))
+
+    def _jump(self, block: Sparse, path: Path) -> Block:
+        ends = Space(self._arrivals(path) > 0)
+        totals = np.bincount(block.rows, block.counts, block.num_rows).astype(np.float32)
+        cells = len(ends.ids) * block.num_rows
+        self._charge(cells * _DENSE_WORK, cells * _DENSE_BYTES)
+        return Dense(ends, np.tile(totals, (len(ends.ids), 1)))
 
     def _charge(self, work: float, memory: float) -> None:
         load = max((self.work + work) / self.budget.work, memory / self.budget.memory)

@@ -12,7 +12,7 @@ from functools import lru_cache
 from typing import TypeAlias
 
 from reasoner.kg.data.labels import X, Y, given_variable, label_of, relation_of
-from reasoner.kg.rules.rule import Body, Rule
+from reasoner.kg.rules.rule import Body, Rule, joins_its_ends
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,13 @@ class Only:
 
 
 @dataclass(frozen=True)
+class Jump:
+    """Leads from any entity to each one that `path`, which only stays, may stay on."""
+
+    path: "Path"
+
+
+@dataclass(frozen=True)
 class Join:
     """Binds variables one by one. Each lists the paths that reach it from earlier ones."""
 
@@ -51,7 +58,7 @@ class Join:
     end: int
 
 
-Step: TypeAlias = int | Meet | Branch | Loop | Only | Join  # an int is a label
+Step: TypeAlias = int | Meet | Branch | Loop | Only | Jump | Join  # an int is a label
 Path: TypeAlias = tuple[Step, ...]
 
 
@@ -61,6 +68,9 @@ def plan(body: Body, start: int = X) -> Path:
     end = X + Y - start
     network = _Network(body)
     network.reduce()
+    if not joins_its_ends(body):
+        for a, b in ((X, Y), (Y, X)):
+            network.links[a][b] = (Jump(network.stays[b]),)
     if len(network.links) == 2:
         return network.stays[start] + network.links[start][end] + network.stays[end]
     return (*network.stays[start], network.join(start, end))
@@ -69,6 +79,16 @@ def plan(body: Body, start: int = X) -> Path:
 def plans(rules: Iterable[Rule], label: int) -> list[tuple[Path, Rule]]:
     """The rules' paths for the queries of `label`, with those that begin alike side by side."""
     return sorted(((plan(rule.body, given_variable(label)), rule) for rule in rules), key=str)
+
+
+def first_label(path: Path) -> int | None:
+    """A label that leaves every entity from which the path leads anywhere."""
+    for step in path:
+        if isinstance(step, int):
+            return step
+        if isinstance(step, Meet):
+            return first_label(step.paths[0])
+    return None
 
 
 def uses(path: Path, relation: int) -> bool:
@@ -80,7 +100,7 @@ def uses(path: Path, relation: int) -> bool:
                 return relation_of(step) == relation
             case Loop():
                 return step.relation == relation
-            case Only():
+            case Only() | Jump():
                 return False
             case Branch():
                 return uses(step.path, relation)

@@ -40,19 +40,23 @@ class Traits:
 
     def of_entity(self, entity: int) -> list[tuple[int, int, int]]:
         """The label, the value and the groundings of each of an entity's traits."""
-        rows = self._by_entity
+        rows = self.by_entity
         span = slice(rows.indptr[entity], rows.indptr[entity + 1])
         columns = rows.indices[span]
         found = self.labels[columns], self.values[columns], rows.data[span].astype(int)
         return list(zip(*(each.tolist() for each in found), strict=True))
 
     @cached_property
-    def _by_entity(self) -> sparse.csr_array:
+    def by_entity(self) -> sparse.csr_array:
         return self.matrix.tocsr()
 
     def totals(self, values: np.ndarray) -> np.ndarray:
         """[T] for each trait, the sum of `values`, [E], over the entities that have it."""
-        return np.add.reduceat(values.take(self.matrix.indices), self.matrix.indptr[:-2])
+        return (self._holders @ values.astype(np.float32))[:-1]
+
+    @cached_property
+    def _holders(self) -> sparse.csr_array:
+        return self.matrix.sign().T
 
     def groundings(
         self, entities: np.ndarray, columns: np.ndarray, hidden: Hidden | None = None

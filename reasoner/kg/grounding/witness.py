@@ -25,6 +25,8 @@ def witness(graph: Graph, rule: Rule | TraitRule, head: int, tail: int) -> list[
         arcs.setdefault(a, []).append((b, there, back))
         arcs.setdefault(b, []).append((a, back, there))
     given = {X: head, Y: tail} | rule.constants
+    if (given[X], given[Y]) != (head, tail):
+        return None
     found = _solve(arcs, {variable: {entity} for variable, entity in given.items()}, set(given))
     if found is None:
         return None
@@ -36,7 +38,7 @@ def _solve(arcs: _Arcs, domains: _Domains, changed: set[int]) -> _Domains | None
     while changed:
         variable = min(changed, key=lambda v: (len(domains[v]), v))
         changed.remove(variable)
-        for other, there, back in arcs[variable]:
+        for other, there, back in arcs.get(variable, ()):
             own, before = domains[variable], domains.get(other)
             if before is not None and len(before) < len(own):
                 after = {e for e in before if not own.isdisjoint(back.neighbours(e))}

@@ -1,8 +1,8 @@
 """Rules with a constant in the head, found by counting.
 
-There are too many, each with too little support, to fit a weight for each. So a rule's weight is
-a function of its counts, and the rules that have the same relation in their body share two
-fitted coefficients.
+There are too many, each with too little support, for the softmax regression. So each gets a few
+*strengths* in closed form, and the regression only finds what a strength is worth. One comes from a
+ridge regression of the constant on all of its rules' bodies, and so allows for their overlap.
 """
 
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from reasoner.kg.data.graph import Space
 from reasoner.kg.data.labels import X, Y, given_variable, inverse, label_of
 from reasoner.kg.grounding.grounder import Grounder
 from reasoner.kg.grounding.hiding import Hidden
@@ -20,48 +21,52 @@ from reasoner.runtime.parts import storable
 
 _MIN_SUPPORT = 2
 _MIN_LIFT = 0.1
-_MIN_WEIGHT = 0.02  # Below it a rule is not worth reading.
+_MIN_WEIGHT = 0.3  # times the root of its support; below it a rule seldom changes a rank
 _UNSEEN = 5  # entities assumed to behave like the average one
+_RIDGE = 15.0  # entities with a trait, at which its weight is halved
+_PER_CONSTANT = 48  # rules
+_SHORTLIST = 20  # times the rules that are kept, which are sorted
 _MAX_RULES = 5000  # of one relation and variable
 _MAX_WORK = 3e7  # multiply-adds to count the rules of one relation and variable
 
 
 @storable
 class Family(NamedTuple):
-    """The rules whose body is an edge of `label` from `variable`; with ANY, all labels."""
+    """The rules whose body is about `variable`, with one pair of their strengths."""
 
     variable: int
-    label: int
+    ridge: bool
 
 
 def constant_rules(grounder: Grounder, relation: int, per_fact: float) -> list["ConstantRules"]:
     """Those about X, and those about Y."""
-    limit = round(per_fact * grounder.graph.sizes[relation] / 2)
+    limit = min(round(per_fact * grounder.graph.sizes[relation] / 2), _MAX_RULES)
     if not limit:
         return []
-    limit = min(limit, _MAX_RULES)
 
     def build() -> list[ConstantRules]:
         return [ConstantRules(grounder, relation, variable, limit) for variable in (X, Y)]
 
-    size = 32 * grounder.graph.num_entities + 64 * limit
+    size = 8 * (_PER_CONSTANT + 20) * limit
     return grounder.cache.get((ConstantRules, relation, limit), build, size)
 
 
 class ConstantRules:
-    """The best rules of a relation whose body is about `variable`, and C traits that they use."""
+    """The K best rules of a relation whose body is about `variable`, sorted by their constant."""
 
     def __init__(self, grounder: Grounder, relation: int, variable: int, limit: int) -> None:
         self._relation, self._variable = relation, variable
         self._traits = traits = grounder.traits
         graph, label = grounder.graph, label_of(relation, variable)
         holders, by_constant = graph.adjacency(label).sources.ids, graph.adjacency(inverse(label))
-        self._base = by_constant.degree / max(len(holders), 1)  # [E] each constant's share
+        self._holders = max(len(holders), 1)
 
         usable = (traits.sizes[:-1] > _MIN_SUPPORT) & (traits.labels != ANY)
-        columns = np.flatnonzero(usable & ((traits.labels != label) | (traits.values != ANY)))
-        held = traits.groundings(holders, columns).sign()
-        self._sizes, self._known = traits.sizes[columns], held.sum(axis=0)
+        usable &= (traits.labels != label) | (traits.values != ANY)
+        held = traits.by_entity[holders].sign()
+        known = np.bincount(held.indices, minlength=len(usable))[: len(usable)]
+        columns = np.flatnonzero(usable & (known >= _MIN_SUPPORT))
+        held, known = held[:, columns], known[columns]
         constants = np.flatnonzero(by_constant.degree >= _MIN_SUPPORT)
         constants = constants[np.argsort(-by_constant.degree[constants], kind="stable")]
         facts = by_constant.matrix[constants][:, holders]
@@ -70,88 +75,146 @@ class ConstantRules:
         kept = np.flatnonzero(table.data >= _MIN_SUPPORT)
         support, constant, column = table.data[kept], constants[table.row[kept]], table.col[kept]
 
-        merits = self._merits(support, constant, column)
+        merits = self._merits(support, by_constant.degree[constant], known[column])
         merits[traits.columns(label, constant) == columns[column]] = 0  # The body is the head.
-        self._bar = np.partition(merits, -limit - 1)[-limit - 1] if len(merits) > limit else 0
-        self._bar = max(self._bar, 0)
-        best = merits > self._bar
-        used, column = np.unique(column[best], return_inverse=True)
-        self._columns, self._sizes, self._known = (
-            each[used] for each in (columns, self._sizes, self._known)
-        )
-        shape = (graph.num_entities, len(used))
-        self._support = sparse.csr_array((support[best], (constant[best], column)), shape)
+        best, self._bars = _best(merits, constant, limit)
+        self._support, self._constants = support[best], constant[best]  # [K] each
+        self._facts, self._known = by_constant.degree[self._constants], known[column[best]]
+        used, self._column_of = np.unique(column[best], return_inverse=True)
+        self._columns = columns[used]  # [C] the traits that the rules use
+        self._places = np.arange(len(best)) - self._constants.searchsorted(self._constants)
+        self._inverses = self._invert(held[:, used])
+        surplus = self._support - self._known * self._facts / self._holders
+        self._ridge, self._by_base = self._solve(surplus), self._solve(self._known / self._holders)
 
     def features(
         self, queries: Queries, rows: np.ndarray, candidates: np.ndarray
     ) -> dict[Family, np.ndarray]:
-        """[2, N] for each family, the summed `_strengths` of its rules on N pairs.
+        """[2, N] for each family, the summed strengths of its rules on N pairs.
 
         Each query's own fact is taken out of every count, and so out of the choice of rules.
         """
         if not len(self._columns):
             return {}
-        label, traits = label_of(self._relation, self._variable), self._traits
+        label = label_of(self._relation, self._variable)
         ends = (queries.anchors[rows], candidates)
         entities, constants = ends if queries.label == label else ends[::-1]
-        hidden: Hidden = queries.hidden[rows]
-        held = traits.groundings(entities, self._columns, hidden).sign()
-        fired = held.multiply(self._support[constants]).tocoo()
-        pair, column, support = fired.row, fired.col, fired.data
+        own_entities, own_constants = queries.hidden.ends(label)
 
-        own_entities, own_constants = hidden.ends(label)
-        same = np.flatnonzero((own_constants == constants)[pair])
-        if len(same):
-            table = traits.matrix[:, self._columns].tocsr()
-            support[same] -= table[own_entities[pair[same]], column[same]] > 0
-        kept = support >= _MIN_SUPPORT
-        kept &= self._merits(support, constants[pair], column) > self._bar
-        pair, column = pair[kept], column[kept]
-        strengths = self._strengths(support[kept], constants[pair], column, queries.label)
+        index = self._index()
+        pair, rule = self._firings(entities, constants, index, queries.hidden[rows])
+        asked = np.flatnonzero(own_entities >= 0)
+        query, own = self._firings(own_entities[asked], own_constants[asked], index, None)
+        shape = len(queries), len(self._support)
+        supported = sparse.csr_array((np.ones(len(own), np.float32), (asked[query], own)), shape)
+        lost = supported @ self._inverses  # [Q, P] of each weight of the own constant
+        supports = np.zeros(lost.shape, bool)
+        supports[asked[query], self._places[own]] = True
 
-        def summed(chosen: np.ndarray | slice) -> np.ndarray:
-            return np.stack([np.bincount(pair[chosen], s[chosen], len(rows)) for s in strengths])
-
-        labels = traits.labels[self._columns][column]
-        families = {Family(self._variable, ANY): summed(slice(None))}
-        for body in np.unique(labels).tolist():
-            families[Family(self._variable, body)] = summed(labels == body)
-        return families
+        # A rule is of another constant than the hidden fact, of the same, or rests on that fact.
+        same = (own_constants[rows] == constants).take(pair)
+        place = rows.take(pair) * lost.shape[1] + self._places.take(rule)
+        version = rule + len(self._support) * (same * (1 + supports.take(place)))
+        support, facts = self._support - np.c_[[0, 0, 1]], self._facts - np.c_[[0, 1, 1]]
+        chosen = (support >= _MIN_SUPPORT) & (
+            self._merits(support, facts, self._known) > self._bars
+        )
+        chosen[:2] = True
+        factors = (self._factors(support, facts, queries.label) * chosen).reshape(4, -1)
+        ridge = (self._ridge + np.c_[[0, 1, 1]] * self._by_base).take(version)
+        ridge -= same * lost.take(place)
+        strengths = factors.take(version, axis=1)
+        strengths[2:] *= ridge
+        totals = np.stack([np.bincount(pair, each, len(rows)) for each in strengths])
+        return {Family(self._variable, False): totals[:2], Family(self._variable, True): totals[2:]}
 
     def weighted(
         self, label: int, coefficients: dict[Family, tuple[float, float]]
     ) -> dict[TraitRule, Weight]:
         """The rules that have a weight for the queries of `label`."""
-        table = self._support.tocoo()
-        columns = self._columns[table.col]
-        labels, values = self._traits.labels[columns], self._traits.values[columns]
-        strengths = self._strengths(table.data, table.row, table.col, label)
-        weights = np.zeros(len(columns))
-        for family, pair in coefficients.items():
-            if family.variable == self._variable:
-                members = (labels == family.label) | (family.label == ANY)
-                weights += members * (np.array(pair) @ strengths)
-        rules = np.c_[labels, values, table.row].tolist()
+        strengths = self._factors(self._support, self._facts, label)
+        strengths[2:] *= self._ridge
+        pairs = [coefficients.get(Family(self._variable, ridge), (0, 0)) for ridge in (False, True)]
+        weights = np.ravel(pairs) @ strengths
+        kept = np.flatnonzero(abs(weights) * np.sqrt(self._support) >= _MIN_WEIGHT)
+        columns = self._columns[self._column_of[kept]]
+        bodies = self._traits.labels[columns], self._traits.values[columns]
+        rules = np.c_[*bodies, self._constants[kept]].tolist()
         return {
             TraitRule(self._relation, self._variable, *rule): Weight(weight)
-            for rule, weight in zip(rules, weights.tolist(), strict=True)
-            if weight >= _MIN_WEIGHT
+            for rule, weight in zip(rules, weights[kept].tolist(), strict=True)
         }
 
-    def _lift(self, support: np.ndarray, constant: np.ndarray, column: np.ndarray) -> np.ndarray:
+    def _index(self) -> tuple[np.ndarray, np.ndarray]:
+        """[E] a row for each constant, or -1; and [rows, C] the number of each rule, or -1."""
+        constants = Space(np.bincount(self._constants, minlength=self._traits.matrix.shape[0]) > 0)
+        numbers = np.full((len(constants.ids), len(self._columns)), -1, np.int16)
+        numbers[constants.positions[self._constants], self._column_of] = range(len(self._support))
+        return constants.positions, numbers
+
+    def _firings(
+        self,
+        entities: np.ndarray,
+        constants: np.ndarray,
+        index: tuple[np.ndarray, np.ndarray],
+        hidden: Hidden | None,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each pair of an entity and a constant on which a rule fires, and that rule."""
+        positions, numbers = index
+        pairs = np.flatnonzero(positions.take(constants) >= 0)
+        held = self._traits.groundings(entities[pairs], self._columns, hidden and hidden[pairs])
+        firsts = positions.take(constants[pairs]) * numbers.shape[1]
+        rules = numbers.take(firsts.repeat(np.diff(held.indptr)) + held.indices)
+        fired = np.flatnonzero(rules >= 0)
+        return pairs.repeat(np.diff(fired.searchsorted(held.indptr))), rules.take(fired).astype(int)
+
+    def _invert(self, held: sparse.csr_array) -> np.ndarray:
+        """[K, P] each rule's row in the inverse of its constant's penalised Gram matrix."""
+        overlaps = (held.T @ held).toarray()
+        sizes = np.bincount(self._constants)[self._constants]
+        inverses = np.zeros((len(sizes), sizes.max(initial=0)), np.float32)
+        for size in np.unique(sizes).tolist():
+            rules = np.flatnonzero(sizes == size)
+            columns = self._column_of[rules].reshape(-1, size)
+            grams = overlaps[columns[:, :, None], columns[:, None]] + _RIDGE * np.eye(size)
+            inverses[rules, :size] = np.linalg.inv(grams).reshape(-1, size)
+        return inverses
+
+    def _solve(self, values: np.ndarray) -> np.ndarray:
+        """[K] the ridge weights, from each rule's product with the target."""
+        firsts = np.arange(len(values)) - self._places
+        others = firsts[:, None] + np.arange(self._inverses.shape[1])
+        return (self._inverses * values.take(others, mode="clip")).sum(axis=1)
+
+    def _lift(self, support: np.ndarray, facts: np.ndarray, known: np.ndarray) -> np.ndarray:
         """The log of how much likelier the trait makes the constant, among known entities."""
-        return np.log((support / self._base[constant] + _UNSEEN) / (self._known[column] + _UNSEEN))
+        return np.log((support * self._holders / facts + _UNSEEN) / (known + _UNSEEN))
 
-    def _merits(self, support: np.ndarray, constant: np.ndarray, column: np.ndarray) -> np.ndarray:
-        return support * (self._lift(support, constant, column) - _MIN_LIFT)
+    def _merits(self, support: np.ndarray, facts: np.ndarray, known: np.ndarray) -> np.ndarray:
+        return support * (self._lift(support, facts, known) - _MIN_LIFT)
 
-    def _strengths(
-        self, support: np.ndarray, constant: np.ndarray, column: np.ndarray, label: int
-    ) -> np.ndarray:
-        """[2, N] each rule's lift, times its confidence and by itself.
+    def _factors(self, support: np.ndarray, facts: np.ndarray, label: int) -> np.ndarray:
+        """[4, ..., K] lift times confidence, lift, and two multiples of the ridge weight.
 
-        The factors bring a family's coefficients to the size of a rule's weights.
+        The numbers bring a family's coefficients to the size of a rule's weights.
         """
-        sizes = self._known if given_variable(label) == self._variable else self._sizes
-        lift = self._lift(support, constant, column)
-        return np.stack([support / (sizes[column] + _UNSEEN) * lift / 2, lift / 5])
+        everyone = self._traits.sizes[self._columns][self._column_of]
+        sizes = self._known if given_variable(label) == self._variable else everyone
+        lift, rarity = self._lift(support, facts, self._known), np.sqrt(self._holders / (facts + 1))
+        factors = support / (sizes + _UNSEEN) * lift / 2, lift / 5, 4, rarity * 2 / 3
+        return np.stack(np.broadcast_arrays(*factors)).astype(np.float32)
+
+
+def _best(merits: np.ndarray, constants: np.ndarray, limit: int) -> tuple[np.ndarray, np.ndarray]:
+    """At most `limit` rules, sorted by constant; and for each, the merit that it had to beat."""
+
+    def bar(values: np.ndarray, number: int) -> float:
+        return max(np.partition(values, -number - 1)[-number - 1], 0) if len(values) > number else 0
+
+    order = np.flatnonzero(merits > bar(merits, _SHORTLIST * limit))
+    order = order[np.lexsort((-merits[order], constants[order]))]
+    merits, constants = merits[order], constants[order]
+    beyond = constants.searchsorted(constants) + _PER_CONSTANT
+    bars = merits.take(beyond, mode="clip") * (beyond < constants.searchsorted(constants, "right"))
+    bars = np.maximum(bars, bar(merits[merits > bars], limit))
+    return order[merits > bars], bars[merits > bars]

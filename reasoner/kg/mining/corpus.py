@@ -16,7 +16,8 @@ from reasoner.kg.rules.rule import Rule
 from reasoner.runtime.parts import storable
 from reasoner.runtime.workers import Workers
 
-_MAX_ROUNDS = 40  # of tries for each walk sought, where few walks close
+_MAX_TRIES, _MAX_TRIES_A_FACT = 40, 1000  # for each walk sought; where few walks close
+_FEW_TRIES = 100  # Fewer at once take as long.
 
 
 @storable
@@ -99,8 +100,10 @@ def _distinct_walks(
     rng: np.random.Generator,
 ) -> Walks:
     found: list[np.ndarray] = []
-    while len(found) < 4 * _MAX_ROUNDS and sum(map(len, found)) < wanted:
-        tried = facts[rng.integers(len(facts), size=wanted // 4)]
+    tries = min(_MAX_TRIES * wanted, _MAX_TRIES_A_FACT * len(facts))
+    size = min(max(wanted // 4, _FEW_TRIES), tries)
+    while len(found) * size < tries and sum(map(len, found)) < wanted:
+        tried = facts[rng.integers(len(facts), size=size)]
         walks = closed_walks(edges, relation, tried, length, rng)
         found.append(np.concatenate([walks.entities, walks.labels], axis=1))
     distinct = rng.permutation(np.unique(np.concatenate(found), axis=0))[:wanted]

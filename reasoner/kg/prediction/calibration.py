@@ -18,6 +18,7 @@ from reasoner.kg.data.graph import Graph, oriented
 from reasoner.kg.data.labels import relation_of
 from reasoner.kg.grounding.grounder import Budget, Grounder
 from reasoner.kg.prediction.noisy_or import confident_rules, noisy_or_of_all
+from reasoner.kg.prediction.ranking import highest
 from reasoner.kg.prediction.scoring import LAST, Scorer
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet
@@ -51,7 +52,7 @@ def shortlist(scorer: Scorer, anchors: np.ndarray, noisy_ors: np.ndarray, size: 
     parts = [(np.zeros((0, size), int), np.zeros((0, size)), np.zeros((0, size, len(FEATURES))))]
     for rows, (scores,) in scorer.runs(anchors):
         scores[graph.adjacency(label).matrix[anchors[rows]].nonzero()] = LAST
-        best = np.stack([row.argpartition(-size)[-size:] for row in scores])
+        best = np.stack([highest(row, size) for row in scores])
         own = np.take_along_axis(scores, best, axis=1)
         found = logistic_features(graph, label, anchors[rows], noisy_ors[rows], scores, own)
         parts.append((best, own, found))

@@ -9,22 +9,26 @@ import numpy as np
 from reasoner.kg.data.labels import asked_variable, given_variable, orient, relation_of
 from reasoner.kg.data.vocabulary import Triple
 from reasoner.kg.grounding.grounder import Grounder
-from reasoner.kg.grounding.witness import witness
-from reasoner.kg.prediction.priors import prior_values
+from reasoner.kg.grounding.proximity import best_path
+from reasoner.kg.grounding.witness import Fact, witness
+from reasoner.kg.prediction.priors import candidate_priors
 from reasoner.kg.prediction.scoring import Firing
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet
 from reasoner.kg.rules.trait_rule import ANY, TraitRule
-from reasoner.kg.rules.weighting import Weight
+from reasoner.kg.rules.weighting import ROUTES, Weight
 
-REMAINDER = "remainder"
+REMAINDER, PROXIMITY = "remainder", "proximity"
 
 _Part = tuple[float, Rule | TraitRule | str, int]  # a contribution, its source and its groundings
 
 
 @dataclass(frozen=True)
 class Reason:
-    """A rule with facts that satisfy it; or, with a `name`, a prior or the remainder."""
+    """A rule with facts that satisfy it; or, with a `name`, a prior or the remainder.
+
+    The `facts` of proximity are its best path.
+    """
 
     contribution: float
     rule: str | None = None
@@ -53,14 +57,17 @@ class Explainer:
         """
         parts = [self._trait_parts(anchor, candidate) for candidate in candidates.tolist()]
         rows = np.zeros(len(candidates), int)
-        for rule, _, block in firings:
-            counts = block.counts_at(rows, candidates)
+        routes: list[list[_Part]] = [[] for _ in parts]
+        for term, _, block in firings:
+            counts, weight = block.counts_at(rows, candidates), self.weighting.of_pairs(term)
             for index in np.flatnonzero(counts).tolist():
-                parts[index].append(_part(rule, self.weighting.rules[rule], int(counts[index])))
-        priors = prior_values(self._graph, self._label, rows + anchor, candidates)
-        for name, weight in self.weighting.priors.items():
-            for own, value in zip(parts, priors[name].tolist(), strict=True):
-                own.append((weight * value, name, 0))
+                part = _part(term, weight, float(counts[index]))
+                (routes if term in ROUTES else parts)[index].append(part)
+        for own, found in zip(parts, routes, strict=True):
+            own += [_as_one(found)] if found else []
+        for name, values in candidate_priors(self._graph, self._label, candidates).items():
+            for own, value in zip(parts, values.tolist(), strict=True):
+                own.append((self.weighting.priors.get(name, 0) * value, name, 0))
         ends = (orient(self._label, anchor, e) for e in candidates.tolist())
         return [self._reasons(own, h, t, shown) for own, (h, t) in zip(parts, ends, strict=True)]
 
@@ -90,7 +97,11 @@ class Explainer:
     def _reason(self, part: _Part, head: int, tail: int) -> Reason:
         contribution, source, groundings = part
         if isinstance(source, str):
-            return Reason(contribution, name=source)
+            if source not in ROUTES:
+                return Reason(contribution, name=source)
+            anchor, candidate = orient(self._label, head, tail)
+            path = best_path(self._grounder, self._label, anchor, source, candidate)
+            return Reason(contribution, name=PROXIMITY, facts=self._named(path))
         record, facts = self._records[source], witness(self._graph, source, head, tail)
         assert facts is not None
         return Reason(
@@ -99,9 +110,18 @@ class Explainer:
             confidence=record.counts.held_out.confidence,
             support=record.counts.held_out.support,
             groundings=groundings,
-            facts=tuple(self._rules.vocabulary.decode(np.array(facts))),
+            facts=self._named(facts),
         )
 
+    def _named(self, facts: list[Fact]) -> tuple[Triple, ...]:
+        return tuple(self._rules.vocabulary.decode(np.array(facts)))
 
-def _part(rule: Rule | TraitRule, weight: Weight, groundings: int) -> _Part:
-    return weight.fires + weight.groundings * math.log(groundings), rule, groundings
+
+def _as_one(routes: list[_Part]) -> _Part:
+    """All of proximity, under the route that does most to make it what it is."""
+    total = sum(part[0] for part in routes)
+    return total, max(routes, key=lambda part: part[0] * total)[1], 0
+
+
+def _part(source: Rule | TraitRule | str, weight: Weight, count: float) -> _Part:
+    return weight.fires + weight.groundings * math.log(max(count, 1)), source, int(count)

@@ -1,13 +1,14 @@
 """Which entities most likely miss a fact: a first guess, far cheaper than scoring them all."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import numpy as np
 
-from reasoner.kg.data.graph import Graph
+from reasoner.kg.data.graph import Adjacency, Graph
 from reasoner.kg.data.labels import given_variable, relation_of
+from reasoner.kg.grounding.blocks import Block, Sparse
 from reasoner.kg.grounding.grounder import Budget, Grounder
-from reasoner.kg.grounding.plan import plan
+from reasoner.kg.grounding.plan import first_label, plan
 from reasoner.kg.prediction.scoring import Firing
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet
@@ -35,30 +36,37 @@ def noisy_or(
     firings: Iterable[Firing],
 ) -> np.ndarray:
     """[Q] the chance that one of `rules` is right about a new answer, were they independent."""
-    known, all_wrong = graph.adjacency(label).matrix, np.ones(len(anchors))
-    for rule, rows, block in firings:
-        if rule in rules:
-            row, answer = known[anchors[rows]].nonzero()
-            old = block.holds(row, answer) & (answer != anchors[rows][row])
-            idle = np.bincount(row, old, block.num_rows) + (block.picked(anchors[rows]) > 0)
-            all_wrong[rows] *= 1 - rules[rule] * (block.row_sizes() > idle)
+    known, all_wrong = graph.adjacency(label), np.ones(len(anchors))
+    for term, rows, block in firings:
+        if isinstance(term, Rule) and term in rules:
+            all_wrong[rows] *= 1 - rules[term] * _has_new_answer(known, anchors[rows], block)
     return 1 - all_wrong
 
 
 def noisy_or_of_all(grounder: Grounder, label: int, rules: dict[Rule, float]) -> np.ndarray:
     """[E] every entity's `noisy_or`. A costly rule is tried on as many as one budget covers."""
-    graph, start = grounder.graph, given_variable(label)
-    anchors = np.arange(graph.num_entities, dtype=np.int32)
+    graph, budget = grounder.graph, Budget(_WORK, grounder.memory)
+    known, all_wrong = graph.adjacency(label), np.ones(graph.num_entities)
+    for rule, confidence in rules.items():
+        first = first_label(path := plan(rule.body, given_variable(label)))
+        anchors = (graph.everything if first is None else graph.adjacency(first).sources).ids
+        spent = 0.0
+        for rows, block, work in grounder.sweep(path, anchors, budget):
+            if block is not None and block.size:
+                own = anchors[rows]
+                all_wrong[own] *= 1 - confidence * _has_new_answer(known, own, block)
+            if (spent := spent + work) > _WORK:
+                break
+    return 1 - all_wrong
 
-    def firings() -> Iterator[Firing]:
-        for rule in rules:
-            spent = 0.0
-            for rows, block, work in grounder.sweep(
-                plan(rule.body, start), anchors, Budget(_WORK, grounder.memory)
-            ):
-                if block is not None and block.size:
-                    yield rule, rows, block
-                if (spent := spent + work) > _WORK:
-                    break
 
-    return noisy_or(graph, label, rules, anchors, firings())
+def _has_new_answer(known: Adjacency, anchors: np.ndarray, block: Block) -> np.ndarray:
+    """[Q] whether each row reaches an entity that is neither its anchor nor a known answer."""
+    others = block.row_sizes() - (block.picked(anchors) > 0)
+    doubtful = np.flatnonzero((others > 0) & (others <= known.degree[anchors]))
+    if len(doubtful):
+        answers = Sparse.of(known.matrix[anchors[doubtful]])
+        rows = doubtful[answers.rows]
+        old = block.holds(rows, answers.entities) & (answers.entities != anchors[rows])
+        others = others - np.bincount(rows, old, len(anchors))
+    return others > 0

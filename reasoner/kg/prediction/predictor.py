@@ -14,7 +14,8 @@ from reasoner.kg.grounding.grounder import Budget, Grounder
 from reasoner.kg.prediction.calibration import Calibration, logistic_features, shortlist
 from reasoner.kg.prediction.explanation import Explainer, Reason
 from reasoner.kg.prediction.noisy_or import confident_rules, noisy_or, noisy_or_of_all
-from reasoner.kg.prediction.priors import prior_values
+from reasoner.kg.prediction.priors import candidate_priors, pair_priors
+from reasoner.kg.prediction.ranking import highest
 from reasoner.kg.prediction.scoring import LAST, Scorer
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet
@@ -138,9 +139,11 @@ class Predictor:
         merits = (
             np.exp(best.features[..., 1]) * noisy_ors[:, None] if calibrated is None else calibrated
         )
-        cells = anchors.repeat(best.entities.shape[1]), best.entities.ravel()
-        values = prior_values(self._graph, label, *cells)
-        priors = sum(weight * values[name] for name, weight in weighting.priors.items())
+        cells = np.arange(len(anchors)).repeat(best.entities.shape[1]), best.entities.ravel()
+        values = candidate_priors(self._graph, label, cells[1])
+        priors = sum(weighting.priors.get(name, 0) * value for name, value in values.items())
+        for name, block in pair_priors(self._graph, label, anchors, scorer.priors):
+            priors += weighting.of_pairs(name).contributions(block.counts_at(*cells))
         by_rules = (best.scores.ravel() - priors).reshape(merits.shape)
         rows, places = np.nonzero((by_rules > _ROUNDING) & (merits > 0))
         order = np.argsort(-merits[rows, places], kind="stable")[:number]
@@ -174,7 +177,7 @@ class Predictor:
         scorer.skipped.clear()
         firings = list(scorer.ground(anchors))
         _warn_of_skipped(len(scorer.skipped), self._names.entities[anchor])
-        scores = scorer.add_up(anchors, firings)[0, 0]
+        scores = next(scorer.add_up(anchors, firings))[1][0, 0]
         new, known = scores.copy(), self._graph.adjacency(label).neighbours(anchor)
         new[known] = LAST
         best = _best(scores if include_known else new, top_k) if only is None else np.array([only])
@@ -218,6 +221,5 @@ def _warn_of_skipped(rules: int, where: str) -> None:
 
 def _best(scores: np.ndarray, number: int) -> np.ndarray:
     """The places of the highest scores that are not LAST; of equal ones, the first."""
-    bar = np.partition(scores, -number)[-number] if number < len(scores) else LAST
-    places = np.flatnonzero((scores >= bar) & (scores > LAST))
-    return places[np.argsort(-scores[places], kind="stable")[:number]]
+    places = highest(scores, min(number, len(scores)))
+    return places[scores[places] > LAST]

@@ -1,26 +1,32 @@
 """A candidate's score: the sum of what each rule and each prior contributes."""
 
+import math
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
 
+from reasoner.kg.data.graph import Space
 from reasoner.kg.data.labels import given_variable
-from reasoner.kg.grounding.blocks import Block, Sparse
+from reasoner.kg.grounding.blocks import Block, Sparse, merged, stacked
 from reasoner.kg.grounding.grounder import Budget, Frontier, Grounder
 from reasoner.kg.grounding.hiding import Hidden
 from reasoner.kg.grounding.plan import plans
 from reasoner.kg.grounding.traits import Traits
-from reasoner.kg.prediction.priors import add_priors
+from reasoner.kg.prediction.priors import candidate_priors, pair_priors
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.trait_rule import ANY, TraitRule
-from reasoner.kg.rules.weighting import Weight, Weighting
+from reasoner.kg.rules.weighting import LOG, Weight, Weighting
 
 LAST = float(np.finfo(np.float32).min)  # the score of a candidate that is ruled out
 
 _CELL_BYTES = 8  # A score is summed in two layouts.
+_RUN_CELLS = 2**21  # So few scores stay in the CPU's cache.
 
-Firing = tuple[Rule, slice, Block]  # a rule's groundings from some rows
+Firing = tuple[Rule | str, slice, Block]  # from some rows: a rule's groundings, or a prior's values
+Run = tuple[slice, np.ndarray]  # some rows with their scores, [W, rows, E]
 
 
 class Scorer:
@@ -30,79 +36,115 @@ class Scorer:
         self._grounder, self.graph = grounder, grounder.graph
         self.label, self.weightings = label, weightings
         self._paths = plans({rule for each in weightings for rule in each.rules}, label)
+        self.priors = {name.removesuffix(LOG) for each in weightings for name in each.priors}
         self._traits = [
             _TraitScores(grounder.traits, label, each.trait_rules) if each.trait_rules else None
             for each in weightings
         ]
-        self.skipped: dict[Rule, set[int]] = {}  # the anchors for which a rule was over the budget
+        values = candidate_priors(self.graph, label, np.arange(self.graph.num_entities))
+        table = [[each.priors.get(name, 0) for name in values] for each in weightings]
+        weights = np.array(table, np.float32).T
+        self._of_candidates = np.sum(list(map(np.outer, weights, values.values())), 0)  # [W, E]
+        for general, traits in zip(self._of_candidates, self._traits, strict=True):
+            general += traits.of_candidate if traits else 0
         self._has_loops = self.graph.adjacency(label).matrix.diagonal().any()
+        row_bytes = _CELL_BYTES * self.graph.num_entities * len(weightings)
+        self.batch = max(1, int(grounder.memory // row_bytes))  # the most anchors to `add_up`
+        self.skipped: dict[Rule, set[int]] = {}  # the anchors for which a rule was over the budget
+        self.work: dict[Rule, float] = defaultdict(float)
 
-    def runs(
-        self, anchors: np.ndarray, hidden: Hidden | None = None
-    ) -> Iterator[tuple[slice, np.ndarray]]:
-        """Yields runs of anchors with their scores, [W, run, E].
-
-        `hidden` applies to the rules that join the anchor to the candidate.
-        """
-        row_bytes = _CELL_BYTES * self.graph.num_entities * len(self.weightings)
-        size = max(1, int(self._grounder.memory // row_bytes))
-        for start in range(0, len(anchors), size):
-            run = slice(start, min(start + size, len(anchors)))
-            yield run, self.add_up(anchors[run], self.ground(anchors[run], hidden and hidden[run]))
+    def runs(self, anchors: np.ndarray) -> Iterator[Run]:
+        """The scores of any number of anchors."""
+        for start in range(0, len(anchors), self.batch):
+            batch = anchors[start : start + self.batch]
+            for rows, scores in self.add_up(batch, self.ground(batch)):
+                yield slice(start + rows.start, start + rows.stop), scores
 
     def ground(self, anchors: np.ndarray, hidden: Hidden | None = None) -> Iterator[Firing]:
+        """The terms that join an anchor to a candidate."""
         frontier = Frontier(self._grounder, anchors, Budget(memory=self._grounder.memory), hidden)
         for path, rule in self._paths:
-            for rows, block, _ in frontier.sweep(path):
+            for rows, block, work in frontier.sweep(path):
+                self.work[rule] += work
                 if block is None:
                     self.skipped.setdefault(rule, set()).add(int(anchors[rows.start]))
                 elif block.size:
                     yield rule, rows, block
+        for name, values in pair_priors(self.graph, self.label, anchors, self.priors, hidden):
+            yield name, slice(0, len(anchors)), values
 
-    def add_up(self, anchors: np.ndarray, firings: Iterable[Firing]) -> np.ndarray:
-        """[W, Q, E]."""
-        tally = _Tally(len(self.weightings), len(anchors), self.graph.num_entities)
-        for rule, rows, block in firings:
-            tally.add(rows, block, [weighting.rules.get(rule) for weighting in self.weightings])
-        scores = tally.total()
-        for weighting, traits, part in zip(self.weightings, self._traits, scores, strict=True):
-            if traits:
-                traits.add_to(part, anchors)
-            if weighting.priors:
-                add_priors(part, self.graph, self.label, anchors, weighting.priors)
-        if not self._has_loops:
-            # Plain Datalog makes everyone their own sibling; no training fact does.
-            scores[:, np.arange(len(anchors)), anchors] = LAST
-        return scores
+    def add_up(self, anchors: np.ndarray, firings: Iterable[Firing]) -> Iterator[Run]:
+        shape = len(anchors), self.graph.num_entities
+        tallies = [_Tally(*shape) for _ in self.weightings]
+        for term, rows, block in firings:
+            for tally, weighting in zip(tallies, self.weightings, strict=True):
+                if any(weight := weighting.of_pairs(term)):
+                    tally.add(rows, replace(block, counts=weight.contributions(block.counts)))
+        of_pairs = [traits.of_pairs(anchors) if traits else iter(()) for traits in self._traits]
+        size = max(1, _RUN_CELLS // (shape[1] * len(tallies)))
+        for start in range(0, len(anchors), size):
+            rows = slice(start, min(start + size, len(anchors)))
+            scores = np.empty((len(tallies), rows.stop - start, shape[1]), np.float32)
+            for part, tally, traits, pairs in zip(
+                scores, tallies, self._traits, of_pairs, strict=True
+            ):
+                tally.write(rows, part)
+                for row, (candidates, values) in zip(part, pairs, strict=False):
+                    np.add.at(row, candidates, values)
+                if traits and traits.of_anchor.any():
+                    part += traits.of_anchor[anchors[rows], None]
+            scores += self._of_candidates[:, None]
+            if not self._has_loops:
+                # Plain Datalog makes everyone their own sibling; no training fact does.
+                scores[:, np.arange(rows.stop - start), anchors[rows]] = LAST
+            yield rows, scores
 
 
 class _Tally:
     """Sums sparse and dense blocks apart, each in its own layout."""
 
-    def __init__(self, weightings: int, num_rows: int, num_entities: int) -> None:
-        self._by_row = np.zeros((weightings, num_rows, num_entities), np.float32)
-        self._by_entity = np.zeros((weightings, num_entities, num_rows), np.float32)
-        self._dense = np.zeros(num_entities, bool)
+    def __init__(self, num_rows: int, num_entities: int) -> None:
+        self._shape = num_rows, num_entities
+        self._sparse: list[tuple[int, Sparse]] = []
+        self._entries = 0
+        self._dense: dict[Space, np.ndarray] = {}
+        self._total: tuple[sparse.csr_array, np.ndarray, np.ndarray] | None = None
 
-    def add(self, rows: slice, block: Block, weights: Sequence[Weight | None]) -> None:
-        weighted = [(index, weight) for index, weight in enumerate(weights) if weight]
+    def add(self, rows: slice, block: Block) -> None:
+        cells = math.prod(self._shape)
         if isinstance(block, Sparse):
-            cells = block.rows * block.num_entities + block.entities
-            for index, weight in weighted:
-                np.add.at(
-                    self._by_row[index, rows].ravel(), cells, weight.contributions(block.counts)
-                )
+            self._sparse.append((rows.start, block))
+            self._entries += block.size
+            if self._entries > max(cells // 4, _RUN_CELLS):
+                self._sparse = [(0, merged(stacked(self._sparse, *self._shape)))]
+                self._entries = 0
         else:
-            self._dense[block.space.ids] = True
-            for index, weight in weighted:
-                self._by_entity[index, block.space.ids, rows] += weight.contributions(block.counts)
+            if block.space not in self._dense:
+                if sum(each.size for each in self._dense.values()) + block.size > cells:
+                    self._unite()
+                self._dense[block.space] = np.zeros((len(block.counts), self._shape[0]), np.float32)
+            self._dense[block.space][:, rows] += block.counts
 
-    def total(self) -> np.ndarray:
-        dense = np.flatnonzero(self._dense)
-        for start in range(0, len(dense), 256):  # A piece at a time stays in the CPU's cache.
-            piece = dense[start : start + 256]
-            self._by_row[:, :, piece] += self._by_entity[:, piece].swapaxes(1, 2)
-        return self._by_row
+    def write(self, rows: slice, scores: np.ndarray) -> None:
+        """Overwrites `scores`, [rows, E], once all blocks are added."""
+        if self._total is None:
+            self._total = stacked(self._sparse, *self._shape), *self._unite()
+            self._sparse.clear()
+        by_row, entities, by_entity = self._total
+        by_row[rows].toarray(out=scores)
+        if len(entities):
+            scores[:, entities] += by_entity[:, rows].T
+
+    def _unite(self) -> tuple[np.ndarray, np.ndarray]:
+        members = np.zeros(self._shape[1], bool)
+        for space in self._dense:
+            members[space.ids] = True
+        union = Space(members)
+        total = np.zeros((len(union.ids), self._shape[0]), np.float32)
+        for space, counts in self._dense.items():
+            total[union.positions[space.ids]] += counts
+        self._dense = {union: total}
+        return union.ids, total
 
 
 class _TraitScores:
@@ -125,7 +167,7 @@ class _TraitScores:
             return sparse.csr_array((weights[chosen].ravel(), cells), evidence.shape)
 
         about_anchor, free = variables == given_variable(label), constants == ANY
-        self._of_anchor, self._of_candidate = (
+        self.of_anchor, self.of_candidate = (
             evidence @ by_constant(side & free).sum(axis=0)
             for side in (about_anchor, ~about_anchor)
         )
@@ -135,10 +177,10 @@ class _TraitScores:
         self._by_anchor = sparse.hstack(by_anchor, format="csr")
         self._by_candidate = sparse.hstack(by_candidate, format="csr").T.tocsr()
 
-    def add_to(self, scores: np.ndarray, anchors: np.ndarray) -> None:
+    def of_pairs(self, anchors: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """For each anchor in turn, some candidates and what rules with a constant give them."""
         distinct, places = np.unique(anchors, return_inverse=True)
         found = self._by_anchor[distinct] @ self._by_candidate
-        for row, place in zip(scores, places.tolist(), strict=True):
+        for place in places.tolist():
             span = slice(found.indptr[place], found.indptr[place + 1])
-            row += self._of_candidate + self._of_anchor[distinct[place]]
-            np.add.at(row, found.indices[span], found.data[span])
+            yield found.indices[span], found.data[span]

@@ -54,18 +54,20 @@ def from_clause(clause: Clause, vocabulary: Vocabulary, place: str = "<rule>") -
         for term in atom.args:
             if not isinstance(term, Var) and term not in vocabulary.entity_ids:
                 raise InputError(f"{place}: the graph has no entity {term!r}")
-    rule = _joining_rule(atoms, vocabulary) or _trait_rule(clause, vocabulary)
+    rule = _trait_rule(clause, vocabulary) or _general_rule(atoms, vocabulary)
     if rule is None:
         raise InputError(
             f"{place}: the body must connect the head's two variables, without the head, or be one"
-            " atom about one of them"
+            " atom about one of them. If the head has a constant, it must be about the variable"
         )
+    if isinstance(rule, Rule) and rule.shape == "constant":  # It may have shrunk to one atom.
+        return _trait_rule(to_clause(rule, vocabulary), vocabulary) or rule
     return rule
 
 
-def _joining_rule(atoms: list[Atom], vocabulary: Vocabulary) -> Rule | None:
+def _general_rule(atoms: list[Atom], vocabulary: Vocabulary) -> Rule | None:
     terms = list(dict.fromkeys(term for atom in atoms for term in atom.args))
-    if tuple(terms[:2]) != atoms[0].args or not all(isinstance(term, Var) for term in terms[:2]):
+    if tuple(terms[:2]) != atoms[0].args:
         return None
     (_, relation, _), *body = [
         (terms.index(args[0]), vocabulary.relation_ids[name], terms.index(args[1]))

@@ -39,9 +39,9 @@ class Rule(NamedTuple):
 
     @property
     def shape(self) -> str:
-        """Which of the four bodies of GRiD's Figure 2 this is, or `hybrid` for any other."""
-        if self.constants:
-            return "hybrid"
+        """One of the four bodies of GRiD's Figure 2, `constant` for such a head, or `hybrid`."""
+        if constants := self.constants:
+            return "constant" if min(constants) <= Y else "hybrid"
         links = {frozenset((a, b)) for a, _, b in self.body if a != b}
         degree = Counter(variable for link in links for variable in link)
         present = {
@@ -56,17 +56,31 @@ class Rule(NamedTuple):
 def make_rule(relation: int, edges: Iterable[Edge]) -> Rule | None:
     """The minimal, canonically named rule, or None if the body is not valid.
 
-    A valid body connects X and Y and does not contain the head. Atoms that are not connected
-    to X say nothing about the pair, and are dropped.
+    A valid body does not contain the head. It connects X and Y, or, if one of them is a constant,
+    is about the other. Atoms that are connected to neither say nothing about the pair, and are
+    dropped.
     """
     atoms = set(edges)
     reached = _distances(atoms, X)
     if Y not in reached or (X, relation, Y) in atoms:
         return None
+    if not any({a, b} & ({X, Y} - _constant_ends(atoms)) for a, _, b in atoms):
+        return None
     return Rule(relation, _canonical(_minimal({edge for edge in atoms if edge[0] in reached})))
 
 
+def joins_its_ends(body: Body) -> bool:
+    """Only a rule with a constant in its head may not."""
+    return Y in _distances({edge for edge in body if edge[1] >= 0}, X)
+
+
+def _constant_ends(atoms: set[Edge]) -> set[int]:
+    return {variable for variable, entity, _ in atoms if entity < 0 and variable <= Y}
+
+
 def _distances(atoms: set[Edge], start: int) -> dict[int, int]:
+    """A constant in the head counts as next to the head's variable."""
+    atoms = atoms | {(X, 0, Y)} if _constant_ends(atoms) else atoms
     distances = {start: 0}
     queue = [start]
     for variable in queue:
@@ -109,21 +123,25 @@ def _homomorphisms(
 
 
 def _canonical(atoms: set[Edge]) -> Body:
-    """Numbers the inner variables from X towards Y, and lists the atoms in that order."""
-    from_x, from_y = _distances(atoms, X), _distances(atoms, Y)
+    """Numbers the inner variables from X towards Y, and lists the atoms in that order.
+
+    If X is a constant, Y comes first.
+    """
+    first, last = (Y, X) if X in _constant_ends(atoms) else (X, Y)
+    depth, left = _distances(atoms, first), _distances(atoms, last)
 
     def role(variable: int) -> tuple[int, int, list[int]]:
         labels = [label_of(r) for a, r, _ in atoms if a == variable]
         labels += [label_of(r, Y) for _, r, b in atoms if b == variable]
-        return from_x[variable] + from_y[variable], from_x[variable], sorted(labels)
+        return depth[variable] + left[variable], depth[variable], sorted(labels)
 
     def named(order: Iterable[int]) -> Body:
         name = {X: X, Y: Y} | {variable: index for index, variable in enumerate(order, 2)}
-        place = {v: len(name) if v == Y else v for v in name.values()}
+        place = {v: len(name) if v == last else v for v in name.values()}
         renamed = ((name[a], relation, name[b]) for a, relation, b in atoms)
         return tuple(sorted(renamed, key=lambda e: (sorted((place[e[0]], place[e[2]])), e)))
 
-    roles = {variable: role(variable) for variable in from_x if variable > Y}
+    roles = {variable: role(variable) for variable in depth if variable > Y}
     alike = groupby(sorted(roles, key=roles.__getitem__), key=roles.__getitem__)
     orders = product(*(permutations(group) for _, group in alike))
     return min(named(chain.from_iterable(order)) for order in orders)

@@ -15,7 +15,7 @@ from reasoner.kg.rules.clauses import from_clause, to_clause
 from reasoner.kg.rules.counts import Counts
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.trait_rule import TraitRule
-from reasoner.kg.rules.weighting import PRIORS, Weight, Weighting
+from reasoner.kg.rules.weighting import LOG, PRIORS, ROUTES, Weight, Weighting
 from reasoner.logic.names import quote
 from reasoner.logic.parser import parse_clause
 from reasoner.runtime import storage
@@ -182,7 +182,7 @@ def _parse_priors(
         priors = [{name: float(weight) for name, weight in record[e].items()} for e in _ENDS]
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise InputError(f"{place}: not a relation with its priors ({error!r})") from None
-    if unknown := set().union(*priors) - PRIORS.keys():
+    if unknown := set().union(*priors) - {*PRIORS, *ROUTES, *(name + LOG for name in ROUTES)}:
         raise InputError(f"{place}: there is no prior {min(unknown)!r}")
     return dict(enumerate(priors, label))
 

@@ -15,10 +15,23 @@ PRIORS = {
     "linked_back": "another fact leads from the tail to the head",
     "itself": "the head and the tail are the same entity",
 }
+LINK_PRIORS = ("linked", "linked_back")
+
+# The terms of proximity. A route has a letter for each step: `.` along any fact, in either
+# direction, and `r` along the query's relation, from an entity to one of its known answers.
+ROUTES = {
+    **{f"near_{steps}": "." * steps for steps in (2, 3, 4, 5, 6, 8)},
+    **{f"answer_of_near_{steps}": "." * steps + "r" for steps in (1, 2, 3, 4)},
+    **{f"near_answer_{steps}": "r" + "." * steps for steps in (1, 2, 4)},
+}
+LOG = "_log"  # ends the name of a route's second weight
 
 
 class Weight(NamedTuple):
-    """A rule with n > 0 groundings contributes `fires + groundings * log(n)`."""
+    """A rule with n > 0 groundings contributes `fires + groundings * log(n)`.
+
+    So does a route with n walkers.
+    """
 
     fires: float
     groundings: float = 0.0
@@ -40,3 +53,9 @@ class Weighting:
     rules: dict[Rule, Weight] = field(default_factory=dict)
     trait_rules: dict[TraitRule, Weight] = field(default_factory=dict)
     priors: dict[str, float] = field(default_factory=dict)
+
+    def of_pairs(self, term: Rule | str) -> Weight:
+        """Of a term that joins an anchor to a candidate."""
+        if isinstance(term, str):
+            return Weight(self.priors.get(term, 0), self.priors.get(term + LOG, 0))
+        return self.rules.get(term, Weight(0))

@@ -28,11 +28,10 @@ def asked():
 
 @pytest.fixture
 def lab(runs, asked, tmp_path, monkeypatch):
-    def stand_in(_, graph, resplit=False, **settings):
-        asked.append(
-            (resplit, *asdict(grid_jax.Config.for_dataset(graph.dataset, **settings)).values())
-        )
-        return [runs[settings["method"]]]
+    def stand_in(self, graph, resplit=False, **settings):
+        config = grid_jax.Config.for_dataset(graph.dataset, self.effort, **settings)
+        asked.append((resplit, *asdict(config).values()))
+        return [runs[config.method]]
 
     monkeypatch.setattr(Lab, "grid", stand_in)
     return Lab(tmp_path, "quick", datasets=["demo"], seeds=[0])
@@ -50,6 +49,8 @@ def lab(runs, asked, tmp_path, monkeypatch):
         ("grid-size", 3, 3),
         ("grid-cost", 2, 2),
         ("grid-structure", 1, 1),
+        ("grid-terms", 7, 7),
+        ("grid-efforts", 3, 3),
     ],
 )
 def test_a_table_asks_for_runs_that_differ_and_is_written(lab, asked, name, rows, distinct_runs):

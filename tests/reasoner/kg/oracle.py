@@ -5,14 +5,18 @@ from collections import Counter
 from itertools import product
 
 import numpy as np
+from hypothesis import assume
 from hypothesis import strategies as st
 
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.data.graph import Graph
 from reasoner.kg.data.vocabulary import Vocabulary
 from reasoner.kg.grounding.grounder import Grounder
+from reasoner.kg.grounding.proximity import WALKERS
 from reasoner.kg.mining.training_data import TrainingData
+from reasoner.kg.rules.rule import make_rule
 from reasoner.kg.rules.trait_rule import ANY, TraitRule
+from reasoner.kg.rules.weighting import ROUTES
 
 ENTITIES, RELATIONS = 4, 3
 
@@ -48,13 +52,23 @@ def with_constants(draw, plain):
     return body + tuple((v, ~entity, v) for v, entity in zip(inner, entities, strict=False))
 
 
+@st.composite
+def with_constant_head(draw):
+    """Bodies in which X or Y is an entity, and which need not join the two."""
+    end, entity = draw(st.integers(0, 1)), draw(st.integers(0, ENTITIES - 1))
+    atoms = [edge for edge in draw(with_constants(bodies(5))) if draw(st.integers(0, 3))]
+    rule = make_rule(RELATIONS, [*atoms, (end, ~entity, end)])
+    assume(rule)
+    return rule.body
+
+
 def graph_of(facts, entities=ENTITIES, relations=RELATIONS):
     return Graph(np.array(sorted(facts), np.int32).reshape(-1, 3), entities, relations)
 
 
 def groundings(facts, body, entities=ENTITIES):
     """The number of satisfying assignments for each pair (X, Y)."""
-    variables = 1 + max(max(a, b) for a, _, b in body)
+    variables = 1 + max(max(1, a, b) for a, _, b in body)
     return Counter(
         values[:2]
         for values in product(range(entities), repeat=variables)
@@ -95,10 +109,29 @@ def prior_values(facts, inverse, pair):
     }
 
 
+def walkers(facts, inverse, pair, route):
+    """How many of those that set out from the pair's given end come to its other end."""
+    steps = {
+        ".": [edge for h, _, t in facts for edge in ((h, t), (t, h))],
+        "r": [(t, h) if inverse else (h, t) for h, r, t in facts if r == 0],
+    }
+    crowd = {pair[inverse]: WALKERS}
+    for letter in route:
+        before, crowd = crowd, Counter()
+        degree = Counter(a for a, _ in steps[letter])
+        for a, b in steps[letter]:
+            if before.get(a, 0) >= degree[a]:
+                crowd[b] += before[a] / degree[a]
+    return crowd[pair[1 - inverse]]
+
+
 def total_score(facts, weighting, inverse, pair):
     counts = {rule: groundings(facts, rule.body)[pair] for rule in weighting.rules}
     counts |= {rule: trait_groundings(facts, rule, pair) for rule in weighting.trait_rules}
     weights, priors = weighting.rules | weighting.trait_rules, prior_values(facts, inverse, pair)
+    for name, route in ROUTES.items():
+        n = walkers(facts, inverse, pair, route)
+        priors |= {name: n > 0, f"{name}_log": math.log(n or 1)}
     return sum(
         weights[rule].fires + weights[rule].groundings * math.log(n)
         for rule, n in counts.items()

@@ -85,3 +85,10 @@ def test_a_stage_in_the_background_is_timed_until_its_last_task_ends():
     ((stage, seconds),) = (call.args for call in hooks.add_seconds.call_args_list)
     assert stage == "stage"
     assert 0.3 <= seconds < ended - started + 0.9
+
+
+def test_a_task_without_load_is_neither_sent_nor_stored():
+    with Workers(None, 2, store := Store({})) as workers:
+        processes = workers.run_stage("stage", lambda *_: os.getpid(), [0, 1], [0, 1])
+    assert [process == os.getpid() for process in processes] == [True, False]
+    assert list(store.parts) == [1]

@@ -3,16 +3,20 @@ import os
 import pytest
 
 from reasoner import InputError
-from reasoner.kg import load_dataset, read_rules
+from reasoner.kg import RuleSet, load_dataset, read_rules
 from reasoner.kg.data.vocabulary import Vocabulary
-from reasoner.kg.files.anyburl import parse_anyburl
+from reasoner.kg.files.anyburl import export_anyburl, parse_anyburl
 from reasoner.kg.rules.clauses import to_clause
+from reasoner.kg.rules.counts import Counts
+from reasoner.kg.rules.rule_set import WeightedRule
 
 NAMES = Vocabulary(("Camden,_Maine", "Carey_(I)", "a", "a,a"), ("in", "is(a)"))
 RULES = {
     "in(X,Y) <= in(X,A), is(a)(Y,A)": "in(X, Y) :- in(X, A), 'is(a)'(Y, A).",
     "in(X,Camden,_Maine) <= in(Carey_(I),X)": "in(X, 'Camden,_Maine') :- in('Carey_(I)', X).",
     "in(a,Y) <= in(Y,A)": "in(a, Y) :- in(Y, _).",
+    "in(X,a) <= in(X,A), is(a)(A,a)": "in(X, a) :- in(X, A), 'is(a)'(A, a).",
+    "in(a,Y) <= in(A,Y), is(a)(A,B)": "in(a, Y) :- in(A, Y), 'is(a)'(A, _).",
     "in(X,a) <= ": "in(X, a).",
 }
 TEXT = "".join(f"9\t3\t0.25\t{rule}\n" for rule in RULES)
@@ -39,7 +43,7 @@ def test_a_file_may_be_a_pipe_and_saved_in_any_way(text):
 def test_a_self_loop_or_an_unknown_name_is_left_out_with_a_warning(caplog, head):
     text = f"{TEXT}2\t2\t1\t{head} <= in(X,a)"
     assert len(parse_anyburl(text, NAMES, "rules")) == len(RULES)
-    assert "rules:5" in caplog.text
+    assert f"rules:{len(RULES) + 1}" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -61,4 +65,18 @@ def test_all_that_anyburl_wrote_for_umls_is_read(shared, caplog):
     rules = read_rules(shared / "rules/umls.anyburl", names)
     assert {rule.shape for rule in rules} >= {"linear", "constant"}
     assert len(rules) == 2130
+    assert not caplog.text
+
+
+def test_rules_are_exported_as_they_were_read_with_the_body_as_a_chain():
+    counts = Counts(3, 9, 9, 9, 3)
+    rules = [WeightedRule(r, counts, "imported", (1, 1)) for r in parse_anyburl(TEXT, NAMES, "")]
+    assert [line.split("\t")[3] for line in export_anyburl(RuleSet(NAMES, rules))] == list(RULES)
+
+
+def test_long_rules_with_a_constant_head_are_all_read(shared, caplog):
+    rules = read_rules(
+        shared / "cases/rules/anyburl-constants.txt", load_dataset("demo").vocabulary
+    )
+    assert [rule.shape for rule in rules] == ["constant"] * 7 + ["linear"]
     assert not caplog.text

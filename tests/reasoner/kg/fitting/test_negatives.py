@@ -4,11 +4,14 @@ from scipy.special import logsumexp
 
 from reasoner.kg import Dataset
 from reasoner.kg.files import demo
+from reasoner.kg.fitting.features import Features
 from reasoner.kg.fitting.negatives import draw_negatives
+from reasoner.kg.grounding.grounder import Budget
 from reasoner.kg.mining.queries import draw_queries
 from reasoner.kg.mining.training_data import TrainingData, links_are_rare
 from reasoner.kg.prediction.scoring import LAST, Scorer
-from reasoner.kg.rules.weighting import Weighting
+from reasoner.kg.rules.rule import make_rule
+from reasoner.kg.rules.weighting import Weight, Weighting
 
 WORLD = demo.generate()
 DATA = TrainingData(WORLD)
@@ -44,3 +47,17 @@ def test_without_validation_facts_some_training_queries_are_not_fitted():
     queries = draw_queries(TrainingData(dataset), LABEL, 100, 30, np.random.default_rng(0))
     assert (len(queries), queries.fitted) == (130, 100)
     assert (queries.hidden.targets == queries.answers).all()
+
+
+def test_terms_that_drew_the_negatives_have_the_features_that_grounding_them_again_gives():
+    rng, rule = (
+        np.random.default_rng(0),
+        make_rule(LABEL // 2, [(0, LABEL // 2, 2), (2, LABEL // 2, 1)]),
+    )
+    queries = draw_queries(DATA, LABEL, 200, 0, rng)
+    negatives = draw_negatives(DATA, queries, Weighting({rule: Weight(1, 1)}), 16, rng)
+    features = Features(DATA.grounder, queries, negatives, Budget())
+    reused = features.matrix([rule]).toarray()
+    features.add_rules([rule])
+    assert reused[:, -50 * 17 :].any()
+    np.testing.assert_array_equal(reused, features.matrix([rule]).toarray())

@@ -3,20 +3,21 @@ import re
 import numpy as np
 import pytest
 from hypothesis import assume, given, settings
+from hypothesis import strategies as st
 
 from reasoner.kg import load_dataset
-from reasoner.kg.grounding.counting import FOLDS, UNSUPPORTED, count, is_affordable
+from reasoner.kg.grounding.counting import FOLDS, UNSUPPORTED, count, count_all, is_affordable
 from reasoner.kg.grounding.grounder import Budget, Grounder
 from reasoner.kg.rules.clauses import from_clause
 from reasoner.kg.rules.rule import Rule, make_rule
 from reasoner.logic import parse_clauses
-from tests.reasoner.kg.oracle import bodies, fact_sets, graph_of, groundings
+from tests.reasoner.kg.oracle import bodies, fact_sets, graph_of, groundings, with_constant_head
 
 ZIGZAG = make_rule(0, [(0, 0, 2), (3, 0, 2), (3, 0, 1)])
 
 
 @settings(max_examples=150)
-@given(fact_sets(), bodies(max_variables=5))
+@given(fact_sets(), bodies(max_variables=5) | with_constant_head())
 def test_all_metrics_match_enumeration(facts, body):
     head = {(h, t) for h, relation, t in facts if relation == 0}
     assume(head)
@@ -33,7 +34,7 @@ def test_all_metrics_match_enumeration(facts, body):
     assert counts.pca_confidence == (support / len(with_subject) if with_subject else 0)
 
 
-@given(fact_sets(), bodies(max_variables=4))
+@given(fact_sets(), bodies(max_variables=4) | with_constant_head())
 def test_held_out_support_matches_enumeration_without_each_fold(facts, body):
     graph = graph_of(facts)
     expected = 0
@@ -41,6 +42,13 @@ def test_held_out_support_matches_enumeration_without_each_fold(facts, body):
         hidden = {(h, t) for h, t in graph.pairs(0)[graph.folds(0, FOLDS) == fold].tolist()}
         expected += len(hidden & set(groundings(facts - {(h, 0, t) for h, t in hidden}, body)))
     assert count(Grounder(graph), Rule(0, body), Budget()).held_out_support == expected
+
+
+@given(fact_sets(), st.lists(bodies(3), max_size=12), st.sampled_from([3e7, 100]))
+def test_rules_that_share_steps_have_the_counts_that_each_has_alone(facts, several, work):
+    grounder, rules = Grounder(graph_of(facts)), [Rule(0, body) for body in several]
+    alone = {rule: count(grounder, rule, Budget(work)) for rule in rules}
+    assert list(count_all(grounder, rules, Budget(work)).items()) == list(alone.items())
 
 
 def test_a_rule_that_proves_facts_from_themselves_earns_nothing():

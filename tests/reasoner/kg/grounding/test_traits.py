@@ -46,14 +46,29 @@ def test_a_rule_reads_back_from_its_text(rule):
     "text",
     [
         "p(X, a) :- p(X, a).",
-        "p(X, a) :- q(X, X).",
+        "p(X, a) :- q(a, A), r(A, B).",
+        "p(X, a) :- p(X, a), q(X, _).",
         "p(X, X) :- q(X, _).",
         "p(X, Y) :- q(A, B).",
         "p(X, Y).",
-        "p(X, a) :- q(X, Y), r(Y, a).",
         "p(X, b) :- q(X, a).",
     ],
 )
 def test_other_clauses_are_refused(text):
     with pytest.raises(InputError, match=r"^here: "):
         from_clause(parse_clauses(text)[0], NAMES, "here")
+
+
+@pytest.mark.parametrize(
+    ("text", "same"),
+    [
+        ("p(X, a) :- q(X, Y), r(Y, a).", "p(X, a) :- q(X, A), r(A, a)."),
+        ("p(a, Z) :- q(Z, W), r(W, V).", "p(a, Y) :- q(Y, A), r(A, _)."),
+        ("p(X, a) :- q(X, X).", "p(X, a) :- q(X, X)."),
+        ("p(X, a) :- q(X, A), q(X, B).", "p(X, a) :- q(X, _)."),
+    ],
+)
+def test_a_rule_with_a_constant_head_may_have_any_body(text, same):
+    rule = from_clause(parse_clauses(text)[0], NAMES)
+    assert (rule.shape, str(to_clause(rule, NAMES))) == ("constant", same)
+    assert from_clause(parse_clauses(same)[0], NAMES) == rule

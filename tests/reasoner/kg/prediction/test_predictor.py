@@ -13,7 +13,7 @@ from reasoner.kg.rules.clauses import from_clause
 from reasoner.kg.rules.counts import Counts
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import WeightedRule
-from reasoner.kg.rules.weighting import PRIORS
+from reasoner.kg.rules.weighting import PRIORS, ROUTES
 from reasoner.logic import parse_clauses
 from tests.reasoner.kg.oracle import (
     bodies,
@@ -22,32 +22,35 @@ from tests.reasoner.kg.oracle import (
     groundings,
     total_score,
     trait_rules,
+    with_constant_head,
     with_constants,
 )
 
 NAMES = Vocabulary(tuple("abcd"), tuple("pqr"))
 PAIRS = st.tuples(*[st.sampled_from([-1.5, 0.0, 0.25, 2.0])] * 2)
-RULES = st.builds(Rule, st.just(0), bodies(4)) | trait_rules()
+RULES = st.builds(Rule, st.just(0), bodies(4) | with_constant_head()) | trait_rules()
 WEIGHTED = st.builds(
     WeightedRule, RULES, st.just(Counts(1, 2, 2, 2, 1)), st.just("walk"), PAIRS, PAIRS
 )
 
 
-@given(fact_sets(), with_constants(bodies(6)))
+@given(fact_sets(), with_constants(bodies(6)) | with_constant_head())
 def test_a_witness_is_found_exactly_where_the_body_holds(facts, body):
     holds = groundings(facts, body)
     for pair in [(0, 1), (2, 2), (3, 0)]:
         found = witness(graph_of(facts), Rule(0, body), *pair)
         assert (found is not None) == (pair in holds)
         values = dict(enumerate(pair))
-        for (a, relation, b), fact in zip(body, found or (), strict=False):
+        for (a, relation, b), fact in zip(Rule(0, body).atoms, found or (), strict=False):
             assert (values.setdefault(a, fact[0]), relation, values.setdefault(b, fact[2])) == fact
             assert fact in facts
 
 
 @given(fact_sets(), st.lists(WEIGHTED, max_size=6), st.integers(0, 1), st.sampled_from([1, 50]))
 def test_contributions_add_up_to_the_score_that_ranks(facts, weighted, inverse, reasons):
-    rules = RuleSet(NAMES, weighted, {inverse: dict.fromkeys(PRIORS, 0.3)})
+    rules = RuleSet(
+        NAMES, weighted, {inverse: dict.fromkeys([*PRIORS, *ROUTES, "near_3_log"], 0.3)}
+    )
     predictor = Predictor(np.array(sorted(facts), int).reshape(-1, 3), rules)
     query = (None, "p", "b") if inverse else ("b", "p", None)
     found = predictor.answer(*query, include_known=True, reasons=reasons)
@@ -76,6 +79,21 @@ def test_a_known_fact_is_no_evidence_for_itself():
     assert (checked.known, checked.because) == (True, ())
     with pytest.raises(InputError, match="did you mean ann"):
         predictor.check(("anne", "likes", "tea"))
+
+
+def test_proximity_is_one_reason_with_its_best_path_and_lists_no_missing_fact():
+    path = (("ann", "knows", "bob"), ("bob", "likes", "tea"))
+    dataset = Dataset.from_triples(
+        [*path, ("cy", "serves", "rum"), *(("di", r, "gin") for r in ("serves", "likes"))]
+    )
+    names, weights = dataset.vocabulary, {"near_2_log": 0.5, "answer_of_near_1": 1.0}
+    priors = {2 * names.relation("likes"): weights}
+    rules = RuleSet(names, rule_set(dataset, "likes(X, Y) :- serves(X, Y)."), priors)
+    predictor = Predictor(dataset.train, rules)
+    ((reason,),) = (each.because for each in predictor.answer("ann", "likes", None))
+    assert (reason.name, reason.rule, reason.facts) == ("proximity", None, path)
+    assert reason.contribution == pytest.approx(1 + 0.5 * np.log(4096 / 2))
+    assert [each.fact for each in predictor.missing(9)] == [("cy", "likes", "rum")]
 
 
 def test_priors_alone_list_no_missing_fact():

@@ -6,18 +6,29 @@ from hypothesis import strategies as st
 
 from reasoner.kg.grounding.grounder import Budget, Grounder
 from reasoner.kg.prediction import scoring
+from reasoner.kg.prediction.ranking import highest
 from reasoner.kg.prediction.scoring import LAST
 from reasoner.kg.rules.rule import Rule
-from reasoner.kg.rules.weighting import PRIORS, Weight, Weighting
-from tests.reasoner.kg.oracle import ENTITIES, bodies, fact_sets, graph_of, total_score, trait_rules
+from reasoner.kg.rules.weighting import LOG, PRIORS, ROUTES, Weight, Weighting
+from tests.reasoner.kg.oracle import (
+    ENTITIES,
+    bodies,
+    fact_sets,
+    graph_of,
+    total_score,
+    trait_rules,
+    with_constant_head,
+)
 
 NUMBERS = st.sampled_from([-1.5, 0.0, 0.25, 2.0])
 WEIGHTS = st.builds(Weight, NUMBERS, NUMBERS)
 WEIGHTINGS = st.builds(
     Weighting,
-    st.dictionaries(st.builds(Rule, st.just(0), bodies(4)), WEIGHTS, max_size=3),
+    st.dictionaries(
+        st.builds(Rule, st.just(0), bodies(4) | with_constant_head()), WEIGHTS, max_size=3
+    ),
     st.dictionaries(trait_rules(), WEIGHTS, max_size=6),
-    st.dictionaries(st.sampled_from(list(PRIORS)), NUMBERS),
+    st.dictionaries(st.sampled_from([*PRIORS, *ROUTES, *(name + LOG for name in ROUTES)]), NUMBERS),
 )
 
 
@@ -40,3 +51,10 @@ def test_a_score_is_the_sum_of_its_contributions(facts, weightings, inverse):
         for weighting in weightings
     ]
     np.testing.assert_allclose(np.concatenate([s for _, s in runs], axis=1), expected, atol=1e-4)
+
+
+@given(st.integers(1, 3000), st.sampled_from([1, 3, 10**6]), st.integers(1, 50))
+def test_the_highest_scores_are_those_of_a_stable_sort(size, levels, number):
+    scores = np.random.default_rng(size).integers(levels, size=size).astype(np.float32)
+    expected = np.argsort(-scores, kind="stable")[:number]
+    np.testing.assert_array_equal(highest(scores, min(number, size)), expected)

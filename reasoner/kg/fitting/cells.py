@@ -1,0 +1,68 @@
+"""The candidates that a fit sees, and what a block says about them.
+
+A *cell* is a place in the table [Q, M] of each query's candidates, counted row by row.
+"""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+
+from reasoner.kg.data.graph import Space
+from reasoner.kg.grounding.blocks import Block, Sparse
+
+Feature = tuple[np.ndarray, np.ndarray]  # the cells where it is not 0, and its values there
+
+NOWHERE: Feature = (np.zeros(0, np.int32), np.zeros(0, np.float32))
+
+
+class Cells:
+    """The N cells that are not gaps."""
+
+    def __init__(self, entities: np.ndarray, present: np.ndarray, num_entities: int) -> None:
+        self.shape, self._num_entities = entities.shape, num_entities
+        self.ids = np.flatnonzero(present).astype(np.int32)  # [N]
+        self.rows = self.ids // self.shape[1]  # [N]
+        self.candidates = entities.take(self.ids)  # [N]
+        self._inside: dict[Space, tuple[np.ndarray, np.ndarray, np.ndarray]] = {}
+
+    def feature(self, values: np.ndarray) -> Feature:
+        """From [N] values."""
+        kept = np.flatnonzero(values != 0)
+        return self.ids.take(kept), values.take(kept).astype(np.float32)
+
+    def look_up(self, rows: slice, block: Block) -> Feature:
+        """The cells of `rows` that a block reaches, with its counts."""
+        width = self.shape[1]
+        if isinstance(block, Sparse):
+            columns, table = self._slots
+            firsts = np.arange(rows.start, rows.stop) * table.shape[1]
+            slots = table.take(firsts.repeat(block.row_sizes()) + columns.take(block.entities))
+            found = np.flatnonzero(slots > 0)
+            firsts = np.arange(rows.start, rows.stop, dtype=np.int32) * width - 1
+            starts = found.searchsorted(block.starts)
+            cells = firsts.repeat(starts[1:] - starts[:-1]) + slots.take(found)
+            return cells.astype(np.int32, copy=False), block.counts.take(found)
+        if block.space not in self._inside:
+            positions = block.space.positions[self.candidates]
+            inside = positions >= 0
+            self._inside[block.space] = self.ids[inside], self.rows[inside], positions[inside]
+        cells, row, positions = self._inside[block.space]
+        span = slice(*cells.searchsorted([rows.start * width, rows.stop * width]))
+        counts = block.counts.take(positions[span] * block.num_rows + (row[span] - rows.start))
+        found = np.flatnonzero(counts > 0)
+        return cells[span].take(found), counts.take(found)
+
+    @cached_property
+    def _slots(self) -> tuple[np.ndarray, np.ndarray]:
+        """[E] a column for each entity, and [Q, columns] its place in each row, from 1, or 0."""
+        drawn = Space(np.bincount(self.candidates, minlength=self._num_entities) > 0)
+        columns = drawn.positions + 1
+        table = np.zeros((self.shape[0], len(drawn.ids) + 1), np.min_scalar_type(self.shape[1]))
+        table[self.rows, columns[self.candidates]] = self.ids % self.shape[1] + 1
+        return columns, table
+
+
+def joined(features: Iterable[Feature]) -> Feature:
+    cells, values = zip(NOWHERE, *features, strict=True)
+    return np.concatenate(cells), np.concatenate(values)

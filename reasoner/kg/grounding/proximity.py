@@ -1,0 +1,87 @@
+"""Walks over facts of any relation: evidence from further away than a rule reaches.
+
+`WALKERS` set out from a query's anchor. At each step, those on an entity divide evenly among its
+facts. Where they are fewer than the facts they stop, so a step costs at most `WALKERS`
+multiplications, however large the graph and its hubs.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from reasoner.kg.data.graph import Adjacency, Graph
+from reasoner.kg.data.labels import inverse, orient, relation_of
+from reasoner.kg.grounding.blocks import Sparse
+from reasoner.kg.grounding.grounder import Grounder
+from reasoner.kg.grounding.hiding import Hidden
+from reasoner.kg.grounding.witness import Fact
+from reasoner.kg.rules.weighting import ROUTES
+
+WALKERS = 4096  # Stored weights are for this number.
+
+
+def walks(
+    graph: Graph, label: int, anchors: np.ndarray, names: Iterable[str], hidden: Hidden | None
+) -> Iterator[tuple[str, list[Sparse]]]:
+    """For each named route, the walkers at its start and after each step; a row for each anchor."""
+    start = Sparse.at(anchors.astype(np.int32), graph.num_entities)
+    trail, before = [replace(start, counts=start.counts * WALKERS)], ""
+    ends = [(hidden.sources, hidden.targets), (hidden.targets, hidden.sources)] if hidden else []
+    answers = graph.adjacency(label)
+    for route, name in sorted((ROUTES[name], name) for name in names):
+        while not route.startswith(before):
+            before = before[:-1]
+        trail = trail[: len(before) + 1]
+        for letter in route[len(before) :]:
+            if letter == "r":
+                trail.append(_step(trail[-1], answers, answers.degree, ends[:1]))
+            else:
+                trail.append(_step(trail[-1], graph.neighbours, graph.degrees, ends))
+        before = route
+        yield name, trail
+
+
+def best_path(grounder: Grounder, label: int, anchor: int, name: str, end: int) -> list[Fact]:
+    """The way by which most of a route's walkers came to `end`, without its detours."""
+    graph = grounder.graph
+    ((_, trail),) = walks(graph, label, np.array([anchor]), [name], None)
+    path: dict[int, str] = {end: ""}  # from the end backwards: each entity, and the step from it
+    for letter, block in zip(ROUTES[name][::-1], trail[-2::-1], strict=True):
+        back = graph.adjacency(inverse(label)) if letter == "r" else graph.neighbours
+        degrees = graph.adjacency(label).degree if letter == "r" else graph.degrees
+        facts = back.weights(np.full(block.size, next(reversed(path))), block.entities)
+        shares = block.counts / degrees[block.entities].clip(1)
+        source = int(block.entities[(facts * shares * (shares >= 1)).argmax()])
+        while source in path and source != next(reversed(path)):
+            path.popitem()
+        path.setdefault(source, letter)
+
+    def fact(a: int, b: int) -> Fact:
+        labels = (found for found, value, _ in grounder.traits.of_entity(a) if value == b)
+        taken = label if path[a] == "r" else next(labels)
+        head, tail = orient(taken, a, b)
+        return head, relation_of(taken), tail
+
+    return [fact(a, b) for a, b in pairwise(reversed(path))]
+
+
+def _step(
+    block: Sparse, edges: Adjacency, degrees: np.ndarray, lost: list[tuple[np.ndarray, np.ndarray]]
+) -> Sparse:
+    """Each of `lost` has, for every row, the start and the end of an edge that the row lacks."""
+    if not block.size:
+        return block
+    degree = degrees.take(block.entities).astype(np.float32)
+    for sources, _ in lost:
+        degree -= block.entities == sources.repeat(block.row_sizes())
+    shares = block.counts / np.maximum(degree, 1)
+    block = block.recounted(shares * ((shares >= 1) & (degree > 0)))
+    product = block.times(edges, block.fan_out(edges.degree))
+    for sources, targets in lost:
+        if (amounts := block.picked(sources)).any():
+            product = product.lessened(targets, amounts)
+            # What rounding leaves of the walkers on a lost edge would give that edge away.
+            product = product.recounted(product.counts * (product.counts > 0.5))
+    return product
