@@ -78,7 +78,8 @@ class Config(ReinforceSettings, FitSettings, FusionSettings):
                 "candidates": candidates,
                 "samples": round(2 * candidates * model),
                 "rounds": 4 if factor > 1 else 1 if factor < 1 and source == "walks" else 2,
-                "queries": round(factor * max(2400, 400_000 / size)),
+                # Much of a quick run's cost is fixed, so it saves more here.
+                "queries": round(factor * min(1, factor) ** 0.3 * max(2400, 400_000 / size)),
                 "rivals": round(40 * factor**0.35),
                 "constant_rules": 0.6 * min(1, factor) ** 0.5,
             }

@@ -9,6 +9,7 @@ from typing import Any
 
 from launch.cli.queries import Query
 from reasoner.kg import Prediction
+from reasoner.kg.grounding.proximity import WALKERS
 from reasoner.kg.prediction.explanation import Reason
 from reasoner.logic.terms import Atom, Var
 
@@ -59,17 +60,14 @@ class Output:
             print(f"{place}. {self._atom(each.fact)}  score {each.score:.2f}{chance}{known}")
             for reason in each.because:
                 print(f"   {reason.contribution:+6.2f}  {reason.rule or reason.name}")
-                if reason.rule:
+                if reason.facts:
                     print(" " * 12, self._evidence(reason))
-                elif reason.facts:
-                    print(" " * 12, "best path:", self._facts(reason))
         print("" if found else "No rule predicts a new fact.\n")
 
-    def _facts(self, reason: Reason) -> str:
-        return ", ".join(str(self._atom(fact)) for fact in reason.facts)
-
     def _evidence(self, reason: Reason) -> str:
-        facts = self._facts(reason)
+        facts = ", ".join(str(self._atom(fact)) for fact in reason.facts)
+        if reason.route:
+            return f"{reason.walkers:,} of {WALKERS:,} walkers on {reason.route}, such as: {facts}"
         ways = f", in one of {reason.groundings:,} ways" if reason.groundings != 1 else ""
         return f"confidence {reason.confidence:.2f}, support {reason.support:,}{ways}: {facts}"
 

@@ -33,6 +33,8 @@ def show(workdir: Path, results: Path, style: str) -> None:
     rules = (results if (results / "rules.jsonl").exists() else workdir) / "rules.jsonl"
     if records := [record for _, record in storage.read_json_lines(rules)]:
         _show_rules(records)
+    elif config["settings"]["candidates"] == 0:
+        print("\nNo rule was found: --candidates=0 offers none that joins X and Y.")
     else:
         from reasoner.kg.mining.diagnosis import (
             why_no_rules,  # Predicting must not wait for csgraph.

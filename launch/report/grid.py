@@ -10,6 +10,7 @@ from markupsafe import Markup
 from launch.cli.summary import best_first, too_costly
 from launch.report.page import chart, write_page
 from reasoner.kg import Dataset, Prediction, Predictor, RuleSet
+from reasoner.kg.grounding.proximity import WALKERS
 from reasoner.kg.prediction.explanation import PROXIMITY
 from reasoner.kg.rules.clauses import to_clause
 from reasoner.kg.rules.rule_set import WeightedRule
@@ -44,7 +45,7 @@ def write_report(
         too_costly=too_costly(metrics),
         charts=_curves(workdir / "training.jsonl"),
         rules=[_row(rules, each) for each in listed],
-        priors=PRIORS | {PROXIMITY: "random walks reach the candidate, most of them by"},
+        priors=PRIORS | {PROXIMITY: f"of {WALKERS:,} random walkers"},
         samples=list(_samples(dataset, predictor)),
     )
 

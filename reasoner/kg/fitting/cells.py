@@ -5,6 +5,7 @@ A *cell* is a place in the table [Q, M] of each query's candidates, counted row 
 
 from collections.abc import Iterable
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -24,7 +25,8 @@ class Cells:
         self.ids = np.flatnonzero(present).astype(np.int32)  # [N]
         self.rows = self.ids // self.shape[1]  # [N]
         self.candidates = entities.take(self.ids)  # [N]
-        self._inside: dict[Space, tuple[np.ndarray, np.ndarray, np.ndarray]] = {}
+        # Weak, since a long rule with a constant makes a space of its own.
+        self._inside = WeakKeyDictionary[Space, tuple[np.ndarray, np.ndarray, np.ndarray]]()
 
     def feature(self, values: np.ndarray) -> Feature:
         """From [N] values."""

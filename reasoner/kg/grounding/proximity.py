@@ -7,7 +7,6 @@ multiplications, however large the graph and its hubs.
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 
@@ -43,28 +42,31 @@ def walks(
         yield name, trail
 
 
-def best_path(grounder: Grounder, label: int, anchor: int, name: str, end: int) -> list[Fact]:
-    """The way by which most of a route's walkers came to `end`, without its detours."""
+def main_path(grounder: Grounder, label: int, anchor: int, name: str, end: int) -> list[Fact]:
+    """One way of a route to `end`, traced back along the step that brought most walkers.
+
+    A detour is cut, unless it is the whole way or has the step along the query's relation.
+    """
     graph = grounder.graph
     ((_, trail),) = walks(graph, label, np.array([anchor]), [name], None)
-    path: dict[int, str] = {end: ""}  # from the end backwards: each entity, and the step from it
+    entities, letters = [end], ""  # from the end backwards, and the steps between them
     for letter, block in zip(ROUTES[name][::-1], trail[-2::-1], strict=True):
         back = graph.adjacency(inverse(label)) if letter == "r" else graph.neighbours
         degrees = graph.adjacency(label).degree if letter == "r" else graph.degrees
-        facts = back.weights(np.full(block.size, next(reversed(path))), block.entities)
+        facts = back.weights(np.full(block.size, entities[-1]), block.entities)
         shares = block.counts / degrees[block.entities].clip(1)
         source = int(block.entities[(facts * shares * (shares >= 1)).argmax()])
-        while source in path and source != next(reversed(path)):
-            path.popitem()
-        path.setdefault(source, letter)
+        entities, letters = [*entities, source], letters + letter
+        kept = entities.index(source, max(letters.find("r") + 1, anchor == end))
+        entities, letters = entities[: kept + 1], letters[:kept]
 
-    def fact(a: int, b: int) -> Fact:
+    def fact(b: int, a: int, letter: str) -> Fact:
         labels = (found for found, value, _ in grounder.traits.of_entity(a) if value == b)
-        taken = label if path[a] == "r" else next(labels)
+        taken = label if letter == "r" else next(labels)
         head, tail = orient(taken, a, b)
         return head, relation_of(taken), tail
 
-    return [fact(a, b) for a, b in pairwise(reversed(path))]
+    return list(dict.fromkeys(reversed(list(map(fact, entities, entities[1:], letters)))))
 
 
 def _step(

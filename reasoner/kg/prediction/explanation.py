@@ -9,7 +9,7 @@ import numpy as np
 from reasoner.kg.data.labels import asked_variable, given_variable, orient, relation_of
 from reasoner.kg.data.vocabulary import Triple
 from reasoner.kg.grounding.grounder import Grounder
-from reasoner.kg.grounding.proximity import best_path
+from reasoner.kg.grounding.proximity import main_path
 from reasoner.kg.grounding.witness import Fact, witness
 from reasoner.kg.prediction.priors import candidate_priors
 from reasoner.kg.prediction.scoring import Firing
@@ -27,7 +27,7 @@ _Part = tuple[float, Rule | TraitRule | str, int]  # a contribution, its source 
 class Reason:
     """A rule with facts that satisfy it; or, with a `name`, a prior or the remainder.
 
-    The `facts` of proximity are its best path.
+    Proximity has the `route` that contributes most, its `walkers`, and the `facts` of one way.
     """
 
     contribution: float
@@ -37,6 +37,8 @@ class Reason:
     support: int | None = None
     groundings: int | None = None
     facts: tuple[Triple, ...] = ()
+    route: str | None = None
+    walkers: int | None = None
 
 
 class Explainer:
@@ -100,8 +102,10 @@ class Explainer:
             if source not in ROUTES:
                 return Reason(contribution, name=source)
             anchor, candidate = orient(self._label, head, tail)
-            path = best_path(self._grounder, self._label, anchor, source, candidate)
-            return Reason(contribution, name=PROXIMITY, facts=self._named(path))
+            path = self._named(main_path(self._grounder, self._label, anchor, source, candidate))
+            return Reason(
+                contribution, name=PROXIMITY, facts=path, route=source, walkers=groundings
+            )
         record, facts = self._records[source], witness(self._graph, source, head, tail)
         assert facts is not None
         return Reason(
@@ -120,8 +124,8 @@ class Explainer:
 def _as_one(routes: list[_Part]) -> _Part:
     """All of proximity, under the route that does most to make it what it is."""
     total = sum(part[0] for part in routes)
-    return total, max(routes, key=lambda part: part[0] * total)[1], 0
+    return total, *max(routes, key=lambda part: part[0] * total)[1:]
 
 
 def _part(source: Rule | TraitRule | str, weight: Weight, count: float) -> _Part:
-    return weight.fires + weight.groundings * math.log(max(count, 1)), source, int(count)
+    return weight.fires + weight.groundings * math.log(max(count, 1)), source, max(round(count), 1)

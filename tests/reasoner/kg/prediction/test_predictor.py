@@ -81,7 +81,7 @@ def test_a_known_fact_is_no_evidence_for_itself():
         predictor.check(("anne", "likes", "tea"))
 
 
-def test_proximity_is_one_reason_with_its_best_path_and_lists_no_missing_fact():
+def test_proximity_is_one_reason_with_its_main_path_and_lists_no_missing_fact():
     path = (("ann", "knows", "bob"), ("bob", "likes", "tea"))
     dataset = Dataset.from_triples(
         [*path, ("cy", "serves", "rum"), *(("di", r, "gin") for r in ("serves", "likes"))]
@@ -92,6 +92,7 @@ def test_proximity_is_one_reason_with_its_best_path_and_lists_no_missing_fact():
     predictor = Predictor(dataset.train, rules)
     ((reason,),) = (each.because for each in predictor.answer("ann", "likes", None))
     assert (reason.name, reason.rule, reason.facts) == ("proximity", None, path)
+    assert (reason.route, reason.walkers) == ("near_2", 4096 / 2)
     assert reason.contribution == pytest.approx(1 + 0.5 * np.log(4096 / 2))
     assert [each.fact for each in predictor.missing(9)] == [("cy", "likes", "rum")]
 
