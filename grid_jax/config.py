@@ -65,7 +65,8 @@ class Config(ReinforceSettings, FitSettings, FusionSettings):
         }
         if overrides.get("method", cls.method) == "full":
             length = overrides.get("max_walk_length", budgets["max_walk_length"])
-            candidates = round(factor**0.75 * size ** (2 / 3) * min(370, 33 * relations**0.75))
+            per_size = min(factor, factor**0.75) * min(370, 33 * relations**0.75)
+            candidates = round(per_size * size ** (2 / 3))
             source = overrides.get("source", cls.source)
             # Beside walks the model gets less time, and a step costs more with more relations.
             model = 1 if source == "generated" else 0.3 / (1 + relations / 250)
@@ -81,7 +82,7 @@ class Config(ReinforceSettings, FitSettings, FusionSettings):
                 # Much of a quick run's cost is fixed, so it saves more here.
                 "queries": round(factor * min(1, factor) ** 0.3 * max(2400, 400_000 / size)),
                 "rivals": round(40 * factor**0.35),
-                "constant_rules": 0.6 * min(1, factor) ** 0.5,
+                "constant_rules": 0.6 * min(1, factor),
             }
         return cls(**asdict(cls(**budgets | overrides)))  # with no setting left open
 

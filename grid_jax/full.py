@@ -66,7 +66,7 @@ def learn(
                 np.minimum(shares, _MAX_QUOTA / np.count_nonzero(data.shares)) * config.candidates
             )
             offered = supply.take(np.ceil(quotas), sources)
-            finish = start_round(workers, number, kept, offered, config)
+            finish = start_round(workers, number, kept, offered, config, number == config.rounds)
             if config.source == "both" and config.rounds > 1:
                 generator.prepare()  # The device trains while the host weighs the first walks.
             results = finish()

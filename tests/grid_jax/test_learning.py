@@ -14,12 +14,15 @@ from reasoner.hooks import Hooks
 from reasoner.kg import Dataset, Predictor, evaluate
 from reasoner.kg.files import demo
 from reasoner.kg.files.user_rules import read_rules
+from reasoner.kg.fitting.rounds import start_round
+from reasoner.kg.mining.training_data import TrainingData
 from reasoner.kg.rules.clauses import from_clause
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.weighting import ROUTES
 from reasoner.logic import parse_clauses
 from reasoner.runtime import storage
 from reasoner.runtime.settings import given_settings
+from reasoner.runtime.workers import Workers
 
 WORLD = demo.generate()
 
@@ -120,6 +123,15 @@ def test_each_kind_of_term_can_be_left_out():
 
     assert kinds(candidates=0, constant_rules=0) == {"type", "proximity"}
     assert kinds(types=False, proximity=False) == {"joining", "constant"}
+
+
+@pytest.mark.parametrize(("is_last", "has_proximity"), [(False, False), (True, True)])
+def test_proximity_waits_for_the_second_round_if_there_is_one(is_last, has_proximity):
+    data, config = TrainingData(WORLD), Config(queries=120, l1=0.1, constant_rules=0)
+    relations = data.graph.num_relations
+    with Workers(data, 1) as workers:
+        found = start_round(workers, 1, [{}] * 2 * relations, [[]] * relations, config, is_last)()
+    assert any(term in ROUTES for each in found for term in each.kept) == has_proximity
 
 
 def test_an_imported_long_rule_with_a_constant_head_gets_a_weight():

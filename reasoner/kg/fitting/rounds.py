@@ -37,12 +37,17 @@ def start_round(
     kept: list[Coefficients],
     offered: list[list[AnyRule]],
     config: FitSettings,
+    is_last: bool,
 ) -> Callable[[], list[Weighed]]:
     """Returns a function that waits for the results. `kept` is by label, `offered` by relation."""
     tasks = [(label, terms, offered[relation_of(label)]) for label, terms in enumerate(kept)]
     sizes = workers.context.sizes.repeat(2)
     queries = np.minimum(sizes, config.queries) * (sizes >= config.min_facts)
     loads = (queries * [1 + len(terms) + len(rules) for _, terms, rules in tasks]).tolist()
+    # Proximity joins late, or it would take the place of the rules that say why things are near.
+    # But it must have weights when the final fit draws its negative samples.
+    if number == 1 and not is_last:
+        config = replace(config, proximity=False)
     return workers.start_stage(f"weigh-{number}", partial(_weigh, config, number), tasks, loads)
 
 
@@ -53,16 +58,15 @@ def _weigh(
     task: tuple[int, Coefficients, list[AnyRule]],
 ) -> Weighed:
     label, kept, rules = task
-    if number == 1:  # Or proximity would take the place of the rules that say why things are near.
-        config = replace(config, proximity=False)
     rng = np.random.default_rng([config.seed, label, number])
     # Choosing rules takes fewer queries than the final fit of their weights.
     queries = draw_queries(data, label, math.ceil(config.queries / 2), 0, rng)
     gains, progress, too_costly = dict.fromkeys(rules, 0.0), 0.0, []
     if len(queries) and data.sizes[relation_of(label)] >= config.min_facts and (rules or not kept):
         if not kept:
+            early = replace(config, proximity=False) if number == 1 else config
             few = draw_queries(data, label, min(_FIRST_QUERIES, len(queries) // 4 + 20), 0, rng)
-            first = Fit(data, few, {"frequency": (1, 0)}, config, rng)
+            first = Fit(data, few, {"frequency": (1, 0)}, early, rng)
             gains |= first.offer(rules[:_FIRST_RULES])[0]
             kept = first.coefficients
         fit = Fit(data, queries, kept, config, rng)
