@@ -6,7 +6,8 @@ from typing import NamedTuple, NoReturn
 
 from reasoner.errors import InputError
 
-LAYOUT = r"(?:[\s\ufeff]++|\A[#]![^\n]*+|%[^\n]*+|/\*(?s:.*?)\*/)*+"
+# Atomic groups, since before Python 3.11.5 a group with `*+` keeps a part that failed to match.
+LAYOUT = r"(?>(?:[\s\ufeff]++|\A[#]![^\n]*+|%[^\n]*+|/\*(?s:.*?)\*/)*)"
 
 _TOKEN = re.compile(
     LAYOUT
@@ -14,7 +15,7 @@ _TOKEN = re.compile(
       (?P<number>-?(?:0x[0-9a-fA-F]+|0o[0-7]+|0b[01]+|0'[^\\'\s]
                      |[0-9]+(?:\.[0-9]+)?[eE][+-]?[0-9]+|[0-9]+\.[0-9]+|[0-9]+(?:_[0-9]+)*))
     | (?P<word>[^\W\d])
-    | (?P<quoted>'(?:[^'\\\n]|''|\\x[0-9a-fA-F]+\\?|\\[0-7]+\\?|\\(?s:.))*+')
+    | (?P<quoted>'(?>(?:[^'\\\n]|''|\\x[0-9a-fA-F]+\\?|\\[0-7]+\\?|\\(?s:.))*)')
     | (?P<stop>\.(?=\s|%|/\*|\Z))
     | (?P<symbol>(?:(?!/\*)[-+*/\\^<>=~:.?@\#&$])+)
     | (?P<end>\Z)
