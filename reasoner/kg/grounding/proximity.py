@@ -57,7 +57,8 @@ def main_path(grounder: Grounder, label: int, anchor: int, name: str, end: int) 
         shares = block.counts / degrees[block.entities].clip(1)
         source = int(block.entities[(facts * shares * (shares >= 1)).argmax()])
         entities, letters = [*entities, source], letters + letter
-        kept = entities.index(source, max(letters.find("r") + 1, anchor == end))
+        protected = max(letters.find("r") + 1, int(anchor == end))  # steps that are never cut
+        kept = entities.index(source, protected)
         entities, letters = entities[: kept + 1], letters[:kept]
 
     def fact(b: int, a: int, letter: str) -> Fact:
@@ -66,7 +67,8 @@ def main_path(grounder: Grounder, label: int, anchor: int, name: str, end: int) 
         head, tail = orient(taken, a, b)
         return head, relation_of(taken), tail
 
-    return list(dict.fromkeys(reversed(list(map(fact, entities, entities[1:], letters)))))
+    backwards = list(map(fact, entities, entities[1:], letters))
+    return list(dict.fromkeys(reversed(backwards)))  # A way there and back has each fact twice.
 
 
 def _step(

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -20,7 +22,8 @@ def test_a_main_path_leads_over_facts_to_the_candidate_without_a_detour(facts, n
                 visited += [end for end in (head, tail) if end not in visited]
             assert candidate in visited
             if candidate and "r" not in route:
-                assert (visited[-1], len(visited)) == (candidate, len(path) + 1)
+                assert visited[-1] == candidate
+                assert [{head, tail} for head, _, tail in path] == list(map(set, pairwise(visited)))
 
 
 def test_the_main_path_avoids_a_hub():
