@@ -19,7 +19,7 @@ from grid_jax.training.tuning import rewarded_corpus
 from reasoner.hooks import Hooks
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.data.labels import relation_of
-from reasoner.kg.fitting.assembly import assemble
+from reasoner.kg.fitting.assembly import as_rule_set, assemble
 from reasoner.kg.fitting.coefficients import Coefficients
 from reasoner.kg.fitting.final_fit import final_fit
 from reasoner.kg.fitting.rounds import Weighed, start_round
@@ -56,7 +56,7 @@ def learn(
                 generator.corpus.commonest_first(r, config.max_atoms) for r in relations
             ]
 
-        kept: list[Coefficients] = [{} for _ in range(2 * len(relations))]  # by label
+        kept: dict[int, Coefficients] = {label: {} for label in range(2 * len(relations))}
         shares, gains, too_costly = data.shares, dict[Rule, float](), set[AnyRule]()
         for number in range(1, config.rounds + 1):
             sources = walks
@@ -71,17 +71,20 @@ def learn(
                 generator.prepare()  # The device trains while the host weighs the first walks.
             results = finish()
 
-            kept = [result.kept for result in results]
+            kept = {label: result.kept for label, result in enumerate(results)}
             too_costly.update(*(result.too_costly for result in results))
             _add_gains(gains, supply, offered, results)
             shares = _next_shares(data, shares, results)
             hooks.record("weigh", number, _summary(offered, results))
 
         kept = final_fit(workers, kept, config, hooks)
-        rules, priors, passed_over, dropped = assemble(workers, kept, supply.offered, config)
-    passed_over += len(too_costly.difference(*kept))
+        parts = assemble(workers, kept, supply.offered, config)
+    passed_over = sum(part.passed_over for part in parts) + len(
+        too_costly.difference(*kept.values())
+    )
+    dropped = sum(part.dropped for part in parts)
     hooks.record("too_costly", 1, {"candidates": passed_over, "dropped": dropped})
-    return RuleSet(dataset.vocabulary, rules, priors)
+    return as_rule_set(dataset.vocabulary, parts)
 
 
 regenerate = partial(learn, frozen=True)

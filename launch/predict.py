@@ -16,8 +16,9 @@ import numpy as np
 
 from launch.cli import command, predictions, summary
 from launch.cli.flags import Flags
+from launch.cli.labels import load_labels
 from launch.cli.progress import heartbeat
-from launch.cli.queries import Query, read_labels, read_queries, read_relations
+from launch.cli.queries import Query, read_queries
 from reasoner.errors import InputError
 from reasoner.kg import Dataset, Predictor, RuleSet, evaluate, load_dataset
 from reasoner.kg.data.vocabulary import Vocabulary
@@ -34,11 +35,13 @@ FLAGS.add("include_known", bool, False, "Also answer with known facts.")
 FLAGS.add("reasons", int, 5, "Contributions shown for an answer.", 1)
 FLAGS.add("missing", int, None, "List this many likely missing facts.", 1)
 FLAGS.add("relation", list[str], None, "Limits --missing. Repeat it for several.")
+FLAGS.add("spread", bool, False, "Spread --missing over the relations.")
+FLAGS.add("rulebook", bool, False, "Use the rulebook alone.")
 FLAGS.add("evaluate", bool, False, "Rank the test facts of --graph.")
 FLAGS.add("export", ("prolog", "anyburl"), None, "Print the rules.")
 FLAGS.add("graph", str, None, "Other facts: a file, or a folder of splits.")
 FLAGS.add_columns()
-FLAGS.add("labels", str, None, "A table of ids and readable names, or RDF.")
+FLAGS.add_labels()
 FLAGS.add("format", ("text", "jsonl", "tsv"), "text", "Of the results.")
 
 _log = logging.getLogger(__name__)
@@ -51,7 +54,7 @@ def main() -> int:
     names = dataset.vocabulary
 
     def rules(relations: Iterable[str] | None = None) -> RuleSet:
-        stored = run.rules(relations)
+        stored = run.rules(relations, rulebook=FLAGS.rulebook)
         if FLAGS.graph is None:
             return stored
         usable = stored.for_vocabulary(names)
@@ -60,10 +63,10 @@ def main() -> int:
         return usable
 
     def predictor_for(relations: Iterable[str] | None) -> Predictor:
-        memory = run.rule_memory
-        return Predictor(dataset.usable, rules(relations), run.calibration(), rule_memory=memory)
+        own, calibration = rules(relations), run.calibration(rulebook=FLAGS.rulebook)
+        return Predictor(dataset.usable, own, calibration, rule_memory=run.rule_memory)
 
-    labels = {} if FLAGS.labels is None else read_labels(Path(FLAGS.labels).expanduser(), names)
+    labels = load_labels(run.workdir, FLAGS.labels, names.entity_ids, names.relation_ids)
     output = predictions.Output(FLAGS.format, labels)
     if FLAGS.evaluate:
         unlearned = _without_learned_tests(dataset, run.dataset)
@@ -81,10 +84,12 @@ def main() -> int:
         )
         sys.stdout.writelines(f"{line}\n" for line in lines)
     elif FLAGS.missing:
-        relations = FLAGS.relation and read_relations(FLAGS.relation, names, labels)
+        relations = FLAGS.relation and [
+            labels.relations.id(name, "--relation") for name in FLAGS.relation
+        ]
         with heartbeat():
             predictor = predictor_for(relations)
-            found = predictor.missing(FLAGS.missing, relations)
+            found = predictor.missing(FLAGS.missing, relations, spread=FLAGS.spread)
             if FLAGS.format != "tsv":
                 found = [predictor.explain(each, reasons=FLAGS.reasons) for each in found]
         output.facts(found)
@@ -118,6 +123,8 @@ def _check_flags() -> None:
     else:
         FLAGS.warn_if_given(listing if FLAGS.missing else [], "with --missing")
         FLAGS.warn_if_given(["reasons"] * table, "with --format=tsv")
+    if not FLAGS.missing:
+        FLAGS.warn_if_given(["spread"], "without --missing")
     if FLAGS.graph is None:
         FLAGS.warn_if_given(["columns"], "without --graph")
 

@@ -14,6 +14,7 @@ from typing import Any
 
 from launch.cli import command
 from launch.cli.flags import Flags
+from launch.cli.labels import Labels, load_labels
 from reasoner.errors import InputError
 from reasoner.logic.parser import parse_query, split_queries
 from reasoner.logic.terms import Atom, Clause, Real, Term, Var, format_term
@@ -32,6 +33,7 @@ FLAGS.add("strategy", STRATEGIES, None, "Default: guided with --guide, else ungu
 FLAGS.add("guide", str, None, "A run folder of launch.horn.")
 FLAGS.add("max_nodes", int, None, "For a query. Default: none with tabling, else 100,000.", 1)
 FLAGS.add("max_depth", int, None, "Steps. Default: 15 for standard and min_goal, else none.", 1)
+FLAGS.add_labels()
 FLAGS.add("format", ("text", "jsonl"), "text", "Of the results.")
 
 _log = logging.getLogger("launch.prove")
@@ -52,6 +54,8 @@ def main() -> int:
             verify(path)
     queries = _read_queries()
     program, learned = _load()
+    labels = _labels(program)
+    queries = [(at, text, tuple(labels.known(g, at) for g in goals)) for at, text, goals in queries]
     for place, _, goals in queries:
         program.check_query(goals, place)
     guide = None
@@ -73,7 +77,7 @@ def main() -> int:
         print(
             _json_line(text, result, learned)
             if FLAGS.format == "jsonl"
-            else _text(goals, result, learned)
+            else _text(goals, result, learned, labels)
         )
         statuses.add(result.status)
     if len(queries) == 1 and "false" in statuses:
@@ -97,6 +101,15 @@ def _load() -> tuple[Program, dict[Clause, float]]:
 
     run = Run(FLAGS.grid_run)
     return run_program(run, run.dataset.usable, FLAGS.min_confidence, paths)
+
+
+def _labels(program: Program) -> Labels:
+    if FLAGS.grid_run is None and not FLAGS.labels:
+        return Labels({}, (), ())
+    names, workdir = program.symbols.names, FLAGS.grid_run and Path(FLAGS.grid_run).expanduser()
+    constants = dict.fromkeys(name for name in names if type(name) is str)
+    predicates = {name[0] for name in names if type(name) is tuple}
+    return load_labels(workdir, FLAGS.labels, constants, predicates)
 
 
 def _read_queries() -> list[tuple[str, str, tuple[Atom, ...]]]:
@@ -134,16 +147,19 @@ def _json_term(term: Term) -> Any:
     return term.value if isinstance(term, Real) else term
 
 
-def _text(goals: tuple[Atom, ...], result: Result, learned: dict[Clause, float]) -> str:
-    lines = [f"?- {', '.join(map(str, goals)) or 'true'}."]
+def _text(
+    goals: tuple[Atom, ...], result: Result, learned: dict[Clause, float], labels: Labels
+) -> str:
+    lines = [f"?- {', '.join(map(labels.text, goals)) or 'true'}."]
     for answer in result.answers:
-        bindings = ", ".join(f"{name} = {format_term(term)}" for name, term in answer.items())
+        bindings = ", ".join(f"{n} = {format_term(labels.term(t))}" for n, t in answer.items())
         lines.append(f"{bindings or 'true'}.")
     if result.status == "false":
         lines.append("false.")
     if len(result.answers) > 1:
         lines.append(f"% {len(result.answers):,} answers. The proof of the first:")
-    lines += (f"  {line}" for proof in result.proofs for line in proof.tree(learned).split("\n"))
+    trees = (proof.tree(learned, labels.text) for proof in result.proofs)
+    lines += (f"  {line}" for tree in trees for line in tree.split("\n"))
     if _is_uncertain(result, learned):
         lines.append("% This proof rests on uncertain rules.")
     elif learned and len(result.answers) > 1:

@@ -17,7 +17,7 @@ LAYERS = {
     "reasoner": ["runtime errors hooks", "logic", "kg", "prover"],
     "reasoner.kg": "data rules grounding files prediction mining fitting run".split(),
     "grid_jax": ["model", "training", "config", "paper full", "learning"],
-    "launch": ["cli", "jobs", "report", "grid predict prove horn reproduce bench"],
+    "launch": ["cli", "jobs", "report", "grid predict rules prove horn reproduce bench"],
 }
 
 
@@ -64,6 +64,7 @@ def test_no_folder_has_more_than_18_modules():
 
 
 def test_commands_and_workers_start_without_jax():
-    modules = "launch.grid, launch.horn, launch.prove, launch.predict, grid_jax.training.rewards"
+    modules = "launch.grid, launch.horn, launch.prove, launch.predict, launch.rules"
+    modules += ", reasoner.kg.fitting.editing, grid_jax.training.rewards"
     code = f"import sys, {modules}; sys.exit('jax' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], cwd=ROOT).returncode == 0

@@ -66,6 +66,9 @@ class Flags(flags.FlagValues):
         )
         self.add("columns", list, None, about)
 
+    def add_labels(self) -> None:
+        self.add("labels", list[str], None, "A table of ids and readable names, or RDF.")
+
     def add_data_dir(self) -> None:
         about = "Where named sets are looked up and downloaded."
         self.add("data_dir", str, None, f"{about} Default: $GRIDHORN_DATA, else your cache.")

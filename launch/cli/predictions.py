@@ -1,25 +1,23 @@
 """Predictions as text, JSON lines or a table."""
 
-import csv
 import json
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from launch.cli.labels import Labels
 from launch.cli.queries import Query
+from launch.cli.wording import as_text, confidence, counted, table_writer
 from reasoner.kg import Prediction
-from reasoner.kg.grounding.proximity import WALKERS
 from reasoner.kg.prediction.explanation import Reason
+from reasoner.logic.parser import parse_clause
 from reasoner.logic.terms import Atom, Var
-
-_FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
 
 class Output:
-    def __init__(self, style: str, labels: Mapping[str, str]) -> None:
-        self._style, self._labels = style, labels
-        self._table = csv.writer(sys.stdout, delimiter="\t", lineterminator="\n")
+    def __init__(self, style: str, labels: Labels) -> None:
+        self._style, self._names, self._labels = style, labels, labels.table
+        self._table = table_writer()
         self._has_header = False
 
     def answers(self, query: Query, answers: Sequence[Prediction]) -> None:
@@ -50,8 +48,8 @@ class Output:
         return {"entity": name} | ({"label": self._label(name)} if self._labels else {})
 
     def _atom(self, fact: Query) -> Atom:
-        ends = (Var("X") if name is None else self._label(name) for name in fact[::2])
-        return Atom(self._label(fact[1]), tuple(ends))
+        ends = (Var("X") if name is None else name for name in fact[::2])
+        return self._names.atom(Atom(fact[1], tuple(ends)))
 
     def _text(self, found: Sequence[Prediction]) -> None:
         for place, each in enumerate(found, 1):
@@ -59,17 +57,10 @@ class Output:
             known = ", already known" if each.known else ""
             print(f"{place}. {self._atom(each.fact)}  score {each.score:.2f}{chance}{known}")
             for reason in each.because:
-                print(f"   {reason.contribution:+6.2f}  {reason.rule or reason.name}")
-                if reason.facts:
-                    print(" " * 12, self._evidence(reason))
+                print(f"   {reason.contribution:+6.2f}  {headline(reason, self._names)}")
+                if detail := evidence(reason, self._names):
+                    print(" " * 12, detail)
         print("" if found else "No rule predicts a new fact.\n")
-
-    def _evidence(self, reason: Reason) -> str:
-        facts = ", ".join(str(self._atom(fact)) for fact in reason.facts)
-        if reason.route:
-            return f"{reason.walkers:,} of {WALKERS:,} walkers on {reason.route}, such as: {facts}"
-        ways = f", in one of {reason.groundings:,} ways" if reason.groundings != 1 else ""
-        return f"confidence {reason.confidence:.2f}, support {reason.support:,}{ways}: {facts}"
 
     def _rows(self, found: Sequence[Prediction]) -> None:
         if not self._has_header:
@@ -82,12 +73,25 @@ class Output:
                 "" if each.probability is None else f"{each.probability:.4f}",
             ]
             labels = [self._label(name) for name in each.fact if self._labels]
-            self._table.writerow([*map(_as_text, each.fact), *figures, *map(_as_text, labels)])
+            self._table.writerow([*map(as_text, each.fact), *figures, *map(as_text, labels)])
 
 
-def _as_text(name: str) -> str:
-    """Keeps a spreadsheet from running a name as a formula."""
-    return f"'{name}" if name.startswith(_FORMULA) else name
+def headline(reason: Reason, labels: Labels) -> str:
+    if reason.rule is None:
+        return f"{reason.name}: {reason.note}"
+    return labels.text(parse_clause(reason.rule, "<rule>"))
+
+
+def evidence(reason: Reason, labels: Labels) -> str:
+    facts = labels.facts(reason.facts)
+    if reason.confidence is None:
+        return facts and f"such as by {facts}"
+    figures = [f"confidence {confidence(reason.confidence)}", f"support {reason.support:,}"]
+    if others := (reason.rules or 1) - 1:
+        figures.append(f"with {counted(others, 'more rule')}")
+    if reason.groundings != 1:
+        figures.append(f"in one of {reason.groundings:,} ways")
+    return ", ".join(figures) + (facts and f": {facts}")
 
 
 def _record(prediction: Prediction) -> dict[str, Any]:

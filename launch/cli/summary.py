@@ -1,11 +1,13 @@
 """What `launch.grid` prints at the end."""
 
 import json
-from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
+from launch.cli.labels import Labels
+from launch.cli.wording import counted
 from reasoner.kg import Dataset
+from reasoner.logic.parser import parse_clause
 from reasoner.runtime import storage
 
 _RULES_SHOWN = 5
@@ -17,7 +19,7 @@ _EVALUATIONS = {
 }
 
 
-def show(workdir: Path, results: Path, style: str) -> None:
+def show(workdir: Path, results: Path, labels: Labels, style: str) -> None:
     """Prints the metrics, the best rules and the files of `results`, a folder of the run."""
     metrics = storage.read_json(results / "metrics.json")
     if style == "jsonl":
@@ -30,9 +32,16 @@ def show(workdir: Path, results: Path, style: str) -> None:
     if tops := metrics.get("missing"):
         shares = ", ".join(f"{top['precision']:.1%} of the first {top['top']:,}" for top in tops)
         print(f"\nTest facts among the likeliest missing facts: {shares}")
-    rules = (results if (results / "rules.jsonl").exists() else workdir) / "rules.jsonl"
-    if records := [record for _, record in storage.read_json_lines(rules)]:
-        _show_rules(records)
+    folder = results if (results / "rules.jsonl").exists() else workdir
+    rules, best = folder / "rules.jsonl", folder / "rules.jsonl"
+    if book := metrics.get("rulebook"):
+        best, mrr = folder / "rulebook.jsonl", book["standard"]["mrr"]
+        alone = "" if mrr is None else f", and alone a standard MRR of {mrr:.3f}"
+        print(
+            f"\nOf {counted(metrics['rules'], 'rule')} the rulebook has {book['rules']:,}{alone}."
+        )
+    if metrics["rules"]:
+        _show_rules([record for _, record in storage.read_json_lines(best)], labels)
     elif config["settings"]["candidates"] == 0:
         print("\nNo rule was found: --candidates=0 offers none that joins X and Y.")
     else:
@@ -41,7 +50,8 @@ def show(workdir: Path, results: Path, style: str) -> None:
         )
 
         print("\nNo rule was found:", why_no_rules(Dataset.load(workdir / "graph.npz").graph))
-    print(f"\nRules:    {rules}\nMetrics:  {results / 'metrics.json'}")
+    print(f"\nRulebook: {best}\n" * bool(book) or "\n", end="")
+    print(f"Rules:    {rules}\nMetrics:  {results / 'metrics.json'}")
     if results == workdir:
         print(f"Report:   {workdir / 'report.html'}")
 
@@ -70,16 +80,19 @@ def too_costly(metrics: dict[str, Any]) -> str:
     return f"Too costly to ground: {'; '.join(said)}." if said else ""
 
 
-def best_first(origin: str, support: int, confidence: float) -> tuple[bool, float]:
-    """The order in which to show rules. Types and constants come last: they say less."""
-    return origin == "constant", -support * confidence**4
+def _show_rules(rules: list[dict[str, Any]], labels: Labels) -> None:
+    """One for each of a few relations. Types and constants come last: they say less."""
 
+    def order(rule: dict[str, Any]) -> tuple[bool, float]:
+        merit = rule["held_out_support"] * rule["held_out_confidence"] ** 4
+        return rule["shape"] in ("type", "constant"), -merit
 
-def _show_rules(rules: list[dict[str, Any]]) -> None:
-    best: dict[str, dict[str, Any]] = {}  # by head
-    fields = itemgetter("origin", "held_out_support", "held_out_confidence")
-    for rule in sorted(rules, key=lambda rule: best_first(*fields(rule))):
-        best.setdefault(rule["rule"].partition(" :- ")[0], rule)
-    print(f"\nSome of the best of {len(rules):,} rules (held-out confidence, support):")
-    for rule in list(best.values())[:_RULES_SHOWN]:
-        print(f"  {rule['held_out_confidence']:.2f} {rule['support']:7,}  {rule['rule']}")
+    best: dict[str, dict[str, Any]] = {}
+    for rule in sorted(rules, key=order):
+        if len(best) < _RULES_SHOWN:
+            clause = parse_clause(rule["rule"], "<rule>")
+            best.setdefault(clause.head.predicate, rule | {"rule": labels.text(clause)})
+    if best:
+        print("\nSome of the best rules (held-out confidence and support):")
+    for rule in best.values():
+        print(f"  {rule['held_out_confidence']:.2f} {rule['held_out_support']:7,}  {rule['rule']}")

@@ -2,7 +2,7 @@
 
 import logging
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import fields
 from itertools import chain, count
@@ -21,6 +21,7 @@ from reasoner.runtime.team import Team
 _LOCK = ".lock"
 _RECORDS = ("config.json", MANIFEST, "jobs.jsonl", "training.jsonl", _LOCK)
 _FOLDERS = ("checkpoints", "tensorboard", "profile")
+_AFTER_LEARNING = ("rulebook", "calibrate", "evaluate")
 
 _log = logging.getLogger(__name__)
 
@@ -31,30 +32,37 @@ class Files(NamedTuple):
     inputs: tuple[str, ...]
     learned: tuple[str, ...]  # made together; a run may have only the first
     results: tuple[str, ...]  # which follow from the learned ones
+    selected: tuple[str, ...] = ()  # from the learned ones, and like them made together
 
 
 @contextmanager
 def claim(
-    workdir: Path, config: Mapping[str, Any], kind: type, files: Files, team: Team
+    workdir: Path,
+    config: Mapping[str, Any],
+    kind: type,
+    files: Files,
+    team: Team,
+    stale: Collection[str] = (),
 ) -> Iterator[tuple[dict[str, Any], set[str]]]:
     """Holds the folder, and yields the run's settings and the names of the files to make.
 
     The folder must be new, or hold the run that `config` asks for. `kind` is the settings' class.
+    `stale` files are made again even if they are sound.
     """
     team.check_agreement({**config["data"], **config["settings"]})
-    with _claim(workdir, config, kind, files) if team.leads else nullcontext() as found:
+    with _claim(workdir, config, kind, files, stale) if team.leads else nullcontext() as found:
         settings, names = team.gather(found)[0]
         yield settings, set(names)
 
 
 @contextmanager
 def _claim(
-    workdir: Path, config: Mapping[str, Any], kind: type, files: Files
+    workdir: Path, config: Mapping[str, Any], kind: type, files: Files, stale: Collection[str]
 ) -> Iterator[tuple[dict[str, Any], list[str]]]:
     path, names = workdir / "config.json", list(chain(*files))
     if path.exists() or (workdir / MANIFEST).exists():
         settings = _settings(workdir, config, kind)
-        if not _to_make(workdir, files) and not unrecorded(workdir, names):
+        if not _to_make(workdir, files, stale) and not unrecorded(workdir, names):
             yield settings, []  # A finished run needs no lock, so its folder may be read-only.
             return
     elif workdir.is_dir() and any(workdir.glob("[!.]*")):
@@ -68,7 +76,7 @@ def _claim(
     with lock:
         if is_new := not path.exists():
             storage.write_json(path, {**config, "versions": monitor.versions()})
-        settings, wanted = _settings(workdir, config, kind), _to_make(workdir, files)
+        settings, wanted = _settings(workdir, config, kind), _to_make(workdir, files, stale)
         _clear_for(workdir, files, wanted)
         try:
             yield settings, wanted
@@ -96,21 +104,26 @@ def _settings(workdir: Path, config: Mapping[str, Any], kind: type) -> dict[str,
     return settings
 
 
-def _to_make(workdir: Path, files: Files) -> list[str]:
+def _to_make(workdir: Path, files: Files, stale: Collection[str]) -> list[str]:
     """A file that may have been edited on purpose is left as it is, with a warning."""
-    lost = set()
+    lost = set(stale)
     for name in chain(*files):
         fault = find_fault(workdir / name)
         if fault:
             fate = "it is made again" if fault.lost else "it is kept"
-            if name in files.learned and not fault.lost:
+            if name in (*files.learned, *files.selected) and not fault.lost:
                 fate += ", and earlier results stay; --mode=eval evaluates it as it is now"
             _log.warning("warning: %s; %s", fault.cause, fate)
-        absent = not (workdir / name).exists() and name not in files.learned[1:]
+        absent = not (workdir / name).exists() and name not in (
+            *files.learned[1:],
+            *files.selected[1:],
+        )
         if absent or (fault and fault.lost):
             lost.add(name)
     if lost.intersection(files.learned):
-        lost.update(files.learned, files.results)
+        lost.update(files.learned, files.selected, files.results)
+    if lost.intersection(files.selected):
+        lost.update(files.selected)
     return [name for name in chain(*files) if name in lost]
 
 
@@ -118,13 +131,14 @@ def _clear_for(workdir: Path, files: Files, wanted: list[str]) -> None:
     """Makes way for the `wanted` files. Whatever is left of them is kept."""
     leftovers = [".*.partial", "checkpoints/**/.*.partial"]
     if any(find_fault(workdir / name) for name in files.learned):
-        leftovers += ["checkpoints/parts/calibrate-*", "checkpoints/parts/evaluate-*"]
+        leftovers += [f"checkpoints/parts/{stage}-*" for stage in _AFTER_LEARNING]
     for path in list(chain(*map(workdir.glob, leftovers))):
         path.unlink()
     if left := [name for name in wanted if (workdir / name).exists()]:
         folder = next(f for n in count(1) if not (f := workdir / "replaced" / str(n)).exists())
         folder.mkdir(parents=True)
-        for name in reversed(left):  # The metrics go first: they say that the run is finished.
+        # The metrics go first: they say that the run is finished.
+        for name in sorted(left, key=lambda name: name != "metrics.json"):
             (workdir / name).rename(folder / name)
         _log.info("moved %s to %s", ", ".join(left), folder)
     if unlisted := unrecorded(workdir, chain(*files)):

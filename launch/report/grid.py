@@ -1,25 +1,25 @@
 """The report of `launch.grid`."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from markupsafe import Markup
 
-from launch.cli.summary import best_first, too_costly
+from launch.cli import listing
+from launch.cli.labels import Labels, load_labels
+from launch.cli.predictions import evidence, headline
+from launch.cli.summary import too_costly
+from launch.cli.wording import confidence, counted
 from launch.report.page import chart, write_page
-from reasoner.kg import Dataset, Prediction, Predictor, RuleSet
-from reasoner.kg.grounding.proximity import WALKERS
-from reasoner.kg.prediction.explanation import PROXIMITY
-from reasoner.kg.rules.clauses import to_clause
-from reasoner.kg.rules.rule_set import WeightedRule
-from reasoner.kg.rules.weighting import PRIORS
-from reasoner.logic.terms import Term, Var
+from reasoner.kg import Dataset, Predictor, RuleSet
+from reasoner.logic.names import quote
+from reasoner.logic.terms import Atom, Clause, Term, Var
 from reasoner.runtime import storage
 
-_MAX_RULES = 20_000
-_SAMPLES = 6
+_RULES = 10  # for each relation, of a run without a rulebook
+_MISSING = 50
+_WORDING = (confidence, counted, evidence, headline, listing.effect, listing.example_text)
 
 _CURVES = (  # the title, the stages' first word, the x axis, and the values
     ("Pre-training", "pretrain", "step", ("loss",)),
@@ -30,13 +30,12 @@ _CURVES = (  # the title, the stages' first word, the x axis, and the values
 
 
 def write_report(
-    workdir: Path,
-    dataset: Dataset,
-    rules: RuleSet,
-    predictor: Predictor,
-    metrics: dict[str, Any],
+    workdir: Path, dataset: Dataset, rules: RuleSet, predictor: Predictor, metrics: dict[str, Any]
 ) -> None:
-    listed = sorted(rules, key=_best_first)[:_MAX_RULES]
+    """`rules` are the rulebook, or all rules of a run that has none."""
+    names = dataset.vocabulary
+    labels = load_labels(workdir, None, names.entity_ids, names.relation_ids)
+    top_k = None if "rulebook" in metrics else _RULES
     write_page(
         workdir / "report.html",
         "grid.html",
@@ -44,35 +43,30 @@ def write_report(
         metrics=metrics,
         too_costly=too_costly(metrics),
         charts=_curves(workdir / "training.jsonl"),
-        rules=[_row(rules, each) for each in listed],
-        priors=PRIORS | {PROXIMITY: f"of {WALKERS:,} random walkers"},
-        samples=list(_samples(dataset, predictor)),
+        sections=list(listing.sections(dataset, rules, None, top_k)),
+        missing=[predictor.explain(each) for each in predictor.missing(_MISSING, spread=True)],
+        held_out=set(names.decode(np.r_[dataset.valid, dataset.test])),
+        labels=labels,
+        atoms=lambda clause: [_atom(labels.atom(atom)) for atom in (clause.head, *clause.body)],
+        graph=lambda clause: _graph(clause, labels),
+        **{each.__name__: each for each in _WORDING},
     )
 
 
-def _best_first(each: WeightedRule) -> tuple[bool, float]:
-    counts = each.counts.held_out
-    return best_first(each.origin, counts.support, counts.confidence)
+def _atom(atom: Atom) -> tuple[str, str]:
+    """The text of its relation, and of its arguments."""
+    name = quote(atom.predicate)
+    return name, str(atom).removeprefix(name)
 
 
-def _row(rules: RuleSet, each: WeightedRule) -> dict[str, Any]:
-    head, body = clause = to_clause(each.rule, rules.vocabulary)
+def _graph(clause: Clause, labels: Labels) -> dict[str, Any]:
+    """For the drawing, which takes each edge's name from the rule's text."""
     nodes: dict[Term, int] = {}
     edges = [
-        [atom.predicate, *(nodes.setdefault(term, len(nodes)) for term in atom.args)]
-        for atom in (head, *body)
+        [nodes.setdefault(labels.term(term), len(nodes)) for term in atom.args]
+        for atom in (clause.head, *clause.body)
     ]
-    return {
-        "rule": str(clause),
-        "shape": each.rule.shape,
-        "origin": each.origin,
-        "confidence": round(each.counts.held_out.confidence, 3),
-        "support": each.counts.held_out.support,
-        "tail": round(each.weights[0], 2),
-        "head": round(each.weights[1], 2),
-        "nodes": [term.name if isinstance(term, Var) else term for term in nodes],
-        "edges": edges,
-    }
+    return {"nodes": [t.name if isinstance(t, Var) else t for t in nodes], "edges": edges}
 
 
 def _curves(path: Path) -> list[Markup]:
@@ -90,12 +84,3 @@ def _curves(path: Path) -> list[Markup]:
                 axes.locator_params(axis="x", integer=True)
                 axes.legend(frameon=False)
     return charts
-
-
-def _samples(dataset: Dataset, predictor: Predictor) -> Iterator[tuple[str, Prediction]]:
-    """The best answer to a random test query of each of a few relations, and the true answer."""
-    facts = np.random.default_rng(0).permutation(dataset.test)
-    firsts = np.sort(np.unique(facts[:, 1], return_index=True)[1])[:_SAMPLES]
-    for head, relation, tail in dataset.vocabulary.decode(facts[firsts]):
-        for prediction in predictor.answer(head, relation, None, top_k=1):
-            yield tail, prediction

@@ -1,9 +1,7 @@
-// The table of rules. Names reach the page only as text nodes.
-const PAGE = 50, WIDTH = 300, HEIGHT = 130;
-const rules = JSON.parse(document.getElementById("data").textContent);
-const search = document.getElementById("search"), more = document.getElementById("more");
-const headings = [...document.querySelectorAll("#rules th[data-key]")];
-let shown = PAGE;
+// Searches and draws the rules. Names reach the page only as text nodes.
+const WIDTH = 260, HEIGHT = 110;
+const search = document.getElementById("search");
+const sections = [...document.querySelectorAll("#rules details")];
 
 function shape(parent, tag, attributes) {
   const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -17,14 +15,16 @@ function label(parent, x, y, text) {
 }
 
 // The head's two terms stand at the foot of an arch, and the others along it.
-function draw(cell, {nodes, edges}) {
-  const svg = shape(cell, "svg", {width: WIDTH, height: HEIGHT, class: "body"});
+function draw(row) {
+  const {nodes, edges} = JSON.parse(row.dataset.graph);
+  const names = [...row.querySelectorAll("b")].map(name => name.textContent.replace(/^'|'$/g, ""));
+  const svg = shape(row.insertCell(), "svg", {width: WIDTH, height: HEIGHT, class: "body"});
   const places = nodes.map((_, index) => {
     const angle = Math.PI * (index < 2 ? index : (index - 1) / (nodes.length - 1));
     return [WIDTH / 2 - (WIDTH / 2 - 40) * Math.cos(angle), HEIGHT - 24 - (HEIGHT - 40) * Math.sin(angle)];
   });
   const drawn = new Map();
-  const middles = edges.map(([, a, b], index) => {
+  const middles = edges.map(([a, b], index) => {
     const pair = [a, b].sort().join(), earlier = drawn.get(pair) ?? 0;
     drawn.set(pair, earlier + 1);
     const [[x1, y1], [x2, y2]] = [places[a], places[b]];
@@ -36,39 +36,34 @@ function draw(cell, {nodes, edges}) {
     shape(svg, "circle", {cx, cy, r: 9});
     label(svg, cx, cy, nodes[index]);
   });
-  middles.forEach(([x, y], index) => label(svg, x, y, edges[index][0]));
+  middles.forEach(([x, y], index) => label(svg, x, y, names[index]));
 }
 
-function render() {
-  const words = search.value.toLowerCase().split(/\s+/);
-  const found = rules.filter(({rule, shape, origin, nodes}) => {
-    const text = [rule, shape, origin, ...nodes].join(" ").toLowerCase();
-    return words.every(word => text.includes(word));
-  });
-  const body = document.querySelector("#rules tbody");
-  body.replaceChildren();
-  for (const rule of found.slice(0, shown)) {
-    const row = body.insertRow();
-    draw(row.insertCell(), rule);
-    for (const heading of headings) {
-      const cell = row.insertCell(), key = heading.dataset.key;
-      cell.className = heading.className;
-      cell.appendChild(document.createElement(key === "rule" ? "code" : "span")).textContent = rule[key];
+const rowsOf = section => [...section.querySelectorAll("tbody tr")];
+
+function drawIfOpen(section) {
+  if (section.open && !section.querySelector("svg")) rowsOf(section).forEach(draw);
+}
+
+function filter() {
+  const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
+  let found = 0;
+  for (const section of sections) {
+    for (const row of rowsOf(section)) {
+      const text = row.querySelector("code").textContent.toLowerCase();
+      row.hidden = !words.every(word => text.includes(word));
     }
+    const own = rowsOf(section).filter(row => !row.hidden).length;
+    section.hidden = !own;
+    section.open = words.length > 0 && found < 50;
+    drawIfOpen(section);
+    found += own;
   }
-  document.getElementById("count").textContent = `${found.length} found`;
-  more.hidden = found.length <= shown;
+  document.getElementById("count").textContent = words.length ? `${found} found` : "";
 }
 
-for (const heading of headings) {
-  heading.addEventListener("click", () => {
-    const key = heading.dataset.key, sign = heading.ariaSort === "descending" ? 1 : -1;
-    for (const other of headings) other.removeAttribute("aria-sort");
-    heading.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
-    rules.sort((a, b) => sign * ((a[key] > b[key]) - (a[key] < b[key])));
-    render();
-  });
+for (const section of sections) {
+  section.addEventListener("toggle", () => drawIfOpen(section));
+  drawIfOpen(section);
 }
-search.addEventListener("input", () => { shown = PAGE; render(); });
-more.addEventListener("click", () => { shown += PAGE; render(); });
-render();
+search.addEventListener("input", filter);

@@ -1,5 +1,7 @@
 """Knowledge graphs, the rules that hold in them, and the prediction of missing facts."""
 
+from typing import TYPE_CHECKING, Any
+
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.files.sources import load_dataset
 from reasoner.kg.files.user_rules import read_rules
@@ -8,6 +10,9 @@ from reasoner.kg.prediction.evaluation import evaluate
 from reasoner.kg.prediction.explanation import Reason
 from reasoner.kg.prediction.predictor import Prediction, Predictor
 from reasoner.kg.rules.rule_set import RuleSet
+
+if TYPE_CHECKING:
+    from reasoner.kg.fitting.rulebook import select_rulebook
 
 __all__ = [
     "Calibration",
@@ -20,4 +25,13 @@ __all__ = [
     "evaluate",
     "load_dataset",
     "read_rules",
+    "select_rulebook",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "select_rulebook":  # Predicting must not wait for SciPy's optimisers.
+        from reasoner.kg.fitting.rulebook import select_rulebook
+
+        return select_rulebook
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -7,10 +7,17 @@ from pathlib import Path
 
 from reasoner.errors import InputError
 from reasoner.kg.data.dataset import Dataset
+from reasoner.kg.data.vocabulary import Vocabulary
 from reasoner.kg.grounding.grounder import Budget
 from reasoner.kg.prediction.calibration import Calibration
+from reasoner.kg.rules.clauses import from_clause
 from reasoner.kg.rules.rule_set import RuleSet
+from reasoner.kg.rules.trait_rule import AnyRule
+from reasoner.logic.parser import parse_clause
+from reasoner.runtime import storage
 from reasoner.runtime.run_record import find_fault, read_config, verify
+
+LABELS, VETOES = "labels.json", "vetoes.jsonl"
 
 _log = logging.getLogger(__name__)
 
@@ -20,8 +27,8 @@ class Run:
 
     def __init__(self, workdir: str | Path) -> None:
         self.workdir = Path(workdir).expanduser()
-        settings = read_config(self.workdir, "grid")["settings"]
-        self.rule_memory: float = settings.get("rule_memory", Budget.memory)
+        self.config = read_config(self.workdir, "grid")
+        self.rule_memory: float = self.config["settings"].get("rule_memory", Budget.memory)
         if not (self.workdir / "rules.jsonl").exists():
             verify(self.workdir / "rules.jsonl")
             raise InputError(
@@ -32,14 +39,50 @@ class Run:
     def dataset(self) -> Dataset:
         return Dataset.load(self.workdir / "graph.npz")
 
-    def rules(self, relations: Iterable[str] | None = None) -> RuleSet:
-        return RuleSet.load(self.workdir / "rules.jsonl", self.dataset.vocabulary, relations)
+    @property
+    def has_rulebook(self) -> bool:
+        """True, too, if it is lost: reading it then says so."""
+        return _is_of_run(self.workdir / "rulebook.jsonl")
 
-    def calibration(self) -> Calibration:
+    def rules(self, relations: Iterable[str] | None = None, *, rulebook: bool = False) -> RuleSet:
+        if rulebook and not self.has_rulebook:
+            raise InputError(
+                f"{self.workdir}: has no rulebook; launch.rules --output=NEW copies it with one"
+            )
+        path = self.workdir / ("rulebook.jsonl" if rulebook else "rules.jsonl")
+        return RuleSet.load(path, self.dataset.vocabulary, relations)
+
+    def vetoes(self, vocabulary: Vocabulary) -> list[AnyRule]:
+        if not _is_of_run(path := self.workdir / VETOES):
+            return []
+        verify(path)
+        return [
+            from_clause(parse_clause(str(record.get("rule")), place), vocabulary, place)
+            for place, record in storage.read_json_lines(path)
+        ]
+
+    def calibration(self, *, rulebook: bool = False) -> Calibration:
         """Scores do not need one, so without it there is only a warning."""
-        fault = find_fault(path := self.workdir / "calibration.json")
+        fault = find_fault(path := self.workdir / ("rulebook." * rulebook + "calibration.json"))
         if path.exists() and not (fault and fault.lost):
             return Calibration.load(path)
         cause = fault.cause if fault else f"{path}: is not written yet"
         _log.warning("warning: %s, so there are no probabilities; repeat the run's command", cause)
         return Calibration({})
+
+
+def stored_labels(workdir: Path) -> dict[str, str]:
+    """Readable names by id. Results do not need them, so their loss is only a warning."""
+    fault = find_fault(path := workdir / LABELS)
+    if fault:
+        _log.warning("warning: %s", fault.message)
+    if not path.exists() or (fault and fault.lost):
+        return {}
+    labels = storage.read_json(path).get("labels")
+    if type(labels) is not dict or not all(type(label) is str for label in labels.values()):
+        raise InputError(f"{path}: has no table of labels")
+    return labels
+
+
+def _is_of_run(path: Path) -> bool:
+    return path.exists() or find_fault(path) is not None

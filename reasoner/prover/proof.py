@@ -1,6 +1,6 @@
 """Proofs: showing them, and checking them without the prover's help."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,7 +21,9 @@ class Proof:
     def __str__(self) -> str:
         return self.tree({})
 
-    def tree(self, confidences: Mapping[Clause, float]) -> str:
+    def tree(
+        self, confidences: Mapping[Clause, float], show: Callable[[Atom | Clause], str] = str
+    ) -> str:
         """Indented text, with the confidence of each uncertain clause. No part is shown twice."""
         lines, shown, stack = [], set(), [(self, 0)]
         while stack:
@@ -29,15 +31,15 @@ class Proof:
             indent = "  " * min(depth, _MAX_INDENT) + (f"[{depth}] " if depth > _MAX_INDENT else "")
             if proof in shown:
                 reason = "as above"
-            elif proof.premises:
-                reason = f"by {proof.clause}"
-                if proof.clause and proof.clause in confidences:
+            elif proof.premises and proof.clause:
+                reason = f"by {show(proof.clause)}"
+                if proof.clause in confidences:
                     reason += f" (learned, confidence {confidences[proof.clause]:.2f})"
                 shown.add(proof)
                 stack += ((premise, depth + 1) for premise in reversed(proof.premises))
             else:
                 reason = "fact" if proof.clause else "built in"
-            lines.append(f"{indent}{proof.atom}  % {reason}")
+            lines.append(f"{indent}{show(proof.atom)}  % {reason}")
         return "\n".join(lines)
 
 

@@ -130,7 +130,9 @@ def test_proximity_waits_for_the_second_round_if_there_is_one(is_last, has_proxi
     data, config = TrainingData(WORLD), Config(queries=120, l1=0.1, constant_rules=0)
     relations = data.graph.num_relations
     with Workers(data, 1) as workers:
-        found = start_round(workers, 1, [{}] * 2 * relations, [[]] * relations, config, is_last)()
+        found = start_round(
+            workers, 1, dict(enumerate([{}] * 2 * relations)), [[]] * relations, config, is_last
+        )()
     assert any(term in ROUTES for each in found for term in each.kept) == has_proximity
 
 

@@ -20,10 +20,18 @@ _log = logging.getLogger(__name__)
 
 
 def parse_anyburl(text: str, vocabulary: Vocabulary, name: str) -> dict[Rule | TraitRule, float]:
-    """Each rule with the confidence that the file gives it.
+    """Each rule with the confidence that the file gives it."""
+    found = anyburl_rules(text, vocabulary, name, strict=False)
+    return {rule: confidence for rule, (_, confidence) in found.items()}
 
-    A rule of a form that gridhorn lacks, or with a name that the graph lacks, is left out with a
-    warning.
+
+def anyburl_rules(
+    text: str, vocabulary: Vocabulary, name: str, strict: bool
+) -> dict[Rule | TraitRule, tuple[str, float]]:
+    """Each rule with its place and its confidence.
+
+    Unless `strict`, a rule of a form that gridhorn lacks, or with a name that the graph lacks, is
+    left out with a warning.
     """
     rules, left_out = {}, []
     for number, line in enumerate(text.split("\n"), 1):
@@ -32,10 +40,10 @@ def parse_anyburl(text: str, vocabulary: Vocabulary, name: str) -> dict[Rule | T
             atoms, confidence = _parse(line.strip(), place)
             try:
                 head, *body = (_atom(atom, vocabulary, place) for atom in atoms)
-                rules[from_clause(Clause(head, tuple(body)), vocabulary, place)] = confidence
+                rules[from_clause(Clause(head, tuple(body)), vocabulary, place)] = place, confidence
             except InputError as error:
                 left_out.append(str(error))
-    if left_out and not rules:
+    if left_out and (strict or not rules):
         raise InputError(left_out[0])
     if left_out:
         _log.warning("warning: %d rules are left out, such as %s", len(left_out), left_out[0])

@@ -1,25 +1,42 @@
-"""Reads the rules that a user brings, to be weighed with the learned ones."""
+"""Reads the rules that a user brings, to be weighed with the learned ones or to be banned."""
 
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from reasoner.errors import InputError
 from reasoner.kg.data.vocabulary import Vocabulary
-from reasoner.kg.files.anyburl import parse_anyburl
+from reasoner.kg.files.anyburl import anyburl_rules
 from reasoner.kg.rules.clauses import from_clause
 from reasoner.kg.rules.rule import Rule
-from reasoner.kg.rules.trait_rule import TraitRule
+from reasoner.kg.rules.trait_rule import AnyRule, TraitRule
 from reasoner.logic.parser import parse_source
-from reasoner.logic.terms import DIFFERENT, EQUAL, Var, variables
+from reasoner.logic.terms import DIFFERENT, EQUAL, Clause, Var, variables
 from reasoner.runtime.text import read_text
 
 
 def read_rules(path: str | Path, vocabulary: Vocabulary) -> list[Rule | TraitRule]:
     """A user's own clauses; or AnyBURL's rules, if the file starts with a digit."""
+    return [rule for _, rule in placed_rules(path, vocabulary)]
+
+
+def placed_rules(
+    path: str | Path,
+    vocabulary: Vocabulary,
+    with_ids: Callable[[Clause, str], Clause] = lambda clause, place: clause,
+    strict: bool = False,
+) -> Iterator[tuple[str, AnyRule]]:
+    """Each rule after its place. `with_ids` renames what a clause calls by another name.
+
+    If `strict`, a rule of AnyBURL's that does not suit the graph is an error too.
+    """
     text = read_text(path := Path(path).expanduser())
     if text.lstrip()[:1].isdigit():
-        return list(parse_anyburl(text, vocabulary, str(path)))
+        found = anyburl_rules(text, vocabulary, str(path), strict)
+        yield from ((place, rule) for rule, (place, _) in found.items())
+        return
     source = parse_source(text, str(path), numerals_as_names=True)
-    rules = []
+    if not source.clauses:
+        raise InputError(f"{path}: holds no rule")
     for index, clause in enumerate(source.clauses):
         place = source.tokens.place(source.starts[index]) if index in source.starts else str(path)
         if not variables([clause.head]):
@@ -28,10 +45,7 @@ def read_rules(path: str | Path, vocabulary: Vocabulary) -> list[Rule | TraitRul
             raise InputError(f"{place}: a rule to weigh cannot use {EQUAL} or {DIFFERENT}")
         for variable in variables([clause.head, *clause.body]):
             check_not_a_name(variable, vocabulary, place)
-        rules.append(from_clause(clause, vocabulary, place))
-    if not rules:
-        raise InputError(f"{path}: holds no rule")
-    return rules
+        yield place, from_clause(with_ids(clause, place), vocabulary, place)
 
 
 def check_not_a_name(variable: Var, vocabulary: Vocabulary, place: str) -> None:

@@ -1,12 +1,14 @@
 """From fitted coefficients to the rules that a user gets, with their counts and origins."""
 
 import logging
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from reasoner.kg.data.labels import X, Y, label_of
+from reasoner.kg.data.labels import X, Y, label_of, relation_of
+from reasoner.kg.data.vocabulary import Vocabulary
 from reasoner.kg.fitting.coefficients import Coefficients, weighting
 from reasoner.kg.fitting.settings import FitSettings
 from reasoner.kg.grounding.counting import count_all
@@ -18,7 +20,7 @@ from reasoner.kg.mining.screening import best_counted
 from reasoner.kg.mining.training_data import TrainingData
 from reasoner.kg.rules.counts import Counts
 from reasoner.kg.rules.rule import BRANCHED, Rule
-from reasoner.kg.rules.rule_set import WeightedRule
+from reasoner.kg.rules.rule_set import RuleSet, WeightedRule
 from reasoner.kg.rules.trait_rule import AnyRule, TraitRule
 from reasoner.kg.rules.weighting import Weight, Weighting
 from reasoner.runtime.parts import storable
@@ -27,7 +29,7 @@ from reasoner.runtime.workers import Workers
 _RARE_RULES = 20  # kept for a relation with too few facts to fit weights to
 _RARE_SCALE = 10.0  # its rules' weights, as multiples of their confidence
 _RARE_PRIORS = {"frequency": 1.0}
-_DIGITS = 4
+DIGITS = 4
 
 Priors = dict[int, dict[str, float]]  # weights by label and name
 
@@ -38,28 +40,30 @@ _log = logging.getLogger(__name__)
 class Assembled(NamedTuple):
     rules: list[WeightedRule]
     priors: Priors
-    passed_over: int  # candidates of a rare relation that were too costly to count
-    dropped: int  # rules with a weight, or imported ones, that were too costly to count
+    passed_over: int = 0  # candidates of a rare relation that were too costly to count
+    dropped: int = 0  # rules with a weight, or imported ones, that were too costly to count
+
+
+def as_rule_set(vocabulary: Vocabulary, parts: Sequence[Assembled]) -> RuleSet:
+    rules = (rule for part in parts for rule in part.rules)
+    priors = {label: weights for part in parts for label, weights in part.priors.items() if weights}
+    return RuleSet(vocabulary, rules, priors)
 
 
 def assemble(
     workers: Workers[TrainingData],
-    kept: list[Coefficients],
+    kept: Mapping[int, Coefficients],
     offered: list[dict[AnyRule, str]],
     config: FitSettings,
-) -> Assembled:
-    """The rules that have a weight or were imported, by relation and by falling confidence."""
-    tasks = [(r, [kept[label_of(r, v)] for v in (X, Y)], each) for r, each in enumerate(offered)]
-    loads = workers.context.graph.sizes * [1 + sum(map(len, ends)) for _, ends, _ in tasks]
-    parts = workers.run_stage("count", partial(_assemble, config), tasks, list(loads))
+) -> list[Assembled]:
+    """For each relation of `kept`, the rules with a weight or imported, by falling confidence."""
+    relations = dict.fromkeys(map(relation_of, kept))
+    tasks = [(r, [kept[label_of(r, v)] for v in (X, Y)], offered[r]) for r in relations]
+    loads = [workers.context.graph.sizes[r] * (1 + sum(map(len, ends))) for r, ends, _ in tasks]
+    parts = workers.run_stage("count", partial(_assemble, config), tasks, loads)
     if dropped := sum(part.dropped for part in parts):
         _log.warning("warning: %d rules are too costly to count, and are dropped", dropped)
-    return Assembled(
-        [rule for part in parts for rule in part.rules],
-        {label: weights for part in parts for label, weights in part.priors.items() if weights},
-        sum(part.passed_over for part in parts),
-        dropped,
-    )
+    return parts
 
 
 def _assemble(
@@ -74,20 +78,16 @@ def _assemble(
         both, passed_over = _by_confidence(grounder, origins, config)
         ends = [both] * 2
     else:
-        constants = constant_rules(grounder, relation, config.constant_rules)
+        constants = constant_rules(data, relation, config.constant_rules)
         ends = [weighting(label_of(relation, v), kept[v], constants) for v in (X, Y)]
     imported = [rule for rule, origin in origins.items() if origin == "imported"]
     tables: list[dict[Any, Weight]] = [{**end.rules, **end.trait_rules} for end in ends]
     weights = {
-        rule: np.round([table.get(rule, Weight(0)) for table in tables], _DIGITS).T
+        rule: np.round([table.get(rule, Weight(0)) for table in tables], DIGITS).T
         for rule in (*tables[0], *tables[1], *imported)
     }
     rules = dict.fromkeys([*(rule for rule, table in weights.items() if table.any()), *imported])
-    joining = (rule for rule in rules if isinstance(rule, Rule))
-    counted: dict[Any, Counts | None] = count_all(grounder, joining, config.count_budget)
-    if data.graph.sizes[relation]:
-        about_one = [rule for rule in rules if isinstance(rule, TraitRule)]
-        counted |= count_trait_rules(data.graph, grounder.traits, about_one)
+    counted = counts_of(config, data, list(rules))
     found = [
         WeightedRule(
             rule, counts, origins.get(rule, "constant"), *map(tuple, weights[rule].tolist())
@@ -96,9 +96,21 @@ def _assemble(
         if counts
     ]
     found.sort(key=lambda each: (each.origin == "constant", -SCORES["confidence"](each.counts)))
-    priors = ({name: round(w, _DIGITS) for name, w in end.priors.items()} for end in ends)
+    priors = ({name: round(w, DIGITS) for name, w in end.priors.items()} for end in ends)
     by_label = dict(enumerate(priors, label_of(relation)))
     return Assembled(found, by_label, passed_over, len(counted) - len(found))
+
+
+def counts_of(
+    config: FitSettings, data: TrainingData, rules: Sequence[AnyRule]
+) -> dict[Any, Counts | None]:
+    """None for a rule that is too costly to count."""
+    joining = (rule for rule in rules if isinstance(rule, Rule))
+    counted: dict[Any, Counts | None] = count_all(data.grounder, joining, config.count_budget)
+    about_one = [r for r in rules if isinstance(r, TraitRule) and data.graph.sizes[r.relation]]
+    if about_one:
+        counted |= count_trait_rules(data.graph, data.grounder.traits, about_one)
+    return counted
 
 
 def _by_confidence(

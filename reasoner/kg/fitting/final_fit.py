@@ -1,5 +1,6 @@
 """The last fit of each label, whose penalty validation facts choose."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -31,11 +32,14 @@ class Validated(NamedTuple):
 
 
 def final_fit(
-    workers: Workers[TrainingData], kept: list[Coefficients], config: FitSettings, hooks: Hooks
-) -> list[Coefficients]:
+    workers: Workers[TrainingData],
+    kept: Mapping[int, Coefficients],
+    config: FitSettings,
+    hooks: Hooks,
+) -> dict[int, Coefficients]:
     """For each label, the fit whose penalty gives the lowest validation loss."""
-    facts = np.minimum(workers.context.graph.sizes.repeat(2), config.queries)
-    tasks, loads = list(enumerate(kept)), list(facts * list(map(len, kept)))
+    facts = np.minimum(workers.context.graph.sizes.repeat(2)[list(kept)], config.queries)
+    tasks, loads = list(kept.items()), list(facts * list(map(len, kept.values())))
     parts = workers.run_stage("validate", partial(_validate, config), tasks, loads)
     queries, losses = sum(part.queries for part in parts), np.stack([p.losses for p in parts])
     choices = (losses + _PRIOR_QUERIES * (losses.sum(axis=0) / max(queries, 1))).argmin(axis=1)
@@ -47,7 +51,7 @@ def final_fit(
             "strength": float(np.take(_STRENGTHS, choices).mean()),
         }
         hooks.record("validate", 1, figures)
-    return [part.fits[at] for part, at in chosen]
+    return {label: part.fits[at] for label, (part, at) in zip(kept, chosen, strict=True)}
 
 
 def _validate(config: FitSettings, data: TrainingData, task: tuple[int, Coefficients]) -> Validated:

@@ -11,25 +11,20 @@ from reasoner.kg.fitting import regression
 from reasoner.kg.fitting.coefficients import Coefficients, Term, weighting
 from reasoner.kg.fitting.features import Features
 from reasoner.kg.fitting.negatives import draw_negatives
+from reasoner.kg.fitting.penalties import model_penalty
 from reasoner.kg.fitting.regression import Penalty
 from reasoner.kg.fitting.settings import FitSettings
-from reasoner.kg.mining.constants import Family, constant_rules
+from reasoner.kg.mining.constants import constant_rules
 from reasoner.kg.mining.queries import Queries
 from reasoner.kg.mining.training_data import TrainingData
 from reasoner.kg.mining.types import surprising_types
 from reasoner.kg.rules.rule import BRANCHED, Rule
 from reasoner.kg.rules.trait_rule import AnyRule, TraitRule
-from reasoner.kg.rules.weighting import LINK_PRIORS, ROUTES
 
 _BATCH = 200  # rules that are grounded, and held in memory, at once
 _ENTRANTS = 50  # terms that join the fit at once; as many again wait for the next turn
-
-# A rule's L1 penalty grows by its whole for this many more atoms, or this much work for a query.
-_ATOMS, _WORK = 5, 3000
 _MAX_WORK = 1e5
 _TRIAL = 0.01  # of `rule_work`, which a candidate may cost before its gain is known
-_GROUNDINGS_L2 = 0.3  # against the penalty on firing
-_PRIOR_L2 = 0.1
 
 
 class Fit:
@@ -44,8 +39,8 @@ class Fit:
         rng: np.random.Generator,
     ) -> None:
         self._grounder, self._queries, self._config = data.grounder, queries, config
-        constants = constant_rules(data.grounder, relation_of(queries.label), config.constant_rules)
-        self._priors = config.priors
+        constants = constant_rules(data, relation_of(queries.label), config.constant_rules)
+        self._priors, self._vetoes = config.priors, data.vetoes
         coefficients = dict.fromkeys(self._priors, (0.0, 0.0)) | coefficients
         so_far = weighting(queries.label, coefficients, constants)
         self._negatives = draw_negatives(data, queries, so_far, config.rivals, rng)
@@ -70,7 +65,8 @@ class Fit:
         if self._config.types:
             entities, label = self._negatives.entities[: self._queries.fitted], self._queries.label
             types = surprising_types(self._grounder.traits, label, entities, self._softmax()[0])
-            features.add_trait_rules([rule for rule in types if rule not in self.coefficients])
+            new = (rule for rule in types if rule not in self.coefficients)
+            features.add_trait_rules(list(filterfalse(self._vetoes.ban, new)))
         for start in range(0, len(rules), _BATCH):
             batch = rules[start : start + _BATCH]
             joining = (rule for rule in batch if isinstance(rule, Rule))
@@ -156,25 +152,4 @@ class Fit:
         return features if whole else features[:, : self._offsets.size]
 
     def _penalty(self, terms: Sequence[Term]) -> Penalty:
-        """Long and costly rules must add more. A selective one may have a larger weight."""
-        features, l2 = self._features, self._config.l2 * self._l1
-
-        def of(term: Term) -> tuple[float, ...]:
-            """L1 for each feature, then L2."""
-            if isinstance(term, str) and term not in ROUTES:
-                return 0, 0, _PRIOR_L2, _PRIOR_L2
-            if isinstance(term, Family):
-                return self._l1, self._l1, l2, l2 * _GROUNDINGS_L2
-            l1, (rarity, padding, _) = self._l1, features.profiles[term]
-            if isinstance(term, Rule):
-                l1 *= 1 + (len(term.body) - 1) / _ATOMS + features.work[term] / _WORK
-            elif isinstance(term, str):  # Where a rule says the same, the rule should say it.
-                l1, rarity = l1 * (1 + len(ROUTES[term]) / _ATOMS), 1
-            # Or an idle atom that multiplies the groundings would be a cheap way to a high score.
-            lever = 1 + padding
-            return l1, l1 * lever, l2 / rarity**2, l2 * _GROUNDINGS_L2 * lever**2
-
-        table = np.array([of(term) for term in terms], float).reshape(-1, 4)
-        # Links only count against. In favour they'd take the place of a rule that names the link.
-        signs = np.array([isinstance(term, Family) - (term in LINK_PRIORS) for term in terms])
-        return Penalty(table[:, :2].ravel(), table[:, 2:].ravel(), signs.repeat(2))
+        return model_penalty(terms, self._features, self._l1, self._config.l2 * self._l1)

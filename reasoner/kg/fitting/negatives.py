@@ -42,10 +42,11 @@ def draw_negatives(
     weighting: Weighting,
     number: int,
     rng: np.random.Generator,
+    all_up_to: int = 128,
 ) -> Negatives:
-    """About `number` for each query; all candidates, if there are not many more."""
+    """About `number` for each query; all candidates, if there are not many more or `all_up_to`."""
     scorer = Scorer(data.grounder, queries.label, [weighting])
-    sampler = _Sampler(data, queries, number, rng)
+    sampler = _Sampler(data, queries, number, max(2 * number, all_up_to), rng)
     entities, offsets = sampler.entities, sampler.offsets
     found: dict[Rule | str, list[Feature]] = defaultdict(list)
     start, size = 0, _FIRST_ROWS
@@ -69,13 +70,18 @@ class _Sampler:
     """Fills `entities` and `offsets`. A row's draw does not depend on how rows are batched."""
 
     def __init__(
-        self, data: TrainingData, queries: Queries, number: int, rng: np.random.Generator
+        self,
+        data: TrainingData,
+        queries: Queries,
+        number: int,
+        all_up_to: int,
+        rng: np.random.Generator,
     ) -> None:
         graph, label, size = data.graph, queries.label, data.graph.num_entities
         self._anchors, self._fitted = queries.anchors, queries.fitted
         self._true = graph.adjacency(label), data.dataset.known.adjacency(label)
         self._unseen = np.flatnonzero(graph.degrees == 0)
-        self._everyone = size <= max(2 * number, 128)
+        self._everyone = size <= all_up_to
         shape = len(queries), 1 + (size if self._everyone else number)
         self.entities, self.offsets = np.empty(shape, np.int32), np.zeros(shape, np.float32)
         self.entities[:, 0] = queries.answers

@@ -1,7 +1,7 @@
 """A round of fitting: every label weighs the new rules of its relation."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -34,14 +34,14 @@ class Weighed(NamedTuple):
 def start_round(
     workers: Workers[TrainingData],
     number: int,
-    kept: list[Coefficients],
+    kept: Mapping[int, Coefficients],
     offered: list[list[AnyRule]],
     config: FitSettings,
     is_last: bool,
 ) -> Callable[[], list[Weighed]]:
     """Returns a function that waits for the results. `kept` is by label, `offered` by relation."""
-    tasks = [(label, terms, offered[relation_of(label)]) for label, terms in enumerate(kept)]
-    sizes = workers.context.sizes.repeat(2)
+    tasks = [(label, terms, offered[relation_of(label)]) for label, terms in kept.items()]
+    sizes = workers.context.sizes.repeat(2)[list(kept)]
     queries = np.minimum(sizes, config.queries) * (sizes >= config.min_facts)
     loads = (queries * [1 + len(terms) + len(rules) for _, terms, rules in tasks]).tolist()
     # Proximity joins late, or it would take the place of the rules that say why things are near.

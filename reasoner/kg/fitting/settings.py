@@ -25,6 +25,9 @@ class FitSettings(MiningSettings):
     ridge: bool = setting(True, "Give each rule with a constant a ridge weight of its own.")
     types: bool = setting(True, "Weigh what kind of entity a candidate is.")
     proximity: bool = setting(True, "Weigh how near random walks find a candidate.")
+    rulebook_size: int = setting(
+        10, "Rules for each relation in the rulebook, at most.", low=1, high=100
+    )
 
     @property
     def priors(self) -> list[str]:

@@ -1,8 +1,8 @@
 """Finds facts that satisfy a rule's body for a given pair."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
-from reasoner.kg.data.graph import Adjacency, Graph
+from reasoner.kg.data.graph import Graph
 from reasoner.kg.data.labels import X, Y, label_of, orient, relation_of
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.trait_rule import ANY, TraitRule
@@ -10,18 +10,29 @@ from reasoner.kg.rules.trait_rule import ANY, TraitRule
 Fact = tuple[int, int, int]  # head, relation, tail
 
 _Domains = dict[int, set[int]]  # the entities that a variable may still be; absent for any
-_Arcs = dict[
-    int, list[tuple[int, Adjacency, Adjacency]]
-]  # another variable, the way there and back
+_Edges = Callable[[int], list[int]]  # an entity's neighbours along one label
+_Arcs = dict[int, list[tuple[int, _Edges, _Edges]]]  # another variable, the way there and back
 
 
-def witness(graph: Graph, rule: Rule | TraitRule, head: int, tail: int) -> list[Fact] | None:
-    """A fact for each atom of the body, or None if the body does not hold."""
+def witness(
+    graph: Graph, rule: Rule | TraitRule, head: int, tail: int, hiding: bool = False
+) -> list[Fact] | None:
+    """A fact for each atom of the body, or None if the body does not hold.
+
+    With `hiding`, the fact that the rule predicts is not among them.
+    """
+
+    def edges(label: int) -> _Edges:
+        neighbours, (start, end) = graph.adjacency(label).neighbours, orient(label, head, tail)
+        if not hiding or relation_of(label) != rule.relation:
+            return neighbours
+        return lambda e: [n for n in neighbours(e) if n != end] if e == start else neighbours(e)
+
     if isinstance(rule, TraitRule):
-        return _trait_witness(graph, rule, (head, tail))
+        return _trait_witness(edges, rule, (head, tail))
     arcs: _Arcs = {}
     for a, relation, b in rule.atoms:
-        there, back = (graph.adjacency(label_of(relation, given)) for given in (X, Y))
+        there, back = (edges(label_of(relation, given)) for given in (X, Y))
         arcs.setdefault(a, []).append((b, there, back))
         arcs.setdefault(b, []).append((a, back, there))
     given = {X: head, Y: tail} | rule.constants
@@ -41,7 +52,7 @@ def _solve(arcs: _Arcs, domains: _Domains, changed: set[int]) -> _Domains | None
         for other, there, back in arcs.get(variable, ()):
             own, before = domains[variable], domains.get(other)
             if before is not None and len(before) < len(own):
-                after = {e for e in before if not own.isdisjoint(back.neighbours(e))}
+                after = {e for e in before if not own.isdisjoint(back(e))}
             else:
                 after = _reached(there, own) if before is None else _reached(there, own) & before
             if not after:
@@ -56,17 +67,19 @@ def _solve(arcs: _Arcs, domains: _Domains, changed: set[int]) -> _Domains | None
     return domains
 
 
-def _reached(edges: Adjacency, entities: Iterable[int]) -> set[int]:
-    return set().union(*map(edges.neighbours, entities))
+def _reached(edges: _Edges, entities: Iterable[int]) -> set[int]:
+    return set().union(*map(edges, entities))
 
 
-def _trait_witness(graph: Graph, rule: TraitRule, pair: tuple[int, int]) -> list[Fact] | None:
+def _trait_witness(
+    edges: Callable[[int], _Edges], rule: TraitRule, pair: tuple[int, int]
+) -> list[Fact] | None:
     if rule.constant not in (ANY, pair[1 - rule.variable]):
         return None
     if rule.label == ANY:
         return []
     entity = pair[rule.variable]
-    for value in graph.adjacency(rule.label).neighbours(entity):
+    for value in edges(rule.label)(entity):
         if rule.value in (ANY, value):
             head, tail = orient(rule.label, entity, value)
             return [(head, relation_of(rule.label), tail)]

@@ -12,9 +12,9 @@ from scipy import sparse
 
 from reasoner.kg.data.graph import Space
 from reasoner.kg.data.labels import X, Y, given_variable, inverse, label_of
-from reasoner.kg.grounding.grounder import Grounder
 from reasoner.kg.grounding.hiding import Hidden
 from reasoner.kg.mining.queries import Queries
+from reasoner.kg.mining.training_data import TrainingData
 from reasoner.kg.rules.trait_rule import ANY, TraitRule
 from reasoner.kg.rules.weighting import Weight
 from reasoner.runtime.parts import storable
@@ -38,26 +38,26 @@ class Family(NamedTuple):
     ridge: bool
 
 
-def constant_rules(grounder: Grounder, relation: int, per_fact: float) -> list["ConstantRules"]:
+def constant_rules(data: TrainingData, relation: int, per_fact: float) -> list["ConstantRules"]:
     """Those about X, and those about Y."""
-    limit = min(round(per_fact * grounder.graph.sizes[relation] / 2), _MAX_RULES)
+    limit = min(round(per_fact * data.graph.sizes[relation] / 2), _MAX_RULES)
     if not limit:
         return []
 
     def build() -> list[ConstantRules]:
-        return [ConstantRules(grounder, relation, variable, limit) for variable in (X, Y)]
+        return [ConstantRules(data, relation, variable, limit) for variable in (X, Y)]
 
     size = 8 * (_PER_CONSTANT + 20) * limit
-    return grounder.cache.get((ConstantRules, relation, limit), build, size)
+    return data.grounder.cache.get((ConstantRules, relation, limit), build, size)
 
 
 class ConstantRules:
     """The K best rules of a relation whose body is about `variable`, sorted by their constant."""
 
-    def __init__(self, grounder: Grounder, relation: int, variable: int, limit: int) -> None:
+    def __init__(self, data: TrainingData, relation: int, variable: int, limit: int) -> None:
         self._relation, self._variable = relation, variable
-        self._traits = traits = grounder.traits
-        graph, label = grounder.graph, label_of(relation, variable)
+        self._traits = traits = data.grounder.traits
+        graph, label = data.graph, label_of(relation, variable)
         holders, by_constant = graph.adjacency(label).sources.ids, graph.adjacency(inverse(label))
         self._holders = max(len(holders), 1)
 
@@ -78,6 +78,10 @@ class ConstantRules:
         merits = self._merits(support, by_constant.degree[constant], known[column])
         merits[traits.columns(label, constant) == columns[column]] = 0  # The body is the head.
         best, self._bars = _best(merits, constant, limit)
+        if data.vetoes.concern(relation):
+            rules = self._rules(columns[column[best]], constant[best])
+            allowed = np.flatnonzero([not data.vetoes.ban(rule) for rule in rules])
+            best, self._bars = best[allowed], self._bars[allowed]
         self._support, self._constants = support[best], constant[best]  # [K] each
         self._facts, self._known = by_constant.degree[self._constants], known[column[best]]
         used, self._column_of = np.unique(column[best], return_inverse=True)
@@ -137,13 +141,12 @@ class ConstantRules:
         pairs = [coefficients.get(Family(self._variable, ridge), (0, 0)) for ridge in (False, True)]
         weights = np.ravel(pairs) @ strengths
         kept = np.flatnonzero(abs(weights) * np.sqrt(self._support) >= _MIN_WEIGHT)
-        columns = self._columns[self._column_of[kept]]
-        bodies = self._traits.labels[columns], self._traits.values[columns]
-        rules = np.c_[*bodies, self._constants[kept]].tolist()
-        return {
-            TraitRule(self._relation, self._variable, *rule): Weight(weight)
-            for rule, weight in zip(rules, weights[kept].tolist(), strict=True)
-        }
+        rules = self._rules(self._columns[self._column_of[kept]], self._constants[kept])
+        return dict(zip(rules, map(Weight, weights[kept].tolist()), strict=True))
+
+    def _rules(self, columns: np.ndarray, constants: np.ndarray) -> list[TraitRule]:
+        rows = np.c_[self._traits.labels[columns], self._traits.values[columns], constants]
+        return [TraitRule(self._relation, self._variable, *row) for row in rows.tolist()]
 
     def _index(self) -> tuple[np.ndarray, np.ndarray]:
         """[E] a row for each constant, or -1; and [rows, C] the number of each rule, or -1."""

@@ -19,7 +19,7 @@ class Supply:
         self.offered: list[dict[AnyRule, str]] = [{} for _ in range(graph.num_relations)]
         self._imported: list[list[AnyRule]] = [[] for _ in self.offered]
         for rule in sorted(set(imported), key=str):
-            if _is_about(graph, rule):
+            if is_about(graph, rule):
                 self._imported[rule.relation].append(rule)
 
     def take(self, quotas: np.ndarray, sources: Mapping[str, Source]) -> list[list[AnyRule]]:
@@ -47,7 +47,7 @@ class Supply:
         return new
 
 
-def _is_about(graph: Graph, rule: AnyRule) -> bool:
+def is_about(graph: Graph, rule: AnyRule) -> bool:
     """False for a rule that uses a name which only test facts have."""
     if isinstance(rule, Rule):
         entities, relations = list(rule.constants.values()), [atom[1] for atom in rule.atoms]

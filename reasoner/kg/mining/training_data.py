@@ -1,5 +1,6 @@
 """What a learner may see, with what each worker derives from it once."""
 
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +11,8 @@ from reasoner.kg.data.graph import Graph
 from reasoner.kg.data.labels import Y, label_of
 from reasoner.kg.grounding.grounder import Budget, Grounder
 from reasoner.kg.mining.walks import Edges
+from reasoner.kg.rules.containment import Vetoes
+from reasoner.kg.rules.trait_rule import AnyRule
 
 _RARE_LINKS = 0.1  # of the share that training facts lead one to expect
 _EXPECTED_LINKS = 20  # validation facts, before their absence is believed
@@ -19,11 +22,16 @@ class TrainingData:
     """With `unlinked_only`, rules should explain only facts whose ends no other fact links."""
 
     def __init__(
-        self, dataset: Dataset, unlinked_only: bool = False, memory: float = Budget.memory
+        self,
+        dataset: Dataset,
+        unlinked_only: bool = False,
+        memory: float = Budget.memory,
+        vetoes: Iterable[AnyRule] = (),
     ) -> None:
         self.dataset, self._unlinked_only = dataset.for_learning(), unlinked_only
         self.graph = self.dataset.graph
         self.grounder = Grounder(self.graph, memory)
+        self.vetoes = Vetoes(vetoes, dataset.vocabulary)
 
     def examples(self, relation: int) -> np.ndarray:
         """[N, 2] the relation's training facts that rules should explain."""

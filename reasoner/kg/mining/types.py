@@ -6,16 +6,16 @@ from reasoner.kg.data.labels import asked_variable, relation_of
 from reasoner.kg.grounding.traits import Traits
 from reasoner.kg.rules.trait_rule import ANY, TraitRule
 
-_TYPES = 30  # type rules offered with a value, and as many without
 _MIN_TYPE_SIZE = 10  # A type of fewer entities would only learn their names.
 
 
 def surprising_types(
-    traits: Traits, label: int, entities: np.ndarray, probabilities: np.ndarray
+    traits: Traits, label: int, entities: np.ndarray, probabilities: np.ndarray, number: int = 30
 ) -> list[TraitRule]:
     """The traits that answers have most unexpectedly often, or seldom.
 
     `entities`, [Q, M], has each query's candidates, its answer first, with their `probabilities`.
+    There are `number` types with a value, and as many without.
     """
     is_answer = np.arange(entities.shape[1]) == 0
     slope, expected = (
@@ -26,6 +26,6 @@ def surprising_types(
     usable = np.flatnonzero((traits.sizes[:-1] >= _MIN_TYPE_SIZE) & (traits.labels != ANY))
     order = usable[np.argsort(-merit[usable], kind="stable")]
     general = traits.values[order] == ANY
-    best = np.r_[order[general][:_TYPES], order[~general][:_TYPES]]
+    best = np.r_[order[general][:number], order[~general][:number]]
     found = np.c_[traits.labels[best], traits.values[best]].tolist()
     return [TraitRule(relation_of(label), asked_variable(label), *trait) for trait in found]

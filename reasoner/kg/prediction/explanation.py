@@ -1,36 +1,41 @@
-"""Takes a score apart into the contributions that it is the sum of."""
+"""The reasons for a score: a few contributions that add up to it, with their evidence."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
-from reasoner.kg.data.labels import asked_variable, given_variable, orient, relation_of
+from reasoner.kg.data.labels import asked_variable, inverse, orient, relation_of
 from reasoner.kg.data.vocabulary import Triple
 from reasoner.kg.grounding.grounder import Grounder
-from reasoner.kg.grounding.proximity import main_path
+from reasoner.kg.grounding.proximity import WALKERS, main_path
 from reasoner.kg.grounding.witness import Fact, witness
-from reasoner.kg.prediction.priors import candidate_priors
-from reasoner.kg.prediction.scoring import Firing
-from reasoner.kg.rules.rule import Rule
+from reasoner.kg.prediction.contributions import (
+    POPULARITY,
+    PROXIMITY,
+    Breakdown,
+    Contributions,
+    Part,
+)
+from reasoner.kg.prediction.grouping import Group, Grouper, overlap
 from reasoner.kg.rules.rule_set import RuleSet
-from reasoner.kg.rules.trait_rule import ANY, TraitRule
-from reasoner.kg.rules.weighting import ROUTES, Weight
+from reasoner.kg.rules.trait_rule import AnyRule
+from reasoner.kg.rules.weighting import PRIORS
 
-REMAINDER, PROXIMITY = "remainder", "proximity"
+REMAINDER, BASELINE = "remainder", "baseline"
 
-_Part = tuple[float, Rule | TraitRule | str, int]  # a contribution, its source and its groundings
+_OTHER_PLACES = 3  # among the reasons shown, which are left for pooled rules and for priors
 
 
 @dataclass(frozen=True)
 class Reason:
-    """A rule with facts that satisfy it; or, with a `name`, a prior or the remainder.
+    """A rule with facts that satisfy it; or, with a `name` and a `note`, any other term.
 
     Proximity has the `route` that contributes most, its `walkers`, and the `facts` of one way.
     """
 
-    contribution: float
+    contribution: float  # beyond what a typical candidate gets
     rule: str | None = None
     name: str | None = None
     confidence: float | None = None  # with the predicted fact hidden
@@ -39,6 +44,8 @@ class Reason:
     facts: tuple[Triple, ...] = ()
     route: str | None = None
     walkers: int | None = None
+    rules: int | None = None  # how many the contribution is of, `rule` included
+    note: str | None = None  # what a named term says, in plain words
 
 
 class Explainer:
@@ -47,85 +54,91 @@ class Explainer:
     def __init__(self, grounder: Grounder, rules: RuleSet, label: int) -> None:
         self._grounder, self._graph = grounder, grounder.graph
         self._rules, self._label = rules, label
-        self._records = {each.rule: each for each in rules.of(relation_of(label))}
         self.weighting = rules.weighting(label)
+        self.contributions = Contributions(grounder, self.weighting, label)
+        self._grouper = Grouper(rules, relation_of(label))
 
-    def explain(
-        self, anchor: int, candidates: np.ndarray, firings: Sequence[Firing], shown: int
-    ) -> list[list[Reason]]:
-        """For each candidate, its `shown` largest contributions and the sum of the others.
+    def explain(self, anchor: int, candidate: int, score: Breakdown, shown: int) -> list[Reason]:
+        """At most `shown` reasons, then the sum of the others, then the baseline.
 
-        `firings` are from the anchor alone.
+        The most convincing rule in favour comes first: it is what a reader asks for.
         """
-        parts = [self._trait_parts(anchor, candidate) for candidate in candidates.tolist()]
-        rows = np.zeros(len(candidates), int)
-        routes: list[list[_Part]] = [[] for _ in parts]
-        for term, _, block in firings:
-            counts, weight = block.counts_at(rows, candidates), self.weighting.of_pairs(term)
-            for index in np.flatnonzero(counts).tolist():
-                part = _part(term, weight, float(counts[index]))
-                (routes if term in ROUTES else parts)[index].append(part)
-        for own, found in zip(parts, routes, strict=True):
-            own += [_as_one(found)] if found else []
-        for name, values in candidate_priors(self._graph, self._label, candidates).items():
-            for own, value in zip(parts, values.tolist(), strict=True):
-                own.append((self.weighting.priors.get(name, 0) * value, name, 0))
-        ends = (orient(self._label, anchor, e) for e in candidates.tolist())
-        return [self._reasons(own, h, t, shown) for own, (h, t) in zip(parts, ends, strict=True)]
 
-    def _trait_parts(self, anchor: int, candidate: int) -> list[_Part]:
-        weights, parts = self.weighting.trait_rules, []
-        given, asked = given_variable(self._label), asked_variable(self._label)
-        sides = ((given, anchor, candidate), (asked, candidate, anchor))
-        for variable, entity, other in sides if weights else ():
-            for label, value, groundings in self._grounder.traits.of_entity(entity):
-                for constant in (other, ANY):
-                    rule = TraitRule(relation_of(self._label), variable, label, value, constant)
-                    if rule in weights:
-                        parts.append(_part(rule, weights[rule], groundings))
-        return parts
+        @cache
+        def facts(rule: AnyRule) -> list[Fact]:
+            found = witness(self._graph, rule, *orient(self._label, anchor, candidate))
+            assert found is not None
+            return found
 
-    def _reasons(self, parts: list[_Part], head: int, tail: int, shown: int) -> list[Reason]:
-        """The strongest rule in favour is always shown: it is what a reader asks for first."""
-        parts = sorted((part for part in parts if part[0]), key=lambda part: -abs(part[0]))
-        best = next((p for p in parts if p[0] > 0 and not isinstance(p[1], str)), None)
-        parts.sort(key=lambda part: part is not best)
-        reasons = [self._reason(part, head, tail) for part in parts[:shown]]
-        reasons.sort(key=lambda reason: (reason.rule is None, -reason.contribution))
-        if rest := parts[shown:]:
-            reasons.append(Reason(sum(part[0] for part in rest), name=REMAINDER))
+        counts = {part.source: part.ways for part in score.parts}
+        alone = [Group(s, c) for c, s, *_ in score.parts if c and not isinstance(s, str)]
+        groups = self._grouper.groups(alone, facts, max(1, shown - _OTHER_PLACES))
+        named = [part for part in score.parts if isinstance(part.source, str)]
+        terms: list[Group | Part] = [*groups, *named]
+        lead = groups[0] if groups and groups[0].contribution > 0 else None
+        terms.sort(key=lambda term: (term is not lead, -abs(term.contribution)))
+        groups = [group for group in groups if group in terms[:shown]]
+        reasons = [self._of_rule(g, counts[g.rule], facts(g.rule)) for g in groups]
+        for part in sorted(named, key=lambda part: -part.contribution):
+            if part in terms[:shown]:
+                given = [facts(group.rule) for group in groups]
+                reasons.append(self._of_name(part, anchor, candidate, given))
+        if rest := score.lacking + sum(term.contribution for term in terms[shown:]):
+            reasons.append(Reason(rest, name=REMAINDER, note="the smaller terms together"))
+        if score.baseline:
+            reasons.append(
+                Reason(score.baseline, name=BASELINE, note="what a typical candidate gets")
+            )
         return reasons
 
-    def _reason(self, part: _Part, head: int, tail: int) -> Reason:
-        contribution, source, groundings = part
-        if isinstance(source, str):
-            if source not in ROUTES:
-                return Reason(contribution, name=source)
-            anchor, candidate = orient(self._label, head, tail)
-            path = self._named(main_path(self._grounder, self._label, anchor, source, candidate))
-            return Reason(
-                contribution, name=PROXIMITY, facts=path, route=source, walkers=groundings
-            )
-        record, facts = self._records[source], witness(self._graph, source, head, tail)
-        assert facts is not None
+    def _of_rule(self, group: Group, groundings: int, facts: list[Fact]) -> Reason:
+        record = self._grouper.records[group.rule]
         return Reason(
-            contribution,
+            group.contribution,
             rule=self._rules.text(record),
             confidence=record.counts.held_out.confidence,
             support=record.counts.held_out.support,
             groundings=groundings,
             facts=self._named(facts),
+            rules=group.size,
+        )
+
+    def _of_name(
+        self, part: Part, anchor: int, candidate: int, given: Sequence[list[Fact]]
+    ) -> Reason:
+        """A path that repeats the facts `given` for a rule is left out."""
+        contribution, name, walkers, route = part
+        assert isinstance(name, str)
+        if name != PROXIMITY:
+            note = self._popularity(anchor, candidate) if name == POPULARITY else PRIORS[name]
+            return Reason(contribution, name=name, note=note)
+        if route is None:
+            return Reason(contribution, name=name, note="no random walker arrives")
+        path = main_path(self._grounder, self._label, anchor, route, candidate)
+        facts = () if any(overlap(path, other) for other in given) else self._named(path)
+        note = f"{walkers:,} of {WALKERS:,} random walkers arrive {_in_words(route)}"
+        return Reason(contribution, name=name, facts=facts, route=route, walkers=walkers, note=note)
+
+    def _popularity(self, anchor: int, candidate: int) -> str:
+        counts = self._graph.adjacency(inverse(self._label)).degree, self._graph.degrees
+        own, total = (int(each[candidate]) for each in counts)
+        sample = self.contributions.sample(anchor)
+        usual, usual_total = (int(np.median(each[sample])) for each in counts)
+        end = ("head", "tail")[asked_variable(self._label)]
+        return (
+            f"it is this relation's {end} in {own:,} of its {total:,} facts;"
+            f" a typical candidate in {usual:,} of {usual_total:,}"
         )
 
     def _named(self, facts: list[Fact]) -> tuple[Triple, ...]:
         return tuple(self._rules.vocabulary.decode(np.array(facts)))
 
 
-def _as_one(routes: list[_Part]) -> _Part:
-    """All of proximity, under the route that does most to make it what it is."""
-    total = sum(part[0] for part in routes)
-    return total, *max(routes, key=lambda part: part[0] * total)[1:]
-
-
-def _part(source: Rule | TraitRule | str, weight: Weight, count: float) -> _Part:
-    return weight.fires + weight.groundings * math.log(max(count, 1)), source, max(round(count), 1)
+def _in_words(route: str) -> str:
+    kind, _, number = route.rpartition("_")
+    steps = "1 step" if number == "1" else f"{number} steps"
+    return {
+        "near": f"in {steps}",
+        "answer_of_near": f"as the answer of an entity {steps} away",
+        "near_answer": f"in {steps} from a known answer",
+    }[kind]

@@ -72,8 +72,7 @@ class Predictor:
         if given is None or None not in (head, tail):
             raise InputError("a query needs exactly one missing end")
         label = label_of(self._names.relation(relation), Y if head is None else X)
-        found = self._predict(label, self._names.entity(given), None, top_k, include_known, reasons)
-        return [each for each in found if any(reason.contribution > 0 for reason in each.because)]
+        return self._predict(label, self._names.entity(given), None, top_k, include_known, reasons)
 
     def check(self, fact: Triple, *, reasons: int = 5) -> Prediction:
         """What speaks for one fact. A known fact is no evidence for itself."""
@@ -93,8 +92,12 @@ class Predictor:
         (found,) = predictor._predict(label, ids[0], ids[2], 1, False, reasons)
         return replace(found, known=known)
 
-    def missing(self, number: int, relations: Iterable[str] | None = None) -> list[Prediction]:
+    def missing(
+        self, number: int, relations: Iterable[str] | None = None, *, spread: bool = False
+    ) -> list[Prediction]:
         """The likeliest facts that the graph lacks, without their reasons.
+
+        With `spread`, a relation's k-th fact competes with 1/k of its probability.
 
         A fact is listed only if the rules, without the priors, are in its favour. Only the heads
         with the highest `noisy_or` are scored: at least 3,000, and three for each fact.
@@ -109,12 +112,15 @@ class Predictor:
             np.stack, zip(*(self._likeliest(label, wanted) for label in labels), strict=True)
         )
         chosen = np.zeros(noisy_ors.shape, bool)
-        chosen.T.flat[np.argsort(-noisy_ors.T.ravel(), kind="stable")[:wanted]] = True
+        # A relation needs many heads for each fact that it gives.
+        claims = noisy_ors / (1 + spread * np.arange(noisy_ors.shape[1]) / _CANDIDATES)
+        chosen.T.flat[np.argsort(-claims.T.ravel(), kind="stable")[:wanted]] = True
         found, skipped = [], 0
         for label, own, ors, kept in zip(labels, anchors, noisy_ors, chosen, strict=True):
             if kept.any():
                 scorer = Scorer(self._grounder, label, [self._rules.weighting(label)])
-                found += self._missing(scorer, own[kept], ors[kept], number)
+                best = enumerate(self._missing(scorer, own[kept], ors[kept], number))
+                found += [(merit / (1 + spread * place), each) for place, (merit, each) in best]
                 skipped += len(scorer.skipped)
         _warn_of_skipped(skipped, "some heads")
         return [prediction for _, prediction in sorted(found, key=lambda pair: -pair[0])[:number]]
@@ -186,22 +192,17 @@ class Predictor:
             self._graph, label, anchors, noisy_ors, new[None], new[None, best]
         )
         calibrated = self._probabilities(label, found[0])
-        return [
-            Prediction(
-                self._fact(label, anchor, entity),
-                sum(reason.contribution for reason in because),
-                1.0
-                if entity in known
-                else None
-                if calibrated is None
-                else float(calibrated[index]),
-                entity in known,
-                tuple(because),
-            )
-            for index, (entity, because) in enumerate(
-                zip(best.tolist(), explainer.explain(anchor, best, firings, reasons), strict=True)
-            )
-        ]
+        breakdowns, predictions = explainer.contributions.of(anchor, best, firings), []
+        for index, (entity, parts) in enumerate(zip(best.tolist(), breakdowns, strict=True)):
+            if parts.is_backed or only is not None:
+                because = tuple(explainer.explain(anchor, entity, parts, reasons))
+                chance = None if calibrated is None else float(calibrated[index])
+                score, is_known = sum(reason.contribution for reason in because), entity in known
+                fact = self._fact(label, anchor, entity)
+                predictions.append(
+                    Prediction(fact, score, 1.0 if is_known else chance, is_known, because)
+                )
+        return predictions
 
     def _probabilities(self, label: int, found: np.ndarray) -> np.ndarray | None:
         relation = self._names.relations[relation_of(label)]

@@ -39,6 +39,12 @@ class WeightedRule:
     grounding_weights: tuple[float, float] = (0.0, 0.0)  # times the log of its groundings
 
 
+def best_first(each: WeightedRule) -> tuple[bool, float]:
+    """The order in which to show a relation's rules. Types come last: they say least."""
+    counts = each.counts.held_out
+    return each.rule.shape == "type", -counts.support * counts.smoothed_confidence**2
+
+
 class RuleSet:
     """What a run has learned: rules over a graph's names, with their counts and weights."""
 
@@ -115,7 +121,7 @@ class RuleSet:
             storage.write_json_lines(_priors_file(path), map(self._priors_record, relations))
         else:
             _priors_file(path).unlink(missing_ok=True)
-        storage.write_json_lines(path, map(self._record, self))
+        storage.write_json_lines(path, map(self.record, self))
 
     @classmethod
     def load(
@@ -149,7 +155,8 @@ class RuleSet:
         }
         return {"relation": self.vocabulary.relations[relation], **ends}
 
-    def _record(self, rule: WeightedRule) -> dict[str, Any]:
+    def record(self, rule: WeightedRule) -> dict[str, Any]:
+        """Its line of a rule file."""
         counts = rule.counts
         return {
             "rule": self.text(rule),

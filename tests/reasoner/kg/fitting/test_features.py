@@ -9,7 +9,7 @@ from reasoner.kg.fitting.cells import Cells
 from reasoner.kg.fitting.coefficients import weighting as weighting_of
 from reasoner.kg.fitting.features import Features
 from reasoner.kg.fitting.negatives import Negatives, draw_negatives
-from reasoner.kg.grounding.grounder import Budget, Grounder
+from reasoner.kg.grounding.grounder import Budget
 from reasoner.kg.grounding.hiding import Hidden
 from reasoner.kg.mining.constants import ConstantRules, Family
 from reasoner.kg.mining.queries import Queries, draw_queries
@@ -77,7 +77,7 @@ def test_a_familys_rules_score_a_new_fact_as_the_family_does(end, monkeypatch):
     queries = draw_queries(data, label, 0, 20, rng)
     negatives = draw_negatives(data, queries, Weighting(), 300, rng)
     features = Features(data.grounder, queries, negatives, Budget())
-    constants = [ConstantRules(data.grounder, label >> 1, variable, 200) for variable in (0, 1)]
+    constants = [ConstantRules(data, label >> 1, variable, 200) for variable in (0, 1)]
     for found in constants:
         features.add_families(found, ridge=True)
 
@@ -97,7 +97,7 @@ def test_a_fact_is_no_support_for_the_rule_that_predicts_it(supporters, fires, e
     facts = [(f"p{i}", "studied_at", "cambridge") for i in range(4)]
     facts += [(f"p{i}", "born_in", "uk") for i in range(supporters)]
     dataset = Dataset.from_triples(facts + [(f"q{i}", "born_in", f"c{i}") for i in range(20)])
-    constants = ConstantRules(Grounder(dataset.graph), 0, 0, 10)
+    constants = ConstantRules(TrainingData(dataset), 0, 0, 10)
     ids = dataset.vocabulary.entity_ids
     anchors, answers = np.array([[ids["p0"]], [ids["uk"]]], np.int32)[:: 1 - 2 * end]
     queries = Queries(anchors, answers, Hidden(end, anchors, answers), 1)
@@ -116,7 +116,7 @@ def test_ridge_weights_are_those_of_a_regression_without_the_asked_fact(end, mon
     facts += [(f"p{i}", "likes", f"t{j}") for i, j in np.argwhere(likes)]
     dataset = Dataset.from_triples(facts)
     ids, asked = dataset.vocabulary.entity_ids, np.flatnonzero(british & likes[:, 0])[0]
-    constants = ConstantRules(Grounder(dataset.graph), 0, 0, 100)
+    constants = ConstantRules(TrainingData(dataset), 0, 0, 100)
     ridge_only = {Family(0, ridge=True): (1, 0)}
     values = [rule.value for rule in constants.weighted(end, ridge_only)]
     bodies = {ids[f"t{j}"]: likes[:, j] for j in range(4)} | {ANY: likes.any(axis=1)}

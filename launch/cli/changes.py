@@ -1,0 +1,116 @@
+"""What `launch.rules --output` changed, in rules and in MRR."""
+
+import json
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from launch.cli.labels import Labels
+from launch.cli.wording import confidence, counted
+from reasoner.kg import RuleSet
+from reasoner.kg.rules.containment import Vetoes
+from reasoner.kg.rules.trait_rule import AnyRule
+from reasoner.logic.parser import parse_clause
+
+_SHOWN = 20  # rules of a list, and relations
+
+
+class State(NamedTuple):
+    """A run before or after, with its rules in the new ids."""
+
+    rules: RuleSet
+    rulebook: RuleSet | None
+    metrics: dict[str, Any]
+
+
+def compare(
+    old: State, new: State, vetoes: Sequence[AnyRule], added: Sequence[AnyRule], refitted: list[str]
+) -> dict[str, Any]:
+    """`vetoes` are the new ones."""
+    banning = Vetoes(vetoes, new.rules.vocabulary)
+    before, after = ({each.rule: each for each in s.rulebook or ()} for s in (old, new))
+    every = {each.rule: each for each in (*old.rules, *before.values())}
+    weighed = {each.rule: each for each in new.rules}
+
+    def sides(*keys: str) -> dict[str, Any]:
+        found: dict[str, Any] = {"before": old.metrics, "after": new.metrics}
+        for key in keys:
+            found = {side: (value or {}).get(key) for side, value in found.items()}
+        return found
+
+    return {
+        "banned": [old.rules.text(each) for rule, each in every.items() if banning.ban(rule)],
+        "added": [
+            new.rules.record(weighed[rule]) | {"in_rulebook": rule in after}
+            for rule in added
+            if rule in weighed
+        ],
+        "refitted": {name: sides("by_relation", name, "mrr") for name in refitted},
+        "rules": sides("rules"),
+        "mrr": sides("standard", "mrr"),
+        "rulebook": {
+            "left": [new.rules.text(each) for rule, each in before.items() if rule not in after],
+            "joined": [new.rules.text(each) for rule, each in after.items() if rule not in before],
+            "rules": sides("rulebook", "rules"),
+            "mrr": sides("rulebook", "standard", "mrr"),
+        },
+    }
+
+
+def show(changes: dict[str, Any], labels: Labels, style: str) -> None:
+    if style == "jsonl":
+        print(json.dumps(changes, ensure_ascii=False))
+        return
+
+    def rules(heading: str, texts: list[str]) -> None:
+        _list(f"{heading}: {counted(len(texts), 'rule')}", [_text(t, labels) for t in texts])
+
+    facts, book = changes["facts"], changes["rulebook"]
+    if any(facts.values()):
+        print(
+            f"Added {counted(facts['added'], 'fact')} and {facts['entities']:,} new entities."
+            + f" {facts['known']:,} more were known." * bool(facts["known"])
+        )
+        if facts["held_out"]:
+            print(
+                f"{facts['held_out']:,} of them were held out and now are not, so the MRRs before"
+                " and after are of other queries."
+            )
+        print()
+    rules("Banned", changes["banned"])
+    _list("Added", [f"{_text(each['rule'], labels)}  % {_fate(each)}" for each in changes["added"]])
+    rules("Left the rulebook", book["left"])
+    if book["rules"]["before"] is not None:
+        rules("Joined the rulebook", book["joined"])
+    print(f"{'':12}{'rules':>19}{'MRR':>18}")
+    for name, own in (("All rules", changes), ("Rulebook", book)):
+        print(f"{name:12}{_change(own['rules'], ','):>19}{_change(own['mrr'], '.3f'):>18}")
+    print()
+    lines = [
+        labels.relations.shown(name) + f": MRR {_change(mrr, '.3f')}" * (mrr["after"] is not None)
+        for name, mrr in changes["refitted"].items()
+    ]
+    _list(f"Refitted {counted(len(lines), 'relation')}", lines)
+    print(f"Run:      {changes['output']}")
+
+
+def _list(heading: str, lines: list[str]) -> None:
+    if lines:
+        more = [f"and {len(lines) - _SHOWN:,} more"] * (len(lines) > _SHOWN)
+        print(heading, *lines[:_SHOWN], *more, sep="\n  ", end="\n\n")
+
+
+def _text(rule: str, labels: Labels) -> str:
+    return labels.text(parse_clause(rule, "<rule>"))
+
+
+def _fate(record: dict[str, Any]) -> str:
+    has_weight = any([*record["weights"].values(), *record["grounding_weights"].values()])
+    fate = "it has a weight" if has_weight else "it adds nothing to the others, and has no weight"
+    sure, support = confidence(record["held_out_confidence"]), record["held_out_support"]
+    return f"confidence {sure}, support {support:,}; " + (
+        "it is in the rulebook" if record["in_rulebook"] else fate
+    )
+
+
+def _change(sides: dict[str, Any], form: str) -> str:
+    return " -> ".join("none" if value is None else format(value, form) for value in sides.values())

@@ -1,0 +1,102 @@
+"""Reads what a curator wants changed in a run. All of it is checked before anything is written."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from launch.cli.flags import Flags
+from launch.cli.labels import Labels, load_labels
+from reasoner.errors import InputError
+from reasoner.kg import Dataset
+from reasoner.kg.data.vocabulary import Triple
+from reasoner.kg.files.rdf import is_rdf
+from reasoner.kg.files.triples import numbered_triples, read_triples
+from reasoner.kg.files.user_rules import placed_rules
+from reasoner.kg.mining.supply import is_about
+from reasoner.kg.rules.containment import Vetoes
+from reasoner.kg.rules.edits import Edits
+from reasoner.kg.rules.rule_set import WeightedRule
+from reasoner.kg.rules.trait_rule import AnyRule
+from reasoner.kg.run import Run
+
+_GROWTH = 0.01  # of a relation's facts since its last fit, at which it is fitted again
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Request:
+    dataset: Dataset  # with the new facts
+    labels: Labels
+    edits: Edits
+    new_vetoes: dict[AnyRule, str]  # with their places
+    facts: dict[str, int]  # how many were `added`, `known` or `held_out`, and the new `entities`
+    unfitted: dict[str, int]  # by relation, the facts that are newer than its weights
+
+    def warn_of_idle_vetoes(self, rules: Sequence[WeightedRule]) -> None:
+        for veto, place in self.new_vetoes.items():
+            alone = Vetoes([veto], self.dataset.vocabulary)
+            if not any(alone.ban(each.rule) for each in rules):
+                _log.warning("warning: %s: bans none of the run's rules, but stays in force", place)
+
+
+def read_request(run: Run, flags: Flags) -> Request:
+    old = run.dataset.vocabulary
+    given = load_labels(run.workdir, None, old.entity_ids, old.relation_ids)
+    facts = {fact for path in flags.facts or () for fact in _facts(path, flags.columns, given)}
+    dataset, new, held_out = _with_facts(run.dataset, facts)
+    names = dataset.vocabulary
+    labels = load_labels(run.workdir, flags.labels, names.entity_ids, names.relation_ids)
+
+    def read(paths: list[str] | None) -> dict[AnyRule, str]:
+        found = (placed_rules(path, names, labels.with_ids, strict=True) for path in paths or ())
+        return {rule: place for rules in found for place, rule in rules}
+
+    new_vetoes, added = read(flags.veto), read(flags["add"].value)
+    vetoes = list(dict.fromkeys([*run.vetoes(names), *new_vetoes]))
+    banning, seen = Vetoes(vetoes, names), dataset.for_learning().graph
+    for rule, place in added.items():
+        if banning.ban(rule):
+            raise InputError(f"{place}: a veto bans this rule")
+        if not is_about(seen, rule):
+            raise InputError(f"{place}: has a name that only test facts have")
+
+    grown = Counter(relation for _, relation, _ in new)
+    unfitted = Counter(run.config.get("unfitted_facts", {})) + grown
+    sizes = dict(zip(names.relations, dataset.graph.sizes, strict=True))
+    outgrown = [name for name, number in unfitted.items() if number >= _GROWTH * sizes[name]]
+    counts = {
+        "added": len(new),
+        "known": len(facts) - len(new),
+        "held_out": held_out,
+        "entities": len(names.entities) - len(old.entities),
+    }
+    edits = Edits(vetoes, list(added), *({names.relation(r) for r in n} for n in (grown, outgrown)))
+    left = {name: unfitted[name] for name in sorted(unfitted) if name not in outgrown}
+    return Request(dataset, labels, edits, new_vetoes, counts, left)
+
+
+def _facts(name: str, columns: list[str] | None, labels: Labels) -> Iterator[Triple]:
+    """An unknown entity is new. An unknown relation would have no rule, and is likely a slip."""
+    if is_rdf(path := Path(name).expanduser()):
+        rows = [(str(path), fact) for fact in read_triples(path, columns)]
+    else:
+        rows = [(f"{path}:{number}", fact) for number, fact in numbered_triples(path, columns)]
+    if not rows:
+        raise InputError(f"{path}: holds no fact")
+    for place, (head, relation, tail) in rows:
+        head, tail = (labels.entities.id_or_new(end, place) for end in (head, tail))
+        yield head, labels.relations.id(relation, place), tail
+
+
+def _with_facts(dataset: Dataset, facts: set[Triple]) -> tuple[Dataset, set[Triple], int]:
+    """Also the facts that are new to it, and how many of those leave a held-out split."""
+    decode = dataset.vocabulary.decode
+    if not facts or not (new := facts.difference(decode(dataset.usable))):
+        return dataset, set(), 0
+    valid, test = (set(decode(split)) - new for split in (dataset.valid, dataset.test))
+    grown = Dataset.from_triples([*decode(dataset.train), *new], valid, test)
+    held_out = len(dataset.valid) + len(dataset.test) - len(valid) - len(test)
+    return replace(grown, one_source=dataset.one_source), new, held_out

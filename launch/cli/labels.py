@@ -1,0 +1,106 @@
+"""Readable names for a graph's ids: in what a person reads, and in what they type."""
+
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+
+from reasoner.errors import InputError
+from reasoner.logic.terms import Atom, Clause, Term
+from reasoner.runtime.suggestions import did_you_mean
+
+
+class Names:
+    """Of entities, or of relations. A label that stands for several ids is shown with its id."""
+
+    def __init__(self, kind: str, ids: Collection[str], labels: Mapping[str, str]) -> None:
+        self._kind, self._ids = kind, ids
+        self._by_label: dict[str, list[str]] = {}
+        for name, label in labels.items():
+            if name in ids:
+                self._by_label.setdefault(label, []).append(name)
+        self._shown = {
+            name: label if len(names) == 1 and label not in ids else f"{label} ({name})"
+            for label, names in self._by_label.items()
+            for name in names
+            if name != label
+        }
+        self._by_label |= {shown: [name] for name, shown in self._shown.items()}
+
+    def shown(self, name: str) -> str:
+        return self._shown.get(name, name)
+
+    def id(self, name: str, place: str) -> str:
+        found = self.id_or_new(name, place)
+        if found not in self._ids:
+            hint = did_you_mean(name, [*self._ids, *self._by_label])
+            raise InputError(f"{place}: the graph has no {self._kind} {name!r}{hint}")
+        return found
+
+    def id_or_new(self, name: str, place: str) -> str:
+        found = [name] if name in self._ids else self._by_label.get(name, [name])
+        if len(found) > 1:
+            raise InputError(
+                f"{place}: {name!r} is the label of {', '.join(found[:5])}; give the id"
+            )
+        return found[0]
+
+
+class Labels:
+    def __init__(
+        self, table: Mapping[str, str], entities: Collection[str], relations: Collection[str]
+    ) -> None:
+        self.table = {n: label for n, label in table.items() if n in entities or n in relations}
+        self.entities = Names("entity", entities, self.table)
+        self.relations = Names("relation", relations, self.table)
+
+    def term(self, term: Term) -> Term:
+        return self.entities.shown(term) if isinstance(term, str) else term
+
+    def atom(self, atom: Atom) -> Atom:
+        return Atom(self.relations.shown(atom.predicate), tuple(map(self.term, atom.args)))
+
+    def text(self, term: Atom | Clause) -> str:
+        if isinstance(term, Atom):
+            return str(self.atom(term))
+        return str(Clause(self.atom(term.head), tuple(map(self.atom, term.body))))
+
+    def facts(self, facts: Iterable[tuple[str, str, str]]) -> str:
+        return ", ".join(self.text(Atom(relation, (h, t))) for h, relation, t in facts)
+
+    def known(self, atom: Atom, place: str) -> Atom:
+        """With ids in place of labels. Other names stay."""
+        args = (self.entities.id_or_new(t, place) if isinstance(t, str) else t for t in atom.args)
+        return Atom(self.relations.id_or_new(atom.predicate, place), tuple(args))
+
+    def with_ids(self, clause: Clause, place: str) -> Clause:
+        """Raises InputError for a relation that has neither such an id nor such a label."""
+        head, *body = (
+            self.known(Atom(self.relations.id(name, place), args), place)
+            for name, args in (clause.head, *clause.body)
+        )
+        return Clause(head, tuple(body))
+
+
+def load_labels(
+    workdir: Path | None,
+    paths: Iterable[str] | None,
+    entities: Collection[str],
+    relations: Collection[str],
+) -> Labels:
+    """Those of a run, and over them those of each file: ids and names in a table, or RDF."""
+    from reasoner.kg.files.rdf import is_rdf, read_rdf_labels  # The prover starts without NumPy.
+    from reasoner.kg.files.tables import read_rows
+    from reasoner.kg.run import stored_labels
+
+    table = stored_labels(workdir) if workdir else {}
+    for path in (Path(name).expanduser() for name in paths or ()):
+        if is_rdf(path):
+            found = read_rdf_labels(path)
+        else:
+            found = {cells[0]: cells[1] for _, cells in read_rows(path, 2) if len(cells) > 1}
+        if not any(name in entities or name in relations for name in found):
+            example = next(iter(entities), "")
+            raise InputError(
+                f"{path}: has no label for any of the graph's ids, such as {example!r}"
+            )
+        table |= {name: label for name, label in found.items() if label}
+    return Labels(table, entities, relations)

@@ -1,0 +1,66 @@
+"""The rulebook: a few rules for each relation, with weights of their own."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+
+from reasoner.hooks import Hooks
+from reasoner.kg.data.dataset import Dataset
+from reasoner.kg.data.labels import X, Y, label_of
+from reasoner.kg.fitting.assembly import Assembled, as_rule_set
+from reasoner.kg.fitting.selection import Selection
+from reasoner.kg.fitting.settings import FitSettings
+from reasoner.kg.mining.supply import is_about
+from reasoner.kg.mining.training_data import TrainingData, links_are_rare
+from reasoner.kg.rules.rule_set import RuleSet, WeightedRule
+from reasoner.runtime.workers import Workers
+
+_Task = tuple[int, list[WeightedRule], list[dict[str, float]]]  # a relation's rules and priors
+
+
+def select_rulebook(
+    dataset: Dataset,
+    rules: RuleSet,
+    size: int | None = None,
+    *,
+    config: FitSettings | None = None,
+    hooks: Hooks | None = None,
+    workers: int | None = None,
+) -> RuleSet:
+    """At most `size` rules for each relation, best first, refitted to rank without the others.
+
+    Args:
+        rules: As `learn` returns them. The rulebook may shorten them, and add types.
+        size: By default the config's `rulebook_size`, which is 10.
+        config: The `grid_jax.Config` that the rules were learned with.
+    """
+    config = config or FitSettings()
+    config = config if size is None else replace(config, rulebook_size=size)
+    data = TrainingData(dataset, config.linked and links_are_rare(dataset), config.rule_memory)
+    rules = rules.suited_to(dataset.vocabulary)
+    with Workers(data, workers, hooks) as pool:
+        found = select_for(pool, rules, range(data.graph.num_relations), config)
+    return as_rule_set(dataset.vocabulary, found)
+
+
+def select_for(
+    workers: Workers[TrainingData], rules: RuleSet, relations: Iterable[int], config: FitSettings
+) -> list[Assembled]:
+    """The part of each of some relations."""
+    tasks = [
+        (r, rules.of(r), [rules.priors.get(label_of(r, end), {}) for end in (X, Y)])
+        for r in relations
+    ]
+    loads = [
+        float(workers.context.shares[r]) * bool(own or any(priors)) for r, own, priors in tasks
+    ]
+    return workers.run_stage("rulebook", partial(_select, config), tasks, loads)
+
+
+def _select(config: FitSettings, data: TrainingData, task: _Task) -> Assembled:
+    relation, rules, priors = task
+    if not (rules or any(priors)):
+        return Assembled([], {})
+    rules = [each for each in rules if is_about(data.graph, each.rule)]
+    selection = Selection(data, relation, rules, priors, replace(config, proximity=False))
+    return selection.choose(config.rulebook_size)

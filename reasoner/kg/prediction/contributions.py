@@ -1,0 +1,124 @@
+"""Takes a score apart, against a typical candidate of the same query.
+
+A term's typical value is its median over a sample of the relation's answers. Those values together
+are the *baseline*, which every candidate shares.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from reasoner.kg.data.labels import asked_variable, given_variable, inverse, relation_of
+from reasoner.kg.grounding.grounder import Grounder
+from reasoner.kg.prediction.priors import candidate_priors
+from reasoner.kg.prediction.scoring import Firing
+from reasoner.kg.rules.trait_rule import ANY, AnyRule, TraitRule
+from reasoner.kg.rules.weighting import ROUTES, Weighting
+
+POPULARITY, PROXIMITY = "popularity", "proximity"
+
+_SAMPLE = 33
+_MIN_SAMPLE = 5  # Other entities fill it up, or a relation's only answer would need no reason.
+
+
+class Part(NamedTuple):
+    contribution: float
+    source: AnyRule | str  # a rule, a prior, POPULARITY or PROXIMITY
+    ways: int = 0  # groundings, or walkers
+    route: str | None = None  # the one that does most for proximity
+
+
+class Breakdown(NamedTuple):
+    """One candidate's score."""
+
+    parts: list[Part]
+    lacking: float  # from the terms that a typical candidate has, and this one has not
+    baseline: float
+    is_backed: bool  # whether any term raises the score, however typical that is
+
+
+class Contributions:
+    """For the queries of one label."""
+
+    def __init__(self, grounder: Grounder, weighting: Weighting, label: int) -> None:
+        self._grounder, self._weighting, self._label = grounder, weighting, label
+        answers = grounder.graph.adjacency(inverse(label)).degree
+        # The order of a draw without replacement, in proportion to `answers`.
+        keys = np.log(answers + 1e-30) + np.random.default_rng(label).gumbel(size=len(answers))
+        self._order, self._answers = np.argsort(-keys), np.count_nonzero(answers)
+        self._types = [
+            rule
+            for rule in weighting.trait_rules
+            if rule.constant == ANY and rule.variable == asked_variable(label)
+        ]
+        labels, values = np.array([(r.label, r.value) for r in self._types], int).reshape(-1, 2).T
+        self._type_table = grounder.traits.matrix[
+            :, grounder.traits.columns(labels, values)
+        ].tocsr()
+
+    def sample(self, anchor: int) -> np.ndarray:
+        """The anchor's known answers are no candidates, so they are not typical ones."""
+        known = self._grounder.graph.adjacency(self._label).neighbours(anchor)
+        size = int(np.clip(self._answers - len(known), _MIN_SAMPLE, _SAMPLE))
+        first = self._order[: size + len(known)]
+        return first[np.argsort(np.isin(first, known), kind="stable")[:size]]
+
+    def of(self, anchor: int, candidates: np.ndarray, firings: Sequence[Firing]) -> list[Breakdown]:
+        """`firings` are from the anchor alone."""
+        weighting, entities = self._weighting, np.r_[candidates, self.sample(anchor)]
+        rows = np.zeros(len(entities), int)
+        counts: dict[AnyRule | str, np.ndarray] = {
+            term: block.counts_at(rows, entities) for term, _, block in firings
+        }
+        values = {
+            term: weighting.of_pairs(term).contributions(counts[term]) for term, *_ in firings
+        }
+        terms: dict[AnyRule | str, np.ndarray] = {
+            t: v for t, v in values.items() if t not in ROUTES
+        }
+        for rule, own in zip(self._types, self._type_table[entities].T.toarray(), strict=True):
+            counts[rule], terms[rule] = own, weighting.trait_rules[rule].contributions(own)
+        routes = [term for term in values if isinstance(term, str) and term in ROUTES]
+        if routes:
+            terms[PROXIMITY] = np.sum([values[route] for route in routes], axis=0)
+        priors = candidate_priors(self._grounder.graph, self._label, entities).items()
+        terms[POPULARITY] = np.sum([weighting.priors.get(n, 0) * own for n, own in priors], axis=0)
+
+        table = np.array(list(terms.values()), float)
+        typical = np.quantile(table[:, len(candidates) :], 0.5, axis=1, method="nearest")
+        shared = self._of_traits(given_variable(self._label), anchor, ANY)
+        baseline = float(typical.sum()) + sum(part.contribution for part in shared)
+        found = []
+        for index, candidate in enumerate(candidates.tolist()):
+            parts = self._of_traits(given_variable(self._label), anchor, candidate)
+            parts += self._of_traits(asked_variable(self._label), candidate, anchor)
+            raw = [*table[:, index], *(part.contribution for part in (*parts, *shared))]
+            lacking = 0.0
+            for term, change in zip(terms, (table[:, index] - typical).tolist(), strict=True):
+                if not change:
+                    continue
+                if term == POPULARITY:
+                    parts.append(Part(change, term))
+                elif term == PROXIMITY:
+                    taken = [route for route in routes if counts[route][index]]
+                    route = max(taken, key=lambda r: values[r][index] * change, default=None)
+                    walkers = max(round(float(counts[route][index])), 1) if route else 0
+                    parts.append(Part(change, term, walkers, route))
+                elif count := float(counts[term][index]):
+                    parts.append(Part(change, term, max(round(count), 1)))
+                else:
+                    lacking += change
+            answers = self._grounder.graph.adjacency(inverse(self._label)).degree[candidate]
+            is_answer = answers > 0 and weighting.priors.get("frequency", 0) > 0
+            found.append(Breakdown(parts, lacking, baseline, is_answer or max(raw) > 0))
+        return found
+
+    def _of_traits(self, variable: int, entity: int, constant: int) -> list[Part]:
+        """Of the rules about `entity` whose head has `constant`."""
+        weights, parts = self._weighting.trait_rules, []
+        for label, value, count in self._grounder.traits.of_entity(entity) if weights else ():
+            rule = TraitRule(relation_of(self._label), variable, label, value, constant)
+            if weight := weights.get(rule):
+                parts.append(Part(float(weight.contributions(np.array([count]))[0]), rule, count))
+        return parts

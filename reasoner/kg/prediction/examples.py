@@ -1,0 +1,64 @@
+"""For a rule, a known fact that it would have predicted from other facts."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from reasoner.kg.data.labels import X, Y, label_of
+from reasoner.kg.grounding.grounder import Budget, Frontier, Grounder
+from reasoner.kg.grounding.hiding import Hidden
+from reasoner.kg.grounding.plan import plans
+from reasoner.kg.grounding.witness import Fact, witness
+from reasoner.kg.rules.rule import Rule
+from reasoner.kg.rules.trait_rule import ANY, AnyRule, TraitRule
+
+_FIRST_FACTS = 16  # that are tried; then eight times as many, and so on
+
+
+def examples(
+    grounder: Grounder, relation: int, rules: Sequence[AnyRule]
+) -> dict[AnyRule, list[Fact]]:
+    """For those of a relation's rules that have one: the fact, then one for each atom."""
+    pairs = np.random.default_rng(relation).permutation(grounder.graph.pairs(relation))
+    hidden = Hidden(label_of(relation), *np.ascontiguousarray(pairs.T))
+    found: dict[AnyRule, list[Fact]] = {}
+    rows: list[tuple[AnyRule, int]] = []
+    rows += _joining(grounder, [rule for rule in rules if isinstance(rule, Rule)], hidden)
+    rows += _about_one(grounder, [rule for rule in rules if isinstance(rule, TraitRule)], hidden)
+    for rule, row in rows:
+        head, tail = pairs[row].tolist()
+        if (facts := witness(grounder.graph, rule, head, tail, hiding=True)) is not None:
+            found[rule] = [(head, relation, tail), *facts]
+    return found
+
+
+def _joining(grounder: Grounder, rules: list[Rule], facts: Hidden) -> Iterator[tuple[Rule, int]]:
+    """Each rule with the place of the first of `facts` for which it fires."""
+    left, start, size = set(rules), 0, _FIRST_FACTS
+    while left and start < len(facts.sources):
+        own = facts[start : start + size]
+        frontier = Frontier(grounder, own.sources, Budget(memory=grounder.memory), own)
+        for path, rule in plans(left, facts.label):
+            for rows, block, _ in frontier.sweep(path):
+                if block is not None and (fires := block.picked(own.targets[rows]) > 0).any():
+                    left.remove(rule)
+                    yield rule, start + rows.start + int(fires.argmax())
+                    break
+        start, size = start + size, 8 * size
+
+
+def _about_one(
+    grounder: Grounder, rules: list[TraitRule], facts: Hidden
+) -> Iterator[tuple[TraitRule, int]]:
+    ends = facts.sources, facts.targets
+    for variable in (X, Y):
+        if own := [rule for rule in rules if rule.variable == variable]:
+            _, _, labels, values, _ = np.array(own).T
+            wanted = grounder.traits.columns(labels, values)
+            columns, column_of = np.unique(wanted, return_inverse=True)
+            table = grounder.traits.groundings(ends[variable], columns, facts).tocsc()
+            for rule, column in zip(own, column_of, strict=True):
+                rows = table.indices[slice(*table.indptr[column : column + 2])]
+                rows = rows[(ends[1 - variable][rows] == rule.constant) | (rule.constant == ANY)]
+                if len(rows):
+                    yield rule, int(rows[0])

@@ -1,0 +1,24 @@
+"""What a curator changes in a model."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from reasoner.kg.rules.containment import Vetoes
+from reasoner.kg.rules.rule_set import RuleSet
+from reasoner.kg.rules.trait_rule import AnyRule
+
+
+@dataclass(frozen=True)
+class Edits:
+    """In the ids of the graph with its new facts."""
+
+    vetoes: Sequence[AnyRule] = ()  # all that are in force
+    added: Sequence[AnyRule] = ()
+    grown: Collection[int] = ()  # the relations with new facts
+    outgrown: Collection[int] = ()  # those with so many that their weights are stale
+
+    def refitted(self, rules: RuleSet, rulebook: RuleSet | None) -> list[int]:
+        """The relations that need new weights."""
+        vetoes = Vetoes(self.vetoes, rules.vocabulary)
+        banned = (each.rule for each in (*rules, *(rulebook or ())) if vetoes.ban(each.rule))
+        return sorted({*self.outgrown, *(rule.relation for rule in (*banned, *self.added))})
