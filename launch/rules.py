@@ -18,7 +18,7 @@ from launch.cli.labels import load_labels
 from launch.cli.progress import heartbeat
 from launch.jobs import run_folder, signals
 from launch.jobs.claim import claim
-from launch.jobs.job import Job
+from launch.jobs.job import HostJob
 from launch.report import results
 from reasoner.errors import InputError
 from reasoner.kg import RuleSet
@@ -148,7 +148,7 @@ def _refit_into(
         if "rules.jsonl" not in wanted:
             rules, rulebook = (Run(output).rules(rulebook=each) for each in (False, True))
         if wanted:
-            with Job(output, team) as job:
+            with HostJob(output, team) as job:
                 workers = FLAGS.workers
                 if "rules.jsonl" in wanted:
                     kept = old.rulebook if keeps_rulebook else None

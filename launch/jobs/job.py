@@ -30,6 +30,8 @@ class Reader(Progress):
     `steps`, if given, has the only stages to restore, each with its step or None for the latest.
     """
 
+    uses_jax = True
+
     def __init__(
         self, workdir: Path, team: Team, steps: Mapping[str, int | None] | None = None
     ) -> None:
@@ -75,7 +77,7 @@ class Reader(Progress):
     def report(self) -> dict[str, Any]:
         """The part of `metrics.json` that is about the job."""
         times = {"seconds": self.seconds, "wall_seconds": self._wall_seconds()}
-        return {**times, **monitor.devices(), "resumed_from": self.resumed_from}
+        return {**times, **monitor.devices(self.uses_jax), "resumed_from": self.resumed_from}
 
     def _wall_seconds(self) -> float:
         return round(time.monotonic() - self._started, 2)
@@ -100,7 +102,7 @@ class Job(Reader):
         self._saved = time.monotonic()
         self._parts = workdir / "checkpoints" / "parts"
         self._times = workdir / "checkpoints" / "seconds.json"
-        self._monitor = monitor.Monitor(workdir, profile) if team.leads else None
+        self._monitor = monitor.Monitor(workdir, profile, self.uses_jax) if team.leads else None
         self._stage = ExitStack()
         self._poll: _Poll | None = None  # while a stage trains
         with suppress(InputError):
@@ -168,6 +170,12 @@ class Job(Reader):
 
     def _stop_signal(self) -> int:
         return self._poll.stop_signal if self._poll else super()._stop_signal()
+
+
+class HostJob(Job):
+    """A job that needs no device, and so does not import JAX."""
+
+    uses_jax = False
 
 
 class _Poll:

@@ -25,7 +25,9 @@ def versions() -> dict[str, str]:
     return {"python": platform.python_version(), **installed}
 
 
-def devices() -> dict[str, Any]:
+def devices(uses_jax: bool = True) -> dict[str, Any]:
+    if not uses_jax:
+        return {"devices": 0, "device_kind": None, "processes": 1}
     import jax
 
     return {
@@ -36,7 +38,7 @@ def devices() -> dict[str, Any]:
 
 
 class Monitor:
-    def __init__(self, workdir: Path, profile: bool) -> None:
+    def __init__(self, workdir: Path, profile: bool, uses_jax: bool) -> None:
         self._workdir, self._profile = workdir, profile
         self._board: Any = None
         if importlib.util.find_spec("tensorboardX"):
@@ -46,7 +48,7 @@ class Monitor:
             (folder := workdir.resolve() / "tensorboard").mkdir(exist_ok=True)
             with writing_to(folder):
                 self._board = EventsWriter(str(folder / "events"), f".{os.getpid()}")
-        started = {"time": _now(), **devices(), "versions": versions()}
+        started = {"time": _now(), **devices(uses_jax), "versions": versions()}
         storage.append_json_line(workdir / "jobs.jsonl", started)
 
     def record(self, stage: str, step: int, values: Mapping[str, float]) -> None:

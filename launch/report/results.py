@@ -14,7 +14,8 @@ from reasoner.kg.prediction.evaluation import top_precision
 from reasoner.kg.run import LABELS, VETOES, stored_labels
 from reasoner.runtime import run_record, storage
 
-_FEW_FACTS = 10_000  # are calibrated and evaluated sooner than new workers start
+# So few facts are calibrated and evaluated sooner than new workers start.
+_FEW_FACTS, _FEW_FOR_RULEBOOK = 10_000, 50_000
 
 
 def run_files(*, rulebook: bool, labels: Labels, vetoes: bool = False) -> Files:
@@ -48,8 +49,8 @@ def save_rules(workdir: Path, name: str, rules: RuleSet) -> None:
     run_record.record(workdir, name, name.replace(".", ".priors."))
 
 
-def workers_for(dataset: Dataset, workers: int | None) -> int | None:
-    return 1 if len(dataset.train) < _FEW_FACTS else workers
+def workers_for(dataset: Dataset, workers: int | None, few: int = _FEW_FACTS) -> int | None:
+    return 1 if len(dataset.train) < few else workers
 
 
 def finish(
@@ -77,7 +78,8 @@ def finish(
     job.team.leave()
     if rulebook is not None and (name := "rulebook.calibration.json") in wanted:
         with job.stage("calibrate-rulebook", 1):
-            save(name, calibrate(dataset, rulebook, workers=workers, rule_memory=memory))
+            own = workers_for(dataset, workers, _FEW_FOR_RULEBOOK)
+            save(name, calibrate(dataset, rulebook, workers=own, rule_memory=memory))
     calibration, path = Calibration.load(workdir / "calibration.json"), workdir / "metrics.json"
     if ranking:
         figures = metrics(dataset, rules, rulebook, ranking, calibration, job, workers, memory)
@@ -109,6 +111,7 @@ def metrics(
     found = dict(ranking)
     if rulebook is not None:
         with hooks.stage("evaluate-rulebook", 1):
+            workers = workers_for(dataset, workers, _FEW_FOR_RULEBOOK)
             own = evaluate(dataset, rulebook, workers=workers, rule_memory=memory)
         found["rulebook"] = {"rules": len(rulebook), **own}
     predictor = Predictor(dataset.train, rules, calibration, rule_memory=memory)

@@ -31,6 +31,7 @@ TABLES: dict[str, Callable[[Lab], Table]] = {
     "grid-structure": grid_tables.structure,
     "grid-terms": term_tables.terms,
     "grid-efforts": term_tables.efforts,
+    "grid-rulebook": term_tables.rulebook,
     "horn-main": horn_tables.strategies,
     "horn-ablation": horn_tables.ablation,
     "horn-consistency": horn_tables.consistency,

@@ -1,14 +1,22 @@
 """What the full method owes its accuracy to. A docstring's first line is its table's title."""
 
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
+from grid_jax.config import Config
+from launch.jobs.run_folder import stored_settings
 from launch.reproduce import figures
 from launch.reproduce.lab import Lab
-from launch.reproduce.table import Plot, Table
+from launch.reproduce.table import Plot, Row, Table
+from reasoner.kg import evaluate
+from reasoner.kg.run import Run
 from reasoner.runtime.settings import EFFORTS
 
 _GRAPHS = ("wn18rr", "codex-s")
+_RULEBOOK_GRAPHS = ("umls", "kinship", *_GRAPHS)
+_SIZES = (1, 3, 10, 30)
 _LEFT_OUT: dict[str, dict[str, Any]] = {
     "nothing": {},
     "rules that join X and Y": {"candidates": 0},
@@ -51,3 +59,33 @@ def efforts(lab: Lab) -> Table:
         rows,
         Plot("Seconds", "standard", ("Data",), lines=True, unit="MRR"),
     )
+
+
+def rulebook(lab: Lab) -> Table:
+    """The rulebook: accuracy against the rules for each relation."""
+    rows = []
+    for graph in lab.graphs(_RULEBOOK_GRAPHS):
+        for bodies, settings in {"graph-like": {}, "paths": {"graph_like": False}}.items():
+            runs = lab.grid(graph, source="walks", **settings)
+            for size in _SIZES:
+                name = f"rulebook-{size}.json"
+                results = [lab.remember(run / name, partial(_rulebook, run, size)) for run in runs]
+                row: Row = {"Data": graph.name, "Bodies": bodies, "Rules a relation": size}
+                row["Rules"] = round(figures.mean(results, "rules").mean)
+                whole = figures.mean(figures.metrics(runs), "standard", "mrr")
+                rows.append(row | figures.mrrs(results, "standard") | {"All rules": whole})
+    return Table(
+        "Test MRR of the rulebook alone, and of all rules, with `--source=walks`. `paths` is a run"
+        " of its own, with `--nograph_like`. Both have types and rules with a constant.",
+        rows,
+        Plot("Rules a relation", "standard", ("Data", "Bodies"), lines=True, unit="MRR"),
+    )
+
+
+def _rulebook(folder: Path, size: int) -> figures.Result:
+    from reasoner.kg import select_rulebook
+
+    run = Run(folder)
+    config = stored_settings(Config, run.config["settings"])
+    rules = select_rulebook(run.dataset, run.rules(), size, config=config)
+    return {"rules": len(rules), "standard": evaluate(run.dataset, rules, workers=1)["standard"]}

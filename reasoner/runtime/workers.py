@@ -14,6 +14,7 @@ from typing import Any, Generic, Self, TypeVar
 
 import loky
 from loky.process_executor import TerminatedWorkerError
+from threadpoolctl import threadpool_limits
 
 from reasoner.errors import Interrupted, LimitError
 from reasoner.hooks import Hooks
@@ -130,7 +131,12 @@ class Workers(Generic[Context]):
         `ends` fills with the times at which workers finish a task.
         """
         if self._pool is None:
-            inline = ({index: function(self.context, task)} for index, task in tasks.items())
+
+            def alone(task: Task) -> Result:
+                with threadpool_limits(1):  # as in a worker
+                    return function(self.context, task)
+
+            inline = ({index: alone(task)} for index, task in tasks.items())
             return lambda seconds: next(inline) if seconds else {}
         futures = {self._pool.submit(_run, function, task): index for index, task in tasks.items()}
         for future in futures:

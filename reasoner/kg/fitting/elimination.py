@@ -105,14 +105,18 @@ class SmallRegression:
 
 
 def eliminate(
-    models: Sequence[SmallRegression], terms: np.ndarray, prices: np.ndarray, size: int
+    models: Sequence[SmallRegression],
+    terms: np.ndarray,
+    favours: np.ndarray,
+    prices: np.ndarray,
+    size: int,
 ) -> np.ndarray:
     """Removes from all `models` the least useful of `terms`, and returns the others.
 
-    Those are at most `size`, and each saves more loss than its price.
+    Those are at most `size`, and the loss that each saves, times its favour, is above its price.
     """
     while len(terms):
-        worth = sum(model.costs(terms) for model in models) - prices
+        worth = favours * sum(model.costs(terms) for model in models) - prices
         unworthy = min(int((worth < 0).sum()), math.ceil(len(terms) / 3))
         if (number := max(math.ceil(_AT_ONCE * (len(terms) - size)), unworthy)) <= 0:
             break
@@ -123,5 +127,5 @@ def eliminate(
             going[index] = not (overlaps[index, going] > _OVERLAP).any()
         for model in models:
             model.remove(terms[going])
-        terms, prices = terms[~going], prices[~going]
+        terms, favours, prices = terms[~going], favours[~going], prices[~going]
     return terms

@@ -8,7 +8,7 @@ from reasoner.kg.fitting.coefficients import Term
 from reasoner.kg.fitting.features import Features, Profile
 from reasoner.kg.fitting.regression import Penalty
 from reasoner.kg.mining.constants import Family
-from reasoner.kg.rules.rule import Rule
+from reasoner.kg.rules.rule import BRANCHED, Rule
 from reasoner.kg.rules.rule_set import WeightedRule
 from reasoner.kg.rules.trait_rule import ANY, TraitRule
 from reasoner.kg.rules.weighting import LINK_PRIORS, ROUTES
@@ -17,10 +17,11 @@ from reasoner.kg.rules.weighting import LINK_PRIORS, ROUTES
 _ATOMS, _WORK = 5, 3000
 _GROUNDINGS_L2 = 0.3  # against the penalty on firing
 _PRIOR_L2 = 0.1
-_RULEBOOK_L2, _TYPE_L2 = 4.0, 0.5
+_RULEBOOK_L2, _TYPE_L2 = 8.0, 1.0
 # Nats that the best of many rules saves by chance: of those that name an entity, and of others.
 _CHANCE_NAMED, _CHANCE = 9.0, 2.0
-_ATOM_PRICE = 0.25  # nats, and as many again for each thousand queries
+_BRANCH = 10  # atoms. One that joins nothing is the hardest to make sense of.
+_ATOM_PRICE = 0.35  # nats, and as many again for each thousand queries
 
 
 def model_penalty(terms: Sequence[Term], features: Features, l1: float, l2: float) -> Penalty:
@@ -61,11 +62,11 @@ def rulebook_penalty(terms: Sequence[Term], features: Features) -> Penalty:
 
 
 def rulebook_price(each: WeightedRule, work: float, queries: int) -> float:
-    """The loss that a rule must save. Of two that save as much, the shorter and surer is left."""
-    rule, doubt = each.rule, 1 - each.counts.held_out.smoothed_confidence
-    atoms = len(rule.body) if isinstance(rule, Rule) else 1
+    """The loss that a rule must save. Of two that save as much, the shorter is left."""
+    rule = each.rule
+    atoms = (len(rule.body) if isinstance(rule, Rule) else 1) + _BRANCH * (rule.shape in BRANCHED)
     chance = _CHANCE_NAMED if isinstance(rule, TraitRule) and rule.value != ANY else _CHANCE
-    return chance + _ATOM_PRICE * (1 + queries / 1000) * (atoms + 2 * doubt) + work / _WORK
+    return chance + _ATOM_PRICE * (1 + queries / 1000) * atoms + work / _WORK
 
 
 def _squares(l2: float, profile: Profile) -> tuple[float, float]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from reasoner.kg.data.labels import X, Y, label_of
+from reasoner.kg.data.labels import X, Y, given_variable, label_of
 from reasoner.kg.fitting import regression
 from reasoner.kg.fitting.assembly import DIGITS, Assembled, counts_of
 from reasoner.kg.fitting.coefficients import Coefficients, Term, weighting
@@ -22,7 +22,7 @@ from reasoner.kg.mining.training_data import TrainingData
 from reasoner.kg.mining.types import surprising_types
 from reasoner.kg.rules.clauses import to_clause
 from reasoner.kg.rules.containment import contains, is_surer, shortenings
-from reasoner.kg.rules.rule import Rule
+from reasoner.kg.rules.rule import BRANCHED, Rule
 from reasoner.kg.rules.rule_set import WeightedRule, best_first
 from reasoner.kg.rules.trait_rule import AnyRule, TraitRule
 
@@ -48,7 +48,9 @@ class Selection:
         """`rules`, and the `priors` of each direction, are those of the whole model."""
         self._data, self._relation, self._config = data, relation, config
         self._rng = np.random.default_rng([config.seed, relation])
-        ranked = sorted((each for each in rules if _merit(each)), key=_merit, reverse=True)
+        ranked = sorted(
+            (each for each in rules if each.counts.held_out_support), key=_merit, reverse=True
+        )
         self._known = {each.rule: each for each in ranked}
         self._ends: list[Coefficients] = [
             {name: (priors[end].get(name, 0), 0) for name in config.priors}
@@ -67,14 +69,28 @@ class Selection:
         return self._assembled(self._narrow(rules, size, _SHARES[2], is_open=False))
 
     def _candidates(self, number: int) -> list[AnyRule]:
-        """The best rules that join X and Y, without their idle atoms."""
-        rules: list[AnyRule] = []
-        for rule in [rule for rule in self._known if isinstance(rule, Rule)]:
-            if len(rules) < number and (short := self._shortened(rule)) not in rules:
-                rules.append(short)
-                for end in self._ends:
-                    end.setdefault(short, end[rule])
-        return rules
+        """The best rules that join X and Y, without their idle atoms.
+
+        The surest are among them whatever their weight, since in the whole model many rules with a
+        constant may do their work. A rule with a branch has to beat the same rule without it.
+        """
+        joining = [each for each in self._known.values() if isinstance(each.rule, Rule)]
+        rules: dict[AnyRule, None] = {}
+        for order, limit in ((sorted(joining, key=best_first), number // 4), (joining, number)):
+            for each in order:
+                if len(rules) < limit:
+                    rule = self._shortened(each.rule)
+                    bare = (
+                        shortenings(rule)
+                        if isinstance(rule, Rule) and rule.shape in BRANCHED
+                        else ()
+                    )
+                    rules |= dict.fromkeys(
+                        [rule, *(self._shortened(r) for r in bare if r in self._known)]
+                    )
+                    for end in self._ends:
+                        end.setdefault(rule, end[each.rule])
+        return list(rules)
 
     def _counted(self, rules: list[AnyRule]) -> list[AnyRule]:
         """A shortened rule was counted on a few rows only."""
@@ -100,13 +116,16 @@ class Selection:
             for fit in fits:
                 fit.refit(rules)
         queries, first = sum(len(fit.queries) for fit in fits), len(self._config.priors)
-        work = [np.mean([fit.features.work.get(rule, 0) for fit in fits]) for rule in rules]
-        prices = [
-            rulebook_price(self._known[rule], float(own), queries)
-            for rule, own in zip(rules, work, strict=True)
-        ]
+        work = [sum(fit.features.work.get(rule, 0) for fit in fits) / 2 for rule in rules]
+        known = [self._known[rule] for rule in rules]
+        prices = np.array(
+            [rulebook_price(*pair, queries) for pair in zip(known, work, strict=True)]
+        )
+        favours = 1 + np.array(
+            list(map(self._confidence, rules))
+        )  # A sure rule is easier to trust.
         models = [fit.model for fit in fits]
-        left = eliminate(models, first + np.arange(len(rules)), np.array(prices), size)
+        left = eliminate(models, first + np.arange(len(rules)), favours, prices, size)
         fitted = {fit.queries.label: fit.coefficients for fit in fits}
         self._ends = [fitted.get(label_of(self._relation, end), {}) for end in (X, Y)]
         return [rules[index] for index in left - first]
@@ -127,12 +146,20 @@ class Selection:
         return fits
 
     def _entrants(self, fits: list["_SmallFit"], rules: list[AnyRule]) -> list[TraitRule]:
+        """Of those that fire on the same candidates, only one."""
+
+        def firings(rule: AnyRule) -> object:
+            end = rule.variable if isinstance(rule, TraitRule) and rule.shape == "type" else None
+            own = (fit for fit in fits if given_variable(fit.queries.label) != end)
+            return end, *(fit.features.profiles[rule].fingerprint for fit in own)
+
         data = self._data
         offered = [
             rule
             for rule, each in self._known.items()
             if isinstance(rule, TraitRule)
             and rule.shape == "constant"
+            and _merit(each)
             and (each.counts.held_out_support >= _MIN_SUPPORT or each.origin == "imported")
         ][:_CONSTANTS]
         for fit in fits if self._config.types else ():
@@ -140,7 +167,11 @@ class Selection:
             offered += surprising_types(data.grounder.traits, *found, _TYPES)
         offered = [r for r in dict.fromkeys(offered) if r not in rules and not data.vetoes.ban(r)]
         gains = np.sum([fit.gains(offered) for fit in fits], axis=0)
-        best = [offered[i] for i in np.argsort(-gains, kind="stable")[:_ENTRANTS] if gains[i] > 1]
+        taken, distinct = set(map(firings, rules)), dict[object, TraitRule]()
+        for index in np.argsort(-gains, kind="stable")[: np.count_nonzero(gains > 1)]:
+            if (key := firings(offered[index])) not in taken:
+                distinct.setdefault(key, offered[index])
+        best = list(distinct.values())[:_ENTRANTS]
         new = [rule for rule in best if rule not in self._known]
         for rule, counts in count_trait_rules(data.graph, data.grounder.traits, new).items():
             self._known[rule] = WeightedRule(rule, counts, "constant", (0, 0))

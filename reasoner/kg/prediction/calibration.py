@@ -10,6 +10,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse, special
+from threadpoolctl import threadpool_limits
 
 from reasoner.errors import InputError
 from reasoner.hooks import Hooks
@@ -185,8 +186,9 @@ def _fit(parts: list[Examples], share: float) -> tuple[np.ndarray, np.ndarray]:
         loss = penalty @ coefficients**2 / 2 - weights @ np.log(likelihood)
         return loss, (design.T @ slope + penalty * coefficients) * scale
 
-    best = optimize.minimize(
-        objective, 0 * scale, jac=True, method="L-BFGS-B", options={"maxiter": 500}
-    )
+    with threadpool_limits(1):  # On vectors this short, BLAS's threads make it six times slower.
+        best = optimize.minimize(
+            objective, 0 * scale, jac=True, method="L-BFGS-B", options={"maxiter": 500}
+        )
     table = (best.x * scale).reshape(-1, len(FEATURES))
     return table[0], table[1:]

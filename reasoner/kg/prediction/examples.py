@@ -12,6 +12,7 @@ from reasoner.kg.grounding.witness import Fact, witness
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.trait_rule import ANY, AnyRule, TraitRule
 
+_TRIES = 4  # for an example whose facts are distinct
 _FIRST_FACTS = 16  # that are tried; then eight times as many, and so on
 
 
@@ -26,14 +27,15 @@ def examples(
     rows += _joining(grounder, [rule for rule in rules if isinstance(rule, Rule)], hidden)
     rows += _about_one(grounder, [rule for rule in rules if isinstance(rule, TraitRule)], hidden)
     for rule, row in rows:
-        head, tail = pairs[row].tolist()
-        if (facts := witness(grounder.graph, rule, head, tail, hiding=True)) is not None:
-            found[rule] = [(head, relation, tail), *facts]
+        if rule not in found or len(set(found[rule])) < len(found[rule]):  # A fact occurs twice.
+            head, tail = pairs[row].tolist()
+            if (facts := witness(grounder.graph, rule, head, tail, hiding=True)) is not None:
+                found[rule] = [(head, relation, tail), *facts]
     return found
 
 
 def _joining(grounder: Grounder, rules: list[Rule], facts: Hidden) -> Iterator[tuple[Rule, int]]:
-    """Each rule with the place of the first of `facts` for which it fires."""
+    """Each rule with the places of the first few `facts` for which it fires."""
     left, start, size = set(rules), 0, _FIRST_FACTS
     while left and start < len(facts.sources):
         own = facts[start : start + size]
@@ -42,7 +44,8 @@ def _joining(grounder: Grounder, rules: list[Rule], facts: Hidden) -> Iterator[t
             for rows, block, _ in frontier.sweep(path):
                 if block is not None and (fires := block.picked(own.targets[rows]) > 0).any():
                     left.remove(rule)
-                    yield rule, start + rows.start + int(fires.argmax())
+                    places = start + rows.start + np.flatnonzero(fires)[:_TRIES]
+                    yield from ((rule, place) for place in places.tolist())
                     break
         start, size = start + size, 8 * size
 
