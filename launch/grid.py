@@ -26,6 +26,8 @@ from launch.report import results
 from reasoner.errors import InputError
 from reasoner.kg import Dataset, RuleSet, calibrate, evaluate, load_dataset
 from reasoner.kg.files.user_rules import placed_rules
+from reasoner.kg.prediction.evaluation import top_precision
+from reasoner.kg.prediction.predictor import Predictor
 from reasoner.kg.rules.rule_set import WeightedRule
 from reasoner.kg.rules.trait_rule import AnyRule
 from reasoner.kg.run import LABELS, Run
@@ -219,9 +221,10 @@ def _evaluate_run(team: Team, workers: int) -> tuple[Path, Path, Labels]:
     calibration = calibrate(dataset, rules, hooks=reader, workers=workers, rule_memory=memory)
     ranking = evaluate(dataset, rules, hooks=reader, workers=workers, rule_memory=memory)
     team.leave()
-    metrics = results.metrics(
-        dataset, rules, rulebook, ranking, calibration, reader, workers, memory
-    )
+    own = rulebook is not None and evaluate(dataset, rulebook, workers=workers, rule_memory=memory)
+    predictor = Predictor(dataset.train, rules, calibration, rule_memory=memory)
+    missing = top_precision(dataset, predictor, reader)
+    metrics = results.metrics(dataset, rules, ranking, rulebook, own or None, missing, reader)
     storage.write_json(folder / "metrics.json", metrics)
     return workdir, folder, labels
 

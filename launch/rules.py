@@ -6,7 +6,9 @@ Usage: python -m launch.rules --workdir=RUN [--relation=NAME] [--flag=value ...]
 
 import logging
 import sys
+from collections.abc import Callable
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +23,8 @@ from launch.jobs.claim import claim
 from launch.jobs.job import HostJob
 from launch.report import results
 from reasoner.errors import InputError
-from reasoner.kg import RuleSet
+from reasoner.kg import Calibration, RuleSet
+from reasoner.kg.prediction.calibration import recalibrate
 from reasoner.kg.rules.clauses import to_clause
 from reasoner.kg.run import VETOES, Run
 from reasoner.runtime import run_record, storage
@@ -163,8 +166,19 @@ def _refit_into(
                     )
                     results.save_rules(output, "rulebook.jsonl", rulebook)
                     results.save_rules(output, "rules.jsonl", rules)
-                results.finish(dataset, rules, rulebook, config, wanted, job, workers)
+                calibrators = _calibrators(
+                    run, edits.refitted(old.rules, old.rulebook), keeps_rulebook
+                )
+                results.finish(dataset, rules, rulebook, config, wanted, job, workers, calibrators)
     return rules, rulebook
+
+
+def _calibrators(
+    run: Run, refitted: list[int], keeps_rulebook: bool
+) -> dict[str, Callable[..., Calibration]]:
+    own = run.calibration(rulebook=True) if keeps_rulebook else Calibration({})
+    pairs = zip(results.CALIBRATIONS, (run.calibration(), own), strict=True)
+    return {name: partial(recalibrate, before, refitted) for name, before in pairs}
 
 
 def _record(run: Run, request: Request, config: Config) -> dict[str, Any]:

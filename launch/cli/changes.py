@@ -67,7 +67,8 @@ def show(changes: dict[str, Any], labels: Labels, style: str) -> None:
     facts, book = changes["facts"], changes["rulebook"]
     if any(facts.values()):
         print(
-            f"Added {counted(facts['added'], 'fact')} and {facts['entities']:,} new entities."
+            f"Added {counted(facts['added'], 'fact')}, with {facts['entities']:,} new"
+            + (" entity." if facts["entities"] == 1 else " entities.")
             + f" {facts['known']:,} more were known." * bool(facts["known"])
         )
         if facts["held_out"]:

@@ -29,26 +29,32 @@ _CURVES = (  # the title, the stages' first word, the x axis, and the values
 )
 
 
-def write_report(
-    workdir: Path, dataset: Dataset, rules: RuleSet, predictor: Predictor, metrics: dict[str, Any]
-) -> None:
-    """`rules` are the rulebook, or all rules of a run that has none."""
+def findings(
+    workdir: Path, dataset: Dataset, rules: RuleSet, rulebook: RuleSet | None, predictor: Predictor
+) -> dict[str, Any]:
+    """The parts that need no metrics."""
     names = dataset.vocabulary
     labels = load_labels(workdir, None, names.entity_ids, names.relation_ids)
-    top_k = None if "rulebook" in metrics else _RULES
+    listed, top_k = (rules, _RULES) if rulebook is None else (rulebook, None)
+    return {
+        "sections": list(listing.sections(dataset, listed, None, top_k)),
+        "missing": [predictor.explain(each) for each in predictor.missing(_MISSING, spread=True)],
+        "held_out": set(names.decode(np.r_[dataset.valid, dataset.test])),
+        "charts": _curves(workdir / "training.jsonl"),
+        "labels": labels,
+        "atoms": lambda clause: [_atom(labels.atom(atom)) for atom in (clause.head, *clause.body)],
+        "graph": lambda clause: _graph(clause, labels),
+    }
+
+
+def write_report(workdir: Path, findings: dict[str, Any], metrics: dict[str, Any]) -> None:
     write_page(
         workdir / "report.html",
         "grid.html",
         config=storage.read_json(workdir / "config.json"),
         metrics=metrics,
         too_costly=too_costly(metrics),
-        charts=_curves(workdir / "training.jsonl"),
-        sections=list(listing.sections(dataset, rules, None, top_k)),
-        missing=[predictor.explain(each) for each in predictor.missing(_MISSING, spread=True)],
-        held_out=set(names.decode(np.r_[dataset.valid, dataset.test])),
-        labels=labels,
-        atoms=lambda clause: [_atom(labels.atom(atom)) for atom in (clause.head, *clause.body)],
-        graph=lambda clause: _graph(clause, labels),
+        **findings,
         **{each.__name__: each for each in _WORDING},
     )
 

@@ -1,7 +1,7 @@
 """The files of a run of rules, and how its results follow from its rules."""
 
 import hashlib
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,22 +10,21 @@ from launch.cli.labels import Labels
 from launch.jobs.claim import Files
 from launch.jobs.job import Job, Reader
 from reasoner.kg import Calibration, Dataset, Predictor, RuleSet, calibrate, evaluate
-from reasoner.kg.prediction.evaluation import top_precision
+from reasoner.kg.prediction.evaluation import Metrics, top_precision
 from reasoner.kg.run import LABELS, VETOES, stored_labels
 from reasoner.runtime import run_record, storage
+from reasoner.runtime.workers import Workers
 
-# So few facts are calibrated and evaluated sooner than new workers start.
-_FEW_FACTS, _FEW_FOR_RULEBOOK = 10_000, 50_000
+CALIBRATIONS = ("calibration.json", "rulebook.calibration.json")
+
+_FEW_FACTS = 10_000  # are calibrated and evaluated sooner than new workers start
 
 
 def run_files(*, rulebook: bool, labels: Labels, vetoes: bool = False) -> Files:
     return Files(
         inputs=("graph.npz", *[LABELS] * bool(labels.table), *[VETOES] * vetoes),
         learned=("rules.jsonl", "rules.priors.jsonl"),
-        results=(
-            *("calibration.json", *["rulebook.calibration.json"] * rulebook),
-            *("report.html", "metrics.json"),
-        ),
+        results=(*CALIBRATIONS[: 1 + rulebook], "report.html", "metrics.json"),
         selected=("rulebook.jsonl", "rulebook.priors.jsonl") * rulebook,
     )
 
@@ -49,8 +48,8 @@ def save_rules(workdir: Path, name: str, rules: RuleSet) -> None:
     run_record.record(workdir, name, name.replace(".", ".priors."))
 
 
-def workers_for(dataset: Dataset, workers: int | None, few: int = _FEW_FACTS) -> int | None:
-    return 1 if len(dataset.train) < few else workers
+def workers_for(dataset: Dataset, workers: int | None) -> int | None:
+    return 1 if len(dataset.train) < _FEW_FACTS else workers
 
 
 def finish(
@@ -61,35 +60,48 @@ def finish(
     wanted: Collection[str],
     job: Job,
     workers: int | None,
+    calibrators: Mapping[str, Callable[..., Calibration]] | None = None,
 ) -> None:
-    """Makes the `wanted` results. Only the leader returns from this."""
-    workdir, memory, ranking = job.workdir, config.rule_memory, None
-    workers = workers_for(dataset, workers)
+    """Makes the `wanted` results. Only the leader returns from this.
 
-    def save(name: str, calibration: Calibration) -> None:
-        if job.team.leads:
-            calibration.save(workdir / name)
-            run_record.record(workdir, name)
-
-    if (name := "calibration.json") in wanted:
-        save(name, calibrate(dataset, rules, hooks=job, workers=workers, rule_memory=memory))
+    An edit has `calibrators` to stand for `calibrate`, by file, and measures no `missing` facts.
+    """
+    workdir, workers, ranking = job.workdir, workers_for(dataset, workers), None
+    own, of_rulebook = ((calibrators or {}).get(name, calibrate) for name in CALIBRATIONS)
+    options: dict[str, Any] = {"hooks": job, "workers": workers, "rule_memory": config.rule_memory}
+    if CALIBRATIONS[0] in wanted:
+        _save(job, CALIBRATIONS[0], own(dataset, rules, **options))
     if "metrics.json" in wanted:
-        ranking = evaluate(dataset, rules, hooks=job, workers=workers, rule_memory=memory)
+        ranking = evaluate(dataset, rules, **options)
     job.team.leave()
-    if rulebook is not None and (name := "rulebook.calibration.json") in wanted:
-        with job.stage("calibrate-rulebook", 1):
-            own = workers_for(dataset, workers, _FEW_FOR_RULEBOOK)
-            save(name, calibrate(dataset, rulebook, workers=own, rule_memory=memory))
-    calibration, path = Calibration.load(workdir / "calibration.json"), workdir / "metrics.json"
+
+    calibration, path = Calibration.load(workdir / CALIBRATIONS[0]), workdir / "metrics.json"
+    tasks: dict[str, Callable[..., Any]] = {CALIBRATIONS[1]: of_rulebook, path.name: evaluate}
+    tasks = {name: task for name, task in tasks.items() if name in wanted and rulebook is not None}
+    with Workers((dataset, rulebook, config.rule_memory), workers) as pool:
+        # The rulebook is scored in the background, since what follows takes only one core.
+        wait = pool.start_stage("", _apply, list(tasks.values()), [1] * len(tasks))
+        missing = []
+        if ranking and not calibrators:
+            predictor = Predictor(dataset.train, rules, calibration, rule_memory=config.rule_memory)
+            missing = top_precision(dataset, predictor, job)
+        if "report.html" in wanted:
+            from launch.report import grid as report  # Matplotlib is slow to import.
+
+            with job.stage("report", 1):
+                predictor = Predictor(
+                    dataset.usable, rules, calibration, rule_memory=config.rule_memory
+                )
+                findings = report.findings(workdir, dataset, rules, rulebook, predictor)
+        scored = dict(zip(tasks, wait(), strict=True))
+    if CALIBRATIONS[1] in scored:
+        _save(job, CALIBRATIONS[1], scored[CALIBRATIONS[1]])
     if ranking:
-        figures = metrics(dataset, rules, rulebook, ranking, calibration, job, workers, memory)
+        figures = metrics(dataset, rules, ranking, rulebook, scored.get(path.name), missing, job)
     else:
         figures = storage.read_json(path)
     if "report.html" in wanted:
-        from launch.report.grid import write_report  # Matplotlib is slow to import.
-
-        predictor = Predictor(dataset.usable, rules, calibration, rule_memory=memory)
-        write_report(workdir, dataset, rules if rulebook is None else rulebook, predictor, figures)
+        report.write_report(workdir, findings, figures)
         run_record.record(workdir, "report.html")
     if ranking:  # They come last, and so say that the run is finished.
         storage.write_json(path, figures)
@@ -97,27 +109,32 @@ def finish(
     job.discard_parts()
 
 
+def _apply(context: tuple[Dataset, RuleSet | None, float], function: Callable[..., Any]) -> Any:
+    dataset, rules, memory = context
+    return function(dataset, rules, workers=1, rule_memory=memory)
+
+
+def _save(job: Job, name: str, calibration: Calibration) -> None:
+    if job.team.leads:
+        calibration.save(job.workdir / name)
+        run_record.record(job.workdir, name)
+
+
 def metrics(
     dataset: Dataset,
     rules: RuleSet,
-    rulebook: RuleSet | None,
     ranking: dict[str, Any],
-    calibration: Calibration,
+    rulebook: RuleSet | None,
+    rulebooks_ranking: dict[str, Any] | None,
+    missing: list[Metrics],
     hooks: Reader,
-    workers: int | None,
-    memory: float,
 ) -> dict[str, Any]:
-    """What the leader adds to the `ranking` by all rules."""
     found = dict(ranking)
-    if rulebook is not None:
-        with hooks.stage("evaluate-rulebook", 1):
-            workers = workers_for(dataset, workers, _FEW_FOR_RULEBOOK)
-            own = evaluate(dataset, rulebook, workers=workers, rule_memory=memory)
-        found["rulebook"] = {"rules": len(rulebook), **own}
-    predictor = Predictor(dataset.train, rules, calibration, rule_memory=memory)
+    if rulebook is not None and rulebooks_ranking:
+        found["rulebook"] = {"rules": len(rulebook), **rulebooks_ranking}
     return found | {
         "too_costly": hooks.too_costly() | ranking["too_costly"],
-        "missing": top_precision(dataset, predictor, hooks),
+        "missing": missing,
         "rules": len(rules),
         "data": sizes(dataset),
         **hooks.report(),

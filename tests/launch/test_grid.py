@@ -52,7 +52,15 @@ def test_a_run_killed_in_each_stage_resumes_and_writes_the_same_rules(finished, 
     assert re.search("pretrain: restored step [3-9]\n", log)
     assert log.endswith("interrupted by SIGINT; the same command carries on\n")
     kill(tmp_path, "tune-2/[3-9]", seconds=0)
-    for stage in ("generate-2", "weigh-2", "validate", "count", "calibrate", "evaluate"):
+    for stage in (
+        "generate-2",
+        "weigh-2",
+        "validate",
+        "count",
+        "rulebook",
+        "calibrate",
+        "evaluate",
+    ):
         kill(tmp_path, f"parts/{stage}-*", "--workers=1")
     assert not (tmp_path / "metrics.json").exists()
 
@@ -60,7 +68,7 @@ def test_a_run_killed_in_each_stage_resumes_and_writes_the_same_rules(finished, 
 
     assert metrics["resumed_from"]["stage"] == "evaluate"
     assert metrics["standard"] == storage.read_json(finished[0] / "metrics.json")["standard"]
-    for name in ("rules.jsonl", "rules.priors.jsonl", "calibration.json"):
+    for name in ("rules.jsonl", "rules.priors.jsonl", "calibration.json", "rulebook.jsonl"):
         assert (tmp_path / name).read_bytes() == (finished[0] / name).read_bytes()
     records = map(json.loads, (tmp_path / "training.jsonl").read_text().splitlines())
     assert [r["step"] for r in records if r["stage"] == "pretrain"] == list(range(25, 201, 25))

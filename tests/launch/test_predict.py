@@ -22,10 +22,13 @@ from tests.launch.commands import MARKUP, ODD, run, world
 USE = """
 search.value = "<img";
 search.dispatchEvent(new Event("input"));
-document.querySelector("[data-key=support] button").click();
-const rows = [...document.querySelectorAll("#rules tbody tr")].map(row => [
-  row.cells[1].textContent, +row.cells[5].textContent, row.querySelectorAll("path").length]);
-document.title = JSON.stringify([document.images.length, rows]);
+const rows = [...document.querySelectorAll("#rules tbody tr")].filter(row => row.checkVisibility());
+document.title = JSON.stringify([
+  document.images.length,
+  [...document.querySelectorAll("h2")].map(heading => heading.textContent),
+  rows.map(row => [row.querySelector("code").textContent, row.querySelectorAll("path").length]),
+  [...document.querySelectorAll(".fact summary")].map(fact => fact.textContent),
+]);
 """
 
 
@@ -188,7 +191,7 @@ def test_a_guide_is_trained_for_a_run_and_tested_on_its_test_facts(home):
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-def test_the_report_searches_sorts_and_draws_rules_and_keeps_names_as_text(home):
+def test_the_report_searches_and_draws_rules_and_keeps_names_as_text(home):
     page = (home / "run/report.html").read_text(encoding="utf-8")
     (home / "used.html").write_text(
         page.replace("</body>", f"<script>{USE}</script>"), encoding="utf-8"
@@ -207,11 +210,13 @@ def test_the_report_searches_sorts_and_draws_rules_and_keeps_names_as_text(home)
         (home / "used.html").as_uri(),
     ]
     shown = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120).stdout
-    images, rows = json.loads(html.unescape(re.search("<title>(.*)</title>", shown)[1]))
+    title = html.unescape(re.search("<title>(.*)</title>", shown)[1])
+    images, headings, rows, missing = json.loads(title)
     assert images == 0
+    assert headings == ["Rulebook", "Missing facts", "Accuracy", "Training"]
     assert len(rows) > 1
-    assert all(MARKUP in rule and arrows >= 2 for rule, _, arrows in rows)
-    assert [support for _, support, _ in rows] == sorted((s for _, s, _ in rows), reverse=True)
+    assert all(MARKUP in rule and arrows >= 2 for rule, arrows in rows)
+    assert any("citizen('007', p_land1)" in fact and "since" in fact for fact in missing)
 
 
 @pytest.mark.parametrize(

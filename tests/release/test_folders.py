@@ -76,6 +76,20 @@ def test_a_checkpoint_regenerates_rules(copy, name, flags, stage):
     assert found["tail"]["mrr"] > 0.5
 
 
+@pytest.mark.parametrize("name", ["full", "paper"])
+def test_a_rulebook_is_built_by_refitting(copy, name):
+    folder = copy(name)
+    before, new = contents(folder), folder.with_name("new")
+    error = run("predict", f"--workdir={folder}", "--rulebook", "--missing=1", status=2)[1]
+    assert "launch.rules --output" in error
+    printed = run("rules", f"--workdir={folder}", "--relation=citizen_of", "--top_k=1")[0]
+    assert "citizen_of(X, Y) :- born_in(X, A), city_in(A, Y)." in printed
+    run("rules", f"--workdir={folder}", f"--output={new}")
+    assert metrics(new)["standard"] == pytest.approx(metrics(folder)["standard"])
+    assert metrics(new)["rulebook"]["standard"]["mrr"] > metrics(folder)["standard"]["mrr"] - 0.05
+    assert contents(folder) == before
+
+
 def test_the_guide_proves_with_the_stored_nodes(copy):
     folder = copy("horn")
     flags = ["--kb=program.pl", "--guide=.", "--queries=test_queries.txt", "--format=jsonl"]

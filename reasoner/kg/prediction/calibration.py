@@ -4,6 +4,7 @@ A logistic model of F features has coefficients for the whole graph, and for eac
 that is held near zero. It is fitted to tell validation facts from the other best candidates.
 """
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -16,7 +17,7 @@ from reasoner.errors import InputError
 from reasoner.hooks import Hooks
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.data.graph import Graph, oriented
-from reasoner.kg.data.labels import relation_of
+from reasoner.kg.data.labels import given_variable, relation_of
 from reasoner.kg.grounding.grounder import Budget, Grounder
 from reasoner.kg.prediction.noisy_or import confident_rules, noisy_or_of_all
 from reasoner.kg.prediction.ranking import highest
@@ -114,30 +115,68 @@ def calibrate(
     rule_memory: float = Budget.memory,
 ) -> Calibration:
     """Empty if there are too few validation facts. Of the test facts, only their number is used."""
+    seen, labels, parts = _sample(dataset, rules, None, hooks, workers, rule_memory)
+    if sum(part.found.sum() for part in parts) < _MIN_FOUND:
+        return Calibration({})
+    general, corrections = _fit(parts, _share(dataset))
+    table = np.tile(general, (2 * seen.graph.num_relations, 1))
+    table[labels] += corrections
+    return Calibration(
+        dict(zip(seen.vocabulary.relations, table.reshape(-1, 2, len(FEATURES)), strict=True))
+    )
+
+
+def recalibrate(
+    before: Calibration,
+    relations: Collection[int],
+    dataset: Dataset,
+    rules: RuleSet,
+    *,
+    hooks: Hooks | None = None,
+    workers: int | None = None,
+    rule_memory: float = Budget.memory,
+) -> Calibration:
+    """Corrects `before` for the relations whose rules have changed."""
+    names = dataset.vocabulary.relations
+    if not before.coefficients or any(names[r] not in before.coefficients for r in relations):
+        return calibrate(dataset, rules, hooks=hooks, workers=workers, rule_memory=rule_memory)
+    _, labels, parts = _sample(dataset, rules, relations, hooks, workers, rule_memory)
+    tables = {name: table.copy() for name, table in before.coefficients.items()}
+    if rows := [tables[names[relation_of(label)]][given_variable(label)] for label in labels]:
+        for row, correction in zip(rows, _fit(parts, _share(dataset), rows)[1], strict=True):
+            row += correction
+    return Calibration(tables)
+
+
+def _share(dataset: Dataset) -> float:
+    return len(dataset.valid) / (len(dataset.valid) + len(dataset.test))
+
+
+def _sample(
+    dataset: Dataset,
+    rules: RuleSet,
+    relations: Collection[int] | None,
+    hooks: Hooks | None,
+    workers: int | None,
+    memory: float,
+) -> tuple[Dataset, list[int], list["Examples"]]:
+    """What a learner may see, and the examples of each label that has rules."""
     seen = dataset.for_learning()
     if rules.vocabulary != dataset.vocabulary:
         rules = rules.suited_to(seen.vocabulary)
     sizes = np.bincount(seen.valid[:, 1], minlength=seen.graph.num_relations).repeat(2)
     quotas = (_ANCHORS * sizes / max(sizes.sum(), 1)).clip(_MIN_ANCHORS, 2 * sizes + _MIN_ANCHORS)
     labels = [
-        label for label in range(len(sizes)) if len(seen.valid) and rules.of(relation_of(label))
+        label
+        for label in range(len(sizes) if len(seen.valid) else 0)
+        if rules.of(relation_of(label)) and (relations is None or relation_of(label) in relations)
     ]
     tasks = [
         (label, rules.weighting(label), confident_rules(rules, label), int(quotas[label]))
         for label in labels
     ]
-    with Workers((seen, Grounder(seen.graph, rule_memory)), workers, hooks) as pool:
-        parts = pool.run_stage("calibrate", _examples, tasks, list(quotas[labels]))
-    if sum(part.found.sum() for part in parts) < _MIN_FOUND:
-        return Calibration({})
-    general, corrections = _fit(
-        parts, len(dataset.valid) / (len(dataset.valid) + len(dataset.test))
-    )
-    table = np.tile(general, (len(sizes), 1))
-    table[labels] += corrections
-    return Calibration(
-        dict(zip(seen.vocabulary.relations, table.reshape(-1, 2, len(FEATURES)), strict=True))
-    )
+    with Workers((seen, Grounder(seen.graph, memory)), workers, hooks) as pool:
+        return seen, labels, pool.run_stage("calibrate", _examples, tasks, list(quotas[labels]))
 
 
 @storable
@@ -167,20 +206,30 @@ def _examples(
     return Examples(best.features[rows, places], known > 0, 1 / rates[anchors[rows]])
 
 
-def _fit(parts: list[Examples], share: float) -> tuple[np.ndarray, np.ndarray]:
-    """[F] and [parts, F]. A missing fact is a validation fact with chance `share`."""
+def _fit(
+    parts: list[Examples], share: float, starts: Sequence[np.ndarray] = ()
+) -> tuple[np.ndarray, np.ndarray]:
+    """[F] and [parts, F]. A missing fact is a validation fact with chance `share`.
+
+    With `starts`, each part's earlier coefficients, there are only corrections to those.
+    """
     from scipy import optimize  # Predicting must not wait for it.
 
     features, found, weights = map(np.concatenate, zip(*parts, strict=True))
     design = sparse.hstack([features, sparse.block_diag([p.features for p in parts])], format="csr")
+    offsets = (
+        np.concatenate([p.features @ s for p, s in zip(parts, starts, strict=True)])
+        if starts
+        else 0
+    )
     # An example that stands for many is still only one, so a thinly sampled label departs less.
     thinness = [part.weights.mean() if len(part.weights) else 1 for part in parts]
-    penalty = np.r_[0.01, np.sqrt(thinness)].repeat(len(FEATURES))
+    penalty = np.r_[1e9 if starts else 0.01, np.sqrt(thinness)].repeat(len(FEATURES))
     scale = (design.power(2).T @ found + 10 * penalty + 1) ** -0.5
 
     def objective(scaled: np.ndarray) -> tuple[float, np.ndarray]:
         coefficients = scaled * scale
-        missing = special.expit((design @ coefficients).clip(-30, 30))
+        missing = special.expit((offsets + design @ coefficients).clip(-30, 30))
         likelihood = np.where(found, share * missing, 1 - share * missing)
         slope = weights * (1 - missing) * np.where(found, -1, share * missing / likelihood)
         loss = penalty @ coefficients**2 / 2 - weights @ np.log(likelihood)

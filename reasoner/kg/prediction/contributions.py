@@ -120,5 +120,7 @@ class Contributions:
         for label, value, count in self._grounder.traits.of_entity(entity) if weights else ():
             rule = TraitRule(relation_of(self._label), variable, label, value, constant)
             if weight := weights.get(rule):
-                parts.append(Part(float(weight.contributions(np.array([count]))[0]), rule, count))
+                parts.append(
+                    Part(float(weight.contributions(np.array([count], float))[0]), rule, count)
+                )
         return parts

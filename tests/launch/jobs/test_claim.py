@@ -44,6 +44,16 @@ def test_a_missing_file_is_named_and_made_again(folder, name, status):
     assert run("predict", *QUERY, cwd=folder.parent)[1] == ""
 
 
+@pytest.mark.parametrize("name", ["rulebook.jsonl", "rulebook.priors.jsonl"])
+def test_a_lost_rulebook_is_named_and_selected_again(folder, name):
+    before = (folder / name).read_bytes()
+    (folder / name).unlink()
+    error = run("predict", *QUERY, "--rulebook", cwd=folder.parent, status=2)[1]
+    assert f"{name}: is missing" in error
+    assert "weigh" not in repeat(folder)
+    assert (folder / name).read_bytes() == before
+
+
 def test_the_report_and_the_manifest_are_made_again_and_nothing_else(folder):
     before = {name: (folder / name).read_bytes() for name in ("metrics.json", "rules.jsonl")}
     for name in ("report.html", "manifest.json"):
@@ -51,7 +61,7 @@ def test_the_report_and_the_manifest_are_made_again_and_nothing_else(folder):
     assert "manifest.json: is missing" in run("predict", *QUERY, cwd=folder.parent)[1]
     repeat(folder)
     assert before == {name: (folder / name).read_bytes() for name in before}
-    assert len(storage.read_json(folder / "manifest.json")["files"]) == 6
+    assert len(storage.read_json(folder / "manifest.json")["files"]) == 9
 
 
 def test_cut_rules_are_named_and_learned_again_and_what_was_left_is_kept(folder):

@@ -51,6 +51,7 @@ def lab(runs, asked, tmp_path, monkeypatch):
         ("grid-structure", 1, 1),
         ("grid-terms", 7, 7),
         ("grid-efforts", 3, 3),
+        ("grid-rulebook", 8, 2),
     ],
 )
 def test_a_table_asks_for_runs_that_differ_and_is_written(lab, asked, name, rows, distinct_runs):

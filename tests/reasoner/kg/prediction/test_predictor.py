@@ -4,11 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reasoner import InputError
-from reasoner.kg import Dataset, Predictor, RuleSet, calibrate
+from reasoner.kg import Calibration, Dataset, Predictor, RuleSet, calibrate
 from reasoner.kg.data.vocabulary import Vocabulary
 from reasoner.kg.grounding.counting import count
 from reasoner.kg.grounding.grounder import Budget, Grounder
 from reasoner.kg.grounding.witness import witness
+from reasoner.kg.prediction.calibration import recalibrate
 from reasoner.kg.rules.clauses import from_clause
 from reasoner.kg.rules.counts import Counts
 from reasoner.kg.rules.rule import Rule
@@ -61,7 +62,7 @@ def test_contributions_add_up_to_the_score_that_ranks(facts, weighted, inverse, 
         assert sum(reason.contribution for reason in each.because) == each.score
         assert each.score == pytest.approx(expected, abs=1e-4)
         assert each.known == ((head, 0, tail) in facts)
-        assert len(each.because) <= reasons + 1
+        assert sum(r.name not in ("remainder", "baseline") for r in each.because) <= reasons
     assert not any(each.known for each in predictor.answer(*query))
 
 
@@ -115,9 +116,19 @@ def test_probabilities_compare_across_relations():
     dataset = Dataset.from_triples(train, held_out[::2], held_out[1::2])
     rules = rule_set(dataset, "sure(X, Y) :- sure_hint(X, Y). unsure(X, Y) :- unsure_hint(X, Y).")
 
-    found = Predictor(dataset.train, rules, calibrate(dataset, rules, workers=1)).missing(1000)
+    calibration = calibrate(dataset, rules, workers=1)
+    found = Predictor(dataset.train, rules, calibration).missing(1000)
 
     assert [each.fact[1] for each in found] == ["sure"] * 500 + ["unsure"] * 500
     assert found[250].probability == pytest.approx(0.8, abs=0.08)
     assert found[750].probability == pytest.approx(0.2, abs=0.08)
+    spread = Predictor(dataset.train, rules, calibration).missing(100, spread=True)
+    assert sum(each.fact[1] == "unsure" for each in spread) == pytest.approx(20, abs=7)
     assert Predictor(dataset.train, rules).missing(1)[0].probability is None
+
+    unsure = [dataset.vocabulary.relation("unsure")]
+    wrong = Calibration(dict.fromkeys(calibration.coefficients, calibration.coefficients["sure"]))
+    mended = recalibrate(wrong, unsure, dataset, rules, workers=1)
+    assert (mended.coefficients["sure"] == wrong.coefficients["sure"]).all()
+    found = Predictor(dataset.train, rules, mended).missing(1000)
+    assert found[750].probability == pytest.approx(0.2, abs=0.08)

@@ -1,0 +1,56 @@
+from itertools import permutations
+
+import pytest
+from hypothesis import given
+
+from reasoner.kg.data.vocabulary import Vocabulary
+from reasoner.kg.rules.clauses import from_clause, to_clause
+from reasoner.kg.rules.containment import Vetoes, contains, shortenings
+from reasoner.kg.rules.rule import Rule
+from reasoner.logic.parser import parse_clause
+from tests.reasoner.kg.oracle import bodies
+
+NAMES = Vocabulary(tuple("abcd"), tuple("pqr"))
+
+
+def rule(text):
+    return from_clause(parse_clause(text + ".", "test"), NAMES)
+
+
+@pytest.mark.parametrize(
+    ("veto", "other", "banned"),
+    [
+        ("p(X, Y) :- q(Y, X)", "p(A, B) :- r(A, _), q(B, A)", True),
+        ("p(X, Y) :- q(Y, X)", "p(X, a) :- q(a, X)", True),
+        ("p(X, Y) :- q(X, _)", "p(X, Y) :- q(X, A), r(A, Y)", True),
+        ("p(X, Y) :- q(Y, X)", "p(X, Y) :- q(X, Y)", False),
+        ("p(X, Y) :- q(Y, X)", "r(X, Y) :- q(Y, X)", False),
+        ("p(X, Y) :- q(Y, X)", "p(X, a) :- q(b, X)", False),
+        ("p(X, Y) :- q(X, Y), r(X, _)", "p(X, Y) :- q(X, Y)", False),
+        ("p(X, a) :- q(X, a)", "p(X, Y) :- q(X, Y)", False),
+        ("p(X, Y) :- q(X, A), q(B, A), q(B, Y)", "p(X, Y) :- q(X, Y)", False),
+    ],
+)
+def test_a_veto_bans_the_rules_that_contain_it(veto, other, banned):
+    vetoes = Vetoes([rule(veto)], NAMES)
+    assert vetoes.ban(rule(veto))
+    assert vetoes.ban(rule(other)) == banned
+
+
+@given(bodies(4), bodies(3))
+def test_containment_matches_a_trial_of_every_choice_of_atoms(body, part):
+    def fits(part, chosen):
+        pairs = {(0, 0), (1, 1)}
+        for (a, _, b), (c, _, d) in zip(part, chosen, strict=True):
+            pairs |= {(a, c), (b, d)}
+        return len(pairs) == len(dict(pairs)) and [e[1] for e in part] == [e[1] for e in chosen]
+
+    for each in (part, part[:1], body[1:]):
+        expected = any(fits(each, chosen) for chosen in permutations(body, len(each)))
+        assert contains(*(to_clause(Rule(0, b), NAMES) for b in (body, each))) == expected
+
+
+def test_a_shortening_still_joins_the_head():
+    found = set(shortenings(rule("p(X, Y) :- q(X, A), r(A, Y), p(A, B), q(B, _)")))
+    path = "p(X, Y) :- q(X, A), r(A, Y)"
+    assert found == {rule(path), rule(path + ", p(A, _)")}
