@@ -36,7 +36,7 @@ FLAGS.add("max_depth", int, None, "Steps. Default: 15 for standard and min_goal,
 FLAGS.add_labels()
 FLAGS.add("format", ("text", "jsonl"), "text", "Of the results.")
 
-_log = logging.getLogger("launch.prove")
+_log = logging.getLogger(__name__)
 
 
 def main() -> int:

@@ -33,7 +33,7 @@ from reasoner.runtime.team import Team
 
 FLAGS = Flags()
 FLAGS.add("workdir", str, None, "A run folder of launch.grid.")
-FLAGS.add("relation", list[str], None, "Print the rules of this head only. Repeat it for several.")
+FLAGS.add("relation", list[str], None, "Print the rules of this head only.")
 FLAGS.add("all", bool, False, "Print every rule, not only the rulebook's.")
 FLAGS.add("top_k", int, None, "Print at most this many rules for each relation.", 1)
 FLAGS.add_labels()
@@ -99,8 +99,6 @@ def _edit(run: Run, config: Config, output: Path) -> None:
         raise InputError("--output must be outside --workdir, which stays as it is")
     if config.method == "paper" and any(FLAGS[name].value for name in _EDITS):
         raise InputError(f"{run.workdir}: only a run of --method=full has weights to refit")
-    if (output / "config.json").exists() and not read_config(output, "grid")["data"].get("edits"):
-        raise InputError(f"{output}: holds another run. Choose another --output")
     signals.catch()
     keeps_rulebook = run.has_rulebook and FLAGS.rulebook_size is None
     if FLAGS.rulebook_size is not None:
@@ -137,8 +135,13 @@ def _refit_into(
     dataset, edits, team = request.dataset, request.edits, Team()
     files = results.run_files(rulebook=True, labels=request.labels, vetoes=bool(edits.vetoes))
     files = files._replace(learned=files.learned + files.selected, selected=())
+    record = _record(run, request, config)
+    if (output / "config.json").exists():
+        there = read_config(output, "grid")
+        if any(there[part] != record[part] for part in ("data", "settings")):
+            raise InputError(f"{output}: holds another run. Choose another --output")
     stale = results.stale_files(output, request.labels)
-    with claim(output, _record(run, request, config), Config, files, team, stale) as (_, wanted):
+    with claim(output, record, Config, files, team, stale) as (_, wanted):
         results.write_inputs(output, dataset, request.labels, wanted)
         if VETOES in wanted:
             texts = (str(to_clause(rule, dataset.vocabulary)) for rule in edits.vetoes)

@@ -9,6 +9,7 @@ from launch.cli.wording import confidence, counted
 from reasoner.kg import RuleSet
 from reasoner.kg.rules.containment import Vetoes
 from reasoner.kg.rules.trait_rule import AnyRule
+from reasoner.logic.names import quote
 from reasoner.logic.parser import parse_clause
 
 _SHOWN = 20  # rules of a list, and relations
@@ -66,17 +67,15 @@ def show(changes: dict[str, Any], labels: Labels, style: str) -> None:
 
     facts, book = changes["facts"], changes["rulebook"]
     if any(facts.values()):
-        print(
-            f"Added {counted(facts['added'], 'fact')}, with {facts['entities']:,} new"
-            + (" entity." if facts["entities"] == 1 else " entities.")
-            + f" {facts['known']:,} more were known." * bool(facts["known"])
-        )
+        known = f" {facts['known']:,} more were known." * bool(facts["known"])
+        print(f"Added {counted(facts['added'], 'fact')}.{known}")
         if facts["held_out"]:
             print(
                 f"{facts['held_out']:,} of them were held out and now are not, so the MRRs before"
                 " and after are of other queries."
             )
         print()
+    _list("New entities", [quote(name) for name in facts["entities"]])
     rules("Banned", changes["banned"])
     _list("Added", [f"{_text(each['rule'], labels)}  % {_fate(each)}" for each in changes["added"]])
     rules("Left the rulebook", book["left"])
@@ -90,7 +89,9 @@ def show(changes: dict[str, Any], labels: Labels, style: str) -> None:
         labels.relations.shown(name) + f": MRR {_change(mrr, '.3f')}" * (mrr["after"] is not None)
         for name, mrr in changes["refitted"].items()
     ]
-    _list(f"Refitted {counted(len(lines), 'relation')}", lines)
+    _list(
+        f"Refitted {counted(len(lines), 'relation')}, with types and constants chosen anew", lines
+    )
     print(f"Run:      {changes['output']}")
 
 
@@ -106,7 +107,7 @@ def _text(rule: str, labels: Labels) -> str:
 
 def _fate(record: dict[str, Any]) -> str:
     has_weight = any([*record["weights"].values(), *record["grounding_weights"].values()])
-    fate = "it has a weight" if has_weight else "it adds nothing to the others, and has no weight"
+    fate = "it has a weight" if has_weight else "it earned no weight"
     sure, support = confidence(record["held_out_confidence"]), record["held_out_support"]
     return f"confidence {sure}, support {support:,}; " + (
         "it is in the rulebook" if record["in_rulebook"] else fate

@@ -19,7 +19,7 @@ from reasoner.errors import NO_ROOM, InputError, Interrupted, LimitError, writin
 DONE, FALSE, BAD_INPUT, LIMIT, FAULT = range(5)
 
 _OUTPUT = "standard output"
-_PACKAGES = ("launch", "reasoner", "grid_jax", "horn_jax")
+_PACKAGES = ("__main__", "launch", "reasoner", "grid_jax", "horn_jax")
 
 
 def collect_garbage_seldom() -> None:

@@ -2,9 +2,10 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from launch.cli.flags import Flags
 from launch.cli.labels import Labels, load_labels
@@ -32,7 +33,7 @@ class Request:
     labels: Labels
     edits: Edits
     new_vetoes: dict[AnyRule, str]  # with their places
-    facts: dict[str, int]  # how many were `added`, `known` or `held_out`, and the new `entities`
+    facts: dict[str, Any]  # how many were `added`, `known` or `held_out`, and the new `entities`
     unfitted: dict[str, int]  # by relation, the facts that are newer than its weights
 
     def warn_of_idle_vetoes(self, rules: Sequence[WeightedRule]) -> None:
@@ -44,11 +45,14 @@ class Request:
 
 def read_request(run: Run, flags: Flags) -> Request:
     old = run.dataset.vocabulary
-    given = load_labels(run.workdir, None, old.entity_ids, old.relation_ids)
-    facts = {fact for path in flags.facts or () for fact in _facts(path, flags.columns, given)}
+    rows = [row for path in flags.facts or () for row in _rows(path, flags.columns)]
+    entities = old.entity_ids | {end: 0 for _, fact in rows for end in fact[::2]}
+    table = load_labels(run.workdir, flags.labels, entities, old.relation_ids).table
+    given = Labels(table, old.entity_ids, old.relation_ids)
+    facts = {_with_ids(fact, given, place) for place, fact in rows}
     dataset, new, held_out = _with_facts(run.dataset, facts)
     names = dataset.vocabulary
-    labels = load_labels(run.workdir, flags.labels, names.entity_ids, names.relation_ids)
+    labels = Labels(table, names.entity_ids, names.relation_ids)
 
     def read(paths: list[str] | None) -> dict[AnyRule, str]:
         found = (placed_rules(path, names, labels.with_ids, strict=True) for path in paths or ())
@@ -71,24 +75,27 @@ def read_request(run: Run, flags: Flags) -> Request:
         "added": len(new),
         "known": len(facts) - len(new),
         "held_out": held_out,
-        "entities": len(names.entities) - len(old.entities),
+        "entities": [name for name in names.entities if name not in old.entity_ids],
     }
     edits = Edits(vetoes, list(added), *({names.relation(r) for r in n} for n in (grown, outgrown)))
     left = {name: unfitted[name] for name in sorted(unfitted) if name not in outgrown}
     return Request(dataset, labels, edits, new_vetoes, counts, left)
 
 
-def _facts(name: str, columns: list[str] | None, labels: Labels) -> Iterator[Triple]:
-    """An unknown entity is new. An unknown relation would have no rule, and is likely a slip."""
+def _rows(name: str, columns: list[str] | None) -> list[tuple[str, Triple]]:
     if is_rdf(path := Path(name).expanduser()):
         rows = [(str(path), fact) for fact in read_triples(path, columns)]
     else:
         rows = [(f"{path}:{number}", fact) for number, fact in numbered_triples(path, columns)]
     if not rows:
         raise InputError(f"{path}: holds no fact")
-    for place, (head, relation, tail) in rows:
-        head, tail = (labels.entities.id_or_new(end, place) for end in (head, tail))
-        yield head, labels.relations.id(relation, place), tail
+    return rows
+
+
+def _with_ids(fact: Triple, labels: Labels, place: str) -> Triple:
+    """An unknown entity is new. An unknown relation would have no rule, and is likely a slip."""
+    head, tail = (labels.entities.id_or_new(end, place) for end in fact[::2])
+    return head, labels.relations.id(fact[1], place), tail
 
 
 def _with_facts(dataset: Dataset, facts: set[Triple]) -> tuple[Dataset, set[Triple], int]:

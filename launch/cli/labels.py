@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from reasoner.errors import InputError
-from reasoner.logic.terms import Atom, Clause, Term
+from reasoner.logic.terms import Atom, Clause, Term, Var, variables
 from reasoner.runtime.suggestions import did_you_mean
 
 
@@ -34,6 +34,11 @@ class Names:
             hint = did_you_mean(name, [*self._ids, *self._by_label])
             raise InputError(f"{place}: the graph has no {self._kind} {name!r}{hint}")
         return found
+
+    def check_not_a_label(self, variable: Var, place: str) -> None:
+        """One letter is a variable in any case."""
+        if len(name := variable.name) > 1 and name in self._by_label:
+            raise InputError(f"{place}: {name} is a variable here; write '{name}' for the entity")
 
     def id_or_new(self, name: str, place: str) -> str:
         found = [name] if name in self._ids else self._by_label.get(name, [name])
@@ -68,6 +73,8 @@ class Labels:
 
     def known(self, atom: Atom, place: str) -> Atom:
         """With ids in place of labels. Other names stay."""
+        for variable in variables([atom]):
+            self.entities.check_not_a_label(variable, place)
         args = (self.entities.id_or_new(t, place) if isinstance(t, str) else t for t in atom.args)
         return Atom(self.relations.id_or_new(atom.predicate, place), tuple(args))
 

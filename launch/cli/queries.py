@@ -20,7 +20,7 @@ def read_queries(
     """All are checked before any is answered. A label may stand for its id."""
     entities, relations = labels.entities, labels.relations
     queries = []
-    for place, (head, relation, tail) in (*_from_flags(texts, names), *_from_file(path)):
+    for place, (head, relation, tail) in (*_from_flags(texts, names, labels), *_from_file(path)):
         if head is None and tail is None:
             raise InputError(f"{place}: both ends are open; --missing lists likely facts")
         queries.append(
@@ -35,7 +35,9 @@ def read_queries(
     return queries
 
 
-def _from_flags(texts: Iterable[str], names: Vocabulary) -> Iterator[tuple[str, Query]]:
+def _from_flags(
+    texts: Iterable[str], names: Vocabulary, labels: Labels
+) -> Iterator[tuple[str, Query]]:
     for text in texts:
         goals = parse_query(text, "--query", numerals_as_names=True)
         if len(goals) != 1 or len(goals[0].args) != 2 or "" in goals[0].args:
@@ -43,6 +45,7 @@ def _from_flags(texts: Iterable[str], names: Vocabulary) -> Iterator[tuple[str, 
         for term in goals[0].args:
             if isinstance(term, Var):
                 check_not_a_name(term, names, "--query")
+                labels.entities.check_not_a_label(term, "--query")
         head, tail = (term if isinstance(term, str) else None for term in goals[0].args)
         yield "--query", (head, goals[0].predicate, tail)
 

@@ -32,7 +32,7 @@ class Run:
         if not (self.workdir / "rules.jsonl").exists():
             verify(self.workdir / "rules.jsonl")
             raise InputError(
-                f"{self.workdir}: has no rules yet; run launch.grid again to finish it"
+                f"{self.workdir}: has no rules yet; repeat the run's command to finish it"
             )
 
     @cached_property

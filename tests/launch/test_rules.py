@@ -104,8 +104,8 @@ def test_new_facts_bring_an_entity_and_a_rule_is_added_without_jax(own):
     done = subprocess.run(
         command, cwd=own, env={"PYTHONPATH": ROOT}, capture_output=True, text=True
     )
-    assert "Added 1 fact, with 1 new entity." in done.stdout, done.stderr
-    assert "it adds nothing to the others" in done.stdout
+    assert "Added 1 fact.\n\nNew entities\n  newcomer\n" in done.stdout, done.stderr
+    assert "it earned no weight" in done.stdout
     assert " scipy\n" in done.stderr
     assert " jax\n" not in done.stderr
     answer = run("predict", "--workdir=new", "--query=citizen(newcomer, X)", cwd=own)[0]
@@ -160,3 +160,24 @@ def test_labels_are_given_once_and_machines_keep_the_ids(own):
     printed = rules(own, "--workdir=run", "--relation=subject of", "--top_k=1")
     assert "Banned: " in rules(own, "--workdir=run", "--output=new", veto=printed)
     assert "% 'subject of'" in rules(own, "--workdir=new")
+    assert "write 'Bond'" in rules(
+        own, "--workdir=run", "--output=b", status=2, veto="citizen(Bond, Y) :- is(_, Y)."
+    )
+    assert "another --output" in rules(
+        own, "--workdir=run", "--output=new", status=2, veto="citizen(X, Y) :- is(Y, X)."
+    )
+
+
+def test_new_facts_may_use_labels_that_come_with_them(own):
+    files = {"facts": "Bond,subject of,p_land3\nnew,citizen,p_land3\n", "labels": LABELS}
+    changes = json.loads(rules(own, "--workdir=run", "--output=new", "--format=jsonl", **files))
+    assert changes["facts"] == {"added": 2, "known": 0, "held_out": 0, "entities": ["new"]}
+
+
+def test_a_relation_without_queries_takes_a_rule(tmp_path):
+    (tmp_path / "train.txt").write_text("a\tone\tb\nb\tnear\tc\n")
+    run("grid", f"--dataset={tmp_path}", "--source=walks", "--workdir=run", cwd=tmp_path)
+    assert "no rule to print" in run("rules", "--workdir=run", cwd=tmp_path)[1]
+    assert "Added" in rules(
+        tmp_path, "--workdir=run", "--output=new", add="one(X, Y) :- near(X, Y)."
+    )

@@ -60,7 +60,7 @@ def _validate(config: FitSettings, data: TrainingData, task: tuple[int, Coeffici
     rng = np.random.default_rng([config.seed, label, 0])
     queries = draw_queries(data, label, config.queries, _VALIDATION if kept else 0, rng)
     fits, figures = [kept] * len(_STRENGTHS), np.zeros((2, len(_STRENGTHS)))
-    if kept:
+    if kept and queries.fitted:
         fit = Fit(data, queries, kept, replace(config, rivals=config.rivals * 3 // 2), rng)
         for index, strength in enumerate(_STRENGTHS):
             fits[index] = fit.refit(strength=strength)

@@ -19,7 +19,7 @@ from reasoner.kg.rules.weighting import ROUTES, Weighting
 POPULARITY, PROXIMITY = "popularity", "proximity"
 
 _SAMPLE = 33
-_MIN_SAMPLE = 5  # Other entities fill it up, or a relation's only answer would need no reason.
+_FILLED_SAMPLE = 3  # with other entities, or a relation's only answer would need no reason
 
 
 class Part(NamedTuple):
@@ -60,7 +60,9 @@ class Contributions:
     def sample(self, anchor: int) -> np.ndarray:
         """The anchor's known answers are no candidates, so they are not typical ones."""
         known = self._grounder.graph.adjacency(self._label).neighbours(anchor)
-        size = int(np.clip(self._answers - len(known), _MIN_SAMPLE, _SAMPLE))
+        size = (
+            min(left, _SAMPLE) if (left := int(self._answers) - len(known)) > 1 else _FILLED_SAMPLE
+        )
         first = self._order[: size + len(known)]
         return first[np.argsort(np.isin(first, known), kind="stable")[:size]]
 

@@ -110,7 +110,11 @@ class Explainer:
         contribution, name, walkers, route = part
         assert isinstance(name, str)
         if name != PROXIMITY:
-            note = self._popularity(anchor, candidate) if name == POPULARITY else PRIORS[name]
+            note = (
+                self._popularity(anchor, candidate, contribution)
+                if name == POPULARITY
+                else PRIORS[name]
+            )
             return Reason(contribution, name=name, note=note)
         if route is None:
             return Reason(contribution, name=name, note="no random walker arrives")
@@ -119,15 +123,19 @@ class Explainer:
         note = f"{walkers:,} of {WALKERS:,} random walkers arrive {_in_words(route)}"
         return Reason(contribution, name=name, facts=facts, route=route, walkers=walkers, note=note)
 
-    def _popularity(self, anchor: int, candidate: int) -> str:
+    def _popularity(self, anchor: int, candidate: int, contribution: float) -> str:
         counts = self._graph.adjacency(inverse(self._label)).degree, self._graph.degrees
         own, total = (int(each[candidate]) for each in counts)
         sample = self.contributions.sample(anchor)
-        usual, usual_total = (int(np.median(each[sample])) for each in counts)
+        usual, usual_total = (
+            int(np.quantile(each[sample], 0.5, method="nearest")) for each in counts
+        )
         end = ("head", "tail")[asked_variable(self._label)]
         return (
             f"it is this relation's {end} in {own:,} of its {total:,} facts;"
             f" a typical candidate in {usual:,} of {usual_total:,}"
+            + ", which the other terms overrate"
+            * (contribution < 0 and own > usual)
         )
 
     def _named(self, facts: list[Fact]) -> tuple[Triple, ...]:
