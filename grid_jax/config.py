@@ -12,8 +12,10 @@ from grid_jax.training.settings import ReinforceSettings, TrainingSettings
 from reasoner.errors import InputError
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.fitting.settings import FitSettings, FusionSettings
+from reasoner.kg.mining.settings import SearchSettings
 from reasoner.runtime.settings import effort_factor, setting
 
+_SEARCH = 280
 _BY_METHOD: dict[str, dict[str, Any]] = {
     "full": {"noise": "marginal", "kind_width": 32, "reward": "gain", "quality_labels": 0},
     "paper": {"noise": "uniform", "kind_width": 0, "reward": "geometric", "quality_labels": 5000},
@@ -21,7 +23,7 @@ _BY_METHOD: dict[str, dict[str, Any]] = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Config(ReinforceSettings, FitSettings, FusionSettings):
+class Config(ReinforceSettings, SearchSettings, FitSettings, FusionSettings):
     """All groups of settings in one. Those that are not given follow the method and the graph.
 
     Until `for_dataset` or `learn` has seen a graph, a budget that was not given has a placeholder.
@@ -30,7 +32,7 @@ class Config(ReinforceSettings, FitSettings, FusionSettings):
     method: str = setting("full", "Which rules and weights to use.", choices=("full", "paper"))
 
     source: str = setting(
-        "both", "Where candidates come from.", choices=("both", "walks", "generated")
+        "both", "Where candidates come from.", choices=("both", "walks", "edits", "generated")
     )
     rounds: int = setting(2, "Rounds of proposing and weighing rules.", low=1, scaled=True)
     candidates: int = setting(10_000, "Rules offered in a round, in all.", scaled=True)
@@ -71,12 +73,13 @@ class Config(ReinforceSettings, FitSettings, FusionSettings):
             # Beside walks the model gets less time, and a step costs more with more relations.
             model = 1 if source == "generated" else 0.3 / (1 + relations / 250)
             budgets |= {
-                "max_variables": min(length + 2, int(cls.max_variables)),
+                "max_variables": min(length + 2, 6) if source == "walks" else 6,
                 "walks": 12 * candidates,
                 "quality_labels": 0,
                 "pretrain_steps": round(10 * scale * model),
                 "tuning_steps": round(3 * scale * model),
                 "candidates": candidates,
+                "search": round(_SEARCH * factor * size**0.5),
                 "samples": round(2 * candidates * model),
                 "rounds": 4 if factor > 1 else 1 if factor < 1 and source == "walks" else 2,
                 # Much of a quick run's cost is fixed, so it saves more here.
@@ -85,6 +88,10 @@ class Config(ReinforceSettings, FitSettings, FusionSettings):
                 "constant_rules": 0.6 * min(1, factor),
             }
         return cls(**asdict(cls(**budgets | overrides)))  # with no setting left open
+
+    @property
+    def uses_model(self) -> bool:
+        return self.source == "generated" or (self.source == "both" and self.rounds > 1)
 
     @property
     def training_stages(self) -> list[str]:
@@ -100,15 +107,17 @@ def idle_settings(config: Config) -> dict[str, list[str]]:
 
     if config.method == "paper":
         rounds = ["source", "rounds", "candidates", "tuning_steps"]
-        return {"under --method=paper": [*rounds, *own(FitSettings)]}
+        return {"under --method=paper": [*rounds, *own(SearchSettings, FitSettings)]}
     idle = {"under --method=full": own(FusionSettings)}
-    if config.source == "walks" or (config.source, config.rounds) == ("both", 1):
+    if not config.uses_model:
         groups = ModelSettings, TrainingSettings, ReinforceSettings
-        idle["where only walks are offered"] = ["quality_labels", *own(*groups)]
+        idle["where no model is used"] = ["quality_labels", *own(*groups)]
     elif config.reward == "gain":
         idle["under --reward=gain"] = own(ReinforceSettings)
     else:
         idle[f"under --reward={config.reward}"] = ["tuning_steps"]
+    if config.source == "walks" or not config.graph_like:
+        idle["where no definition is searched for"] = own(SearchSettings)
     if not config.constant_rules:
         idle["without --constant_rules"] = ["ridge"]
     if config.rounds == 1:

@@ -3,7 +3,7 @@
 A rule's reward is its *gain*: the fall in the ranking loss that it brings to the rules so far.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property, partial
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from grid_jax.config import Config
 from grid_jax.model.network import create_model
 from grid_jax.training import pretraining
+from grid_jax.training.completion import missing_atoms
 from grid_jax.training.generation import generate
 from grid_jax.training.reinforce import fine_tune
 from grid_jax.training.restoring import latest_model
@@ -18,13 +19,14 @@ from grid_jax.training.rewards import Rewards
 from grid_jax.training.tuning import rewarded_corpus
 from reasoner.hooks import Hooks
 from reasoner.kg.data.dataset import Dataset
-from reasoner.kg.data.labels import relation_of
+from reasoner.kg.data.labels import X, Y, label_of, relation_of
 from reasoner.kg.fitting.assembly import as_rule_set, assemble
 from reasoner.kg.fitting.coefficients import Coefficients
 from reasoner.kg.fitting.final_fit import final_fit
 from reasoner.kg.fitting.rounds import Weighed, start_round
 from reasoner.kg.mining.corpus import Corpus, build_corpus
 from reasoner.kg.mining.sampled import sampled_rules
+from reasoner.kg.mining.search import Prior, Search
 from reasoner.kg.mining.supply import Source, Supply
 from reasoner.kg.mining.training_data import TrainingData, links_are_rare
 from reasoner.kg.rules.matrices import Samples
@@ -41,44 +43,45 @@ def learn(
     dataset: Dataset,
     config: Config,
     imported: Sequence[AnyRule],
+    heads: Collection[int] | None,
     hooks: Hooks,
     cores: int | None,
     frozen: bool = False,
 ) -> RuleSet:
     """A `frozen` model is taken from the latest checkpoint, and trained no further."""
-    data = TrainingData(dataset, config.linked and links_are_rare(dataset), config.rule_memory)
-    relations, supply = range(data.graph.num_relations), Supply(data.graph, imported)
+    unlinked_only = config.linked and links_are_rare(dataset)
+    data = TrainingData(dataset, unlinked_only, config.rule_memory, heads=heads)
+    supply = Supply(data.graph, (rule for rule in imported if rule.relation in data.heads))
     with Workers(data, cores, hooks) as workers:
         generator = _Generator(workers, config, hooks, frozen)
-        walks: dict[str, Source] = {}
-        if config.source != "generated":
-            walks["walk"] = [
-                generator.corpus.commonest_first(r, config.max_atoms) for r in relations
-            ]
-
-        kept: dict[int, Coefficients] = {label: {} for label in range(2 * len(relations))}
+        walks = generator.walks() if config.source != "generated" else {}
+        kept: dict[int, Coefficients] = {label_of(r, end): {} for r in data.heads for end in (X, Y)}
         shares, gains, too_costly = data.shares, dict[Rule, float](), set[AnyRule]()
+        finalists: dict[AnyRule, str] = {}
+        # Beside walks, the device trains while the host weighs the first of them.
+        waits = config.source == "both" and config.rounds > 1
         for number in range(1, config.rounds + 1):
-            sources = walks
-            if config.source == "generated" or (config.source == "both" and number > 1):
-                sources = generator.source(number, shares, gains) | walks
-            quotas = (
-                np.minimum(shares, _MAX_QUOTA / np.count_nonzero(data.shares)) * config.candidates
-            )
-            offered = supply.take(np.ceil(quotas), sources)
+            generated = {}
+            if config.uses_model and number > waits:
+                generated = generator.draw(number, shares, gains)
+            quotas = np.minimum(shares, _MAX_QUOTA / np.count_nonzero(data.shares))
+            offered = supply.take(np.ceil(quotas * config.candidates), _sources(generated) | walks)
+            if number == 1 + waits and config.source != "walks" and config.graph_like:
+                finalists = generator.definitions(_sources(generated))
+                supply.add(finalists, offered)
             finish = start_round(workers, number, kept, offered, config, number == config.rounds)
-            if config.source == "both" and config.rounds > 1:
-                generator.prepare()  # The device trains while the host weighs the first walks.
-            results = finish()
+            if waits:
+                generator.prepare()
+            results = dict(zip(kept, finish(), strict=True))
 
-            kept = {label: result.kept for label, result in enumerate(results)}
-            too_costly.update(*(result.too_costly for result in results))
+            kept = {label: result.kept for label, result in results.items()}
+            too_costly.update(*(result.too_costly for result in results.values()))
             _add_gains(gains, supply, offered, results)
             shares = _next_shares(data, shares, results)
-            hooks.record("weigh", number, _summary(offered, results))
+            hooks.record("weigh", number, _summary(offered, list(results.values())))
 
         kept = final_fit(workers, kept, config, hooks)
-        parts = assemble(workers, kept, supply.offered, config)
+        parts = assemble(workers, kept, supply.offered, config, finalists)
     passed_over = sum(part.passed_over for part in parts) + len(
         too_costly.difference(*kept.values())
     )
@@ -91,7 +94,7 @@ regenerate = partial(learn, frozen=True)
 
 
 class _Generator:
-    """The model as a source of candidates. It is trained when it is first needed."""
+    """The sources of candidates. The model is trained when it is first needed."""
 
     def __init__(
         self, workers: Workers[TrainingData], config: Config, hooks: Hooks, frozen: bool
@@ -104,6 +107,23 @@ class _Generator:
     @cached_property
     def corpus(self) -> Corpus:
         return build_corpus(self._workers, self._config)
+
+    def walks(self) -> dict[str, Source]:
+        relations, atoms = range(self._workers.context.graph.num_relations), self._config.max_atoms
+        return {"walk": [self.corpus.commonest_first(r, atoms) for r in relations]}
+
+    def definitions(self, generated: dict[str, Source]) -> dict[AnyRule, str]:
+        """Searches from the walks, or else from what the model drew, and gives the origins."""
+        config, priors = self._config, dict[str, Prior | None]()
+        if config.source != "generated":
+            priors["edit"] = None
+        if config.uses_model and self._trained:
+            priors["diffusion"] = partial(missing_atoms, *self._trained, config)
+        seeds = generated if config.source == "generated" else self.walks()
+        search = Search(self._workers, seeds, config, self._hooks)
+        while not search.is_over:
+            search.step(priors)
+        return {rule: found.origin for rule, found in search.best().items()}
 
     def prepare(self) -> None:
         """Pre-trains, and then runs REINFORCE if the reward is one of the paper's."""
@@ -118,9 +138,9 @@ class _Generator:
                 self._seen = [seen]
             self._trained = model, params
 
-    def source(
+    def draw(
         self, number: int, shares: np.ndarray, gains: dict[Rule, float]
-    ) -> dict[str, Source]:
+    ) -> dict[str, list[list[Rule]]]:
         """Learns from the gains so far, and draws the bodies of round `number`."""
         self.prepare()
         if self._trained is None:  # No walk closes, so there was nothing to learn from.
@@ -133,23 +153,39 @@ class _Generator:
                 model, params, corpus, rates, f"tune-{number}", config, hooks
             )
             self._trained = model, params
-        samples = generate(model, params, shares, config, hooks, f"generate-{number}")
+        samples = generate(
+            model,
+            params,
+            shares,
+            self._workers.context.labels_together,
+            config,
+            hooks,
+            f"generate-{number}",
+        )
         return {"diffusion": sampled_rules(self._workers, [*self._seen, *samples], config)}
 
 
+def _sources(generated: dict[str, list[list[Rule]]]) -> dict[str, Source]:
+    return {origin: list(map(iter, rules)) for origin, rules in generated.items()}
+
+
 def _add_gains(
-    gains: dict[Rule, float], supply: Supply, offered: list[list[AnyRule]], results: list[Weighed]
+    gains: dict[Rule, float],
+    supply: Supply,
+    offered: list[list[AnyRule]],
+    results: dict[int, Weighed],
 ) -> None:
     """Of both directions. An imported rule earns nothing: it may not fit the model's matrix."""
-    for label, result in enumerate(results):
+    for label, result in results.items():
         for rule, gain in zip(offered[relation_of(label)], result.gains.tolist(), strict=True):
             if isinstance(rule, Rule) and supply.offered[rule.relation][rule] != "imported":
                 gains[rule] = gains.get(rule, 0) + gain
 
 
-def _next_shares(data: TrainingData, shares: np.ndarray, results: list[Weighed]) -> np.ndarray:
+def _next_shares(data: TrainingData, shares: np.ndarray, results: dict[int, Weighed]) -> np.ndarray:
     """[R] each relation's part of the next round, mostly by the root of what it gained."""
-    gained = (data.sizes.repeat(2) * [each.progress for each in results]).reshape(-1, 2).sum(axis=1)
+    progress = [each.progress for each in results.values()]
+    gained = data.sizes * np.bincount(relation_of(np.array(list(results))), progress, len(shares))
     roots = np.sqrt(gained.clip(0))
     return (
         _SHARE_BY_SIZE * data.shares + (1 - _SHARE_BY_SIZE) * roots / roots.sum()

@@ -1,6 +1,6 @@
 """The way in to both methods."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from grid_jax import full, paper
 from grid_jax.config import Config
@@ -18,6 +18,7 @@ def learn(
     config: Config | None = None,
     *,
     imported: Sequence[AnyRule] = (),
+    relations: Iterable[str] | None = None,
     hooks: Hooks | None = None,
     workers: int | None = None,
 ) -> RuleSet:
@@ -26,8 +27,11 @@ def learn(
     Args:
         config: Settings that it was not given are those of `Config.for_dataset(dataset)`.
         imported: Rules to count and weigh with the rest. They are kept even without a weight.
+        relations: The only heads to learn rules for. They get the whole budget.
         hooks: Shows progress, and stores and restores checkpoints.
         workers: Processes for host work; by default one for each core. The result is the same.
     """
     config = Config.for_dataset(dataset, **given_settings(config or Config()))
-    return METHODS[config.method].learn(dataset, config, imported, hooks or Hooks(), workers)
+    names = [relations] if isinstance(relations, str) else relations
+    heads = None if names is None else set(map(dataset.vocabulary.relation, names))
+    return METHODS[config.method].learn(dataset, config, imported, heads, hooks or Hooks(), workers)

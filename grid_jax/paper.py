@@ -1,6 +1,6 @@
 """GRiD as published: the model generates every rule, and Algorithm 1 adds up their scores."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from grid_jax.config import Config
 from grid_jax.model.network import create_model
@@ -21,11 +21,16 @@ from reasoner.runtime.workers import Workers
 
 
 def learn(
-    dataset: Dataset, config: Config, imported: Sequence[AnyRule], hooks: Hooks, cores: int | None
+    dataset: Dataset,
+    config: Config,
+    imported: Sequence[AnyRule],
+    heads: Collection[int] | None,
+    hooks: Hooks,
+    cores: int | None,
 ) -> RuleSet:
     if imported:
         raise InputError("method paper uses only generated rules; import rules with method full")
-    data = TrainingData(dataset, memory=config.rule_memory)
+    data = TrainingData(dataset, memory=config.rule_memory, heads=heads)
     with Workers(data, cores, hooks) as workers:
         corpus = build_corpus(workers, config)  # Appendix G
         if not len(corpus.heads):  # No walk closes, so there is nothing to learn from.
@@ -33,16 +38,23 @@ def learn(
         model, params = create_model(config, data.shares)  # Section 4.1
         params = pretrain(model, params, corpus, config, hooks)  # Section 4.2
         params, seen = fine_tune(model, params, Rewards(workers, config), config, hooks)  # 4.3
-        samples = generate(model, params, data.shares, config, hooks)  # Section 4.4
+        samples = generate(
+            model, params, data.shares, data.labels_together, config, hooks
+        )  # Section 4.4
         return RuleSet(dataset.vocabulary, fuse(workers, [seen, *samples], config, hooks))
 
 
 def regenerate(
-    dataset: Dataset, config: Config, imported: Sequence[AnyRule], hooks: Hooks, cores: int | None
+    dataset: Dataset,
+    config: Config,
+    imported: Sequence[AnyRule],
+    heads: Collection[int] | None,
+    hooks: Hooks,
+    cores: int | None,
 ) -> RuleSet:
     """The last two steps again, from a checkpoint. A run of this method has imported no rule."""
-    data = TrainingData(dataset, memory=config.rule_memory)
+    data = TrainingData(dataset, memory=config.rule_memory, heads=heads)
     with Workers(data, cores, hooks) as workers:
         model, params = latest_model(config, config.training_stages, data.shares, hooks)
-        samples = generate(model, params, data.shares, config, hooks)
+        samples = generate(model, params, data.shares, data.labels_together, config, hooks)
         return RuleSet(dataset.vocabulary, fuse(workers, samples, config, hooks))

@@ -38,6 +38,7 @@ from reasoner.runtime.team import Team
 FLAGS = Flags()
 FLAGS.add_dataset()
 FLAGS.add("rules", list[str], None, "Your own clauses, or an AnyBURL file, to weigh with the rest.")
+FLAGS.add("relation", list[str], None, "Learn and evaluate only this head, with the whole budget.")
 FLAGS.add("resplit", bool, False, "Pool the splits and divide them 9:1, as the paper does.")
 FLAGS.add("regenerate", bool, False, "With --mode=eval: sample rules from the checkpoint.")
 FLAGS.add("workers", int, None, "Processes for host work. Default: one a core.", 1)
@@ -49,7 +50,7 @@ FLAGS.add_settings(Config)
 # The settings that --regenerate may change.
 _AFTER_TRAINING = (
     "seed samples sample_batch_size precision min_support max_rules score alpha source graph_like"
-    " candidates l1 l2 rulebook_size"
+    " candidates l1 l2 rulebook_size search guidance constrained"
 ).split()
 
 
@@ -76,6 +77,7 @@ def _train(team: Team, workers: int) -> tuple[Path, Path, Labels]:
     if dataset.one_source:
         name = Path(name.removesuffix(".gz")).stem
     name += "-resplit" if FLAGS.resplit else ""
+    name += f"-{results.digest(FLAGS.relation):.8}" if FLAGS.relation else ""
     workdir = Path(
         FLAGS.workdir or f"runs/{name}-{config.method}-{FLAGS.effort}-{seed}"
     ).expanduser()
@@ -84,7 +86,9 @@ def _train(team: Team, workers: int) -> tuple[Path, Path, Labels]:
     imported = [rule for rules in files for _, rule in rules]
     if imported and config.method == "paper":
         raise InputError("--rules needs --method=full")
-    data = {"checksum": dataset.checksum, "imported": results.digest(imported), "edits": None}
+    heads = _heads(labels)
+    data: dict[str, Any] = {"checksum": dataset.checksum, "imported": results.digest(imported)}
+    data |= {"edits": None, "heads": heads}
     record = {
         "command": "grid",
         "dataset": name,
@@ -117,7 +121,7 @@ def _train(team: Team, workers: int) -> tuple[Path, Path, Labels]:
                     return rules
 
                 rules = made(
-                    "rules.jsonl", partial(_learn, dataset, config, imported, job, workers)
+                    "rules.jsonl", partial(_learn, dataset, config, imported, heads, job, workers)
                 )
                 select = partial(_select, dataset, rules, config, job, workers)
                 rulebook = made("rulebook.jsonl", select) if has_rulebook else None
@@ -128,6 +132,10 @@ def _train(team: Team, workers: int) -> tuple[Path, Path, Labels]:
 def _labels(workdir: Path, dataset: Dataset) -> Labels:
     names = dataset.vocabulary
     return load_labels(workdir, FLAGS.labels, names.entity_ids, names.relation_ids)
+
+
+def _heads(labels: Labels) -> list[str] | None:
+    return FLAGS.relation and sorted({labels.relations.id(r, "--relation") for r in FLAGS.relation})
 
 
 def _ended_without_one(workdir: Path) -> bool:
@@ -146,7 +154,7 @@ def _warn_of_idle_settings(config: Config, names: Collection[str]) -> set[str]:
     if config.reward == "gain":
         partly = sorted(left & {"min_support", "screen_rows"})
         FLAGS.warn_if_given(partly, "on relations with --min_facts facts or more")
-    if config.method == "full" and config.source == "walks" and FLAGS.mode == "train":
+    if config.method == "full" and not config.uses_model and FLAGS.mode == "train":
         FLAGS.warn_if_given(
             ["checkpoint_seconds", "keep_checkpoints", "profile"], "without a model"
         )
@@ -154,11 +162,16 @@ def _warn_of_idle_settings(config: Config, names: Collection[str]) -> set[str]:
 
 
 def _learn(
-    dataset: Dataset, config: Config, imported: list[AnyRule], job: Job, workers: int
+    dataset: Dataset,
+    config: Config,
+    imported: list[AnyRule],
+    heads: list[str] | None,
+    job: Job,
+    workers: int,
 ) -> RuleSet:
     from grid_jax import learn  # JAX takes seconds to import; errors come first.
 
-    return learn(dataset, config, imported=imported, hooks=job, workers=workers)
+    return learn(dataset, config, imported=imported, relations=heads, hooks=job, workers=workers)
 
 
 def _select(
@@ -199,12 +212,15 @@ def _evaluate_run(team: Team, workers: int) -> tuple[Path, Path, Labels]:
     _warn_of_idle_settings(config := replace(config, **free), free)
     team.check_agreement({**record["data"], **asdict(config), "rules.jsonl": checksum})
     labels, rulebook = _labels(workdir, dataset), None
+    heads = record["data"].get("heads")
+    run_folder.check_same(workdir, {"heads": heads}, {"heads": _heads(labels) or heads})
     folder, memory = run_folder.results_folder(FLAGS, workdir, team), config.rule_memory
     if sampling:
         from grid_jax.learning import METHODS
 
         imported = _imported(stored, record, dataset)
-        rules = METHODS[config.method].regenerate(dataset, config, imported, reader, workers)
+        ids = heads and set(map(dataset.vocabulary.relation, heads))
+        rules = METHODS[config.method].regenerate(dataset, config, imported, ids, reader, workers)
         name = "{stage}-{step}".format_map(reader.resumed_from or {})
         if FLAGS.regenerate and not chosen:
             name = f"regenerated-{free.pop('seed', config.seed)}"
@@ -218,12 +234,13 @@ def _evaluate_run(team: Team, workers: int) -> tuple[Path, Path, Labels]:
         rules = RuleSet.load(stored, dataset.vocabulary)
         if team.leads and (run := Run(workdir)).has_rulebook:
             rulebook = RuleSet.load(run.workdir / "rulebook.jsonl", dataset.vocabulary)
-    calibration = calibrate(dataset, rules, hooks=reader, workers=workers, rule_memory=memory)
-    ranking = evaluate(dataset, rules, hooks=reader, workers=workers, rule_memory=memory)
+    asked = dataset.asking_for(heads)
+    calibration = calibrate(asked, rules, hooks=reader, workers=workers, rule_memory=memory)
+    ranking = evaluate(asked, rules, hooks=reader, workers=workers, rule_memory=memory)
     team.leave()
-    own = rulebook is not None and evaluate(dataset, rulebook, workers=workers, rule_memory=memory)
+    own = rulebook is not None and evaluate(asked, rulebook, workers=workers, rule_memory=memory)
     predictor = Predictor(dataset.train, rules, calibration, rule_memory=memory)
-    missing = top_precision(dataset, predictor, reader)
+    missing = top_precision(asked, predictor, reader)
     metrics = results.metrics(dataset, rules, ranking, rulebook, own or None, missing, reader)
     storage.write_json(folder / "metrics.json", metrics)
     return workdir, folder, labels

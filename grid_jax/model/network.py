@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from grid_jax.model import diffusion, mesh
+from grid_jax.model import constraints, diffusion, mesh
 from grid_jax.model.denoiser import Denoiser
 from grid_jax.model.encoding import num_edge_types
 from grid_jax.model.settings import ModelSettings
@@ -67,6 +67,18 @@ def roll_out(model: Model, params: Params, key: jax.Array, heads: jax.Array) -> 
 
 
 @jax.jit
-def draw_cells(model: Model, params: Params, key: jax.Array, heads: jax.Array) -> jax.Array:
-    """[B, C] the ends of the trajectories."""
-    return roll_out(model, params, key, heads)[-1]
+def draw_cells(
+    model: Model,
+    params: Params,
+    key: jax.Array,
+    heads: jax.Array,
+    together: jax.Array | None = None,
+) -> jax.Array:
+    """[B, C] the ends of the trajectories; with `together`, under `constraints.relabel`."""
+    cells = roll_out(model, params, key, heads)[-1]
+    if together is None:
+        return cells
+    cells, heads = mesh.split((cells, heads))
+    logits = model.network(params, heads)(cells, jnp.ones(len(cells), jnp.int32))
+    own = jax.random.fold_in(key, model.process.steps + 1)
+    return mesh.whole(constraints.relabel(own, cells, logits, heads, together))

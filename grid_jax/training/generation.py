@@ -20,14 +20,18 @@ def generate(
     model: Model,
     params: Params,
     shares: np.ndarray,
+    together: np.ndarray,
     config: TrainingSettings,
     hooks: Hooks,
     stage: str = "generate",
 ) -> list[Samples]:
+    """`together` says whether two labels leave one entity."""
+    meeting = jax.device_put(together) if config.constrained else None
+
     def draw(number: int) -> tuple[np.ndarray, jax.Array]:
         rng, key = streams(config.seed, stage, number)
         heads = spread(shares, config.sample_batch_size, rng)
-        return heads, draw_cells(model, params, key, heads)
+        return heads, draw_cells(model, params, key, heads, meeting)
 
     batches = range(math.ceil(config.samples / config.sample_batch_size))
     starts = batches[::_BATCHES_A_PART]

@@ -21,6 +21,7 @@ class TrainingSettings(ModelSettings):
     )
     tuning_steps: int = setting(200, "Steps on rewarded rules, in a round.", scaled=True)
     samples: int = setting(50_000, "Bodies generated, over all relations.", low=1, scaled=True)
+    constrained: bool = setting(False, "Draw again a label that cannot meet the others.")
     sample_batch_size: int = setting(256, "Bodies generated at once.", low=1)
 
 

@@ -171,6 +171,8 @@ def _generate(dataset: Dataset) -> int:
     from grid_jax.training.generation import generate  # Only this benchmark waits for JAX.
 
     config = Config.for_dataset(dataset, samples=_BODIES)
-    shares = TrainingData(dataset).shares
-    parts = generate(*create_model(config, shares), shares, config, Hooks())
+    data = TrainingData(dataset)
+    parts = generate(
+        *create_model(config, data.shares), data.shares, data.labels_together, config, Hooks()
+    )
     return sum(len(part.heads) for part in parts)

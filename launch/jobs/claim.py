@@ -91,7 +91,8 @@ def _claim(
 def _settings(workdir: Path, config: Mapping[str, Any], kind: type) -> dict[str, Any]:
     """The run's own, unless it is another run. Defaults may have changed since it began."""
     stored = read_config(workdir, config["command"])
-    check_same(workdir, stored["data"], config["data"])  # Other data changes the budgets too.
+    # Other data changes the budgets too. An older run learned for all heads.
+    check_same(workdir, {"heads": None} | stored["data"], config["data"])
     unscaled = {field.name: field.default for field in fields(kind) if not field.metadata["scaled"]}
     settings, wanted = unscaled | stored["settings"], config["settings"]
     given = {*config["given"], *stored.get("given", unscaled)}  # An older run does not say.

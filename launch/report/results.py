@@ -67,24 +67,28 @@ def finish(
     An edit has `calibrators` to stand for `calibrate`, by file, and measures no `missing` facts.
     """
     workdir, workers, ranking = job.workdir, workers_for(dataset, workers), None
+    heads = (
+        storage.read_json(workdir / "config.json")["data"].get("heads") if job.team.leads else None
+    )
+    asked = dataset.asking_for(job.team.gather(heads)[0])
     own, of_rulebook = ((calibrators or {}).get(name, calibrate) for name in CALIBRATIONS)
     options: dict[str, Any] = {"hooks": job, "workers": workers, "rule_memory": config.rule_memory}
     if CALIBRATIONS[0] in wanted:
-        _save(job, CALIBRATIONS[0], own(dataset, rules, **options))
+        _save(job, CALIBRATIONS[0], own(asked, rules, **options))
     if "metrics.json" in wanted:
-        ranking = evaluate(dataset, rules, **options)
+        ranking = evaluate(asked, rules, **options)
     job.team.leave()
 
     calibration, path = Calibration.load(workdir / CALIBRATIONS[0]), workdir / "metrics.json"
     tasks: dict[str, Callable[..., Any]] = {CALIBRATIONS[1]: of_rulebook, path.name: evaluate}
     tasks = {name: task for name, task in tasks.items() if name in wanted and rulebook is not None}
-    with Workers((dataset, rulebook, config.rule_memory), workers) as pool:
+    with Workers((asked, rulebook, config.rule_memory), workers) as pool:
         # The rulebook is scored in the background, since what follows takes only one core.
         wait = pool.start_stage("", _apply, list(tasks.values()), [1] * len(tasks))
         missing = []
         if ranking and not calibrators:
             predictor = Predictor(dataset.train, rules, calibration, rule_memory=config.rule_memory)
-            missing = top_precision(dataset, predictor, job)
+            missing = top_precision(asked, predictor, job)
         if "report.html" in wanted:
             from launch.report import grid as report  # Matplotlib is slow to import.
 

@@ -24,7 +24,7 @@ _COMPARABLE = "GRiD's MRR compares with `paper`, though its splits differ."
 _EQUAL_SUPPLY = (
     "Each run of the full method has a quarter of the default candidates, and eight samples for"
     " each, so that either source can fill the quota. Candidates are the distinct rules that were"
-    " weighed."
+    " weighed. No definition is searched for."
 )
 
 
@@ -208,7 +208,7 @@ def structure(lab: Lab) -> Table:
 
 def _equal_supply(lab: Lab, graph: Subject) -> dict[str, Any]:
     candidates = max(1, Config.for_dataset(graph.dataset, lab.effort).candidates // 4)
-    return {"method": "full", "candidates": candidates, "samples": 8 * candidates}
+    return {"method": "full", "candidates": candidates, "samples": 8 * candidates, "search": 0}
 
 
 def _of_type(lab: Lab, graph: Subject, kind: str) -> list[Result]:

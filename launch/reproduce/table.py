@@ -41,6 +41,7 @@ class Plot(NamedTuple):
     lines: bool = False
     log: bool = False  # if the values span a factor of ten, so that a tick has a label
     unit: str = ""  # of `y`, where its name does not say
+    other_x: str = ""  # for a second panel
 
 
 @dataclass(frozen=True)
@@ -75,35 +76,45 @@ class Table:
         from matplotlib import rc_context
         from matplotlib.figure import Figure
 
-        x, y, series, lines, log, unit = self.plot
+        plot = self.plot
+        xs = [plot.x, plot.other_x] if plot.other_x else [plot.x]
+        with rc_context({"text.parse_math": False, "axes.formatter.use_mathtext": False}):
+            figure = Figure(figsize=(4 + 4 * len(xs), 4), layout="constrained")
+            figure.suptitle(title)
+            for x, axes in zip(xs, figure.subplots(1, len(xs), squeeze=False)[0], strict=True):
+                self._panel(axes, x)
+            entries = axes.get_legend_handles_labels()
+            figure.legend(
+                *entries, title=", ".join(plot.series), loc="outside right center", frameon=False
+            )
+            figure.savefig(image := io.BytesIO(), format="png", dpi=150)
+        return image.getvalue()
+
+    def _panel(self, axes: Any, x: str) -> None:
+        _, y, series, lines, log, unit, _ = self.plot
         places = list(dict.fromkeys(row[x] for row in self.rows))
         groups: dict[str, list[Row]] = {}
         for row in self.rows:
             groups.setdefault(", ".join(str(row[name]) for name in series), []).append(row)
         drawn = []
-        with rc_context({"text.parse_math": False, "axes.formatter.use_mathtext": False}):
-            figure = Figure(figsize=(8, 4), layout="constrained")
-            axes = figure.add_subplot(title=title, xlabel=x, ylabel=f"{y} {unit}".strip())
-            for index, (label, rows) in enumerate(groups.items()):
-                means = [row[y] if isinstance(row[y], Mean) else Mean.of([row[y]]) for row in rows]
-                heights, errors = [m.mean for m in means], [m.interval or 0 for m in means]
-                drawn += heights
-                if lines:
-                    axes.errorbar([row[x] for row in rows], heights, errors, fmt=".-", label=label)
-                else:
-                    width = 0.8 / len(groups)
-                    at = [places.index(row[x]) + width * (index + 0.5) - 0.4 for row in rows]
-                    axes.bar(at, heights, width, yerr=errors, label=label)
-                    axes.set_xticks(range(len(places)), list(map(str, places)))
-            if log and max(drawn) >= 10 * min(drawn):
-                axes.set_yscale("log")
-                axes.tick_params(which="minor", labelleft=False)
-            elif not lines:
-                axes.set_ylim(bottom=0)
-            axes.yaxis.set_major_formatter("{x:,g}")
-            figure.legend(title=", ".join(series), loc="outside right upper", frameon=False)
-            figure.savefig(image := io.BytesIO(), format="png", dpi=150)
-        return image.getvalue()
+        axes.set(xlabel=x, ylabel=f"{y} {unit}".strip())
+        for index, (label, rows) in enumerate(groups.items()):
+            means = [row[y] if isinstance(row[y], Mean) else Mean.of([row[y]]) for row in rows]
+            heights, errors = [m.mean for m in means], [m.interval or 0 for m in means]
+            drawn += heights
+            if lines:
+                axes.errorbar([row[x] for row in rows], heights, errors, fmt=".-", label=label)
+            else:
+                width = 0.8 / len(groups)
+                at = [places.index(row[x]) + width * (index + 0.5) - 0.4 for row in rows]
+                axes.bar(at, heights, width, yerr=errors, label=label)
+                axes.set_xticks(range(len(places)), list(map(str, places)))
+        if log and max(drawn) >= 10 * min(drawn):
+            axes.set_yscale("log")
+            axes.tick_params(which="minor", labelleft=False)
+        elif not lines:
+            axes.set_ylim(bottom=0)
+        axes.yaxis.set_major_formatter("{x:,g}")
 
 
 def _cell(value: Any) -> str:

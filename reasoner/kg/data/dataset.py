@@ -118,6 +118,14 @@ class Dataset:
         names = tuple(dict.fromkeys([*self.vocabulary.relations, *relations]))
         return replace(self, vocabulary=replace(self.vocabulary, relations=names))
 
+    def asking_for(self, relations: Iterable[str] | None) -> "Dataset":
+        """With only the validation and test facts of some relations, if any are given."""
+        if relations is None:
+            return self
+        ids = list(map(self.vocabulary.relation, relations))
+        valid, test = (split[np.isin(split[:, 1], ids)] for split in (self.valid, self.test))
+        return replace(self, valid=valid, test=test)
+
     def resplit(self, seed: int) -> "Dataset":
         """Pools the splits and divides them 9:1 into training and test facts, as GRiD does."""
         facts, decode = self.facts, self.vocabulary.decode

@@ -1,7 +1,7 @@
 """From fitted coefficients to the rules that a user gets, with their counts and origins."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -20,7 +20,7 @@ from reasoner.kg.mining.screening import best_counted
 from reasoner.kg.mining.training_data import TrainingData
 from reasoner.kg.rules.counts import Counts
 from reasoner.kg.rules.rule import BRANCHED, Rule
-from reasoner.kg.rules.rule_set import RuleSet, WeightedRule
+from reasoner.kg.rules.rule_set import RuleSet, WeightedRule, is_definition
 from reasoner.kg.rules.trait_rule import AnyRule, TraitRule
 from reasoner.kg.rules.weighting import Weight, Weighting
 from reasoner.runtime.parts import storable
@@ -55,12 +55,16 @@ def assemble(
     kept: Mapping[int, Coefficients],
     offered: list[dict[AnyRule, str]],
     config: FitSettings,
+    finalists: Collection[AnyRule] = (),
 ) -> list[Assembled]:
-    """For each relation of `kept`, the rules with a weight or imported, by falling confidence."""
+    """For each relation of `kept`, the rules with a weight or imported, by falling confidence.
+
+    One of `finalists` is kept too if it is a definition.
+    """
     relations = dict.fromkeys(map(relation_of, kept))
     tasks = [(r, [kept[label_of(r, v)] for v in (X, Y)], offered[r]) for r in relations]
     loads = [workers.context.graph.sizes[r] * (1 + sum(map(len, ends))) for r, ends, _ in tasks]
-    parts = workers.run_stage("count", partial(_assemble, config), tasks, loads)
+    parts = workers.run_stage("count", partial(_assemble, config, set(finalists)), tasks, loads)
     if dropped := sum(part.dropped for part in parts):
         _log.warning("warning: %d rules are too costly to count, and are dropped", dropped)
     return parts
@@ -68,6 +72,7 @@ def assemble(
 
 def _assemble(
     config: FitSettings,
+    finalists: Collection[AnyRule],
     data: TrainingData,
     task: tuple[int, list[Coefficients], dict[AnyRule, str]],
 ) -> Assembled:
@@ -80,13 +85,13 @@ def _assemble(
     else:
         constants = constant_rules(data, relation, config.constant_rules)
         ends = [weighting(label_of(relation, v), kept[v], constants) for v in (X, Y)]
-    imported = [rule for rule, origin in origins.items() if origin == "imported"]
+    extra = [rule for rule, origin in origins.items() if origin == "imported" or rule in finalists]
     tables: list[dict[Any, Weight]] = [{**end.rules, **end.trait_rules} for end in ends]
     weights = {
         rule: np.round([table.get(rule, Weight(0)) for table in tables], DIGITS).T
-        for rule in (*tables[0], *tables[1], *imported)
+        for rule in (*tables[0], *tables[1], *extra)
     }
-    rules = dict.fromkeys([*(rule for rule, table in weights.items() if table.any()), *imported])
+    rules = dict.fromkeys([*(rule for rule, table in weights.items() if table.any()), *extra])
     counted = counts_of(config, data, list(rules))
     found = [
         WeightedRule(
@@ -95,10 +100,13 @@ def _assemble(
         for rule, counts in counted.items()
         if counts
     ]
+    found = [
+        e for e in found if weights[e.rule].any() or e.origin == "imported" or is_definition(e)
+    ]
     found.sort(key=lambda each: (each.origin == "constant", -SCORES["confidence"](each.counts)))
     priors = ({name: round(w, DIGITS) for name, w in end.priors.items()} for end in ends)
     by_label = dict(enumerate(priors, label_of(relation)))
-    return Assembled(found, by_label, passed_over, len(counted) - len(found))
+    return Assembled(found, by_label, passed_over, list(counted.values()).count(None))
 
 
 def counts_of(

@@ -17,7 +17,7 @@ from reasoner.kg.mining.constants import Family
 from reasoner.kg.mining.training_data import TrainingData, links_are_rare
 from reasoner.kg.rules.edits import Edits
 from reasoner.kg.rules.rule import Rule
-from reasoner.kg.rules.rule_set import RuleSet, WeightedRule
+from reasoner.kg.rules.rule_set import RuleSet, WeightedRule, is_definition
 from reasoner.kg.rules.trait_rule import AnyRule
 from reasoner.kg.rules.weighting import LOG
 from reasoner.runtime.workers import Workers
@@ -77,7 +77,8 @@ def _refitted(
         origins[rule.relation][rule] = "imported"
     weighed = start_round(workers, _ROUND, kept, list(map(list, origins)), config, True)()
     kept = {label: result.kept for label, result in zip(kept, weighed, strict=True)}
-    return assemble(workers, final_fit(workers, kept, config, hooks), origins, config)
+    definitions = [each.rule for r in relations for each in rules.of(r) if is_definition(each)]
+    return assemble(workers, final_fit(workers, kept, config, hooks), origins, config, definitions)
 
 
 def _coefficients(rules: list[WeightedRule], end: int, priors: dict[str, float]) -> Coefficients:

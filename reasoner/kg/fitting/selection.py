@@ -23,7 +23,7 @@ from reasoner.kg.mining.types import surprising_types
 from reasoner.kg.rules.clauses import to_clause
 from reasoner.kg.rules.containment import contains, is_surer, shortenings
 from reasoner.kg.rules.rule import BRANCHED, Rule
-from reasoner.kg.rules.rule_set import WeightedRule, best_first
+from reasoner.kg.rules.rule_set import WeightedRule, best_first, is_definition
 from reasoner.kg.rules.trait_rule import AnyRule, TraitRule
 
 _SHARES = (0.12, 0.35, 0.7)  # of a relation's queries, for each draw of negative samples
@@ -124,6 +124,8 @@ class Selection:
         favours = 1 + np.array(
             list(map(self._confidence, rules))
         )  # A sure rule is easier to trust.
+        if definition := self._definition(rules):  # Rules that restate the head would displace it.
+            prices[rules.index(definition)] = -np.inf
         models = [fit.model for fit in fits]
         left = eliminate(models, first + np.arange(len(rules)), favours, prices, size)
         fitted = {fit.queries.label: fit.coefficients for fit in fits}
@@ -203,6 +205,10 @@ class Selection:
         parts = [rule for rule in rules if isinstance(rule, Rule)]
         return [rule for rule in rules if not any(is_idle(rule, part) for part in parts)]
 
+    def _definition(self, rules: list[AnyRule]) -> AnyRule | None:
+        best = min((self._known[rule] for rule in rules), key=best_first, default=None)
+        return best.rule if best and is_definition(best) else None
+
     def _confidence(self, rule: AnyRule) -> float:
         return self._known[rule].counts.held_out.smoothed_confidence
 
@@ -210,7 +216,7 @@ class Selection:
         found = []
         for rule in rules:
             table = np.round([end.get(rule, (0, 0)) for end in self._ends], DIGITS).T
-            if table.any():
+            if table.any() or is_definition(self._known[rule]):
                 fires, groundings = map(tuple, table.tolist())
                 found.append(
                     replace(self._known[rule], weights=fires, grounding_weights=groundings)

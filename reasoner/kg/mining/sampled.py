@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
+from itertools import combinations
 
 import numpy as np
 
 from reasoner.kg.data.labels import X, Y, label_of
 from reasoner.kg.mining.settings import MiningSettings
-from reasoner.kg.mining.supply import Source
 from reasoner.kg.mining.training_data import TrainingData
 from reasoner.kg.rules.matrices import Samples, by_relation, decode
 from reasoner.kg.rules.rule import Rule
@@ -17,11 +17,11 @@ from reasoner.runtime.workers import Workers
 
 def sampled_rules(
     workers: Workers[TrainingData], samples: Sequence[Samples], config: MiningSettings
-) -> Source:
+) -> list[list[Rule]]:
     """The distinct rules that could have support: the commonest first, then the shortest."""
     each = by_relation(samples, workers.context.graph.num_relations)
     tasks, loads = list(enumerate(each)), list(map(len, each))
-    return list(map(iter, workers.run_stage("", partial(_possible_rules, config), tasks, loads)))
+    return workers.run_stage("", partial(_possible_rules, config), tasks, loads)
 
 
 def _possible_rules(
@@ -44,4 +44,4 @@ def is_possible(data: TrainingData, rule: Rule) -> bool:
         labels.setdefault(a, []).append(label_of(relation))
         labels.setdefault(b, []).append(label_of(relation, Y))
     together = data.labels_together
-    return all(together[label].issuperset(own) for own in labels.values() for label in own)
+    return all(together[a, b] for own in labels.values() for a, b in combinations(own, 2))

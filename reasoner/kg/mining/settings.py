@@ -35,3 +35,14 @@ class MiningSettings(Settings):
     @property
     def screen_budget(self) -> Budget:
         return Budget(self.rule_work / 10, self.rule_memory)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchSettings(MiningSettings):
+    search: int = setting(4000, "Rules grounded in the search for definitions.", scaled=True)
+    search_rounds: int = setting(10, "Rounds of that search, at most.")
+    guidance: bool = setting(True, "Let a few facts and false predictions guide that search.")
+
+    @property
+    def search_budget(self) -> Budget:
+        return Budget(self.rule_work / 30, self.rule_memory)

@@ -38,6 +38,11 @@ class Supply:
             taken.append(imported + rules)
         return taken
 
+    def add(self, origins: Mapping[AnyRule, str], taken: list[list[AnyRule]]) -> None:
+        """Puts those of some rules that are new before the `taken` ones."""
+        for rule, origin in reversed(list(origins.items())):
+            taken[rule.relation][:0] = self._new(rule.relation, origin, [rule], None)
+
     def _new(
         self, relation: int, origin: str, rules: Iterable[AnyRule], number: int | None
     ) -> list[AnyRule]:

@@ -1,11 +1,12 @@
 """What a learner may see, with what each worker derives from it once."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
+from reasoner.errors import InputError
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.data.graph import Graph
 from reasoner.kg.data.labels import Y, label_of
@@ -19,7 +20,10 @@ _EXPECTED_LINKS = 20  # validation facts, before their absence is believed
 
 
 class TrainingData:
-    """With `unlinked_only`, rules should explain only facts whose ends no other fact links."""
+    """With `unlinked_only`, rules should explain only facts whose ends no other fact links.
+
+    Only `heads`, by default all relations, have facts to explain.
+    """
 
     def __init__(
         self,
@@ -27,15 +31,20 @@ class TrainingData:
         unlinked_only: bool = False,
         memory: float = Budget.memory,
         vetoes: Iterable[AnyRule] = (),
+        heads: Collection[int] | None = None,
     ) -> None:
         self.dataset, self._unlinked_only = dataset.for_learning(), unlinked_only
         self.graph = self.dataset.graph
         self.grounder = Grounder(self.graph, memory)
         self.vetoes = Vetoes(vetoes, dataset.vocabulary)
+        self.heads = [r for r in range(self.graph.num_relations) if heads is None or r in heads]
+        if heads is not None and not self.graph.sizes[self.heads].any():
+            raise InputError("no relation that was asked for has a training fact")
+        self._is_head = set(self.heads).__contains__
 
     def examples(self, relation: int) -> np.ndarray:
         """[N, 2] the relation's training facts that rules should explain."""
-        pairs = self.graph.pairs(relation)
+        pairs = self.graph.pairs(relation)[: None if self._is_head(relation) else 0]
         unlinked = pairs[_other_links(self.graph, pairs, 1) == 0] if self._unlinked_only else pairs
         return unlinked if len(unlinked) else pairs
 
@@ -54,13 +63,18 @@ class TrainingData:
         return Edges(self.graph)
 
     @cached_property
-    def labels_together(self) -> list[set[int]]:
-        """For each label, the labels that leave some entity which it leaves too."""
+    def columns(self) -> np.ndarray:
+        """[3, N] the heads, relations and tails of the facts, by relation."""
+        return np.ascontiguousarray(self.graph.facts.T)
+
+    @cached_property
+    def labels_together(self) -> np.ndarray:
+        """[2 R, 2 R] whether two labels leave one entity."""
         heads, relations, tails = self.graph.facts.T
         cells = np.r_[heads, tails], np.r_[label_of(relations), label_of(relations, Y)]
         shape = (self.graph.num_entities, 2 * self.graph.num_relations)
         has = sparse.csr_array((np.ones(len(cells[0]), bool), cells), shape)
-        return [set(row) for row in (has.T @ has).tolil().rows]
+        return (has.T @ has).toarray()
 
 
 def links_are_rare(dataset: Dataset) -> bool:

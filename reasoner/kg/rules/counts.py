@@ -41,6 +41,10 @@ class Counts(NamedTuple):
         return self.support / (self.body_size + UNSEEN)
 
     @property
+    def f1(self) -> float:
+        return 2 * self.support / max(self.body_size + self.head_size, 1)
+
+    @property
     def held_out(self) -> "Counts":
         """The counts without the pairs that the rule proves only from hidden facts."""
         circular = self.support - self.held_out_support

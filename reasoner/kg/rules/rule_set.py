@@ -23,6 +23,8 @@ from reasoner.runtime.parts import storable
 from reasoner.runtime.run_record import find_fault, verify
 
 _ENDS = ("tail", "head")
+_DEFINING_F1 = 0.6
+_PER_ATOM = 0.98  # of the F1 by which definitions are ordered
 
 _log = logging.getLogger(__name__)
 
@@ -39,10 +41,18 @@ class WeightedRule:
     grounding_weights: tuple[float, float] = (0.0, 0.0)  # times the log of its groundings
 
 
-def best_first(each: WeightedRule) -> tuple[bool, float]:
+def is_definition(each: WeightedRule) -> bool:
+    """Whether it gives most of a relation's facts and little else, from other relations."""
+    rule = each.rule
+    return isinstance(rule, Rule) and not rule.is_recursive and each.counts.f1 >= _DEFINING_F1
+
+
+def best_first(each: WeightedRule) -> tuple[float, bool, float]:
     """The order in which to show a relation's rules. Types come last: they say least."""
-    counts = each.counts.held_out
-    return each.rule.shape == "type", -counts.support * counts.smoothed_confidence**2
+    counts, fit = each.counts.held_out, 0.0
+    if isinstance(each.rule, Rule) and is_definition(each):
+        fit = counts.f1 * _PER_ATOM ** len(each.rule.body)
+    return -fit, each.rule.shape == "type", -counts.support * counts.smoothed_confidence**2
 
 
 class RuleSet:

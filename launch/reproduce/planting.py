@@ -1,0 +1,100 @@
+"""Hides graph-like rules in a real graph, each as a new relation, and tells which were found."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from reasoner.errors import InputError
+from reasoner.kg import Dataset
+from reasoner.kg.data.labels import orient, relation_of
+from reasoner.kg.grounding.grounder import Budget, Grounder
+from reasoner.kg.grounding.plan import plan
+from reasoner.kg.mining.walks import Edges
+from reasoner.kg.rules.clauses import from_clause, to_clause
+from reasoner.kg.rules.containment import shortenings
+from reasoner.kg.rules.rule import Rule, make_rule
+from reasoner.logic.terms import Atom, Clause
+
+Pairs = set[tuple[int, int]]
+
+ATOMS = (3, 4, 5) * 4
+_MIN_PAIRS, _MAX_PAIRS, _MIN_ENDS = 150, 3000, 15
+_LOOSER = 1.25  # times the pairs, for which the body must hold without any one atom
+_KEPT, _NOISE = 0.9, 0.05  # of the pairs
+_SAME = 0.95  # the F1 between two rules' pairs, from which they count as one rule
+_TRIES = 5000
+
+
+def plant(dataset: Dataset, seed: int) -> tuple[Dataset, list[Rule]]:
+    """The training facts, with four fifths of each new relation's; and the rules, in its ids."""
+    rng, names = np.random.default_rng(seed), dataset.vocabulary
+    grounder, edges = Grounder(dataset.graph), Edges(dataset.graph)
+    facts, clauses = names.decode(dataset.train), []
+    for index, atoms in enumerate(ATOMS):
+        drawn = (_draw(dataset, edges, atoms, rng) for _ in range(_TRIES))
+        if not (rule := next((r for r in drawn if r and _is_worthy(grounder, r)), None)):
+            raise InputError(f"no body of {atoms} atoms in this graph is fit to be planted")
+        true = np.array(sorted(pairs_of(grounder, rule)))
+        noise = rng.permuted(true, axis=0)[: round(_NOISE * len(true))]
+        pairs = np.r_[true[rng.random(len(true)) < _KEPT], noise]
+        head, body = to_clause(rule._replace(relation=0), names)
+        clauses.append(Clause(Atom(name := f"planted_{index}", head.args), body))
+        kept = pairs[rng.random(len(pairs)) < 0.8].tolist()
+        facts += [(names.entities[h], name, names.entities[t]) for h, t in kept]
+    planted = Dataset.from_triples(facts)
+    rules = (from_clause(clause, planted.vocabulary) for clause in clauses)
+    return planted, [rule for rule in rules if isinstance(rule, Rule)]
+
+
+def number_found(grounder: Grounder, planted: list[Rule], found: Iterable[Rule]) -> int:
+    """A rule that uses a planted relation does not count."""
+    heads, hits = {rule.relation for rule in planted}, set()
+    true = {rule.relation: pairs_of(grounder, rule) for rule in planted}
+    for rule in found:
+        if rule.relation in heads and heads.isdisjoint(atom[1] for atom in rule.atoms):
+            own, wanted = pairs_of(grounder, rule), true[rule.relation]
+            if 2 * len(own & wanted) >= _SAME * (len(own) + len(wanted)):
+                hits.add(rule.relation)
+    return len(hits)
+
+
+def pairs_of(grounder: Grounder, rule: Rule) -> Pairs:
+    """Of two entities for which the body holds. It stops once they are too many to matter."""
+    found: Pairs = set()
+    entities = grounder.graph.everything.ids
+    for rows, block, _ in grounder.sweep(plan(rule.body), entities, Budget(work=1e6)):
+        if block is not None and block.size:
+            reached = block.as_sparse()
+            pairs = np.c_[entities[rows][reached.rows], reached.entities][: 4 * _MAX_PAIRS]
+            found.update((head, tail) for head, tail in pairs.tolist() if head != tail)
+        if len(found) > 2 * _MAX_PAIRS:
+            break
+    return found
+
+
+def _draw(dataset: Dataset, edges: Edges, atoms: int, rng: np.random.Generator) -> Rule | None:
+    """Some facts that hang together, with two of their entities as X and Y."""
+    entities, facts = [int(rng.choice(dataset.train[:, 0]))], set[tuple[int, int, int]]()
+    for _ in range(4 * atoms):
+        start, other = (rng.choice(entities, 1) for _ in range(2))
+        label, end = edges.between(start, other, rng), other
+        if label[0] < 0 or rng.random() < 0.3:
+            label, end = edges.step(start, rng)
+        if len(facts) < atoms and start != end:
+            facts.add(
+                (int(relation_of(label[0])), *orient(int(label[0]), int(start[0]), int(end[0])))
+            )
+            entities += {int(end[0])} - set(entities)
+    variable = dict(zip(entities, rng.permutation(len(entities)).tolist(), strict=True))
+    body = [(variable[head], relation, variable[tail]) for relation, head, tail in facts]
+    rule = make_rule(dataset.graph.num_relations, body)
+    return rule if rule and len(rule.body) == atoms and rule.shape != "linear" else None
+
+
+def _is_worthy(grounder: Grounder, rule: Rule) -> bool:
+    pairs = pairs_of(grounder, rule)
+    if not _MIN_PAIRS <= len(pairs) <= _MAX_PAIRS:
+        return False
+    varied = min(len(set(ends)) for ends in zip(*pairs, strict=True)) >= _MIN_ENDS
+    looser = (len(pairs_of(grounder, shorter)) for shorter in shortenings(rule))
+    return varied and all(number >= _LOOSER * len(pairs) for number in looser)
