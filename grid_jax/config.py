@@ -17,8 +17,20 @@ from reasoner.runtime.settings import effort_factor, setting
 
 _SEARCH = 280
 _BY_METHOD: dict[str, dict[str, Any]] = {
-    "full": {"noise": "marginal", "kind_width": 32, "reward": "gain", "quality_labels": 0},
-    "paper": {"noise": "uniform", "kind_width": 0, "reward": "geometric", "quality_labels": 5000},
+    "full": {
+        "diffusion_steps": 4,
+        "noise": "marginal",
+        "kind_width": 32,
+        "reward": "gain",
+        "quality_labels": 0,
+    },
+    "paper": {
+        "diffusion_steps": 10,
+        "noise": "uniform",
+        "kind_width": 0,
+        "reward": "geometric",
+        "quality_labels": 5000,
+    },
 }
 
 

@@ -14,7 +14,7 @@ class ModelSettings(MiningSettings):
         "float32", "Of the denoiser's arithmetic.", choices=("float32", "bfloat16")
     )
     kind_width: int = setting(0, "Width of what a label says of its variables.", scaled=True)
-    diffusion_steps: int = setting(10, "Denoising steps (T).", low=1, high=1000)
+    diffusion_steps: int = setting(10, "Denoising steps (T).", low=1, high=1000, scaled=True)
     noise: str = setting(
         "uniform", "The forward process.", choices=("uniform", "marginal"), scaled=True
     )

@@ -101,8 +101,10 @@ def fitting(dataset: Dataset, effort: str, repeats: int) -> list[Measurement]:
 
 
 def generation(dataset: Dataset, repeats: int) -> list[Measurement]:
-    """Bodies from an untrained model of the default size, compilation included."""
-    return race({"gridhorn": partial(_generate, replace(dataset))}, "bodies", repeats, apart=True)
+    """Bodies from an untrained model of the default size: with compilation, and after it."""
+    work = partial(_generate, replace(dataset))
+    cold = race({"gridhorn": work}, "bodies", repeats, apart=True)
+    return cold + race({"compiled": work}, "bodies", repeats, apart=True, warm=True)
 
 
 def learning(dataset: Dataset, effort: str) -> list[Measurement]:

@@ -24,18 +24,18 @@ class Measurement(NamedTuple):
 
 
 def race(
-    systems: Mapping[str, Work], unit: str, repeats: int, apart: bool = False
+    systems: Mapping[str, Work], unit: str, repeats: int, apart: bool = False, warm: bool = False
 ) -> list[Measurement]:
     """Each system's fastest run. They take turns, and must return the same.
 
     With `apart`, each run has a new process, whose start is not timed. Without it, the systems
-    start their own.
+    start their own. With `warm` too, the process has already done the work once.
     """
     runs, results = [], []
     for _ in range(repeats):
         for system, work in systems.items():
             with watching_memory() as sizes:
-                seconds, result = _time_apart(work) if apart else _time(work)
+                seconds, result = _time_apart(work, warm) if apart else _time(work)
             amount = result if isinstance(result, int) else len(result)
             runs.append(Measurement(system, seconds, amount, unit, max(sizes)))
             results.append(result)
@@ -50,8 +50,10 @@ def _time(work: Work) -> tuple[float, int | np.ndarray]:
     return time.perf_counter() - started, result
 
 
-def _time_apart(work: Work) -> tuple[float, int | np.ndarray]:
+def _time_apart(work: Work, warm: bool) -> tuple[float, int | np.ndarray]:
     with loky.ProcessPoolExecutor(1) as pool:
+        if warm:
+            pool.submit(work).result()
         return pool.submit(_time, work).result()
 
 
