@@ -31,11 +31,11 @@ def test_the_model_recovers_the_planted_rules(monkeypatch):
     """Three of them are about one sample in 30,000, so the default budget finds them by chance."""
     planted = {from_clause(clause, WORLD.vocabulary) for clause in parse_clauses(demo.PLANTED)}
 
-    def planted_part(model, params, shares, config, hooks):
+    def planted_part(model, params, shares, together, config, hooks):
         """What the planted relations get of the samples. No other relation has a test fact."""
         own = shares * np.isin(np.arange(len(shares)), [rule.relation for rule in planted])
         fewer = replace(config, samples=round(config.samples * own.sum()))
-        return generate(model, params, own, fewer, hooks)
+        return generate(model, params, own, together, fewer, hooks)
 
     monkeypatch.setattr("grid_jax.paper.generate", planted_part)
     rules = learn(WORLD, Config.for_dataset(WORLD, method="paper", samples=240_000))

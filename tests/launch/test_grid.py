@@ -54,6 +54,7 @@ def test_a_run_killed_in_each_stage_resumes_and_writes_the_same_rules(finished, 
     kill(tmp_path, "tune-2/[3-9]", seconds=0)
     for stage in (
         "generate-2",
+        "search-1",
         "weigh-2",
         "validate",
         "count",
@@ -210,12 +211,28 @@ def test_an_origin_is_the_source_that_offered_a_rule_first(finished):
     assert 0 < origins["diffusion"] <= rounds[1]["added"] < origins["walk"]
 
 
+def test_one_relation_gets_the_whole_budget_and_its_definition_comes_first(tmp_path):
+    flags = ["--source=edits", "--effort=quick", "--max_walk_length=2", f"--workdir={tmp_path}"]
+    metrics = json.loads(run("grid", *flags, "--relation=attends", "--format=jsonl")[0])
+    rules = [rule for _, rule in storage.read_json_lines(tmp_path / "rules.jsonl")]
+    _, first = next(storage.read_json_lines(tmp_path / "rulebook.jsonl"))
+    assert (
+        {rule["rule"].partition("(")[0] for rule in rules}
+        == {"attends"}
+        == {*metrics["by_relation"]}
+    )
+    assert first["rule"].endswith("studies(X, A), works_at(X, B), about(Y, A), held_at(Y, B).")
+    again = json.loads(run("grid", "--mode=eval", f"--workdir={tmp_path}", "--format=jsonl")[0])
+    assert again["standard"] == metrics["standard"]
+    assert "heads is ['attends'] there" in run("grid", *flags, status=2)[1]
+
+
 def test_flags_without_an_effect_are_named(tmp_path):
     (tmp_path / "thesis.tex").write_text("")  # The refusal comes after the warnings.
     for flags, warning in [
         ("--max_rules=3 --alpha=1 --score=quality --l1=1", "--max_rules, --score, --alpha have no"),
         ("--method=paper --l1=1 --alpha=1", "--l1 has no effect under --method=paper"),
-        ("--source=walks --width=8 --walks=9", "--width has no effect where only walks"),
+        ("--source=walks --width=8 --walks=9", "--width has no effect where no model"),
         ("--seed=1 --seed=2", "--seed is repeated; only 2 counts"),
     ]:
         first, error = run("grid", *flags.split(), f"--workdir={tmp_path}", status=2)[

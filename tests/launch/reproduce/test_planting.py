@@ -1,0 +1,29 @@
+from launch.reproduce import planting, search_tables
+from launch.reproduce.lab import Lab
+from reasoner.kg import load_dataset
+from reasoner.kg.grounding.counting import count
+from reasoner.kg.grounding.grounder import Budget, Grounder
+from reasoner.kg.rules.containment import shortenings
+
+
+def test_a_planted_rule_is_graph_like_and_no_shorter_rule_passes_for_it(monkeypatch):
+    monkeypatch.setattr(planting, "ATOMS", (3, 4))
+    dataset, rules = planting.plant(load_dataset("demo"), 0)
+    grounder = Grounder(dataset.graph)
+    assert [len(rule.body) for rule in rules] == [3, 4]
+    for rule in rules:
+        assert rule.shape != "linear"
+        assert count(grounder, rule, Budget()).coverage > 0.9
+        assert planting.number_found(grounder, rules, shortenings(rule)) == 0
+    assert planting.number_found(grounder, rules, rules) == 2
+
+
+def test_the_table_has_each_way_to_search(monkeypatch, tmp_path):
+    monkeypatch.setattr(planting, "ATOMS", (3, 4))
+    monkeypatch.setattr(search_tables, "_BUDGETS", {True: (2,), False: (0.2,)})
+    lab = Lab(tmp_path, "quick", datasets=["demo"], seeds=[0])
+    table = search_tables.planted(lab)
+    table.write(tmp_path, "planted", "Title", lab.effort, lab.seeds_used)
+    found = {(row["Changes by"], row["Guidance"]): row["Found"].mean for row in table.rows}
+    assert len(found) == 7
+    assert found["edits", "guided"] > found["walks", "blind"]
