@@ -15,7 +15,8 @@ from typing import NamedTuple
 import numpy as np
 
 from reasoner.hooks import Hooks
-from reasoner.kg.grounding.counting import count_all
+from reasoner.kg.grounding.counting import count_all, is_affordable
+from reasoner.kg.grounding.grounder import Budget
 from reasoner.kg.mining import evidence
 from reasoner.kg.mining.edits import Edits
 from reasoner.kg.mining.settings import SearchSettings
@@ -232,5 +233,16 @@ def _children(config: SearchSettings, data: TrainingData, task: _Task) -> dict[R
 def _ground(
     config: SearchSettings, data: TrainingData, origins: dict[Rule, str]
 ) -> dict[Rule, Found]:
-    counted = count_all(data.grounder, origins, config.search_budget)
+    """An estimate from a few rows can look perfect, so a good one must be confirmed on many."""
+    grounder, budget = data.grounder, config.search_budget
+    counted = count_all(grounder, origins, budget)
+    doubtful = [
+        r for r, counts in counted.items() if counts and not counts.exact and counts.f1 > _NEAR
+    ]
+    cheap = (
+        rule
+        for rule in doubtful
+        if is_affordable(grounder, rule, Budget(budget.work / 3, budget.memory))
+    )
+    counted |= dict.fromkeys(doubtful) | count_all(grounder, cheap, config.count_budget)
     return {rule: Found(counts, origins[rule]) for rule, counts in counted.items()}

@@ -46,6 +46,11 @@ def test_a_definition_is_found_through_an_atom_that_changes_nothing_by_itself(wo
     assert grounded < 120
 
 
+def test_an_estimate_from_a_few_rows_is_no_definition(world):
+    """So little work covers only some of the rows."""
+    assert searched(world, search=100, rule_work=1e5)[0] == []
+
+
 def test_without_guidance_a_good_prior_saves_groundings(world):
     def prior(rules):
         table = np.full((len(rules), 6, 6, 2 * len(world.vocabulary.relations)), -20.0)
