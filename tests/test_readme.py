@@ -17,7 +17,7 @@ def without_figures(text):
 
 def test_the_commands_print_what_is_shown_at_a_small_effort(tmp_path, finished_horn):
     examples = re.findall(r"^\$ python -m launch\.(.*)\n([^$]*)", "".join(blocks("console")), re.M)
-    assert len(examples) == 4
+    assert len(examples) == 5
     shutil.copytree(finished_horn[0].parent, tmp_path / "runs")  # launch.horn finds its run there.
     for line, shown in examples:
         command, *arguments = shlex.split(line, comments=True)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import loky
 import numpy as np
@@ -102,7 +103,7 @@ def fitting(dataset: Dataset, effort: str, repeats: int) -> list[Measurement]:
 
 def generation(dataset: Dataset, repeats: int) -> list[Measurement]:
     """Bodies from an untrained model of the default size: with compilation, and after it."""
-    work = partial(_generate, replace(dataset))
+    work = _Generation(replace(dataset))
     cold = race({"gridhorn": work}, "bodies", repeats, apart=True)
     return cold + race({"compiled": work}, "bodies", repeats, apart=True, warm=True)
 
@@ -168,13 +169,21 @@ def _rank(dataset: Dataset, rules: Paths, workers: int) -> np.ndarray:
     return np.concatenate([each.ranks for each in ranks])
 
 
-def _generate(dataset: Dataset) -> int:
-    from grid_jax.model.network import create_model
-    from grid_jax.training.generation import generate  # Only this benchmark waits for JAX.
+class _Generation:
+    """It keeps its model, since a new one would be compiled again."""
 
-    config = Config.for_dataset(dataset, samples=_BODIES)
-    data = TrainingData(dataset)
-    parts = generate(
-        *create_model(config, data.shares), data.shares, data.labels_together, config, Hooks()
-    )
-    return sum(len(part.heads) for part in parts)
+    def __init__(self, dataset: Dataset) -> None:
+        self._dataset = dataset
+        self._model: tuple[Any, Any] | None = None
+
+    def __call__(self) -> int:
+        from grid_jax.model.network import create_model
+        from grid_jax.training.generation import generate  # Only this benchmark waits for JAX.
+
+        config, data = (
+            Config.for_dataset(self._dataset, samples=_BODIES),
+            TrainingData(self._dataset),
+        )
+        self._model = self._model or create_model(config, data.shares)
+        parts = generate(*self._model, data.shares, data.labels_together, config, Hooks())
+        return sum(len(part.heads) for part in parts)

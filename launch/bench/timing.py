@@ -44,7 +44,9 @@ def race(
     return [min(run for run in runs if run.system == system) for system in systems]
 
 
-def _time(work: Work) -> tuple[float, int | np.ndarray]:
+def _time(work: Work, warm: bool = False) -> tuple[float, int | np.ndarray]:
+    if warm:
+        work()
     started = time.perf_counter()
     result = work()
     return time.perf_counter() - started, result
@@ -52,9 +54,7 @@ def _time(work: Work) -> tuple[float, int | np.ndarray]:
 
 def _time_apart(work: Work, warm: bool) -> tuple[float, int | np.ndarray]:
     with loky.ProcessPoolExecutor(1) as pool:
-        if warm:
-            pool.submit(work).result()
-        return pool.submit(_time, work).result()
+        return pool.submit(_time, work, warm).result()
 
 
 @contextmanager
