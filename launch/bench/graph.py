@@ -184,6 +184,6 @@ class _Generation:
             Config.for_dataset(self._dataset, samples=_BODIES),
             TrainingData(self._dataset),
         )
-        self._model = self._model or create_model(config, data.shares)
-        parts = generate(*self._model, data.shares, data.labels_together, config, Hooks())
+        model, params = self._model = self._model or create_model(config, data.shares)
+        parts = generate(model, params, data.shares, data.labels_together, config, Hooks())
         return sum(len(part.heads) for part in parts)

@@ -86,7 +86,8 @@ def show(changes: dict[str, Any], labels: Labels, style: str) -> None:
         print(f"{name:12}{_change(own['rules'], ','):>19}{_change(own['mrr'], '.3f'):>18}")
     print()
     lines = [
-        labels.relations.shown(name) + f": MRR {_change(mrr, '.3f')}" * (mrr["after"] is not None)
+        quote(labels.relations.shown(name))
+        + f": MRR {_change(mrr, '.3f')}" * (mrr["after"] is not None)
         for name, mrr in changes["refitted"].items()
     ]
     _list(
