@@ -135,7 +135,7 @@ def _labels(workdir: Path, dataset: Dataset) -> Labels:
 
 
 def _heads(labels: Labels) -> list[str] | None:
-    return FLAGS.relation and sorted({labels.relations.id(r, "--relation") for r in FLAGS.relation})
+    return FLAGS.relation and sorted(labels.relations.ids(FLAGS.relation, "--relation"))
 
 
 def _ended_without_one(workdir: Path) -> bool:

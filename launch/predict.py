@@ -84,9 +84,7 @@ def main() -> int:
         )
         sys.stdout.writelines(f"{line}\n" for line in lines)
     elif FLAGS.missing:
-        relations = FLAGS.relation and [
-            labels.relations.id(name, "--relation") for name in FLAGS.relation
-        ]
+        relations = FLAGS.relation and labels.relations.ids(FLAGS.relation, "--relation")
         with heartbeat():
             predictor = predictor_for(relations)
             found = predictor.missing(FLAGS.missing, relations, spread=FLAGS.spread)

@@ -72,9 +72,7 @@ def _print(run: Run, config: Config) -> None:
             raise InputError(f"--{name} needs --output, a folder for the refitted run")
     dataset, names = run.dataset, run.dataset.vocabulary
     labels = load_labels(run.workdir, FLAGS.labels, names.entity_ids, names.relation_ids)
-    relations = FLAGS.relation and list(
-        dict.fromkeys(labels.relations.id(name, "--relation") for name in FLAGS.relation)
-    )
+    relations = FLAGS.relation and labels.relations.ids(FLAGS.relation, "--relation")
     rules = run.rules(relations, rulebook=run.has_rulebook and not FLAGS.all)
     if not (run.has_rulebook or FLAGS.all):
         from reasoner.kg import select_rulebook

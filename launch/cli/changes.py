@@ -10,7 +10,6 @@ from reasoner.kg import RuleSet
 from reasoner.kg.rules.containment import Vetoes
 from reasoner.kg.rules.trait_rule import AnyRule
 from reasoner.logic.names import quote
-from reasoner.logic.parser import parse_clause
 
 _SHOWN = 20  # rules of a list, and relations
 
@@ -63,7 +62,7 @@ def show(changes: dict[str, Any], labels: Labels, style: str) -> None:
         return
 
     def rules(heading: str, texts: list[str]) -> None:
-        _list(f"{heading}: {counted(len(texts), 'rule')}", [_text(t, labels) for t in texts])
+        _list(f"{heading}: {counted(len(texts), 'rule')}", list(map(labels.rule, texts)))
 
     facts, book = changes["facts"], changes["rulebook"]
     if any(facts.values()):
@@ -77,7 +76,7 @@ def show(changes: dict[str, Any], labels: Labels, style: str) -> None:
         print()
     _list("New entities", [quote(name) for name in facts["entities"]])
     rules("Banned", changes["banned"])
-    _list("Added", [f"{_text(each['rule'], labels)}  % {_fate(each)}" for each in changes["added"]])
+    _list("Added", [f"{labels.rule(each['rule'])}  % {_fate(each)}" for each in changes["added"]])
     rules("Left the rulebook", book["left"])
     if book["rules"]["before"] is not None:
         rules("Joined the rulebook", book["joined"])
@@ -100,10 +99,6 @@ def _list(heading: str, lines: list[str]) -> None:
     if lines:
         more = [f"and {len(lines) - _SHOWN:,} more"] * (len(lines) > _SHOWN)
         print(heading, *lines[:_SHOWN], *more, sep="\n  ", end="\n\n")
-
-
-def _text(rule: str, labels: Labels) -> str:
-    return labels.text(parse_clause(rule, "<rule>"))
 
 
 def _fate(record: dict[str, Any]) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from reasoner.errors import InputError
+from reasoner.logic.parser import parse_clause
 from reasoner.logic.terms import Atom, Clause, Term, Var, variables
 from reasoner.runtime.suggestions import did_you_mean
 
@@ -34,6 +35,10 @@ class Names:
             hint = did_you_mean(name, [*self._ids, *self._by_label])
             raise InputError(f"{place}: the graph has no {self._kind} {name!r}{hint}")
         return found
+
+    def ids(self, names: Iterable[str], place: str) -> list[str]:
+        """Each once, in their order."""
+        return list(dict.fromkeys(self.id(name, place) for name in names))
 
     def check_not_a_label(self, variable: Var, place: str) -> None:
         """One letter is a variable in any case."""
@@ -67,6 +72,10 @@ class Labels:
         if isinstance(term, Atom):
             return str(self.atom(term))
         return str(Clause(self.atom(term.head), tuple(map(self.atom, term.body))))
+
+    def rule(self, text: str) -> str:
+        """From its text with ids."""
+        return self.text(parse_clause(text, "<rule>"))
 
     def facts(self, facts: Iterable[tuple[str, str, str]]) -> str:
         return ", ".join(self.text(Atom(relation, (h, t))) for h, relation, t in facts)

@@ -10,7 +10,6 @@ from launch.cli.queries import Query
 from launch.cli.wording import as_text, confidence, counted, table_writer
 from reasoner.kg import Prediction
 from reasoner.kg.prediction.explanation import Reason
-from reasoner.logic.parser import parse_clause
 from reasoner.logic.terms import Atom, Var
 
 
@@ -79,7 +78,7 @@ class Output:
 def headline(reason: Reason, labels: Labels) -> str:
     if reason.rule is None:
         return f"{reason.name}: {reason.note}"
-    return labels.text(parse_clause(reason.rule, "<rule>"))
+    return labels.rule(reason.rule)
 
 
 def evidence(reason: Reason, labels: Labels) -> str:

@@ -104,12 +104,14 @@ class Search:
         self._states = {relation: _State() for relation in large if config.search}
         self.grounded, self._round = 0, 0
         quota = self._quota(len(self._states)) * (2 if config.search_rounds else 1)
-        plain, tried = partial(_is_plain, config), _TRIED if config.guidance else 1
+        tried = _TRIED if config.guidance else 1
         tasks = [
             {
                 rule: origin
                 for origin, source in seeds.items()
-                for rule in islice(filter(plain, source[relation]), tried * quota)
+                for rule in islice(
+                    (r for r in source[relation] if not r.is_recursive), tried * quota
+                )
             }
             for relation in self._states
         ]
@@ -187,10 +189,6 @@ class Search:
             state.best = best
         figures = {"grounded": self.grounded, "relations": len(self._active())}
         self._hooks.record("search", self._round, figures)
-
-
-def _is_plain(config: SearchSettings, rule: Rule) -> bool:
-    return not rule.is_recursive and (config.graph_like or rule.shape == "linear")
 
 
 def _seeds(
