@@ -17,7 +17,7 @@ from reasoner.kg.mining.constants import ConstantRules
 from reasoner.kg.mining.queries import Queries
 from reasoner.kg.prediction.priors import candidate_priors
 from reasoner.kg.rules.rule import Rule
-from reasoner.kg.rules.trait_rule import ANY, TraitRule
+from reasoner.kg.rules.trait_rule import TraitRule
 
 _FEW_ROWS = 100  # With fewer, the fixed cost of a call would pass for the cost of its rows.
 
@@ -90,16 +90,8 @@ class Features:
     def add_trait_rules(self, rules: Sequence[TraitRule]) -> None:
         traits, queries = self._grounder.traits, self._queries
         ends = orient(queries.label, queries.anchors[self._cells.rows], self._cells.candidates)
-        for variable in {rule.variable for rule in rules}:
-            own = [rule for rule in rules if rule.variable == variable]
-            _, _, labels, values, _ = np.array(own).T
-            columns, column_of = np.unique(traits.columns(labels, values), return_inverse=True)
-            table = traits.groundings(ends[variable], columns, self._hidden).tocsc()
-            for rule, column in zip(own, column_of, strict=True):
-                span = slice(*table.indptr[column : column + 2])
-                pairs, counts = table.indices[span], table.data[span]
-                fires = (ends[1 - variable][pairs] == rule.constant) | (rule.constant == ANY)
-                self._add(rule, self._cells.ids[pairs[fires]], counts[fires])
+        for rule, pairs, counts in traits.firings(rules, ends, self._hidden):
+            self._add(rule, self._cells.ids[pairs], counts)
 
     def add_families(self, constants: ConstantRules, ridge: bool) -> None:
         found = constants.features(self._queries, self._cells.rows, self._cells.candidates)

@@ -1,6 +1,6 @@
 """What is true of one entity by itself, and the counts of the rules that say only that."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -78,6 +78,24 @@ class Traits:
         asked = columns.take(places, mode="clip") == wanted
         cells = np.concatenate(rows)[asked].astype(np.int32), places[asked].astype(np.int32)
         return counts - sparse.csr_array((np.ones(asked.sum(), np.float32), cells), counts.shape)
+
+    def firings(
+        self, rules: Sequence[TraitRule], ends: tuple[np.ndarray, np.ndarray], hidden: Hidden
+    ) -> Iterator[tuple[TraitRule, np.ndarray, np.ndarray]]:
+        """Each rule with the places of the pairs for which it fires, and its groundings there.
+
+        `ends` has the heads and the tails of N pairs, and `hidden` a row for each.
+        """
+        for variable in {rule.variable for rule in rules}:
+            own = [rule for rule in rules if rule.variable == variable]
+            _, _, labels, values, _ = np.array(own).T
+            columns, column_of = np.unique(self.columns(labels, values), return_inverse=True)
+            table = self.groundings(ends[variable], columns, hidden).tocsc()
+            for rule, column in zip(own, column_of, strict=True):
+                span = slice(*table.indptr[column : column + 2])
+                pairs, counts = table.indices[span], table.data[span]
+                fires = (ends[1 - variable][pairs] == rule.constant) | (rule.constant == ANY)
+                yield rule, pairs[fires], counts[fires]
 
     def _key(self, labels: np.ndarray | int, values: np.ndarray | int) -> np.ndarray:
         return np.asarray((labels + 1) * (self._size + 1) + values + 1)

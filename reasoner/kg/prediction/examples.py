@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from reasoner.kg.data.labels import X, Y, label_of
+from reasoner.kg.data.labels import label_of
 from reasoner.kg.grounding.grounder import Budget, Frontier, Grounder
 from reasoner.kg.grounding.hiding import Hidden
 from reasoner.kg.grounding.plan import plans
 from reasoner.kg.grounding.witness import Fact, witness
 from reasoner.kg.rules.rule import Rule
-from reasoner.kg.rules.trait_rule import ANY, AnyRule, TraitRule
+from reasoner.kg.rules.trait_rule import AnyRule, TraitRule
 
 _TRIES = 4  # for an example whose facts are distinct
 _FIRST_FACTS = 16  # that are tried; then eight times as many, and so on
@@ -25,7 +25,9 @@ def examples(
     found: dict[AnyRule, list[Fact]] = {}
     rows: list[tuple[AnyRule, int]] = []
     rows += _joining(grounder, [rule for rule in rules if isinstance(rule, Rule)], hidden)
-    rows += _about_one(grounder, [rule for rule in rules if isinstance(rule, TraitRule)], hidden)
+    about_one = [rule for rule in rules if isinstance(rule, TraitRule)]
+    firings = grounder.traits.firings(about_one, (hidden.sources, hidden.targets), hidden)
+    rows += ((rule, int(places[0])) for rule, places, _ in firings if len(places))
     for rule, row in rows:
         if rule not in found or len(set(found[rule])) < len(found[rule]):  # A fact occurs twice.
             head, tail = pairs[row].tolist()
@@ -48,20 +50,3 @@ def _joining(grounder: Grounder, rules: list[Rule], facts: Hidden) -> Iterator[t
                     yield from ((rule, place) for place in places.tolist())
                     break
         start, size = start + size, 8 * size
-
-
-def _about_one(
-    grounder: Grounder, rules: list[TraitRule], facts: Hidden
-) -> Iterator[tuple[TraitRule, int]]:
-    ends = facts.sources, facts.targets
-    for variable in (X, Y):
-        if own := [rule for rule in rules if rule.variable == variable]:
-            _, _, labels, values, _ = np.array(own).T
-            wanted = grounder.traits.columns(labels, values)
-            columns, column_of = np.unique(wanted, return_inverse=True)
-            table = grounder.traits.groundings(ends[variable], columns, facts).tocsc()
-            for rule, column in zip(own, column_of, strict=True):
-                rows = table.indices[slice(*table.indptr[column : column + 2])]
-                rows = rows[(ends[1 - variable][rows] == rule.constant) | (rule.constant == ANY)]
-                if len(rows):
-                    yield rule, int(rows[0])
