@@ -15,7 +15,8 @@ from reasoner.kg.fitting.settings import FitSettings, FusionSettings
 from reasoner.kg.mining.settings import SearchSettings
 from reasoner.runtime.settings import effort_factor, setting
 
-_SEARCH = 280
+_SEARCH = 160  # rules grounded, times the root of a graph's size
+_MIN_SAMPLES = 240_000  # Under uniform noise, a good rule that is no path is one sample in 30,000.
 _BY_METHOD: dict[str, dict[str, Any]] = {
     "full": {
         "diffusion_steps": 4,
@@ -77,13 +78,15 @@ class Config(ReinforceSettings, SearchSettings, FitSettings, FusionSettings):
             # The more relations, the fewer of the samples have support.
             "samples": round(700 * scale * max(1, size / 50) ** 0.5),
         }
+        if factor >= 1:
+            budgets["samples"] = max(budgets["samples"], _MIN_SAMPLES)
         if overrides.get("method", cls.method) == "full":
             length = overrides.get("max_walk_length", budgets["max_walk_length"])
             per_size = min(factor, factor**0.75) * min(370, 33 * relations**0.75)
             candidates = round(per_size * size ** (2 / 3))
             source = overrides.get("source", cls.source)
             # Beside walks the model gets less time, and a step costs more with more relations.
-            model = 1 if source == "generated" else 0.3 / (1 + relations / 250)
+            model = 1 if source == "generated" else 0.3 / (1 + relations / 120)
             budgets |= {
                 "max_variables": min(length + 2, 6) if source == "walks" else 6,
                 "walks": 12 * candidates,

@@ -12,7 +12,7 @@ from pathlib import Path
 from launch.cli import command
 from launch.cli.flags import Flags
 from launch.jobs import signals
-from launch.reproduce import grid_tables, horn_tables, search_tables, term_tables
+from launch.reproduce import grid_tables, horn_tables, reinforce_table, search_tables, term_tables
 from launch.reproduce.lab import Lab
 from launch.reproduce.table import Table
 from reasoner.errors import InputError
@@ -24,6 +24,7 @@ TABLES: dict[str, Callable[[Lab], Table]] = {
     "grid-rule-types": grid_tables.rule_types,
     "grid-alpha": grid_tables.alpha,
     "grid-rl": grid_tables.rewards,
+    "grid-reinforce": reinforce_table.long_reinforce,
     "grid-sources": grid_tables.sources,
     "grid-noise": grid_tables.noise,
     "grid-size": grid_tables.size,

@@ -13,6 +13,7 @@ from reasoner.kg.mining.walks import Edges
 from reasoner.kg.rules.clauses import from_clause, to_clause
 from reasoner.kg.rules.containment import shortenings
 from reasoner.kg.rules.rule import Rule, make_rule
+from reasoner.kg.rules.trait_rule import AnyRule
 from reasoner.logic.terms import Atom, Clause
 
 Pairs = set[tuple[int, int]]
@@ -46,11 +47,11 @@ def plant(dataset: Dataset, seed: int) -> tuple[Dataset, list[Rule]]:
     return planted, [rule for rule in rules if isinstance(rule, Rule)]
 
 
-def number_found(grounder: Grounder, planted: list[Rule], found: Iterable[Rule]) -> int:
+def number_found(grounder: Grounder, planted: list[Rule], found: Iterable[AnyRule]) -> int:
     """A rule that uses a planted relation does not count."""
     heads, hits = {rule.relation for rule in planted}, set()
     true = {rule.relation: pairs_of(grounder, rule) for rule in planted}
-    for rule in found:
+    for rule in (each for each in found if isinstance(each, Rule)):
         if rule.relation in heads and heads.isdisjoint(atom[1] for atom in rule.atoms):
             own, wanted = pairs_of(grounder, rule), true[rule.relation]
             if 2 * len(own & wanted) >= _SAME * (len(own) + len(wanted)):

@@ -42,6 +42,7 @@ class Plot(NamedTuple):
     log: bool = False  # if the values span a factor of ten, so that a tick has a label
     unit: str = ""  # of `y`, where its name does not say
     other_x: str = ""  # for a second panel
+    other_y: str = ""
 
 
 @dataclass(frozen=True)
@@ -77,12 +78,12 @@ class Table:
         from matplotlib.figure import Figure
 
         plot = self.plot
-        xs = [plot.x, plot.other_x] if plot.other_x else [plot.x]
+        panels = dict.fromkeys([(plot.x, plot.y), (plot.other_x or plot.x, plot.other_y or plot.y)])
         with rc_context({"text.parse_math": False, "axes.formatter.use_mathtext": False}):
-            figure = Figure(figsize=(4 + 4 * len(xs), 4), layout="constrained")
+            figure = Figure(figsize=(4 + 4 * len(panels), 4), layout="constrained")
             figure.suptitle(title)
-            for x, axes in zip(xs, figure.subplots(1, len(xs), squeeze=False)[0], strict=True):
-                self._panel(axes, x)
+            for place, (x, y) in enumerate(panels, 1):
+                self._panel(axes := figure.add_subplot(1, len(panels), place), x, y)
             entries = axes.get_legend_handles_labels()
             figure.legend(
                 *entries, title=", ".join(plot.series), loc="outside right center", frameon=False
@@ -90,8 +91,8 @@ class Table:
             figure.savefig(image := io.BytesIO(), format="png", dpi=150)
         return image.getvalue()
 
-    def _panel(self, axes: Any, x: str) -> None:
-        _, y, series, lines, log, unit, _ = self.plot
+    def _panel(self, axes: Any, x: str, y: str) -> None:
+        _, _, series, lines, log, unit, *_ = self.plot
         places = list(dict.fromkeys(row[x] for row in self.rows))
         groups: dict[str, list[Row]] = {}
         for row in self.rows:

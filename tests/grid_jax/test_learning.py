@@ -3,11 +3,9 @@ import pickle
 from dataclasses import asdict, replace
 from unittest import mock
 
-import numpy as np
 import pytest
 
 from grid_jax import Config, learn
-from grid_jax.training.generation import generate
 from launch.jobs.run_folder import stored_settings
 from reasoner import InputError
 from reasoner.hooks import Hooks
@@ -27,18 +25,9 @@ from reasoner.runtime.workers import Workers
 WORLD = demo.generate()
 
 
-def test_the_model_recovers_the_planted_rules(monkeypatch):
-    """Three of them are about one sample in 30,000, so the default budget finds them by chance."""
+def test_the_model_recovers_the_planted_rules():
     planted = {from_clause(clause, WORLD.vocabulary) for clause in parse_clauses(demo.PLANTED)}
-
-    def planted_part(model, params, shares, together, config, hooks):
-        """What the planted relations get of the samples. No other relation has a test fact."""
-        own = shares * np.isin(np.arange(len(shares)), [rule.relation for rule in planted])
-        fewer = replace(config, samples=round(config.samples * own.sum()))
-        return generate(model, params, own, together, fewer, hooks)
-
-    monkeypatch.setattr("grid_jax.paper.generate", planted_part)
-    rules = learn(WORLD, Config.for_dataset(WORLD, method="paper", samples=240_000))
+    rules = learn(WORLD, Config.for_dataset(WORLD, method="paper"))
     assert planted <= {each.rule for each in rules}
     assert evaluate(WORLD, rules)["tail"]["mrr"] > 0.9
 

@@ -1,4 +1,7 @@
-from launch.reproduce import planting, search_tables
+from dataclasses import replace
+
+from grid_jax import Config
+from launch.reproduce import planting, reinforce_table, search_tables
 from launch.reproduce.lab import Lab
 from reasoner.kg import load_dataset
 from reasoner.kg.grounding.counting import count
@@ -27,3 +30,23 @@ def test_the_table_has_each_way_to_search(monkeypatch, tmp_path):
     found = {(row["Changes by"], row["Guidance"]): row["Found"].mean for row in table.rows}
     assert len(found) == 7
     assert found["edits", "guided"] > found["walks", "blind"]
+
+
+def test_long_fine_tuning_has_curves_and_both_outcomes(monkeypatch, tmp_path):
+    def small(dataset, effort="quick", **given):
+        return scaled(dataset, effort, **given | {"pretrain_steps": 100, "walks": 2000})
+
+    scaled = Config.for_dataset
+    monkeypatch.setattr(Config, "for_dataset", small)
+    monkeypatch.setattr(planting, "ATOMS", (3,))
+    for name, value in {"_STEPS": 4, "_WINDOW": 2, "_SAMPLES": 500}.items():
+        monkeypatch.setattr(reinforce_table, name, value)
+    lab = Lab(tmp_path, "quick", datasets=["demo"])
+    twice = [graph := lab.graphs([])[0], replace(graph)]
+    monkeypatch.setattr(Lab, "graphs", lambda *_: twice)
+    table = reinforce_table.long_reinforce(lab)
+    table.write(tmp_path, "reinforce", "Title", lab.effort, lab.seeds_used)
+    assert [row["Steps"] for row in table.rows] == [0, 2, 4] * 2
+    assert [i for i, row in enumerate(table.rows) if row["MRR"]] == [0, 2]
+    assert [i for i, row in enumerate(table.rows) if row["Found"]] == [3, 5]
+    assert all(0 < row["New"].mean <= row["Distinct"].mean <= 1 for row in table.rows[:3])
