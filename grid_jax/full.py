@@ -3,7 +3,7 @@
 A rule's reward is its *gain*: the fall in the ranking loss that it brings to the rules so far.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 
 import numpy as np
@@ -35,6 +35,8 @@ from reasoner.kg.rules.rule_set import RuleSet
 from reasoner.kg.rules.trait_rule import AnyRule
 from reasoner.runtime.workers import Workers
 
+_Sources = dict[str, list[Iterator[Rule]]]  # by origin and relation
+
 _MAX_QUOTA = 4  # times the mean quota, for one relation
 _SHARE_BY_SIZE = 0.25  # of the candidates go by a relation's size, whatever it gained
 
@@ -47,8 +49,10 @@ def learn(
     hooks: Hooks,
     cores: int | None,
     frozen: bool = False,
+    own: Mapping[str, Source] | None = None,
 ) -> RuleSet:
-    """A `frozen` model is taken from the latest checkpoint, and trained no further."""
+    """A `frozen` model is taken from the latest checkpoint. `own` are the caller's sources."""
+    own = own or {}
     unlinked_only = config.linked and links_are_rare(dataset)
     data = TrainingData(dataset, unlinked_only, config.rule_memory, heads=heads)
     supply = Supply(data.graph, (rule for rule in imported if rule.relation in data.heads))
@@ -65,7 +69,9 @@ def learn(
             if config.uses_model and number > waits:
                 generated = generator.draw(number, shares, gains)
             quotas = np.minimum(shares, _MAX_QUOTA / np.count_nonzero(data.shares))
-            offered = supply.take(np.ceil(quotas * config.candidates), _sources(generated) | walks)
+            offered = supply.take(
+                np.ceil(quotas * config.candidates), {**own, **_sources(generated), **walks}
+            )
             if number == 1 + waits and config.source != "walks" and config.graph_like:
                 finalists = generator.definitions(_sources(generated))
                 supply.add(finalists, offered)
@@ -76,7 +82,7 @@ def learn(
 
             kept = {label: result.kept for label, result in results.items()}
             too_costly.update(*(result.too_costly for result in results.values()))
-            _add_gains(gains, supply, offered, results)
+            _add_gains(gains, supply, offered, results, {"imported", *own})
             shares = _next_shares(data, shares, results)
             hooks.record("weigh", number, _summary(offered, list(results.values())))
 
@@ -108,11 +114,11 @@ class _Generator:
     def corpus(self) -> Corpus:
         return build_corpus(self._workers, self._config)
 
-    def walks(self) -> dict[str, Source]:
+    def walks(self) -> _Sources:
         relations, atoms = range(self._workers.context.graph.num_relations), self._config.max_atoms
         return {"walk": [self.corpus.commonest_first(r, atoms) for r in relations]}
 
-    def definitions(self, generated: dict[str, Source]) -> dict[AnyRule, str]:
+    def definitions(self, generated: _Sources) -> dict[AnyRule, str]:
         """Searches from the walks, or else from what the model drew, and gives the origins."""
         config, priors = self._config, dict[str, Prior | None]()
         if config.source != "generated":
@@ -165,7 +171,7 @@ class _Generator:
         return {"diffusion": sampled_rules(self._workers, [*self._seen, *samples], config)}
 
 
-def _sources(generated: dict[str, list[list[Rule]]]) -> dict[str, Source]:
+def _sources(generated: dict[str, list[list[Rule]]]) -> _Sources:
     return {origin: list(map(iter, rules)) for origin, rules in generated.items()}
 
 
@@ -174,11 +180,12 @@ def _add_gains(
     supply: Supply,
     offered: list[list[AnyRule]],
     results: dict[int, Weighed],
+    foreign: Collection[str],
 ) -> None:
-    """Of both directions. An imported rule earns nothing: it may not fit the model's matrix."""
+    """Of both directions. A rule of a `foreign` origin may not fit the model's matrix."""
     for label, result in results.items():
         for rule, gain in zip(offered[relation_of(label)], result.gains.tolist(), strict=True):
-            if isinstance(rule, Rule) and supply.offered[rule.relation][rule] != "imported":
+            if isinstance(rule, Rule) and supply.offered[rule.relation][rule] not in foreign:
                 gains[rule] = gains.get(rule, 0) + gain
 
 

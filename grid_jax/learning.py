@@ -1,16 +1,20 @@
 """The way in to both methods."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from grid_jax import full, paper
 from grid_jax.config import Config
+from reasoner.errors import InputError
 from reasoner.hooks import Hooks
 from reasoner.kg.data.dataset import Dataset
+from reasoner.kg.mining.own_source import RuleSource, own_source
 from reasoner.kg.rules.rule_set import RuleSet
 from reasoner.kg.rules.trait_rule import AnyRule
 from reasoner.runtime.settings import given_settings
 
 METHODS = {"full": full, "paper": paper}
+
+_ORIGINS = {"imported", "walk", "edit", "diffusion", "constant", "shortened"}
 
 
 def learn(
@@ -19,6 +23,7 @@ def learn(
     *,
     imported: Sequence[AnyRule] = (),
     relations: Iterable[str] | None = None,
+    sources: Mapping[str, RuleSource] | None = None,
     hooks: Hooks | None = None,
     workers: int | None = None,
 ) -> RuleSet:
@@ -28,10 +33,19 @@ def learn(
         config: Settings that it was not given are those of `Config.for_dataset(dataset)`.
         imported: Rules to count and weigh with the rest. They are kept even without a weight.
         relations: The only heads to learn rules for. They get the whole budget.
+        sources: By the name of their `origin`, functions from a relation's name to clauses for it,
+            the best first. Each gets as many candidates as the walks do.
         hooks: Shows progress, and stores and restores checkpoints.
         workers: Processes for host work; by default one for each core. The result is the same.
     """
     config = Config.for_dataset(dataset, **given_settings(config or Config()))
     names = [relations] if isinstance(relations, str) else relations
     heads = None if names is None else set(map(dataset.vocabulary.relation, names))
+    if sources:
+        if config.method != "full":
+            raise InputError("sources need method full")
+        if taken := sources.keys() & _ORIGINS:
+            raise InputError(f"a source cannot be named {min(taken)!r}, as one of gridhorn's is")
+        own = {origin: own_source(dataset, origin, each) for origin, each in sources.items()}
+        return full.learn(dataset, config, imported, heads, hooks or Hooks(), workers, own=own)
     return METHODS[config.method].learn(dataset, config, imported, heads, hooks or Hooks(), workers)

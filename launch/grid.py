@@ -131,7 +131,7 @@ def _train(team: Team, workers: int) -> tuple[Path, Path, Labels]:
 
 def _labels(workdir: Path, dataset: Dataset) -> Labels:
     names = dataset.vocabulary
-    return load_labels(workdir, FLAGS.labels, names.entity_ids, names.relation_ids)
+    return load_labels(workdir, FLAGS.labels, names.entity_ids, names.relation_ids, FLAGS.dataset)
 
 
 def _heads(labels: Labels) -> list[str] | None:
@@ -253,7 +253,7 @@ def _check_data(workdir: Path, record: dict[str, Any], dataset: Dataset, seed: i
         FLAGS.warn_of_idle_data_flags()
         run_folder.check_same(workdir, record["data"], {"checksum": _load(seed).checksum})
     else:
-        FLAGS.warn_if_given(["columns", "data_dir"], "without --dataset")
+        FLAGS.warn_if_given(["columns", "file_format", "data_dir"], "without --dataset")
 
 
 def _imported(path: Path, record: dict[str, Any], dataset: Dataset) -> list[AnyRule]:
@@ -264,7 +264,7 @@ def _imported(path: Path, record: dict[str, Any], dataset: Dataset) -> list[AnyR
 
 
 def _load(seed: int) -> Dataset:
-    dataset = load_dataset(FLAGS.dataset, FLAGS.data_dir, columns=FLAGS.columns, seed=seed)
+    dataset = load_dataset(FLAGS.dataset, FLAGS.data_dir, seed=seed, **FLAGS.reading())
     return dataset.resplit(seed) if FLAGS.resplit else dataset
 
 

@@ -2,7 +2,7 @@
 
 Usage: python -m launch.predict --workdir=RUN --query="born_in(turing, X)" [--flag=value ...]
 
-Give one of --query or --queries, --missing, --evaluate and --export.
+Give one of --query or --queries, --check, --missing, --suspect, --evaluate and --export.
 """
 
 import json
@@ -18,12 +18,13 @@ from launch.cli import command, predictions, summary
 from launch.cli.flags import Flags
 from launch.cli.labels import load_labels
 from launch.cli.progress import heartbeat
-from launch.cli.queries import Query, read_queries
+from launch.cli.queries import Query, read_facts, read_queries
 from reasoner.errors import InputError
-from reasoner.kg import Dataset, Predictor, RuleSet, evaluate, load_dataset
+from reasoner.kg import Calibration, Dataset, Predictor, RuleSet, calibrate, evaluate, load_dataset
 from reasoner.kg.data.vocabulary import Vocabulary
 from reasoner.kg.files.anyburl import export_anyburl
 from reasoner.kg.files.prolog import export_prolog
+from reasoner.kg.files.rdf import BLANK
 from reasoner.kg.run import Run
 
 FLAGS = Flags()
@@ -33,8 +34,11 @@ FLAGS.add("queries", str, None, "A table of head, relation and tail, with ? for 
 FLAGS.add("top_k", int, 10, "Answers for a query.", 1)
 FLAGS.add("include_known", bool, False, "Also answer with known facts.")
 FLAGS.add("reasons", int, 5, "Contributions shown for an answer.", 1)
+FLAGS.add("check", str, None, "Score each fact of this file, without reasons.")
+FLAGS.add("suspect", int, None, "List this many known facts that are likely wrong.", 1)
+FLAGS.add("negatives", str, None, "Facts known to be false, to calibrate probabilities on.")
 FLAGS.add("missing", int, None, "List this many likely missing facts.", 1)
-FLAGS.add("relation", list[str], None, "Limits --missing. Repeat it for several.")
+FLAGS.add("relation", list[str], None, "Limits --missing or --suspect. Repeat it for several.")
 FLAGS.add("spread", bool, False, "Spread --missing over the relations.")
 FLAGS.add("rulebook", bool, False, "Use the rulebook alone.")
 FLAGS.add("evaluate", bool, False, "Rank the test facts of --graph.")
@@ -63,8 +67,18 @@ def main() -> int:
         return usable
 
     def predictor_for(relations: Iterable[str] | None) -> Predictor:
-        own, calibration = rules(relations), run.calibration(rulebook=FLAGS.rulebook)
-        return Predictor(dataset.usable, own, calibration, rule_memory=run.rule_memory)
+        return Predictor(
+            dataset.usable, rules(relations), calibration(), rule_memory=run.rule_memory
+        )
+
+    def calibration() -> Calibration:
+        if FLAGS.negatives is None:
+            return run.calibration(rulebook=FLAGS.rulebook)
+        false, own = (
+            read_facts(FLAGS.negatives, labels, **FLAGS.reading()),
+            run.rules(rulebook=FLAGS.rulebook),
+        )
+        return calibrate(run.dataset, own, negatives=false, rule_memory=run.rule_memory)
 
     labels = load_labels(run.workdir, FLAGS.labels, names.entity_ids, names.relation_ids)
     output = predictions.Output(FLAGS.format, labels)
@@ -91,6 +105,20 @@ def main() -> int:
             if FLAGS.format != "tsv":
                 found = [predictor.explain(each, reasons=FLAGS.reasons) for each in found]
         output.facts(found)
+        output.close(predictor.calibration)
+    elif FLAGS.suspect:
+        relations = FLAGS.relation and labels.relations.ids(FLAGS.relation, "--relation")
+        with heartbeat():
+            predictor = predictor_for(relations)
+            suspects = predictor.suspects(FLAGS.suspect, relations)
+        explained = (predictor.explain(each, reasons=FLAGS.reasons) for each in suspects)
+        output.suspects(suspects if FLAGS.format == "tsv" else explained)
+        output.close(predictor.calibration)
+    elif FLAGS.check is not None:
+        with heartbeat():
+            predictor = predictor_for(None)
+            output.checks(predictor.check_all(read_facts(FLAGS.check, labels, **FLAGS.reading())))
+        output.close(predictor.calibration)
     else:
         queries = read_queries(FLAGS.query or (), FLAGS.queries, names, labels)
         predictor = predictor_for({relation for _, relation, _ in queries})
@@ -98,6 +126,7 @@ def main() -> int:
             FLAGS.warn_if_given(["top_k", "include_known"], "on a fact to check")
         for query in queries:
             _answer(predictor, query, output)
+        output.close(predictor.calibration)
     return command.DONE
 
 
@@ -105,35 +134,52 @@ def _check_flags() -> None:
     if FLAGS.workdir is None:
         raise InputError("--workdir is needed: a run folder of launch.grid")
     asked = bool(FLAGS.query) or FLAGS.queries is not None
-    if sum(map(bool, (asked, FLAGS.missing, FLAGS.evaluate, FLAGS.export))) != 1:
-        raise InputError("give one of --query or --queries, --missing, --evaluate and --export")
-    if FLAGS.relation and not FLAGS.missing:
-        raise InputError("--relation needs --missing")
+    checks, lists = FLAGS.check is not None, FLAGS.missing or FLAGS.suspect
+    jobs = asked, checks, FLAGS.missing, FLAGS.suspect, FLAGS.evaluate, FLAGS.export
+    if sum(map(bool, jobs)) != 1:
+        raise InputError(
+            "give one of --query or --queries, --check, --missing, --suspect, --evaluate and"
+            " --export"
+        )
+    if FLAGS.relation and not lists:
+        raise InputError("--relation needs --missing or --suspect")
     if FLAGS.evaluate and FLAGS.graph is None:
         raise InputError(
             "--evaluate needs --graph; launch.grid --mode=eval evaluates the run's own"
         )
     listing, table = ["top_k", "include_known"], FLAGS.format == "tsv"
     if FLAGS.export:
-        FLAGS.warn_if_given([*listing, "reasons", "labels", "format"], "with --export")
+        FLAGS.warn_if_given([*listing, "reasons", "labels", "format", "negatives"], "with --export")
     elif FLAGS.evaluate:
-        FLAGS.warn_if_given([*listing, "reasons", "labels", *["format"] * table], "with --evaluate")
+        FLAGS.warn_if_given(
+            [*listing, "reasons", "labels", "negatives", *["format"] * table], "with --evaluate"
+        )
+    elif checks:
+        FLAGS.warn_if_given([*listing, "reasons"], "with --check")
     else:
-        FLAGS.warn_if_given(listing if FLAGS.missing else [], "with --missing")
+        FLAGS.warn_if_given(
+            listing if lists else [], f"with --{'missing' if FLAGS.missing else 'suspect'}"
+        )
         FLAGS.warn_if_given(["reasons"] * table, "with --format=tsv")
     if not FLAGS.missing:
         FLAGS.warn_if_given(["spread"], "without --missing")
-    if FLAGS.graph is None:
-        FLAGS.warn_if_given(["columns"], "without --graph")
+    if FLAGS.graph is None and FLAGS.negatives is None and not checks:
+        FLAGS.warn_if_given(["columns", "file_format"], "without --graph, --check or --negatives")
 
 
 def _other_graph(names: Vocabulary) -> Dataset:
     """The facts of `--graph`, with a name for each of the run's relations."""
-    other = load_dataset(Path(FLAGS.graph), columns=FLAGS.columns)
+    other = load_dataset(Path(FLAGS.graph), **FLAGS.reading())
     if names.relation_ids.keys().isdisjoint(other.vocabulary.relations):
         raise InputError(
             f"{FLAGS.graph}: has none of the run's relations, such as {names.relations[0]!r}"
         )
+    if other.vocabulary != names:  # Its blank nodes are not the run's.
+        entities = (
+            n + "_graph" * (n.startswith(BLANK) and n in names.entity_ids)
+            for n in other.vocabulary.entities
+        )
+        other = replace(other, vocabulary=replace(other.vocabulary, entities=tuple(entities)))
     return other.with_relations(names.relations)
 
 

@@ -14,10 +14,10 @@ from typing import Any
 
 from launch.cli import command
 from launch.cli.flags import Flags
-from launch.cli.labels import Labels, load_labels
+from launch.cli.labels import Labels, Names, load_labels
 from reasoner.errors import InputError
 from reasoner.logic.parser import parse_query, split_queries
-from reasoner.logic.terms import Atom, Clause, Real, Term, Var, format_term
+from reasoner.logic.terms import Atom, Clause, Real, Term, Var, format_term, variables
 from reasoner.prover import Program, Prover, Result
 from reasoner.prover.proof import as_json, steps
 from reasoner.prover.proving import STRATEGIES
@@ -56,8 +56,11 @@ def main() -> int:
     program, learned = _load()
     labels = _labels(program)
     queries = [(at, text, tuple(labels.known(g, at) for g in goals)) for at, text, goals in queries]
+    constants = Names("constant", program.symbols, {})
     for place, _, goals in queries:
         program.check_query(goals, place)
+        for hint in filter(None, map(constants.hint, variables(goals))):
+            _log.warning("warning: %s: %s", place, hint)
     guide = None
     if FLAGS.guide is not None:
         from reasoner.prover import Guide
@@ -67,10 +70,8 @@ def main() -> int:
         program, FLAGS.strategy, guide=guide, max_nodes=FLAGS.max_nodes, max_depth=FLAGS.max_depth
     )
     command.keep_until_exit(prover)
-    constants = {term for _, _, goals in queries for goal in goals for term in goal.args}
-    strangers = {
-        name for name in constants if isinstance(name, str) and name not in program.symbols
-    }
+    asked = {term for _, _, goals in queries for goal in goals for term in goal.args}
+    strangers = {name for name in asked if isinstance(name, str) and name not in program.symbols}
     statuses = set()
     for _, text, goals in queries:
         result = prover.prove(goals, all_answers=FLAGS.all)

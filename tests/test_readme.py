@@ -4,11 +4,21 @@ import shutil
 import subprocess
 import sys
 
+import pytest
+
 from tests.launch.commands import ROOT, SMALL, SMALL_HORN, run
 
 
-def blocks(language):
-    return re.findall(f"```{language}\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.S)
+def blocks(language, page="README.md"):
+    return re.findall(f"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S)
+
+
+def printed(code, folder):
+    (folder / "example.py").write_text(code)
+    command = [sys.executable, "example.py"]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=600)
+    assert not done.returncode, done.stderr
+    return done.stdout
 
 
 def without_figures(text):
@@ -29,11 +39,17 @@ def test_the_commands_print_what_is_shown_at_a_small_effort(tmp_path, finished_h
 
 def test_the_python_example_predicts_explains_and_proves(tmp_path):
     (code,) = blocks("python")
-    (tmp_path / "example.py").write_text(code)
-    command = [sys.executable, "example.py"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=600)
-    assert done.stdout.splitlines() == [
-        "('ada', 'lives_in', 'city3') lives_in(X, Y) :- born_in(X, Y)."
-        " (('ada', 'born_in', 'city3'),)",
+    assert printed(code, tmp_path).splitlines() == [
+        "('ada', 'lives_in', 'city3') 1.0 lives_in(X, Y) :- born_in(X, Y).",
         "[{'Who': 'ada'}]",
-    ], done.stderr
+    ]
+
+
+def test_the_notebook_shows_names(tmp_path):
+    pytest.importorskip("pandas")
+    (code,) = blocks("python", "docs/notebooks.md")
+    output = printed("import pandas\npandas.options.display.width = 200\n" + code, tmp_path)
+    assert re.search(r"lives_in\(X, Y\) :- born_in\(X, Y\)\. +mine", output)
+    assert len(re.findall(r"\(ada, lives_in, city3\) +0\.[6-9]", output)) == 2
+    assert "the graph has no entity 'bob'" in output
+    assert "(p7, lives_in, city0)" in output

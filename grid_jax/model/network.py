@@ -55,7 +55,9 @@ def create_model(config: ModelSettings, shares: np.ndarray) -> tuple[Model, Para
 
     model = Model(process, apply, num_cells)
     blank = jnp.zeros((1, model.num_cells), jnp.int32), jnp.ones(1), jnp.zeros(1, jnp.int32)
-    return model, jax.jit(denoiser.init)(jax.random.key(config.seed), *blank)
+    # It runs once, so optimising it would take longer than it saves.
+    init = jax.jit(denoiser.init, compiler_options={"xla_backend_optimization_level": 0})
+    return model, init(jax.random.key(config.seed), *blank)
 
 
 @jax.jit

@@ -35,9 +35,7 @@ FLAGS.add("format", ("text", "jsonl"), "text", "Of the results.")
 
 @cache
 def _dataset() -> Dataset:
-    return graph.scaled(
-        load_dataset(FLAGS.dataset, FLAGS.data_dir, columns=FLAGS.columns), FLAGS.scale
-    )
+    return graph.scaled(load_dataset(FLAGS.dataset, FLAGS.data_dir, **FLAGS.reading()), FLAGS.scale)
 
 
 @cache

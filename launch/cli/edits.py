@@ -12,8 +12,7 @@ from launch.cli.labels import Labels, load_labels
 from reasoner.errors import InputError
 from reasoner.kg import Dataset
 from reasoner.kg.data.vocabulary import Triple
-from reasoner.kg.files.rdf import is_rdf
-from reasoner.kg.files.triples import numbered_triples, read_triples
+from reasoner.kg.files.triples import open_facts
 from reasoner.kg.files.user_rules import placed_rules
 from reasoner.kg.mining.supply import is_about
 from reasoner.kg.rules.containment import Vetoes
@@ -45,7 +44,7 @@ class Request:
 
 def read_request(run: Run, flags: Flags) -> Request:
     old = run.dataset.vocabulary
-    rows = [row for path in flags.facts or () for row in _rows(path, flags.columns)]
+    rows = [row for path in flags.facts or () for row in _rows(path, flags)]
     entities = old.entity_ids | {end: 0 for _, fact in rows for end in fact[::2]}
     table = load_labels(run.workdir, flags.labels, entities, old.relation_ids).table
     given = Labels(table, old.entity_ids, old.relation_ids)
@@ -82,11 +81,9 @@ def read_request(run: Run, flags: Flags) -> Request:
     return Request(dataset, labels, edits, new_vetoes, counts, left)
 
 
-def _rows(name: str, columns: list[str] | None) -> list[tuple[str, Triple]]:
-    if is_rdf(path := Path(name).expanduser()):
-        rows = [(str(path), fact) for fact in read_triples(path, columns)]
-    else:
-        rows = [(f"{path}:{number}", fact) for number, fact in numbered_triples(path, columns)]
+def _rows(name: str, flags: Flags) -> list[tuple[str, Triple]]:
+    table = open_facts(path := Path(name).expanduser(), **flags.reading())
+    rows = [(table.place(number), fact) for number, fact in table]
     if not rows:
         raise InputError(f"{path}: holds no fact")
     return rows

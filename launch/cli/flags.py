@@ -56,7 +56,7 @@ class Flags(flags.FlagValues):
     def warn_of_idle_data_flags(self) -> None:
         """For those of `add_dataset`."""
         if self.dataset == "demo":
-            self.warn_if_given(["columns", "data_dir"], "on demo")
+            self.warn_if_given(["columns", "file_format", "data_dir"], "on demo")
         elif Path(self.dataset).expanduser().is_file():
             self.warn_if_given(["data_dir"], "on a file that is given by its path")
 
@@ -65,6 +65,12 @@ class Flags(flags.FlagValues):
             "The header's names for head, relation and tail; or those words in the file's order."
         )
         self.add("columns", list, None, about)
+        about = "Of a file of facts, in place of what its extension says"
+        self.add("file_format", str, None, f"{about}: such as csv, tsv, jsonl, prolog or ttl.")
+
+    def reading(self) -> dict[str, Any]:
+        """The arguments for those of `add_columns`."""
+        return {"columns": self.columns, "file_format": self.file_format}
 
     def add_labels(self) -> None:
         self.add("labels", list[str], None, "A table of ids and readable names, or RDF.")

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from reasoner.errors import InputError
+from reasoner.logic.names import quote
 from reasoner.logic.parser import parse_clause
 from reasoner.logic.terms import Atom, Clause, Term, Var, variables
 from reasoner.runtime.suggestions import did_you_mean
@@ -44,6 +45,19 @@ class Names:
         """One letter is a variable in any case."""
         if len(name := variable.name) > 1 and name in self._by_label:
             raise InputError(f"{place}: {name} is a variable here; write '{name}' for the entity")
+
+    def hint(self, variable: Var) -> str | None:
+        """For a variable that is spelled like a name, in any letter case."""
+        if len(name := variable.name) < 2 or name.startswith("_"):
+            return None
+        alike = name, name.lower(), name[0].lower() + name[1:]
+        found = next((n for n in alike if n in self._ids or n in self._by_label), None)
+        return found and f"{name} is a variable here; for the {self._kind}, write {quote(found)}"
+
+    def id_or_same(self, name: str) -> str:
+        """A label of several ids stands for none of them."""
+        found = () if name in self._ids else self._by_label.get(name, ())
+        return found[0] if len(found) == 1 else name
 
     def id_or_new(self, name: str, place: str) -> str:
         found = [name] if name in self._ids else self._by_label.get(name, [name])
@@ -101,18 +115,24 @@ def load_labels(
     paths: Iterable[str] | None,
     entities: Collection[str],
     relations: Collection[str],
+    graph: str | None = None,
 ) -> Labels:
-    """Those of a run, and over them those of each file: ids and names in a table, or RDF."""
-    from reasoner.kg.files.rdf import is_rdf, read_rdf_labels  # The prover starts without NumPy.
-    from reasoner.kg.files.tables import read_rows
+    """Those of a run, and over them those of each file: ids and names in a table, or RDF.
+
+    Only the file of the `graph` itself can label its blank nodes.
+    """
+    from reasoner.kg.files.formats import EXTENSIONS, RDF, extension
+    from reasoner.kg.files.rdf import read_rdf_labels  # The prover starts without NumPy.
+    from reasoner.kg.files.tables import Table
     from reasoner.kg.run import stored_labels
 
     table = stored_labels(workdir) if workdir else {}
     for path in (Path(name).expanduser() for name in paths or ()):
-        if is_rdf(path):
-            found = read_rdf_labels(path)
+        if (syntax := EXTENSIONS.get(extension(path), "")) in RDF:
+            is_main = graph is not None and path.resolve() == Path(graph).expanduser().resolve()
+            found = read_rdf_labels(path, syntax, is_main)
         else:
-            found = {cells[0]: cells[1] for _, cells in read_rows(path, 2) if len(cells) > 1}
+            found = {cells[0]: cells[1] for _, cells in Table(path, 2) if len(cells) > 1}
         if not any(name in entities or name in relations for name in found):
             example = next(iter(entities), "")
             raise InputError(

@@ -81,13 +81,13 @@ def print_json(found: Iterable[Section], rules: RuleSet, labels: Labels) -> None
 
 
 def print_table(found: Iterable[Section], labels: Labels) -> None:
-    table, extra = table_writer(), ["label"] * bool(labels.table)
+    table, extra, ids = table_writer(), ["label"] * bool(labels.table), Labels({}, (), ())
     table.writerow(["relation", "rule", "confidence", "support", "example", *extra])
     for section in found:
         for each, clause, example in section.entries:
             counts = each.counts.held_out
             figures = f"{counts.confidence:.4f}", str(counts.support)
-            texts = [example_text(example, labels), *(labels.text(clause) for _ in extra)]
+            texts = [example_text(example, ids), *(labels.text(clause) for _ in extra)]
             table.writerow(map(as_text, [section.relation, str(clause), *figures, *texts]))
 
 

@@ -1,14 +1,15 @@
 """Predictions as text, JSON lines or a table."""
 
 import json
-from collections.abc import Mapping, Sequence
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
 from launch.cli.labels import Labels
 from launch.cli.queries import Query
 from launch.cli.wording import as_text, confidence, counted, table_writer
-from reasoner.kg import Prediction
+from reasoner.kg import Calibration, Check, Prediction, Suspect
 from reasoner.kg.prediction.explanation import Reason
 from reasoner.logic.terms import Atom, Var
 
@@ -33,12 +34,62 @@ class Output:
     def facts(self, found: Sequence[Prediction]) -> None:
         if self._style == "jsonl":
             for each in found:
-                labels = {"labels": list(map(self._label, each.fact))} if self._labels else {}
-                _print_json({"fact": each.fact} | labels | _record(each))
+                self._json(each)
         elif self._style == "tsv":
             self._rows(found)
         else:
             self._text(found)
+
+    def checks(self, found: Iterable[Check]) -> None:
+        for each in found:
+            if self._style == "jsonl":
+                self._json(each)
+            elif self._style == "tsv":
+                self._row(
+                    each,
+                    score=each.score,
+                    probability=each.probability,
+                    known=each.known,
+                    error=each.error,
+                )
+            else:
+                verdict = f"error: {each.error}" if each.error else _figures(each)
+                print(f"{self._atom(each.fact)}  {verdict}")
+
+    def suspects(self, found: Iterable[Suspect]) -> None:
+        place = 0
+        for place, each in enumerate(found, 1):
+            if self._style == "jsonl":
+                self._json(each)
+            elif self._style == "tsv":
+                self._row(each, probability=each.probability)
+            else:
+                chance = (
+                    ""
+                    if each.probability is None
+                    else f"  probability {confidence(each.probability)}"
+                )
+                print(f"{place}. {self._atom(each.fact)}{chance}")
+                self._reasons(each.because)
+                for other in each.instead:
+                    print(f"   instead: {alternative(other, self._names)}")
+        if self._style == "text":
+            print("" if place else "Too little is known to judge any fact.\n")
+
+    def close(self, calibration: Calibration) -> None:
+        if self._style == "text" and calibration.coefficients:
+            print(
+                textwrap.fill(
+                    f"A probability is {calibration.meaning}.",
+                    100,
+                    initial_indent="% ",
+                    subsequent_indent="% ",
+                )
+            )
+
+    def _json(self, each: Prediction | Check | Suspect) -> None:
+        labels = {"labels": list(map(self._label, each.fact))} if self._labels else {}
+        _print_json({"fact": each.fact} | labels | _record(each))
 
     def _label(self, name: str) -> str:
         return self._labels.get(name, name)
@@ -52,27 +103,45 @@ class Output:
 
     def _text(self, found: Sequence[Prediction]) -> None:
         for place, each in enumerate(found, 1):
-            chance = "" if each.probability is None else f", probability {each.probability:.2f}"
-            known = ", already known" if each.known else ""
-            print(f"{place}. {self._atom(each.fact)}  score {each.score:.2f}{chance}{known}")
-            for reason in each.because:
-                print(f"   {reason.contribution:+6.2f}  {headline(reason, self._names)}")
-                if detail := evidence(reason, self._names):
-                    print(" " * 12, detail)
+            print(f"{place}. {self._atom(each.fact)}  {_figures(each)}")
+            self._reasons(each.because)
         print("" if found else "No rule predicts a new fact.\n")
 
+    def _reasons(self, reasons: Iterable[Reason]) -> None:
+        for reason in reasons:
+            print(f"   {reason.contribution:+6.2f}  {headline(reason, self._names)}")
+            if detail := evidence(reason, self._names):
+                print(" " * 12, detail)
+
     def _rows(self, found: Sequence[Prediction]) -> None:
+        self._header(["score", "probability"])
+        for each in found:
+            self._row(each, score=each.score, probability=each.probability)
+
+    def _header(self, titles: Iterable[str]) -> None:
         if not self._has_header:
             labels = ["head_label", "relation_label", "tail_label"] if self._labels else []
-            self._table.writerow(["head", "relation", "tail", "score", "probability", *labels])
+            self._table.writerow(["head", "relation", "tail", *titles, *labels])
             self._has_header = True
-        for each in found:
-            figures = [
-                f"{each.score:.4f}",
-                "" if each.probability is None else f"{each.probability:.4f}",
-            ]
-            labels = [self._label(name) for name in each.fact if self._labels]
-            self._table.writerow([*map(as_text, each.fact), *figures, *map(as_text, labels)])
+
+    def _row(self, each: Prediction | Check | Suspect, **cells: float | str | None) -> None:
+        self._header(cells)
+        labels = [as_text(self._label(name)) for name in each.fact if self._labels]
+        self._table.writerow([*map(as_text, each.fact), *map(_cell, cells.values()), *labels])
+
+
+def alternative(prediction: Prediction, labels: Labels) -> str:
+    """With the facts of its first reason."""
+    fact = labels.facts([prediction.fact])
+    if prediction.known:
+        return f"{fact}, already known"
+    chance = (
+        ""
+        if prediction.probability is None
+        else f", probability {confidence(prediction.probability)}"
+    )
+    first = (r.facts for r in prediction.because[:1] if r.rule and r.facts and r.contribution > 0)
+    return fact + chance + "".join(f", since {labels.facts(facts)}" for facts in first)
 
 
 def headline(reason: Reason, labels: Labels) -> str:
@@ -84,7 +153,7 @@ def headline(reason: Reason, labels: Labels) -> str:
 def evidence(reason: Reason, labels: Labels) -> str:
     facts = labels.facts(reason.facts)
     if reason.confidence is None:
-        return facts and f"such as by {facts}"
+        return (reason.rule and reason.note) or (facts and f"such as by {facts}")
     figures = [f"confidence {confidence(reason.confidence)}", f"support {reason.support:,}"]
     if others := (reason.rules or 1) - 1:
         figures.append(f"with {counted(others, 'more rule')}")
@@ -93,9 +162,22 @@ def evidence(reason: Reason, labels: Labels) -> str:
     return ", ".join(figures) + (facts and f": {facts}")
 
 
-def _record(prediction: Prediction) -> dict[str, Any]:
+def _record(prediction: Prediction | Check | Suspect) -> dict[str, Any]:
     return {key: value for key, value in asdict(prediction).items() if key != "fact"}
 
 
 def _print_json(record: Mapping[str, Any]) -> None:
     print(json.dumps(record, ensure_ascii=False))
+
+
+def _figures(each: Prediction | Check) -> str:
+    score = "ruled out" if each.score is None else f"score {each.score:.2f}"
+    chance = "" if each.probability is None else f", probability {each.probability:.2f}"
+    return score + chance + ", already known" * each.known
+
+
+def _cell(value: float | str | None) -> str:
+    """Suspects differ in the fifth decimal and beyond."""
+    if isinstance(value, float):
+        return f"{value:.2e}" if 0 < value < 1e-3 else f"{value:.4f}"
+    return str(value).lower() if isinstance(value, bool) else as_text(str(value or ""))

@@ -1,15 +1,17 @@
 """The queries of `launch.predict`."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from launch.cli.labels import Labels
 from reasoner.errors import InputError
-from reasoner.kg.data.vocabulary import Vocabulary
-from reasoner.kg.files.triples import numbered_triples
+from reasoner.kg.data.vocabulary import Triple, Vocabulary
+from reasoner.kg.files.triples import open_facts
 from reasoner.kg.files.user_rules import check_not_a_name
 from reasoner.logic.parser import parse_query
-from reasoner.logic.terms import Var
+from reasoner.logic.terms import Var, variables
 
 Query = tuple[str | None, str, str | None]  # None is the missing end; with none, a fact to check
 
@@ -46,15 +48,28 @@ def _from_flags(
             if isinstance(term, Var):
                 check_not_a_name(term, names, "--query")
                 labels.entities.check_not_a_label(term, "--query")
+        if not any(isinstance(term, str) for term in goals[0].args):
+            for term in variables(goals):
+                if hint := labels.entities.hint(term):
+                    raise InputError(f"--query: {hint}")
         head, tail = (term if isinstance(term, str) else None for term in goals[0].args)
         yield "--query", (head, goals[0].predicate, tail)
 
 
 def _from_file(path: str | None) -> Iterator[tuple[str, Query]]:
     for number, (head, relation, tail) in (
-        () if path is None else numbered_triples(Path(path).expanduser())
+        () if path is None else open_facts(Path(path).expanduser())
     ):
         yield (
             f"{path}:{number}",
             (None if head == "?" else head, relation, None if tail == "?" else tail),
         )
+
+
+def read_facts(path: str, labels: Labels, **reading: Any) -> Iterator[Triple]:
+    """A label may stand for its id. A name that is neither stays as it is, even an empty one."""
+    table, entity = open_facts(Path(path).expanduser(), **reading), labels.entities.id_or_same
+    if (first := next(rows := table.with_gaps(), None)) is None:
+        raise InputError(f"{path}: holds no fact")
+    for _, (head, relation, tail) in chain([first], rows):
+        yield entity(head), labels.relations.id_or_same(relation), entity(tail)

@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from launch.cli import listing
 from launch.cli.labels import Labels, load_labels
-from launch.cli.predictions import evidence, headline
+from launch.cli.predictions import alternative, evidence, headline
 from launch.cli.summary import too_costly
 from launch.cli.wording import confidence, counted
 from launch.report.page import chart, write_page
@@ -18,8 +18,17 @@ from reasoner.logic.terms import Atom, Clause, Term, Var
 from reasoner.runtime import storage
 
 _RULES = 10  # for each relation, of a run without a rulebook
-_MISSING = 50
-_WORDING = (confidence, counted, evidence, headline, listing.effect, listing.example_text)
+_MISSING, _SUSPECTS = 50, 20
+_AUDITED = 5000  # facts, about
+_WORDING = (
+    alternative,
+    confidence,
+    counted,
+    evidence,
+    headline,
+    listing.effect,
+    listing.example_text,
+)
 
 _CURVES = (  # the title, the stages' first word, the x axis, and the values
     ("Pre-training", "pretrain", "step", ("loss",)),
@@ -36,7 +45,13 @@ def findings(
     names = dataset.vocabulary
     labels = load_labels(workdir, None, names.entity_ids, names.relation_ids)
     listed, top_k = (rules, _RULES) if rulebook is None else (rulebook, None)
+    share = min(1, _AUDITED / len(dataset.usable))
     return {
+        "meaning": predictor.calibration.meaning,
+        "audited": share,
+        "suspects": [
+            predictor.explain(each) for each in predictor.suspects(_SUSPECTS, share=share)
+        ],
         "sections": list(listing.sections(dataset, listed, None, top_k)),
         "missing": [predictor.explain(each) for each in predictor.missing(_MISSING, spread=True)],
         "held_out": set(names.decode(np.r_[dataset.valid, dataset.test])),
@@ -54,6 +69,7 @@ def write_report(workdir: Path, findings: dict[str, Any], metrics: dict[str, Any
         config=storage.read_json(workdir / "config.json"),
         metrics=metrics,
         too_costly=too_costly(metrics),
+        reliability=_reliability(metrics.get("reliability", [])),
         **findings,
         **{each.__name__: each for each in _WORDING},
     )
@@ -73,6 +89,16 @@ def _graph(clause: Clause, labels: Labels) -> dict[str, Any]:
         for atom in (clause.head, *clause.body)
     ]
     return {"nodes": [t.name if isinstance(t, Var) else t for t in nodes], "edges": edges}
+
+
+def _reliability(tenths: list[dict[str, Any]]) -> list[Markup]:
+    charts: list[Markup] = []
+    if tenths and tenths[0]["expected"] is not None:
+        with chart(charts, "Reliability of the likeliest missing facts") as axes:
+            axes.plot([0, 1], [0, 1], ":", color="grey")
+            axes.plot(*([each[key] for each in tenths] for key in ("expected", "precision")), "o-")
+            axes.set(xlabel="predicted share of test facts", ylabel="actual share")
+    return charts
 
 
 def _curves(path: Path) -> list[Markup]:

@@ -85,7 +85,7 @@ def finish(
     with Workers((asked, rulebook, config.rule_memory), workers) as pool:
         # The rulebook is scored in the background, since what follows takes only one core.
         wait = pool.start_stage("", _apply, list(tasks.values()), [1] * len(tasks))
-        missing = []
+        missing = {}
         if ranking and not calibrators:
             predictor = Predictor(dataset.train, rules, calibration, rule_memory=config.rule_memory)
             missing = top_precision(asked, predictor, job)
@@ -130,7 +130,7 @@ def metrics(
     ranking: dict[str, Any],
     rulebook: RuleSet | None,
     rulebooks_ranking: dict[str, Any] | None,
-    missing: list[Metrics],
+    missing: dict[str, list[Metrics]],
     hooks: Reader,
 ) -> dict[str, Any]:
     found = dict(ranking)
@@ -138,7 +138,7 @@ def metrics(
         found["rulebook"] = {"rules": len(rulebook), **rulebooks_ranking}
     return found | {
         "too_costly": hooks.too_costly() | ranking["too_costly"],
-        "missing": missing,
+        **{"missing": [], "reliability": [], **missing},
         "rules": len(rules),
         "data": sizes(dataset),
         **hooks.report(),

@@ -12,7 +12,14 @@ from pathlib import Path
 from launch.cli import command
 from launch.cli.flags import Flags
 from launch.jobs import signals
-from launch.reproduce import grid_tables, horn_tables, reinforce_table, search_tables, term_tables
+from launch.reproduce import (
+    audit_table,
+    grid_tables,
+    horn_tables,
+    reinforce_table,
+    search_tables,
+    term_tables,
+)
 from launch.reproduce.lab import Lab
 from launch.reproduce.table import Table
 from reasoner.errors import InputError
@@ -34,6 +41,7 @@ TABLES: dict[str, Callable[[Lab], Table]] = {
     "grid-efforts": term_tables.efforts,
     "grid-rulebook": term_tables.rulebook,
     "grid-planted": search_tables.planted,
+    "grid-audit": audit_table.audit,
     "horn-main": horn_tables.strategies,
     "horn-ablation": horn_tables.ablation,
     "horn-consistency": horn_tables.consistency,

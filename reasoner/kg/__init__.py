@@ -5,25 +5,31 @@ from typing import TYPE_CHECKING, Any
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.files.sources import load_dataset
 from reasoner.kg.files.user_rules import read_rules
+from reasoner.kg.prediction.answers import Prediction
+from reasoner.kg.prediction.audit import Suspect
 from reasoner.kg.prediction.calibration import Calibration, calibrate
 from reasoner.kg.prediction.evaluation import evaluate
 from reasoner.kg.prediction.explanation import Reason
-from reasoner.kg.prediction.predictor import Prediction, Predictor
+from reasoner.kg.prediction.predictor import Check, Predictor
 from reasoner.kg.rules.rule_set import RuleSet
+from reasoner.kg.run import load_predictor
 
 if TYPE_CHECKING:
     from reasoner.kg.fitting.rulebook import select_rulebook
 
 __all__ = [
     "Calibration",
+    "Check",
     "Dataset",
     "Prediction",
     "Predictor",
     "Reason",
     "RuleSet",
+    "Suspect",
     "calibrate",
     "evaluate",
     "load_dataset",
+    "load_predictor",
     "read_rules",
     "select_rulebook",
 ]

@@ -7,9 +7,11 @@ from pathlib import Path
 
 from reasoner.errors import InputError
 from reasoner.kg.data.dataset import Dataset
+from reasoner.kg.data.fact_table import Rows
 from reasoner.kg.data.vocabulary import Vocabulary
 from reasoner.kg.grounding.grounder import Budget
-from reasoner.kg.prediction.calibration import Calibration
+from reasoner.kg.prediction.calibration import Calibration, calibrate
+from reasoner.kg.prediction.predictor import Predictor
 from reasoner.kg.rules.clauses import from_clause
 from reasoner.kg.rules.rule_set import RuleSet
 from reasoner.kg.rules.trait_rule import AnyRule
@@ -69,6 +71,24 @@ class Run:
         cause = fault.cause if fault else f"{path}: is not written yet"
         _log.warning("warning: %s, so there are no probabilities; repeat the run's command", cause)
         return Calibration({})
+
+
+def load_predictor(
+    workdir: str | Path, *, rulebook: bool = False, negatives: Rows | None = None
+) -> Predictor:
+    """The calibrated predictor of a run of `launch.grid`, over its own facts.
+
+    Args:
+        rulebook: Use the rulebook alone.
+        negatives: Facts known to be false. Probabilities then tell validation facts from such.
+    """
+    run = Run(workdir)
+    rules, memory = run.rules(rulebook=rulebook), run.rule_memory
+    if negatives is None:
+        calibration = run.calibration(rulebook=rulebook)
+    else:
+        calibration = calibrate(run.dataset, rules, negatives=negatives, rule_memory=memory)
+    return Predictor(run.dataset.usable, rules, calibration, rule_memory=memory)
 
 
 def stored_labels(workdir: Path) -> dict[str, str]:

@@ -24,6 +24,7 @@ _RESERVED = {
     (",", 2),
 }
 _DIRECTIVES = ("dynamic", "discontiguous", "table")
+_HARMLESS = ("encoding", "use_module", "style_check")  # are passed over
 _ARITHMETIC = "is mod rem div + * / // ** ^ < > =< >= =:= =\\= >> <<".split()
 _REFUSALS = dict.fromkeys(_ARITHMETIC, "arithmetic is not supported") | {
     "-": "arithmetic is not supported; a name with a hyphen stands in single quotes",
@@ -161,8 +162,13 @@ class _Parser:
 
     def _directive(self) -> None:
         word = self._tokens.take()
+        if word.text in _HARMLESS:
+            while self._tokens.current.kind not in ("stop", "end"):
+                self._tokens.take()
+            return
         if word.text not in _DIRECTIVES:
-            self._tokens.fail(word, f"the only directives supported are {', '.join(_DIRECTIVES)}")
+            names = ", ".join(_DIRECTIVES + _HARMLESS)
+            self._tokens.fail(word, f"the only directives supported are {names}")
         closers = []
         for opener, closer in ("()", "[]"):
             if self._tokens.skip(opener):

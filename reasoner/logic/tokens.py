@@ -39,6 +39,7 @@ class Tokens:
         self.text = re.sub("\r\n?", "\n", text.removeprefix("\ufeff"))
         self._source = source
         self._first_line = first_line
+        self._counted = 0, first_line  # a position, and its line
         self.seek(0)
 
     def seek(self, position: int) -> None:
@@ -64,7 +65,10 @@ class Tokens:
         return found
 
     def place(self, token: Token) -> str:
-        line = self.text.count("\n", 0, token.start) + self._first_line
+        """Quick if places are asked for in the order of the text."""
+        position, line = self._counted if self._counted[0] <= token.start else (0, self._first_line)
+        line += self.text.count("\n", position, token.start)
+        self._counted = token.start, line
         column = token.start - self.text.rfind("\n", 0, token.start)
         return f"{self._source}:{line}:{column}"
 

@@ -232,3 +232,35 @@ def test_the_report_searches_and_draws_rules_and_keeps_names_as_text(home):
 )
 def test_a_flag_without_an_effect_is_named(home, arguments, warning):
     assert warning in run("predict", "--workdir=run", *arguments.split(), cwd=home)[1]
+
+
+def test_a_table_is_checked_in_order_whatever_its_names(home):
+    (home / "asked.csv").write_text("007,citizen,p_land1\n=who,citizen,\np0,citizen,p_land3\n")
+    new, unknown, known = lines(predict(home, "--check=asked.csv", "--format=jsonl"))
+    assert (new["fact"], new["known"], known["known"]) == (
+        ["007", "citizen", "p_land1"],
+        False,
+        True,
+    )
+    assert (unknown["score"], unknown["error"]) == (None, "the graph has no entity '=who'")
+    (one,) = lines(predict(home, "--query=citizen('007', p_land1)", "--format=jsonl"))[0]["answers"]
+    assert new["score"] == pytest.approx(one["score"], abs=1e-3)
+    assert "\n'=who\tcitizen\t\t\t\tfalse\tthe" in predict(
+        home, "--check=asked.csv", "--format=tsv"
+    )
+
+
+def test_a_wrong_fact_is_the_first_suspect(home):
+    wrong = "p0\tcitizen\tp_land5\n"
+    (home / "wrong.tsv").write_text(world("p") + wrong, encoding="utf-8")
+    arguments = "--graph=wrong.tsv", "--suspect=2", "--relation=citizen"
+    first, _ = lines(predict(home, *arguments, "--format=jsonl"))
+    assert first["fact"] == wrong.split()
+    assert first["instead"][0]["fact"] == ["p0", "citizen", "p_land3"]
+    assert "instead: citizen(p0, p_land3), already known" in predict(home, *arguments)
+
+
+def test_a_capital_that_was_meant_as_a_name_gets_a_hint(home):
+    assert "for the entity, write p0" in predict(home, "--query=citizen(P0, X)", status=2)
+    _, errors = run("prove", "--grid_run=run", "--query='born in'(Paris, X)", cwd=home)
+    assert "write 'Paris'" in errors

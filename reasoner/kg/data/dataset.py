@@ -3,23 +3,21 @@
 import hashlib
 import json
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from numbers import Integral
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
 from reasoner.errors import InputError, LimitError
+from reasoner.kg.data.fact_table import Rows, as_triples
 from reasoner.kg.data.graph import Graph
-from reasoner.kg.data.vocabulary import Triple, Vocabulary
+from reasoner.kg.data.vocabulary import Vocabulary
 from reasoner.logic.terms import DIFFERENT, EQUAL
 from reasoner.runtime import storage
 from reasoner.runtime.run_record import verify
-
-Rows = Iterable[Iterable[str | int]]  # triples as a caller has them
 
 MAX_RELATIONS = 10_000
 _MAX_HELD_OUT = 5000
@@ -43,7 +41,7 @@ class Dataset:
     @classmethod
     def from_triples(cls, train: Rows, valid: Rows = (), test: Rows = ()) -> Self:
         """Numbers the names. Order and repeats do not matter; a fact keeps only its last split."""
-        splits = [_distinct(train), _distinct(valid), _distinct(test)]
+        splits = [set(as_triples(split)) for split in (train, valid, test)]
         for index, name in enumerate(["training", "validation"]):
             if shared := splits[index] & set().union(*splits[index + 1 :]):
                 _log.warning(
@@ -74,7 +72,7 @@ class Dataset:
     @classmethod
     def from_facts(cls, facts: Rows, seed: int = 0) -> Self:
         """Holds out a tenth of the facts, at most 5,000, for validation, and as many to test."""
-        distinct = sorted(_distinct(facts))
+        distinct = sorted(set(as_triples(facts)))
         mixed = [distinct[i] for i in np.random.default_rng(seed).permutation(len(distinct))]
         size = min(len(mixed) // 10, _MAX_HELD_OUT)
         dataset = cls.from_triples(mixed[2 * size :], mixed[:size], mixed[size : 2 * size])
@@ -153,17 +151,3 @@ class Dataset:
             arrays["test"],
             bool(arrays.get("one_source")),
         )
-
-
-def _distinct(rows: Rows) -> set[Triple]:
-    """A whole number stands for the name that is spelled that way."""
-    triples = set()
-    for row in rows:
-        match (row,) if isinstance(row, str | Mapping) else tuple(row):
-            case (str(h), str(r), str(t)) if h and r and t:
-                triples.add((h, r, t))
-            case (a, b, c) if all(isinstance(n, str | Integral) and n != "" for n in (a, b, c)):
-                triples.add((str(a), str(b), str(c)))
-            case _:
-                raise InputError(f"{row!r} is not a head, a relation and a tail, each a name")
-    return triples

@@ -1,16 +1,19 @@
-"""Graphs and their rules as Prolog: for SWI-Prolog, and for our prover."""
+"""Graphs and their rules as Prolog, and back."""
 
 import logging
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 
-from reasoner.kg.data.vocabulary import Vocabulary
+from reasoner.kg.data.vocabulary import Triple, Vocabulary
 from reasoner.kg.rules.clauses import to_clause
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet
 from reasoner.kg.rules.trait_rule import ANY
+from reasoner.logic.parser import parse_clauses
 from reasoner.logic.terms import Atom, Clause, Real
+from reasoner.runtime.text import read_text
 
 _PREAMBLE = """\
 % fact(Head, Relation, Tail): a fact of the graph.
@@ -50,3 +53,32 @@ def export_prolog(facts: np.ndarray, rules: RuleSet) -> Iterator[str]:
         prediction = Atom("predicts", (number, Real(round(confidence, 4)), *fact(head).args))
         yield str(Clause(prediction, tuple(map(fact, body))))
     yield from (str(Clause(fact(clause.head))) for clause in fact_clauses(facts, rules.vocabulary))
+
+
+def from_export(clause: Clause) -> Clause:
+    """The fact or the rule that a clause of `export_prolog` stands for. Any other stays."""
+
+    def plain(atom: Atom) -> Atom:
+        match atom:
+            case ("fact" | "triple" | "rdf", (h, str(r), t)) | ("predicts", (_, _, h, str(r), t)):
+                return Atom(r, (h, t))
+        return atom
+
+    return Clause(plain(clause.head), tuple(map(plain, clause.body)))
+
+
+def read_prolog_facts(path: Path) -> list[Triple]:
+    """Those with two names, and those of `fact/3`, `triple/3` and `rdf/3`."""
+    facts, others = [], []
+    for clause in parse_clauses(read_text(path), str(path), numerals_as_names=True):
+        match from_export(clause):
+            case ((relation, (str(head), str(tail))), ()):
+                facts.append((head, relation, tail))
+            case _:
+                others.append(clause)
+    if others:
+        _log.warning(
+            "warning: %s: left out %d clauses that are no facts about two names, such as %s",
+            *(path, len(others), others[0]),
+        )
+    return facts

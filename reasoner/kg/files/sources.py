@@ -9,25 +9,31 @@ import platformdirs
 
 from reasoner.errors import InputError
 from reasoner.kg.data.dataset import Dataset
+from reasoner.kg.data.fact_table import FactTable, Rows, frame_table, is_frame
 from reasoner.kg.data.vocabulary import Triple
 from reasoner.kg.files import demo
-from reasoner.kg.files.benchmarks import BENCHMARKS, SPLIT_FILES, download
-from reasoner.kg.files.triples import read_triples, warn_of_a_header
+from reasoner.kg.files.benchmarks import BENCHMARKS, download
+from reasoner.kg.files.misreadings import warn_of_look_alikes, warn_of_the_layout, warn_of_values
+from reasoner.kg.files.openke import is_openke, read_openke
+from reasoner.kg.files.triples import open_facts
+from reasoner.logic.terms import Atom
 from reasoner.runtime.suggestions import did_you_mean
 
+_SPLITS = ("train", "facts", "valid", "test")
 _SPLIT_NAMES = {"train", "valid", "validation", "val", "dev", "test"}
 
 _log = logging.getLogger(__name__)
 
 
 def load_dataset(
-    name: str | Path,
+    name: str | Path | Rows,
     data_dir: str | Path | None = None,
     *,
     columns: Sequence[str] | None = None,
     seed: int = 0,
+    file_format: str | None = None,
 ) -> Dataset:
-    """Loads `demo`, a set by its name, a folder of splits, or one file of facts.
+    """Loads `demo`, a set by its name, a folder of splits, one file of facts, or a DataFrame.
 
     Args:
         name: A benchmark's name is looked up in `data_dir`, and downloaded if it is not there.
@@ -35,11 +41,15 @@ def load_dataset(
         data_dir: By default `$GRIDHORN_DATA`, else the user's cache.
         columns: The header's names for head, relation and tail, or those words in their order.
         seed: Splits one file.
+        file_format: In place of what the extension says, such as `csv`, `jsonl` or `ttl`.
     """
+    if not isinstance(name, str | os.PathLike):
+        if is_frame(name):
+            return _read_file(frame_table(name, columns), seed)
+        return Dataset.from_facts(name, seed)
     if name == "demo":
         return demo.generate()
-    default = os.environ.get("GRIDHORN_DATA") or platformdirs.user_cache_path("gridhorn")
-    root = Path(data_dir or default).expanduser()
+    root = data_folder(data_dir)
     if isinstance(name, str) and (benchmark := BENCHMARKS.get(name.lower())):
         if Path(name, "train.txt").exists() and Path(name).resolve().parent != root.resolve():
             raise InputError(
@@ -48,41 +58,68 @@ def load_dataset(
         folder = root / (name if (root / name).is_dir() else name.lower())
         if not (folder / "train.txt").exists():
             download(benchmark, folder)
-        return _read_folder(folder, columns)
+        return _read_folder(folder, columns, file_format)
     for path in (Path(name).expanduser(), root / name):
+        if name and path.is_dir():
+            return _read_folder(path, columns, file_format)
         if name and path.exists():
-            return _read_folder(path, columns) if path.is_dir() else _read_file(path, columns, seed)
+            return _read_file(open_facts(path, columns, file_format, is_main=True), seed)
     raise InputError(
         f"{name}: not a folder or file, here or in {root}, nor one of demo, {', '.join(BENCHMARKS)}"
         + did_you_mean(str(name), ["demo", *BENCHMARKS])
     )
 
 
-def _read_file(path: Path, columns: Sequence[str] | None, seed: int) -> Dataset:
-    if not (facts := read_triples(path, columns)):
-        raise InputError(f"{path}: holds no facts")
-    warn_of_a_header(path, facts)
-    return _reported(path, Dataset.from_facts(facts, seed))
+def data_folder(given: str | Path | None) -> Path:
+    default = os.environ.get("GRIDHORN_DATA") or platformdirs.user_cache_path("gridhorn")
+    return Path(given or default).expanduser()
 
 
-def _read_folder(folder: Path, columns: Sequence[str] | None) -> Dataset:
-    def optional(name: str) -> list[Triple]:
-        return read_triples(folder / name, columns) if (folder / name).exists() else []
+def _read_file(table: FactTable, seed: int) -> Dataset:
+    return _reported(table.source, Dataset.from_facts(_training_facts(table), seed))
 
-    train = read_triples(folder / "train.txt", columns) + optional("facts.txt")
-    if not train:
-        raise InputError(f"{folder / 'train.txt'}: holds no facts")
-    warn_of_a_header(folder / "train.txt", train)
-    dataset = Dataset.from_triples(train, optional("valid.txt"), optional("test.txt"))
+
+def _read_folder(folder: Path, columns: Sequence[str] | None, file_format: str | None) -> Dataset:
+    """All splits have the extension of the training facts."""
+    trains = [folder / "train.txt", *sorted(folder.glob("train.*"))]
+    train = next((path for path in trains if path.exists()), trains[0])
+    if not train.exists() and is_openke(folder):
+        return _reported(str(folder), Dataset.from_triples(*read_openke(folder)))
+    paths = [folder / train.name.replace("train", name, 1) for name in _SPLITS]
+
+    def table(path: Path) -> FactTable:
+        name = folder.resolve().name
+        return open_facts(path, columns, file_format, relation=name, is_main=path == train)
+
+    facts = _training_facts(table(train))
+    more, valid, test = ([f for _, f in table(path)] if path.exists() else [] for path in paths[1:])
     for path in sorted(folder.iterdir()):
-        if path.stem.lower() in _SPLIT_NAMES and path.name not in (*SPLIT_FILES, "facts.txt"):
-            _log.warning("warning: %s is not read; splits are %s", path, ", ".join(SPLIT_FILES))
-    return _reported(folder, dataset)
+        if path.name.partition(".")[0].lower() in _SPLIT_NAMES and path not in paths:
+            names = ", ".join(each.name for each in paths if each != paths[1])
+            _log.warning("warning: %s is not read; splits are %s", path, names)
+    return _reported(str(folder), Dataset.from_triples(facts + more, valid, test))
 
 
-def _reported(path: Path, dataset: Dataset) -> Dataset:
-    sizes = len(dataset.train), len(dataset.valid), len(dataset.test)
-    _log.info("%s: %d training, %d validation and %d test facts", path, *sizes)
+def _training_facts(table: FactTable) -> list[Triple]:
+    if not (facts := [fact for _, fact in table]):
+        raise InputError(f"{table.source}: holds no facts")
+    if columns := table.describe():
+        _log.info("%s: %s", table.source, columns)
+    warn_of_the_layout(table, facts)
+    return facts
+
+
+def _reported(source: str, dataset: Dataset) -> Dataset:
+    names, sizes = dataset.vocabulary, (len(dataset.train), len(dataset.valid), len(dataset.test))
+    ((head, relation, tail),) = names.decode(dataset.train[:1])
+    _log.info("%s: %d training, %d validation and %d test facts", source, *sizes)
+    _log.info(
+        "%s: %d entities and %d relations, as in %s",
+        *(source, len(names.entities), len(names.relations), Atom(relation, (head, tail))),
+    )
+    warn_of_values(source, names.decode(dataset.train))
+    for kind in (names.entities, names.relations):
+        warn_of_look_alikes(source, kind)
     if (dataset.graph.sizes[dataset.test[:, 1]] == 0).sum() > len(dataset.test) / 2:
         _log.warning(
             "warning: most test facts have a relation that training lacks; check the columns"

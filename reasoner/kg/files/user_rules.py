@@ -1,11 +1,14 @@
 """Reads the rules that a user brings, to be weighed with the learned ones or to be banned."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 from reasoner.errors import InputError
 from reasoner.kg.data.vocabulary import Vocabulary
-from reasoner.kg.files.anyburl import anyburl_rules
+from reasoner.kg.files import amie
+from reasoner.kg.files.anyburl import Reader, anyburl_lines, usable_rules
+from reasoner.kg.files.prolog import from_export
 from reasoner.kg.rules.clauses import from_clause
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.trait_rule import AnyRule, TraitRule
@@ -15,7 +18,7 @@ from reasoner.runtime.text import read_text
 
 
 def read_rules(path: str | Path, vocabulary: Vocabulary) -> list[Rule | TraitRule]:
-    """A user's own clauses; or AnyBURL's rules, if the file starts with a digit."""
+    """A user's own clauses, our Prolog export, or the output of AnyBURL or AMIE."""
     return [rule for _, rule in placed_rules(path, vocabulary)]
 
 
@@ -27,17 +30,30 @@ def placed_rules(
 ) -> Iterator[tuple[str, AnyRule]]:
     """Each rule after its place. `with_ids` renames what a clause calls by another name.
 
-    If `strict`, a rule of AnyBURL's that does not suit the graph is an error too.
+    If `strict`, another learner's rule that does not suit the graph is an error too.
     """
     text = read_text(path := Path(path).expanduser())
-    if text.lstrip()[:1].isdigit():
-        found = anyburl_rules(text, vocabulary, str(path), strict)
-        yield from ((place, rule) for rule, (place, _) in found.items())
+    readers: dict[str, Reader] = {}
+    if text.lstrip()[:1].isdigit() and not amie.RULE.search(text):
+        readers = {at: read for at, (read, _) in anyburl_lines(text, vocabulary, str(path)).items()}
+    else:
+        for number, line in enumerate(text.split("\n") if "=>" in text else (), 1):
+            if match := amie.RULE.match(line):
+                place = f"{path}:{number}"
+                readers[place] = partial(amie.amie_clause, match[1], match[2], vocabulary, place)
+    if readers:
+        yield from ((at, rule) for rule, at in usable_rules(readers, vocabulary, strict).items())
         return
     source = parse_source(text, str(path), numerals_as_names=True)
-    if not source.clauses:
+    is_export = ("predicts", 5) in source.declared
+    clauses = {
+        index: from_export(clause)
+        for index, clause in enumerate(source.clauses)
+        if not (is_export and clause.head.predicate == "fact")
+    }
+    if not clauses:
         raise InputError(f"{path}: holds no rule")
-    for index, clause in enumerate(source.clauses):
+    for index, clause in clauses.items():
         place = source.tokens.place(source.starts[index]) if index in source.starts else str(path)
         if not variables([clause.head]):
             raise InputError(f"{place}: {clause} has no variable in its head, so it is no rule")

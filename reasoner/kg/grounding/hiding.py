@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from reasoner.kg.data.graph import Adjacency
-from reasoner.kg.data.labels import relation_of
+from reasoner.kg.data.labels import inverse, relation_of
 from reasoner.kg.grounding.blocks import Block
 
 NOTHING = -1
@@ -28,12 +28,21 @@ class Hidden:
     def relation(self) -> int:
         return relation_of(self.label)
 
+    @property
+    def is_no_loop(self) -> np.ndarray:
+        return self.sources != self.targets
+
     def __getitem__(self, rows: slice | np.ndarray) -> "Hidden":
         return Hidden(self.label, self.sources[rows], self.targets[rows])
 
     def ends(self, label: int) -> tuple[np.ndarray, np.ndarray]:
         """Where the hidden edges start and end, as edges of `label` or of its inverse."""
         return (self.sources, self.targets) if label == self.label else (self.targets, self.sources)
+
+    def edges(self) -> list[tuple[int, int, int]]:
+        """The start, the label and the end of the first row's edge, and of its inverse."""
+        source, target = int(self.sources[0]), int(self.targets[0])
+        return [(source, self.label, target), (target, inverse(self.label), source)]
 
     def from_product(
         self, block: Block, product: Block, edges: Adjacency, labels: Collection[int]

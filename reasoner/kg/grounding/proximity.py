@@ -42,19 +42,26 @@ def walks(
         yield name, trail
 
 
-def main_path(grounder: Grounder, label: int, anchor: int, name: str, end: int) -> list[Fact]:
+def main_path(
+    grounder: Grounder, label: int, anchor: int, name: str, end: int, hidden: Hidden | None = None
+) -> list[Fact]:
     """One way of a route to `end`, traced back along the step that brought most walkers.
 
     A detour is cut, unless it is the whole way or has the step along the query's relation.
     """
     graph = grounder.graph
-    ((_, trail),) = walks(graph, label, np.array([anchor]), [name], None)
+    ((_, trail),) = walks(graph, label, np.array([anchor]), [name], hidden)
+    lost = hidden.edges() if hidden else []
     entities, letters = [end], ""  # from the end backwards, and the steps between them
     for letter, block in zip(ROUTES[name][::-1], trail[-2::-1], strict=True):
         back = graph.adjacency(inverse(label)) if letter == "r" else graph.neighbours
         degrees = graph.adjacency(label).degree if letter == "r" else graph.degrees
         facts = back.weights(np.full(block.size, entities[-1]), block.entities)
-        shares = block.counts / degrees[block.entities].clip(1)
+        degrees = degrees[block.entities]
+        for source, _, target in lost[: 1 if letter == "r" else 2]:
+            degrees = degrees - (block.entities == source)
+            facts = facts - (block.entities == source) * (entities[-1] == target)
+        shares = block.counts / degrees.clip(1)
         source = int(block.entities[(facts * shares * (shares >= 1)).argmax()])
         entities, letters = [*entities, source], letters + letter
         protected = max(letters.find("r") + 1, int(anchor == end))  # steps that are never cut
@@ -62,7 +69,7 @@ def main_path(grounder: Grounder, label: int, anchor: int, name: str, end: int) 
         entities, letters = entities[: kept + 1], letters[:kept]
 
     def fact(b: int, a: int, letter: str) -> Fact:
-        labels = (found for found, value, _ in grounder.traits.of_entity(a) if value == b)
+        labels = (found for found, value, _ in grounder.traits.of_entity(a, hidden) if value == b)
         taken = label if letter == "r" else next(labels)
         head, tail = orient(taken, a, b)
         return head, relation_of(taken), tail

@@ -38,13 +38,16 @@ class Traits:
         found = self._keys.searchsorted(keys)
         return np.where(self._keys.take(found, mode="clip") == keys, found, len(self._keys))
 
-    def of_entity(self, entity: int) -> list[tuple[int, int, int]]:
-        """The label, the value and the groundings of each of an entity's traits."""
+    def of_entity(self, entity: int, hidden: Hidden | None = None) -> list[tuple[int, int, int]]:
+        """The label, the value and the groundings of each of its traits. `hidden` has one row."""
         rows = self.by_entity
         span = slice(rows.indptr[entity], rows.indptr[entity + 1])
         columns = rows.indices[span]
-        found = self.labels[columns], self.values[columns], rows.data[span].astype(int)
-        return list(zip(*(each.tolist() for each in found), strict=True))
+        found = np.c_[self.labels[columns], self.values[columns], rows.data[span].astype(int)]
+        for start, label, end in hidden.edges() if hidden else ():
+            if start == entity:
+                found[:, 2] -= (found[:, 0] == label) & np.isin(found[:, 1], (end, ANY))
+        return list(zip(*found[found[:, 2] > 0].T.tolist(), strict=True))
 
     @cached_property
     def by_entity(self) -> sparse.csr_array:

@@ -15,17 +15,22 @@ _Arcs = dict[int, list[tuple[int, _Edges, _Edges]]]  # another variable, the way
 
 
 def witness(
-    graph: Graph, rule: Rule | TraitRule, head: int, tail: int, hiding: bool = False
+    graph: Graph,
+    rule: Rule | TraitRule,
+    head: int,
+    tail: int,
+    hidden: tuple[int, int] | None = None,
 ) -> list[Fact] | None:
     """A fact for each atom of the body, or None if the body does not hold.
 
-    With `hiding`, the fact that the rule predicts is not among them.
+    `hidden` has the head and the tail of a fact of the rule's relation that is not among them.
     """
 
     def edges(label: int) -> _Edges:
-        neighbours, (start, end) = graph.adjacency(label).neighbours, orient(label, head, tail)
-        if not hiding or relation_of(label) != rule.relation:
+        neighbours = graph.adjacency(label).neighbours
+        if not hidden or relation_of(label) != rule.relation:
             return neighbours
+        start, end = orient(label, *hidden)
         return lambda e: [n for n in neighbours(e) if n != end] if e == start else neighbours(e)
 
     if isinstance(rule, TraitRule):

@@ -6,7 +6,7 @@ credit. Each round grounds changes to the best rules so far, of the relations th
 
 import heapq
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, islice
@@ -20,7 +20,6 @@ from reasoner.kg.grounding.grounder import Budget
 from reasoner.kg.mining import evidence
 from reasoner.kg.mining.edits import Edits
 from reasoner.kg.mining.settings import SearchSettings
-from reasoner.kg.mining.supply import Source
 from reasoner.kg.mining.training_data import TrainingData
 from reasoner.kg.rules.containment import shortenings
 from reasoner.kg.rules.counts import Counts
@@ -95,7 +94,7 @@ class Search:
     def __init__(
         self,
         workers: Workers[TrainingData],
-        seeds: Mapping[str, Source],
+        seeds: Mapping[str, Sequence[Iterator[Rule]]],
         config: SearchSettings,
         hooks: Hooks,
     ) -> None:

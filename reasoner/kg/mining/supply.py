@@ -10,7 +10,7 @@ from reasoner.kg.data.labels import relation_of
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.trait_rule import AnyRule
 
-Source = Sequence[Iterator[Rule]]  # for each relation, its rules from the best down
+Source = Sequence[Iterator[AnyRule]]  # for each relation, its rules from the best down
 
 
 class Supply:

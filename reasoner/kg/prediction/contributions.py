@@ -11,6 +11,7 @@ import numpy as np
 
 from reasoner.kg.data.labels import asked_variable, given_variable, inverse, relation_of
 from reasoner.kg.grounding.grounder import Grounder
+from reasoner.kg.grounding.hiding import Hidden
 from reasoner.kg.prediction.priors import candidate_priors
 from reasoner.kg.prediction.scoring import Firing
 from reasoner.kg.rules.trait_rule import ANY, AnyRule, TraitRule
@@ -53,9 +54,11 @@ class Contributions:
             if rule.constant == ANY and rule.variable == asked_variable(label)
         ]
         labels, values = np.array([(r.label, r.value) for r in self._types], int).reshape(-1, 2).T
-        self._type_table = grounder.traits.matrix[
-            :, grounder.traits.columns(labels, values)
-        ].tocsr()
+        columns = grounder.traits.columns(labels, values)
+        self._type_table, self._type_traits = (
+            grounder.traits.matrix[:, columns].tocsr(),
+            (labels, values),
+        )
 
     def sample(self, anchor: int) -> np.ndarray:
         """The anchor's known answers are no candidates, so they are not typical ones."""
@@ -66,8 +69,14 @@ class Contributions:
         first = self._order[: size + len(known)]
         return first[np.argsort(np.isin(first, known), kind="stable")[:size]]
 
-    def of(self, anchor: int, candidates: np.ndarray, firings: Sequence[Firing]) -> list[Breakdown]:
-        """`firings` are from the anchor alone."""
+    def of(
+        self,
+        anchor: int,
+        candidates: np.ndarray,
+        firings: Sequence[Firing],
+        hidden: Hidden | None = None,
+    ) -> list[Breakdown]:
+        """`firings` and `hidden` are of the anchor alone."""
         weighting, entities = self._weighting, np.r_[candidates, self.sample(anchor)]
         rows = np.zeros(len(entities), int)
         counts: dict[AnyRule | str, np.ndarray] = {
@@ -79,22 +88,25 @@ class Contributions:
         terms: dict[AnyRule | str, np.ndarray] = {
             t: v for t, v in values.items() if t not in ROUTES
         }
-        for rule, own in zip(self._types, self._type_table[entities].T.toarray(), strict=True):
+        types, (labels, ends) = self._type_table[entities].T.toarray(), self._type_traits
+        for start, label, end in hidden.edges() if hidden else ():
+            types -= np.outer((labels == label) & np.isin(ends, (end, ANY)), entities == start)
+        for rule, own in zip(self._types, types, strict=True):
             counts[rule], terms[rule] = own, weighting.trait_rules[rule].contributions(own)
         routes = [term for term in values if isinstance(term, str) and term in ROUTES]
         if routes:
             terms[PROXIMITY] = np.sum([values[route] for route in routes], axis=0)
-        priors = candidate_priors(self._grounder.graph, self._label, entities).items()
+        priors = candidate_priors(self._grounder.graph, self._label, entities, hidden).items()
         terms[POPULARITY] = np.sum([weighting.priors.get(n, 0) * own for n, own in priors], axis=0)
 
         table = np.array(list(terms.values()), float)
         typical = np.quantile(table[:, len(candidates) :], 0.5, axis=1, method="nearest")
-        shared = self._of_traits(given_variable(self._label), anchor, ANY)
+        shared = self._of_traits(given_variable(self._label), anchor, ANY, hidden)
         baseline = float(typical.sum()) + sum(part.contribution for part in shared)
         found = []
         for index, candidate in enumerate(candidates.tolist()):
-            parts = self._of_traits(given_variable(self._label), anchor, candidate)
-            parts += self._of_traits(asked_variable(self._label), candidate, anchor)
+            parts = self._of_traits(given_variable(self._label), anchor, candidate, hidden)
+            parts += self._of_traits(asked_variable(self._label), candidate, anchor, hidden)
             raw = [*table[:, index], *(part.contribution for part in (*parts, *shared))]
             lacking = 0.0
             for term, change in zip(terms, (table[:, index] - typical).tolist(), strict=True):
@@ -116,10 +128,14 @@ class Contributions:
             found.append(Breakdown(parts, lacking, baseline, is_answer or max(raw) > 0))
         return found
 
-    def _of_traits(self, variable: int, entity: int, constant: int) -> list[Part]:
+    def _of_traits(
+        self, variable: int, entity: int, constant: int, hidden: Hidden | None
+    ) -> list[Part]:
         """Of the rules about `entity` whose head has `constant`."""
         weights, parts = self._weighting.trait_rules, []
-        for label, value, count in self._grounder.traits.of_entity(entity) if weights else ():
+        for label, value, count in (
+            self._grounder.traits.of_entity(entity, hidden) if weights else ()
+        ):
             rule = TraitRule(relation_of(self._label), variable, label, value, constant)
             if weight := weights.get(rule):
                 parts.append(

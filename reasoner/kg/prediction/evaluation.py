@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import special
 
 from reasoner.hooks import Hooks
 from reasoner.kg.data.dataset import Dataset
@@ -88,33 +89,36 @@ def rank_test_facts(
         return pool.run_stage("evaluate", _rank_label, tasks, loads.tolist())
 
 
-def top_precision(dataset: Dataset, predictor: Predictor, hooks: Hooks) -> list[Metrics]:
+def top_precision(dataset: Dataset, predictor: Predictor, hooks: Hooks) -> dict[str, list[Metrics]]:
     """How many of the likeliest missing facts, other than validation facts, are test facts.
 
+    `missing` has the figures of the top of the list, and `reliability` those of each tenth of it.
     `precision` is a lower bound, since a fact may be true and in no split. `expected` is what the
     probabilities say that it should be.
     """
     if not len(dataset.test):
-        return []
+        return {}
     with hooks.stage("missing", 1):
         found = predictor.missing(2 * _TOPS[-1])
     valid, test = (set(dataset.vocabulary.decode(split)) for split in (dataset.valid, dataset.test))
     found = [each for each in found if each.fact not in valid]
     hits = np.array([each.fact in test for each in found])
-    expected = np.array([each.probability for each in found], float)
-    share = len(test) / (len(test) + len(valid))
-    expected = (
-        share * expected / (1 - (1 - share) * expected)
-    )  # given that it is no validation fact
-    return [
-        {
-            "top": top,
-            "precision": float(hits[:top].mean()),
-            "expected": None if np.isnan(expected[:top]).any() else float(expected[:top].mean()),
+    # The odds of a test fact, against a fact of no split.
+    odds = special.logit(np.array([each.probability for each in found], float))
+    odds += np.log(len(test) / (len(test) + len(valid))) - predictor.calibration.offset
+
+    def figures(rows: slice | np.ndarray) -> Metrics:
+        expected = float(special.expit(odds[rows]).mean())
+        return {
+            "precision": float(hits[rows].mean()),
+            "expected": None if np.isnan(expected) else expected,
         }
-        for top in _TOPS
-        if top <= len(found)
-    ]
+
+    tenths = np.array_split(np.arange(len(found)), 10) if len(found) >= _TOPS[1] else []
+    return {
+        "missing": [{"top": top, **figures(slice(top))} for top in _TOPS if top <= len(found)],
+        "reliability": [{"facts": len(rows), **figures(rows)} for rows in tenths],
+    }
 
 
 def summarise(ranks: np.ndarray) -> Metrics:

@@ -31,7 +31,7 @@ def examples(
     for rule, row in rows:
         if rule not in found or len(set(found[rule])) < len(found[rule]):  # A fact occurs twice.
             head, tail = pairs[row].tolist()
-            if (facts := witness(grounder.graph, rule, head, tail, hiding=True)) is not None:
+            if (facts := witness(grounder.graph, rule, head, tail, (head, tail))) is not None:
                 found[rule] = [(head, relation, tail), *facts]
     return found
 

@@ -9,6 +9,7 @@ import numpy as np
 from reasoner.kg.data.labels import asked_variable, inverse, orient, relation_of
 from reasoner.kg.data.vocabulary import Triple
 from reasoner.kg.grounding.grounder import Grounder
+from reasoner.kg.grounding.hiding import Hidden
 from reasoner.kg.grounding.proximity import WALKERS, main_path
 from reasoner.kg.grounding.witness import Fact, witness
 from reasoner.kg.prediction.contributions import (
@@ -58,7 +59,14 @@ class Explainer:
         self.contributions = Contributions(grounder, self.weighting, label)
         self._grouper = Grouper(rules, relation_of(label))
 
-    def explain(self, anchor: int, candidate: int, score: Breakdown, shown: int) -> list[Reason]:
+    def explain(
+        self,
+        anchor: int,
+        candidate: int,
+        score: Breakdown,
+        shown: int,
+        hidden: Hidden | None = None,
+    ) -> list[Reason]:
         """At most `shown` reasons, then the sum of the others, then the baseline.
 
         The most convincing rule in favour comes first: it is what a reader asks for.
@@ -66,7 +74,8 @@ class Explainer:
 
         @cache
         def facts(rule: AnyRule) -> list[Fact]:
-            found = witness(self._graph, rule, *orient(self._label, anchor, candidate))
+            lost = orient(self._label, *hidden.edges()[0][::2]) if hidden else None
+            found = witness(self._graph, rule, *orient(self._label, anchor, candidate), lost)
             assert found is not None
             return found
 
@@ -82,7 +91,7 @@ class Explainer:
         for part in sorted(named, key=lambda part: -part.contribution):
             if part in terms[:shown]:
                 given = [facts(group.rule) for group in groups]
-                reasons.append(self._of_name(part, anchor, candidate, given))
+                reasons.append(self._of_name(part, anchor, candidate, given, hidden))
         if rest := score.lacking + sum(term.contribution for term in terms[shown:]):
             reasons.append(Reason(rest, name=REMAINDER, note="the smaller terms together"))
         if score.baseline:
@@ -104,28 +113,36 @@ class Explainer:
         )
 
     def _of_name(
-        self, part: Part, anchor: int, candidate: int, given: Sequence[list[Fact]]
+        self,
+        part: Part,
+        anchor: int,
+        candidate: int,
+        given: Sequence[list[Fact]],
+        hidden: Hidden | None,
     ) -> Reason:
         """A path that repeats the facts `given` for a rule is left out."""
         contribution, name, walkers, route = part
         assert isinstance(name, str)
         if name != PROXIMITY:
             note = (
-                self._popularity(anchor, candidate, contribution)
+                self._popularity(anchor, candidate, contribution, hidden)
                 if name == POPULARITY
                 else PRIORS[name]
             )
             return Reason(contribution, name=name, note=note)
         if route is None:
             return Reason(contribution, name=name, note="no random walker arrives")
-        path = main_path(self._grounder, self._label, anchor, route, candidate)
+        path = main_path(self._grounder, self._label, anchor, route, candidate, hidden)
         facts = () if any(overlap(path, other) for other in given) else self._named(path)
         note = f"{walkers:,} of {WALKERS:,} random walkers arrive {_in_words(route)}"
         return Reason(contribution, name=name, facts=facts, route=route, walkers=walkers, note=note)
 
-    def _popularity(self, anchor: int, candidate: int, contribution: float) -> str:
+    def _popularity(
+        self, anchor: int, candidate: int, contribution: float, hidden: Hidden | None
+    ) -> str:
         counts = self._graph.adjacency(inverse(self._label)).degree, self._graph.degrees
-        own, total = (int(each[candidate]) for each in counts)
+        lost = int(hidden is not None and candidate == hidden.targets[0])
+        own, total = (int(each[candidate]) - lost for each in counts)
         sample = self.contributions.sample(anchor)
         usual, usual_total = (
             int(np.quantile(each[sample], 0.5, method="nearest")) for each in counts

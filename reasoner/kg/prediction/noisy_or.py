@@ -8,6 +8,7 @@ from reasoner.kg.data.graph import Adjacency, Graph
 from reasoner.kg.data.labels import given_variable, relation_of
 from reasoner.kg.grounding.blocks import Block, Sparse
 from reasoner.kg.grounding.grounder import Budget, Grounder
+from reasoner.kg.grounding.hiding import Hidden
 from reasoner.kg.grounding.plan import first_label, plan
 from reasoner.kg.prediction.scoring import Firing
 from reasoner.kg.rules.rule import Rule
@@ -34,12 +35,16 @@ def noisy_or(
     rules: dict[Rule, float],
     anchors: np.ndarray,
     firings: Iterable[Firing],
+    hidden: Hidden | None = None,
 ) -> np.ndarray:
     """[Q] the chance that one of `rules` is right about a new answer, were they independent."""
     known, all_wrong = graph.adjacency(label), np.ones(len(anchors))
     for term, rows, block in firings:
         if isinstance(term, Rule) and term in rules:
-            all_wrong[rows] *= 1 - rules[term] * _has_new_answer(known, anchors[rows], block)
+            has_new = _has_new_answer(known, anchors[rows], block)
+            if hidden:
+                has_new |= hidden.is_no_loop[rows] & (block.picked(hidden.targets[rows]) > 0)
+            all_wrong[rows] *= 1 - rules[term] * has_new
     return 1 - all_wrong
 
 

@@ -9,16 +9,14 @@ import numpy as np
 from scipy import sparse
 
 from reasoner.kg.data.graph import Space
-from reasoner.kg.data.labels import given_variable
 from reasoner.kg.grounding.blocks import Block, Sparse, merged, stacked
 from reasoner.kg.grounding.grounder import Budget, Frontier, Grounder
 from reasoner.kg.grounding.hiding import Hidden
 from reasoner.kg.grounding.plan import plans
-from reasoner.kg.grounding.traits import Traits
 from reasoner.kg.prediction.priors import candidate_priors, pair_priors
+from reasoner.kg.prediction.trait_scores import TraitScores
 from reasoner.kg.rules.rule import Rule
-from reasoner.kg.rules.trait_rule import ANY, TraitRule
-from reasoner.kg.rules.weighting import LOG, Weight, Weighting
+from reasoner.kg.rules.weighting import LOG, Weighting
 
 LAST = float(np.finfo(np.float32).min)  # the score of a candidate that is ruled out
 
@@ -38,7 +36,7 @@ class Scorer:
         self._paths = plans({rule for each in weightings for rule in each.rules}, label)
         self.priors = {name.removesuffix(LOG) for each in weightings for name in each.priors}
         self._traits = [
-            _TraitScores(grounder.traits, label, each.trait_rules) if each.trait_rules else None
+            TraitScores(grounder.traits, label, each.trait_rules) if each.trait_rules else None
             for each in weightings
         ]
         values = candidate_priors(self.graph, label, np.arange(self.graph.num_entities))
@@ -73,31 +71,47 @@ class Scorer:
         for name, values in pair_priors(self.graph, self.label, anchors, self.priors, hidden):
             yield name, slice(0, len(anchors)), values
 
-    def add_up(self, anchors: np.ndarray, firings: Iterable[Firing]) -> Iterator[Run]:
+    def add_up(
+        self, anchors: np.ndarray, firings: Iterable[Firing], hidden: Hidden | None = None
+    ) -> Iterator[Run]:
         shape = len(anchors), self.graph.num_entities
         tallies = [_Tally(*shape) for _ in self.weightings]
         for term, rows, block in firings:
             for tally, weighting in zip(tallies, self.weightings, strict=True):
                 if any(weight := weighting.of_pairs(term)):
                     tally.add(rows, replace(block, counts=weight.contributions(block.counts)))
-        of_pairs = [traits.of_pairs(anchors) if traits else iter(()) for traits in self._traits]
+        of_anchors = [each.of_anchors(anchors, hidden) if each else None for each in self._traits]
+        changes = self._changes(anchors, hidden) if hidden else []
         size = max(1, _RUN_CELLS // (shape[1] * len(tallies)))
         for start in range(0, len(anchors), size):
             rows = slice(start, min(start + size, len(anchors)))
             scores = np.empty((len(tallies), rows.stop - start, shape[1]), np.float32)
-            for part, tally, traits, pairs in zip(
-                scores, tallies, self._traits, of_pairs, strict=True
-            ):
+            for part, tally, own in zip(scores, tallies, of_anchors, strict=True):
                 tally.write(rows, part)
-                for row, (candidates, values) in zip(part, pairs, strict=False):
-                    np.add.at(row, candidates, values)
-                if traits and traits.of_anchor.any():
-                    part += traits.of_anchor[anchors[rows], None]
+                if own:
+                    own.add(rows, part)
             scores += self._of_candidates[:, None]
+            for entities, amounts in changes:
+                scores[:, np.arange(rows.stop - start), entities[rows]] += amounts[:, rows]
             if not self._has_loops:
                 # Plain Datalog makes everyone their own sibling; no training fact does.
                 scores[:, np.arange(rows.stop - start), anchors[rows]] = LAST
             yield rows, scores
+
+    def _changes(self, anchors: np.ndarray, hidden: Hidden) -> list[tuple[np.ndarray, np.ndarray]]:
+        """[Q] each end of the hidden facts, and [W, Q] what it loses or gains as a candidate."""
+        changes = []
+        for ends, counted in ((hidden.sources, True), (hidden.targets, hidden.is_no_loop)):
+            entities = ends.clip(0)
+            now, before = (
+                candidate_priors(self.graph, self.label, entities, each) for each in (hidden, None)
+            )
+            amounts = np.zeros((len(self.weightings), len(anchors)), np.float32)
+            for own, weighting, traits in zip(amounts, self.weightings, self._traits, strict=True):
+                own += sum(weighting.priors.get(n, 0) * (now[n] - before[n]) for n in now)
+                own += traits.change(anchors, entities, hidden) if traits else 0
+            changes.append((entities, amounts * counted))
+        return changes
 
 
 class _Tally:
@@ -145,42 +159,3 @@ class _Tally:
             total[union.positions[space.ids]] += counts
         self._dense = {union: total}
         return union.ids, total
-
-
-class _TraitScores:
-    """All trait rules of a label as two matrices and a vector, so that there can be many."""
-
-    def __init__(self, traits: Traits, label: int, rules: dict[TraitRule, Weight]) -> None:
-        _, variables, labels, values, constants = np.array(list(rules)).T
-        columns, column_of = np.unique(traits.columns(labels, values), return_inverse=True)
-        fires = traits.matrix[:, columns].tocsr()
-        logs = fires.copy()
-        fires.data, logs.data = np.ones_like(fires.data), np.log(logs.data)
-        evidence = sparse.hstack([fires, logs], format="csr")  # [E, 2 C]
-        evidence.eliminate_zeros()
-        weights = np.array(list(rules.values()), np.float32)
-
-        def by_constant(chosen: np.ndarray) -> sparse.csr_array:
-            """[E, 2 C]; the rules without a constant are in row 0."""
-            places = column_of[chosen, None] + [0, len(columns)]
-            cells = constants[chosen].clip(0).repeat(2), places.ravel()
-            return sparse.csr_array((weights[chosen].ravel(), cells), evidence.shape)
-
-        about_anchor, free = variables == given_variable(label), constants == ANY
-        self.of_anchor, self.of_candidate = (
-            evidence @ by_constant(side & free).sum(axis=0)
-            for side in (about_anchor, ~about_anchor)
-        )
-        # An anchor's traits speak for constants, and an anchor that is a constant for traits.
-        by_anchor = [evidence, by_constant(~about_anchor & ~free)]
-        by_candidate = [by_constant(about_anchor & ~free), evidence]
-        self._by_anchor = sparse.hstack(by_anchor, format="csr")
-        self._by_candidate = sparse.hstack(by_candidate, format="csr").T.tocsr()
-
-    def of_pairs(self, anchors: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """For each anchor in turn, some candidates and what rules with a constant give them."""
-        distinct, places = np.unique(anchors, return_inverse=True)
-        found = self._by_anchor[distinct] @ self._by_candidate
-        for place in places.tolist():
-            span = slice(found.indptr[place], found.indptr[place + 1])
-            yield found.indices[span], found.data[span]

@@ -165,6 +165,19 @@ class RuleSet:
         }
         return {"relation": self.vocabulary.relations[relation], **ends}
 
+    def records(self) -> list[dict[str, Any]]:
+        """For a DataFrame: each rule's relation, text, counts and weights, from the best down."""
+        records = []
+        for each in sorted(self, key=lambda each: (each.rule.relation, best_first(each))):
+            record = {
+                "relation": self.vocabulary.relations[each.rule.relation],
+                **self.record(each),
+            }
+            for key in ("weights", "grounding_weights"):
+                record |= {f"{end}_{key[:-1]}": weight for end, weight in record.pop(key).items()}
+            records.append(record)
+        return records
+
     def record(self, rule: WeightedRule) -> dict[str, Any]:
         """Its line of a rule file."""
         counts = rule.counts

@@ -89,7 +89,7 @@ def test_queries():
         ("p :- (q -> r).", 9, "if-then-else"),
         ("p :- write(a).", 6, "built-in write/1"),
         ('p("a").', 3, "strings"),
-        (":- use_module(library(lists)).", 4, "only directives"),
+        (":- initialization(main).", 4, "only directives"),
         (":- table p(_, min).", 11, "name/arity"),
         ("p(X) :- X \\= a, q(X).", 9, "bound by an earlier goal"),
         ("p(a) q(b).", 6, "full stop"),

@@ -1,11 +1,14 @@
 import os
+import re
 
+import numpy as np
 import pytest
 
 from reasoner import InputError
 from reasoner.kg import RuleSet, load_dataset, read_rules
 from reasoner.kg.data.vocabulary import Vocabulary
 from reasoner.kg.files.anyburl import export_anyburl, parse_anyburl
+from reasoner.kg.files.prolog import export_prolog
 from reasoner.kg.rules.clauses import to_clause
 from reasoner.kg.rules.counts import Counts
 from reasoner.kg.rules.rule_set import WeightedRule
@@ -68,10 +71,19 @@ def test_all_that_anyburl_wrote_for_umls_is_read(shared, caplog):
     assert not caplog.text
 
 
+def weighted(names, weights):
+    rules = parse_anyburl(TEXT, NAMES, "")
+    return RuleSet(names, [WeightedRule(r, Counts(3, 9, 9, 9, 3), "walk", weights) for r in rules])
+
+
+def exported(name, weights):
+    """With `name` in place of the entity `a`."""
+    names = Vocabulary((*NAMES.entities[:2], name, "other"), NAMES.relations)
+    return [line.split("\t")[3] for line in export_anyburl(weighted(names, weights))]
+
+
 def test_rules_are_exported_as_they_were_read_with_the_body_as_a_chain():
-    counts = Counts(3, 9, 9, 9, 3)
-    rules = [WeightedRule(r, counts, "imported", (1, 1)) for r in parse_anyburl(TEXT, NAMES, "")]
-    assert [line.split("\t")[3] for line in export_anyburl(RuleSet(NAMES, rules))] == list(RULES)
+    assert exported("bb", (1, 0)) == [re.sub(r"(?<=[(,])a(?=[,)])(?!\)\()", "bb", r) for r in RULES]
 
 
 def test_long_rules_with_a_constant_head_are_all_read(shared, caplog):
@@ -80,3 +92,28 @@ def test_long_rules_with_a_constant_head_are_all_read(shared, caplog):
     )
     assert [rule.shape for rule in rules] == ["constant"] * 7 + ["linear"]
     assert not caplog.text
+
+
+def test_what_anyburl_would_misread_is_not_exported():
+    assert exported("a", (1, 1)) == list(RULES)[:2]
+    assert exported("bb", (1, -1)) == []
+
+
+def test_our_prolog_export_is_read_back(tmp_path):
+    rules = weighted(NAMES, (1, 1))
+    (tmp_path / "a.pl").write_text("\n".join(export_prolog(np.array([[0, 0, 1]]), rules)))
+    assert read_rules(tmp_path / "a.pl", NAMES) == [each.rule for each in rules][:-1]
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "?a  in  ?g  ?b  is(a)  ?g   => ?a  in  ?b",
+        "?a <in> ?g ?b <is(a)> ?g => ?a <in> ?b",
+        "in(?a,?g) is(a)(?b,?g)  => in(?a,?b)",
+    ],
+)
+def test_amies_rules_are_read_between_its_log(tmp_path, rule):
+    (tmp_path / "out").write_text(f"5 facts\nRule\tHead Coverage\n{rule}\t0.5\t1\n1 rules mined.")
+    (found,) = read_rules(tmp_path / "out", NAMES)
+    assert str(to_clause(found, NAMES)) == "in(X, Y) :- in(X, A), 'is(a)'(Y, A)."

@@ -1,6 +1,7 @@
 import csv
 import gzip
 import io
+import json
 
 import pytest
 
@@ -8,6 +9,7 @@ from reasoner import InputError, LimitError
 from reasoner.kg import load_dataset
 from reasoner.kg.files.rdf import read_rdf_labels
 from reasoner.kg.files.triples import read_triples
+from reasoner.logic import Atom
 from reasoner.runtime import text
 
 FACTS = [
@@ -40,6 +42,17 @@ def read(tmp_path, content, name="facts.txt", **options):
         table(FACTS, delimiter="\t", quoting=csv.QUOTE_ALL),
         table(FACTS),
         table(FACTS, delimiter=";"),
+        table(FACTS, delimiter="|"),
+        "# exported today\n" + table(FACTS, delimiter=" "),
+        CLEAN.replace("\n", " .\n"),
+        CLEAN.replace("\n", "\t.\n"),
+        table([["name:START_ID(P)", ":END_ID", ":TYPE"], *((h, t, r) for h, r, t in FACTS)]),
+        table([["subj", "pred", "obj", "source"], *((*fact, "survey") for fact in FACTS)]),
+        table([["id", "node1", "label", "node2"], *(("e", *fact) for fact in FACTS)]),
+        table([["?o", "?p", "?s"], *(fact[::-1] for fact in FACTS)]),
+        table(
+            [["Source", "Target", "Type", "Label"], *((h, t, "Directed", r) for h, r, t in FACTS)]
+        ),
         table(FACTS, quoting=csv.QUOTE_ALL).replace('","', '" , "'),
         table([["Our facts", "", ""], [], ["Head", "RELATION", "tail"], *FACTS]),
         ("Subject\tPredicate\tObject\n" + CLEAN).replace(
@@ -58,7 +71,7 @@ def test_files_as_people_save_them(tmp_path, content):
 
 @pytest.mark.parametrize(
     ("header", "columns"),
-    [(["To", "year", "From", "Kind"], "from,kind,to"), ([], "tail,_,head,relation")],
+    [(["Whom", "year", "Who", "Kind"], "who,kind,whom"), ([], "tail,_,head,relation")],
 )
 def test_columns_settle_other_tables(tmp_path, header, columns):
     content = table([header, *((t, "1999", h, r) for h, r, t in FACTS)])
@@ -76,7 +89,7 @@ def test_a_first_row_like_no_other_gets_a_warning(tmp_path, caplog):
 def test_two_usual_names_make_a_header_with_a_warning_unless_facts_use_them(tmp_path, caplog):
     assert read(tmp_path, "a,subject,object\nb,subject,maths")[0] == ("a", "subject", "object")
     assert not caplog.text
-    assert read(tmp_path, "kind,subject,object\nr,a,b") == [("a", "r", "b")]
+    assert read(tmp_path, "how,subject,object\nr,a,b") == [("a", "r", "b")]
     assert "is read as a header, with the relation in column 1" in caplog.text
 
 
@@ -89,7 +102,7 @@ def test_commas_in_names_do_not_hide_a_short_row_between_tabs(tmp_path):
     ("line", "cause"),
     [
         (b"a,b", "expected head, relation and tail in 3 cells, found 2"),
-        (b"a,,c", "the relation is empty"),
+        (b'a,b,"c\nd,e,"f', "quote left open"),
         (b"caf\xe9,b,c", "not UTF-8"),
         ("a,b,c".encode("utf-16-le"), "not UTF-8"),
         (b'a,b,"c\nd,e,f', "quote left open"),
@@ -117,7 +130,9 @@ def test_rdf_keeps_resources_and_counts_literals(tmp_path, caplog):
     pytest.importorskip("pyoxigraph")
     caplog.set_level("INFO", "reasoner")
     turtle = '\ufeff@prefix : <urn:x:> .\r\n:a :r :b, [ :r :a ] ; :name "A"@en .'
-    assert sorted(read(tmp_path, turtle, "facts.TTL")) == [
+    (tmp_path / "facts.TTL").write_text(turtle, encoding="utf-8")
+    dataset = load_dataset(tmp_path / "facts.TTL")
+    assert sorted(dataset.vocabulary.decode(dataset.facts)) == [
         ("_:b0", "urn:x:r", "urn:x:a"),
         ("urn:x:a", "urn:x:r", "_:b0"),
         ("urn:x:a", "urn:x:r", "urn:x:b"),
@@ -125,7 +140,7 @@ def test_rdf_keeps_resources_and_counts_literals(tmp_path, caplog):
     assert "left out 1 " in caplog.text
     labels = '<urn:a> <http://www.w3.org/2000/01/rdf-schema#label> "Ä"@de, "A"@en-GB, "À"@fr .'
     (tmp_path / "labels.ttl").write_text(labels + turtle[1:], encoding="utf-8")
-    assert read_rdf_labels(tmp_path / "labels.ttl") == {"urn:a": "A"}
+    assert read_rdf_labels(tmp_path / "labels.ttl", "ttl", True) == {"urn:a": "A"}
     with pytest.raises(InputError, match=r"facts.nt:2: "):
         read(tmp_path, "<urn:a> <urn:r> <urn:b> .\n<urn:a> r <urn:b> .", "facts.nt")
 
@@ -138,3 +153,106 @@ def test_one_file_is_split_whatever_its_order(tmp_path, size, held_out):
     dataset = load_dataset(tmp_path / "a.csv")
     assert (len(dataset.facts), len(dataset.valid), len(dataset.test)) == (size, held_out, held_out)
     assert dataset.checksum == load_dataset(tmp_path / "b.csv").checksum
+
+
+def facts_of(path, **options):
+    dataset = load_dataset(path, **options)
+    return set(dataset.vocabulary.decode(dataset.facts))
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "content"),
+    [
+        ("a.jsonl", "jsonl", "\n".join(json.dumps({"o": t, "s": h, "p": r}) for h, r, t in FACTS)),
+        ("a.json", "json", json.dumps({"triples": FACTS})),
+        ("a.pl", "prolog", "\n".join(f"{Atom(r, (h, t))}." for h, r, t in FACTS)),
+        ("a.txt", "tuples", repr(FACTS)),
+    ],
+)
+def test_the_extension_or_a_flag_names_the_format(tmp_path, name, kind, content):
+    for each in (name, "other.csv"):
+        (tmp_path / each).write_text(content, encoding="utf-8")
+    assert facts_of(tmp_path / "other.csv", file_format=kind) == set(FACTS)
+    assert name == "a.txt" or facts_of(tmp_path / name) == set(FACTS)
+
+
+@pytest.mark.parametrize(
+    ("line", "kind"), [("('a', 'r', 'b')", "tuples"), ("r(a, b).", "prolog"), ('{"s": 1}', "jsonl")]
+)
+def test_another_format_is_not_read_as_a_table(tmp_path, line, kind):
+    with pytest.raises(InputError, match=f"--file_format={kind}"):
+        read(tmp_path, f"{line}\n" * 3)
+
+
+@pytest.mark.parametrize(
+    ("content", "columns"),
+    [
+        ("a,b\nb,c", None),
+        ("% a comment\na b\nb c", None),
+        ("Source,Target,Weight\na,b,1\nb,c,2.5", None),
+        ("a,b,1\nb,c,2", ["head", "tail", "_"]),
+        ("x,y,z\nb,1,a\nc,2,b", ["z", "x"]),
+        ("source,target\nb,a\nc,b", ["tail", "head"]),
+    ],
+)
+def test_edges_are_named_after_their_file(tmp_path, content, columns):
+    found = read(tmp_path, content, "knows.csv", columns=columns)
+    assert found == [("a", "knows", "b"), ("b", "knows", "c")]
+
+
+@pytest.mark.parametrize("header", ["who,predicate,object,source", "subject,relation,what,end"])
+def test_a_column_of_another_meaning_is_not_taken_for_an_end(tmp_path, header):
+    with pytest.raises(InputError, match="give --columns"):
+        read(tmp_path, f"{header}\na,r,b,c")
+
+
+@pytest.mark.parametrize(
+    ("content", "warning"),
+    [
+        ("a,r,b\nc,,d\ne,r,", "csv:2: the relation is empty; 2 such rows are left out"),
+        ("a,b,r\nb,c,r\nc,a,r", "the third column looks like the relation"),
+        ("r,a,b\nr,b,c\nr,c,a", "the first column looks like the relation"),
+        ("a,b,.5\nb,c,.7\nc,a,.9", "edges with weights"),
+        ("a,born,1999-03-01\nb,born,2001\na,r,b", "all tails of born are numbers or dates"),
+        ("Zo\xeb,r,a\nZoe\u0308,r,b", "'Zoe\\u0308' and 'Zo\\xeb'"),
+        ('head,relation,tail,x\na,r,b,"1\nc,r,d,2"', "csv:2: a quoted cell takes in the next 1"),
+        ('1,r,2\n2,s,3\n"Doc" Ivo,r,Ivo', None),
+    ],
+)
+def test_what_was_probably_not_meant_gets_a_warning(tmp_path, caplog, content, warning):
+    (tmp_path / "facts.csv").write_text(content, encoding="utf-8")
+    facts = facts_of(tmp_path / "facts.csv")
+    warnings = [record.message for record in caplog.records if record.levelname == "WARNING"]
+    if warning:
+        assert any(warning in each for each in warnings)
+    else:
+        assert (warnings, min(facts)) == ([], ('"Doc" Ivo', "r", "Ivo"))
+
+
+def test_blank_nodes_of_two_files_stay_apart_and_no_context_is_fetched(tmp_path):
+    pytest.importorskip("pyoxigraph")
+    for name in ("train", "test"):
+        (tmp_path / f"{name}.nq").write_text(f"_:x <urn:r> <urn:{name}> <urn:graph> .")
+    assert len({head for head, _, _ in facts_of(tmp_path)}) == 2
+    with pytest.raises(InputError, match="never fetched"):
+        read(tmp_path, '{"@context": "http://127.0.0.1:9/c", "@id": "urn:a"}', "a.jsonld")
+    formula = "{ <urn:a> <urn:r> <urn:b> } <urn:says> 1 . <urn:c> <urn:r> <urn:d> ."
+    assert read(tmp_path, formula, "a.n3") == [("urn:c", "urn:r", "urn:d")]
+
+
+def test_openkes_folder_is_read_by_its_names(tmp_path):
+    files = {"entity": "2\na b\t0\nc\t1", "relation": "1\nr 0", "train": "1\n1 0 0"}
+    for name, content in files.items():
+        (tmp_path / f"{name}2id.txt").write_text(content)
+    assert facts_of(tmp_path) == {("c", "r", "a b")}
+    (tmp_path / "test2id.txt").write_text("1\n1 2 0")
+    with pytest.raises(InputError, match=r"test2id.txt:2: "):
+        load_dataset(tmp_path)
+
+
+def test_a_data_frame_follows_the_same_header_rules():
+    pd = pytest.importorskip("pandas")
+    frame = pd.DataFrame({"note": 0, "Object": [7, None, 8], "subject": "a", "predicate": "r"})
+    assert facts_of(frame) == {("a", "r", "7"), ("a", "r", "8")}
+    assert facts_of(pd.DataFrame(FACTS)) == set(FACTS)
+    assert facts_of(frame, columns=["note", "subject", "predicate"]) == {("0", "a", "r")}

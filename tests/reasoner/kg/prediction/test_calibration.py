@@ -2,18 +2,20 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from reasoner.kg.prediction.calibration import FEATURES, Examples, _fit
+from reasoner.kg.prediction.calibration import _fit
+from reasoner.kg.prediction.calibration_data import Examples
+from reasoner.kg.prediction.signs import SIGNS
 
 SHARE = 0.5  # of the missing facts are validation facts
 
 
 def law(bias):
-    return np.r_[bias, np.ones(len(FEATURES) - 1)]
+    return np.r_[bias, np.ones(len(SIGNS) - 1)]
 
 
 def examples(truth, size, thinning, rng):
     """One wrong candidate in `thinning` stands for the others."""
-    features = np.c_[np.ones(size), rng.normal(size=(size, len(FEATURES) - 1))]
+    features = np.c_[np.ones(size), rng.normal(size=(size, len(SIGNS) - 1))]
     found = rng.random(size) < SHARE * expit(features @ truth)
     kept = found | (rng.random(size) < 1 / thinning)
     return Examples(features[kept], found[kept], np.where(found, 1.0, thinning)[kept])

@@ -1,0 +1,112 @@
+"""The known facts that are likeliest to be wrong. Each is judged as if it were missing."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from reasoner.kg.data.labels import relation_of
+from reasoner.kg.data.vocabulary import Triple
+from reasoner.kg.prediction.answers import Answerer, Answers, Prediction, warn_of_skipped
+from reasoner.kg.prediction.explanation import BASELINE, REMAINDER, Reason
+from reasoner.kg.prediction.signs import LOG_SHARE, score_pairs
+from reasoner.kg.rules.rule import Rule
+
+_MIN_FACTS = 2  # beside the one that is judged, about each of its entities
+_UNUSUAL = 1.0  # below the median log-odds of its relation's facts
+_MIN_COVERAGE = 0.5  # of a rule whose absence counts against a fact
+_ALTERNATIVES = 2
+_NEAR = 2.0  # below the best score, for an alternative to be worth naming
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Suspect:
+    fact: Triple
+    probability: float | None  # that it would have if it were missing
+    because: tuple[Reason, ...] = ()  # the evidence against it
+    instead: tuple[Prediction, ...] = ()  # tails that rank higher
+
+
+def least_believable(answerers: Iterable[Answerer], number: int, share: float) -> list[Suspect]:
+    """Of a random `share` of the facts, without their reasons.
+
+    In a relation that no rule predicts, every fact is improbable. So facts that are far less likely
+    than most of their relation's come first. Negatives allow for that by themselves.
+    """
+    found, skipped, unsupported, rng = [], 0, 0, np.random.default_rng(0)
+    for answerer in answerers:
+        graph = answerer.grounder.graph
+        pairs = graph.pairs(relation_of(answerer.label))
+        pairs = pairs[rng.random(len(pairs)) < share]
+        supported = graph.degrees[pairs].min(axis=1) > _MIN_FACTS
+        unsupported += int(np.count_nonzero(~supported))
+        if not len(pairs := pairs[supported]):
+            continue
+        answerer.scorer.skipped.clear()
+        _, signs = score_pairs(answerer.scorer, answerer.confident, pairs)
+        skipped += len(answerer.scorer.skipped)
+        chances = answerer.probabilities(signs)
+        odds = signs[:, LOG_SHARE] if chances is None else special.logit(chances.clip(1e-99, 0.999))
+        is_usual = (odds > np.median(odds) - _UNUSUAL) | (answerer.calibration.kind == "negatives")
+        for index in np.lexsort((odds, is_usual))[:number].tolist():
+            chance = None if chances is None else float(chances[index])
+            key = is_usual[index], np.exp(odds[index]) if chance is None else chance
+            found.append((key, Suspect(answerer.fact(*pairs[index]), chance)))
+    warn_of_skipped(skipped, "some facts")
+    if unsupported and share >= 1:
+        _log.info(
+            "%d facts are unsupported, and not judged: an entity has fewer than %d other facts",
+            *(unsupported, _MIN_FACTS),
+        )
+    return [suspect for _, suspect in sorted(found, key=lambda pair: pair[0])[:number]]
+
+
+def with_evidence(answerer: Answerer, head: int, tail: int, reasons: int) -> Suspect:
+    answers = Answers(answerer, head, tail)
+    known = sorted(answers.known, key=lambda entity: -answers.scores[entity])[:1]
+    best = answers.best(_ALTERNATIVES)
+    bar = max(answers.new[tail], answers.new.max() - _NEAR)
+    better = [entity for entity in best.tolist() if answers.new[entity] > bar]
+    own, *others = answers.explained(np.array([tail, *better, *known]), reasons, backed=False)
+    note = f"{1 + np.count_nonzero(answers.new > answers.new[tail]):,} among the possible tails"
+    if number := len(answers.known):
+        note += f", beside the {number:,} that the head already has"
+    lead = others[0].score - own.score if better else 0.0
+    against = [
+        reason
+        for reason in own.because
+        if reason.contribution < 0 and reason.name not in (BASELINE, REMAINDER)
+    ]
+    because = [
+        Reason(-abs(lead), name="rank", note=note),
+        *_unmet(answerer, answers, tail),
+        *against,
+    ]
+    # A known tail is an alternative only if a head seldom has two.
+    degrees = answerer.grounder.graph.adjacency(answerer.label).degree
+    is_single = float(degrees[degrees > 0].mean()) < 1.5
+    instead = [*others[len(better) :]] * is_single + others[: len(better)]
+    return Suspect(own.fact, own.probability, tuple(because), tuple(instead[:_ALTERNATIVES]))
+
+
+def _unmet(answerer: Answerer, answers: Answers, tail: int) -> list[Reason]:
+    """The weightiest rule that most of the relation's facts satisfy, and this one does not."""
+    (weighting,), row = answerer.scorer.weightings, np.zeros(1, int)
+    met = {term for term, _, block in answers.firings if block.counts_at(row, row + tail)[0]}
+    reasons = [
+        Reason(
+            -weight,
+            rule=answerer.rules.text(each),
+            note=f"it holds for {coverage:.0%} of this relation's facts, but not for this one",
+        )
+        for each in answerer.rules.of(relation_of(answerer.label))
+        if isinstance(each.rule, Rule)
+        and (coverage := each.counts.held_out.coverage) >= _MIN_COVERAGE
+        and (weight := weighting.of_pairs(each.rule).fires) > 0
+        and each.rule not in met
+    ]
+    return sorted(reasons, key=lambda reason: reason.contribution)[:1]

@@ -1,0 +1,118 @@
+"""The *signs* of a candidate: the features from which its probability follows."""
+
+from collections.abc import Container, Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from reasoner.kg.data.graph import Graph
+from reasoner.kg.grounding.hiding import NOTHING, Hidden
+from reasoner.kg.prediction.noisy_or import noisy_or
+from reasoner.kg.prediction.ranking import highest
+from reasoner.kg.prediction.scoring import LAST, Firing, Scorer
+from reasoner.kg.rules.rule import Rule
+
+# As `calibration.json` names them. Its "promise" is the anchor's `noisy_or`.
+SIGNS = ("bias", "log_share", "log_odds", "promise", "has_answer", "answers", "degree")
+LOG_SHARE, LOG_ODDS = 1, 2  # Only these differ between the candidates of one query.
+
+_ROWS = 2048  # grounded at once
+
+
+class Shortlist(NamedTuple):
+    """The K best new answers of Q anchors."""
+
+    entities: np.ndarray  # [Q, K]
+    scores: np.ndarray  # [Q, K] LAST where there are fewer
+    signs: np.ndarray  # [Q, K, F]
+
+
+def shortlist(scorer: Scorer, anchors: np.ndarray, noisy_ors: np.ndarray, size: int) -> Shortlist:
+    """`noisy_ors` has the `noisy_or` of each anchor."""
+    graph, label = scorer.graph, scorer.label
+    size = min(size, graph.num_entities)
+    parts = [(np.zeros((0, size), int), np.zeros((0, size)), np.zeros((0, size, len(SIGNS))))]
+    for rows, (scores,) in scorer.runs(anchors):
+        scores[graph.adjacency(label).matrix[anchors[rows]].nonzero()] = LAST
+        best = np.stack([highest(row, size) for row in scores])
+        own = np.take_along_axis(scores, best, axis=1)
+        shares = own - log_totals(scores)[:, None]
+        parts.append((best, own, signs(graph, label, anchors[rows], noisy_ors[rows], shares)))
+    return Shortlist(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def log_totals(scores: np.ndarray) -> np.ndarray:
+    """[Q] `logsumexp`, which on rows of 15,000 scores takes 2.6 times as long."""
+    top = scores.max(axis=1).clip(-1e30)
+    totals = [np.exp((row - high).clip(-50)).sum() for row, high in zip(scores, top, strict=True)]
+    return top + np.log(totals, dtype=float)
+
+
+def signs(
+    graph: Graph,
+    label: int,
+    anchors: np.ndarray,
+    noisy_ors: np.ndarray,
+    log_shares: np.ndarray,
+    hidden: Hidden | None = None,
+) -> np.ndarray:
+    """[Q, K, F], from the log of each candidate's softmax share among the new answers, [Q, K]."""
+    answers, degrees = graph.adjacency(label).degree[anchors], graph.degrees[anchors]
+    if hidden:
+        answers = answers - (hidden.sources == anchors)
+        degrees = degrees - (hidden.sources == anchors) - (hidden.targets == anchors)
+    of_anchor = [noisy_ors, answers > 0, np.log1p(answers), np.log1p(degrees)]
+    columns = [1, *of_share(log_shares), *(each[:, None] for each in of_anchor)]
+    return np.stack(np.broadcast_arrays(*columns), axis=-1)
+
+
+def of_share(log_shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    share = log_shares.clip(-30, -1e-3)
+    return share, -np.log(-np.expm1(share))
+
+
+def score_pairs(
+    scorer: Scorer, confident: dict[Rule, float], pairs: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """[N] scores and [N, F] signs, of [N, 2] anchors and candidates.
+
+    A known pair is scored with itself hidden. The others of one anchor share a row of scores.
+    """
+    graph, label = scorer.graph, scorer.label
+    hiding = np.where(graph.adjacency(label).weights(*pairs.T)[:, None] > 0, pairs, NOTHING)
+    queries, row_of = np.unique(np.c_[pairs[:, 0], hiding], axis=0, return_inverse=True)
+    scores, found = np.zeros(len(pairs)), np.zeros((len(pairs), len(SIGNS)))
+    order, size = np.argsort(row_of, kind="stable"), min(scorer.batch, _ROWS)
+    firsts = row_of[order].searchsorted(np.arange(len(queries) + 1))
+    for start in range(0, len(queries), size):
+        anchors, *ends = np.ascontiguousarray(queries[start : start + size].T, np.int32)
+        hidden = Hidden(label, *ends) if (ends[0] != NOTHING).any() else None
+        kept: list[Firing] = []
+        firings = _keeping(scorer.ground(anchors, hidden), confident, kept)
+        totals = np.zeros(len(anchors))
+        for rows, (table,) in scorer.add_up(anchors, firings, hidden):
+            own = order[firsts[start + rows.start] : firsts[start + rows.stop]]
+            scores[own] = table[row_of[own] - start - rows.start, pairs[own, 1]]
+            row, entity = graph.adjacency(label).matrix[anchors[rows]].nonzero()
+            known = ends[1][rows][row] != entity
+            table[row[known], entity[known]] = LAST
+            totals[rows] = log_totals(table)
+        own = order[firsts[start] : firsts[start + len(anchors)]]
+        row, noisy_ors = (
+            row_of[own] - start,
+            noisy_or(graph, label, confident, anchors, kept, hidden),
+        )
+        shares = (scores[own] - totals[row])[:, None]
+        found[own] = signs(
+            graph, label, anchors[row], noisy_ors[row], shares, hidden and hidden[row]
+        )[:, 0]
+    return scores, found
+
+
+def _keeping(
+    firings: Iterable[Firing], terms: Container[object], kept: list[Firing]
+) -> Iterator[Firing]:
+    for firing in firings:
+        if firing[0] in terms:
+            kept.append(firing)
+        yield firing
