@@ -11,7 +11,7 @@ from reasoner.hooks import Hooks
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.data.fact_table import Rows, as_triples
 from reasoner.kg.data.graph import oriented
-from reasoner.kg.data.labels import X, Y, label_of, relation_of
+from reasoner.kg.data.labels import X, Y, given_variable, label_of, relation_of
 from reasoner.kg.grounding.grounder import Grounder
 from reasoner.kg.prediction.noisy_or import confident_rules, noisy_or_of_all
 from reasoner.kg.prediction.scoring import LAST, Scorer
@@ -26,6 +26,7 @@ MIN_EXAMPLES = 10  # of each class
 
 _ANCHORS = 10_000  # with a validation fact, and as many without, over all labels
 _MIN_ANCHORS = 20  # of a label
+_LIKELY, _LIKELIEST = 0.7, 1000  # a `noisy_or`, and the anchors above it that are all taken
 _CANDIDATES = 5  # of an anchor
 _CLASSIFIED = 10_000  # of each class, at most
 
@@ -76,14 +77,20 @@ def _examples(
     graph, rng = dataset.graph, np.random.default_rng(label)
     noisy_ors, valid = noisy_or_of_all(grounder, label, confident), oriented(dataset.valid, label)
     asked = np.isin(np.arange(graph.num_entities), valid[:, 0])
-    appeal = (noisy_ors**2 + 1e-3) * ~asked * (graph.degrees > 0)
-    shares = np.where(asked, 1 / max(asked.sum(), 1), appeal / (appeal.sum() or 1))
-    rates = (quota * shares).clip(max=1)
+    appeal = (noisy_ors**2 + 1e-3) * (graph.degrees > 0)
+    others = (quota * appeal / appeal.sum()).clip(max=1)  # the rate without a validation fact
+    if given_variable(label) == X:  # Missing facts come from these, so no sample may flatter them.
+        likeliest = np.argsort(-noisy_ors, kind="stable")[: min(2 * len(valid), _LIKELIEST)]
+        others[likeliest[noisy_ors[likeliest] > _LIKELY]] = 1
+    rates = np.where(asked, np.maximum(others, min(quota / max(asked.sum(), 1), 1)), others)
     anchors = np.flatnonzero(rng.random(len(rates)) < rates)
     best = shortlist(Scorer(grounder, label, [weighting]), anchors, noisy_ors[anchors], _CANDIDATES)
     rows, places = np.nonzero(best.scores > LAST)
     known = dataset.known.adjacency(label).weights(anchors[rows], best.entities[rows, places])
-    return Examples(best.signs[rows, places], known > 0, 1 / rates[anchors[rows]])
+    # Where few anchors stand for many, the confident errors among them are usually all missed.
+    # Trusting those less biases nothing, since `others` does not depend on the answer.
+    weights = np.sqrt(others) / rates.clip(1e-30)
+    return Examples(best.signs[rows, places], known > 0, weights[anchors[rows]])
 
 
 def classified_examples(
