@@ -12,11 +12,11 @@ from horn_jax.queries import Queries
 from horn_jax.triplets import as_features, draw_triplets
 from reasoner.hooks import Hooks
 from reasoner.logic.terms import Atom
+from reasoner.prover.backward.strategies import MinGoal
 from reasoner.prover.guide import Encoder, Guide
 from reasoner.prover.program import Program
 from reasoner.prover.proving import STRATEGIES, Prover
 from reasoner.prover.rows import Row
-from reasoner.prover.strategies import MinGoal
 
 _TEST_TRIPLETS = 5000
 _BINS = 50

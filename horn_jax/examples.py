@@ -6,8 +6,9 @@ from typing import NamedTuple, TypeVar
 
 from horn_jax.config import Config
 from reasoner.logic.terms import Atom
-from reasoner.prover.program import BUILT_IN, DIFFERS, Program
+from reasoner.prover.program import BUILT_IN, Program
 from reasoner.prover.rows import Row, applied, canonical, shifted, unifier
+from reasoner.prover.solver import lenient_tests, runnable
 from reasoner.runtime.parts import storable
 
 T = TypeVar("T")
@@ -46,7 +47,7 @@ class _OutOfSteps(Exception):
 class _Search:
     def __init__(self, program: Program, rng: random.Random) -> None:
         self._program = program
-        self._rng = rng
+        self._rng, self._tests = rng, lenient_tests(program)
         self._solved: dict[tuple[Row, int], dict[Row, tuple[int, int]]] = {}
         self.steps_left = 0
         self.ease: dict[tuple[Row, int], float] = {}
@@ -56,8 +57,8 @@ class _Search:
         """Some answers, each with the steps of its shortest proof and that proof's clause."""
         if (goal, depth) in self._solved:
             return self._solved[goal, depth]
-        if goal[0] == DIFFERS:
-            return {goal: (1, BUILT_IN)} if min(goal) >= 0 and goal[1] != goal[2] else {}
+        if self._program.is_test(goal[0]):
+            return dict.fromkeys(self._tests(goal), (1, BUILT_IN))
         answers: dict[Row, tuple[int, int]] = {}
         for answer, clause in self._some(self._program.matching_facts(goal)):
             answers[answer] = (1, clause)
@@ -68,7 +69,9 @@ class _Search:
             head, *body = (shifted(row, len(goal)) for row in self._program.rows[clause])
             bindings = unifier(goal, head) or {}
             self._rng.shuffle(body)
-            body.sort(key=lambda row: row[0] == DIFFERS)
+            body.sort(key=lambda row: self._program.is_test(row[0]))
+            if any(row[0] in self._program.externals for row in body):
+                body = list(runnable(self._program, body))
             for answer, size in self._join(
                 [applied(row, bindings) for row in (goal, *body)], depth
             ):
@@ -101,7 +104,7 @@ class _Search:
     def _has_match(self, goal: Row) -> bool:
         program = self._program
         return bool(
-            goal[0] == DIFFERS or program.matching_rules(goal) or program.matching_facts(goal)
+            program.is_test(goal[0]) or program.matching_rules(goal) or program.matching_facts(goal)
         )
 
     def _some(self, items: list[T]) -> list[T]:

@@ -6,8 +6,8 @@ import flax.linen as nn
 import jax
 import numpy as np
 
+from reasoner.prover.backward.strategies import Scores
 from reasoner.prover.guide import ABSENT, Layer
-from reasoner.prover.strategies import Scores
 
 Params = Any
 

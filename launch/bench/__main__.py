@@ -3,8 +3,8 @@
 Usage: python -m launch.bench [--only=NAME,...] [--flag=value ...]
 
 On a graph: counting, ranking, fitting, generation and learning. The baseline is Algorithm 1 as
-printed, and gridhorn/N runs on N cores. For the prover: search, tabling and startup. The baseline
-is SWI-Prolog, and is left out where swipl is not on the PATH.
+printed, and gridhorn/N runs on N cores. For the prover: search, tabling, closure, table and
+startup. The baseline is SWI-Prolog, and is left out where swipl is not on the PATH.
 """
 
 import json
@@ -55,10 +55,14 @@ BENCHMARKS: dict[str, Callable[[], list[Measurement]]] = {
     "learning": lambda: graph.learning(_dataset(), FLAGS.effort),
     "search": lambda: prover.search(FLAGS.max_nodes, FLAGS.repeats),
     "tabling": lambda: prover.tabling(_path(FLAGS.kb), FLAGS.repeats),
+    "closure": lambda: prover.closure(FLAGS.repeats),
+    "table": lambda: prover.table(FLAGS.repeats),
     "startup": lambda: prover.startup(FLAGS.repeats),
 }
 _ON_A_GRAPH = ("counting", "ranking", "fitting", "generation", "learning")
-_READERS = dict.fromkeys(["dataset", "columns", "data_dir", "scale"], _ON_A_GRAPH) | {
+_READERS = dict.fromkeys(
+    ["dataset", "columns", "file_format", "data_dir", "scale"], _ON_A_GRAPH
+) | {
     "rules": ("counting", "ranking"),
     "effort": ("fitting", "learning"),
     "kb": ("tabling",),

@@ -6,7 +6,7 @@ from pathlib import Path
 from reasoner.errors import InputError
 from reasoner.logic.names import quote
 from reasoner.logic.parser import parse_clause
-from reasoner.logic.terms import Atom, Clause, Term, Var, variables
+from reasoner.logic.terms import Atom, Builtin, Clause, Term, Var, mapped, variables
 from reasoner.runtime.suggestions import did_you_mean
 
 
@@ -80,7 +80,7 @@ class Labels:
         return self.entities.shown(term) if isinstance(term, str) else term
 
     def atom(self, atom: Atom) -> Atom:
-        return Atom(self.relations.shown(atom.predicate), tuple(map(self.term, atom.args)))
+        return mapped(atom, self.term, self.relations.shown)
 
     def text(self, term: Atom | Clause) -> str:
         if isinstance(term, Atom):
@@ -98,14 +98,19 @@ class Labels:
         """With ids in place of labels. Other names stay."""
         for variable in variables([atom]):
             self.entities.check_not_a_label(variable, place)
-        args = (self.entities.id_or_new(t, place) if isinstance(t, str) else t for t in atom.args)
-        return Atom(self.relations.id_or_new(atom.predicate, place), tuple(args))
+        return mapped(
+            atom,
+            lambda term: self.entities.id_or_new(term, place) if isinstance(term, str) else term,
+            lambda name: self.relations.id_or_new(name, place),
+        )
 
     def with_ids(self, clause: Clause, place: str) -> Clause:
         """Raises InputError for a relation that has neither such an id nor such a label."""
         head, *body = (
-            self.known(Atom(self.relations.id(name, place), args), place)
-            for name, args in (clause.head, *clause.body)
+            atom
+            if isinstance(atom, Builtin)
+            else self.known(Atom(self.relations.id(atom.predicate, place), atom.args), place)
+            for atom in (clause.head, *clause.body)
         )
         return Clause(head, tuple(body))
 
@@ -123,8 +128,8 @@ def load_labels(
     """
     from reasoner.kg.files.formats import EXTENSIONS, RDF, extension
     from reasoner.kg.files.rdf import read_rdf_labels  # The prover starts without NumPy.
-    from reasoner.kg.files.tables import Table
     from reasoner.kg.run import stored_labels
+    from reasoner.runtime.tables import Table
 
     table = stored_labels(workdir) if workdir else {}
     for path in (Path(name).expanduser() for name in paths or ()):

@@ -11,7 +11,7 @@ from reasoner.kg.data.vocabulary import Triple, Vocabulary
 from reasoner.kg.files.triples import open_facts
 from reasoner.kg.files.user_rules import check_not_a_name
 from reasoner.logic.parser import parse_query
-from reasoner.logic.terms import Var, variables
+from reasoner.logic.terms import Builtin, Var, variables
 
 Query = tuple[str | None, str, str | None]  # None is the missing end; with none, a fact to check
 
@@ -42,7 +42,8 @@ def _from_flags(
 ) -> Iterator[tuple[str, Query]]:
     for text in texts:
         goals = parse_query(text, "--query", numerals_as_names=True)
-        if len(goals) != 1 or len(goals[0].args) != 2 or "" in goals[0].args:
+        is_plain = len(goals) == 1 and not isinstance(goals[0], Builtin) and len(goals[0].args) == 2
+        if not (is_plain and all(term and isinstance(term, str | Var) for term in goals[0].args)):
             raise InputError("--query: expected one atom with two arguments, such as r(ann, X)")
         for term in goals[0].args:
             if isinstance(term, Var):

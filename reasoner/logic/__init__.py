@@ -1,6 +1,6 @@
-"""Function-free Horn clauses and their Prolog syntax."""
+"""Datalog clauses and their Prolog syntax."""
 
 from reasoner.logic.parser import parse_clauses, parse_query
-from reasoner.logic.terms import Atom, Clause, Real, Var
+from reasoner.logic.terms import Atom, Clause, Real, Text, Var
 
-__all__ = ["Atom", "Clause", "Real", "Var", "parse_clauses", "parse_query"]
+__all__ = ["Atom", "Clause", "Real", "Text", "Var", "parse_clauses", "parse_query"]

@@ -7,23 +7,16 @@
 from functools import cache
 from importlib import resources
 
-_BY_CAUSE = {
-    "negation is not supported": "not/1 tnot/1 forall/2 \\+/1",
-    "arithmetic is not supported": "is/2 between/3 succ/2 plus/3 </2 >/2 =</2 >=/2 =:=/2 =\\=/2",
-    "dif/2 is not supported; use \\= after the goals that bind its variables": "dif/2",
-}
-_CAUSES = {name: cause for cause, names in _BY_CAUSE.items() for name in names.split()}
-
 # These take goals as arguments, which would otherwise be refused as function symbols.
-META_CALLS = frozenset("call findall bagof setof aggregate_all once ignore catch assertz".split())
+META_CALLS = frozenset("call findall bagof setof aggregate once ignore catch assertz".split())
 
 
 def refusal(signature: tuple[str, int]) -> str | None:
     """Why a predicate that the program does not define cannot be called, if it is Prolog's."""
     name = f"{signature[0]}/{signature[1]}"
-    if name not in _CAUSES and name in _built_in():
+    if name in _built_in():
         return f"Prolog's built-in {name} is not supported; if it is yours, declare it dynamic"
-    return _CAUSES.get(name)
+    return None
 
 
 @cache

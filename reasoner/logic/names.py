@@ -1,6 +1,7 @@
 """How a name is spelled in Prolog: when it needs quotes, and the escapes inside them."""
 
 import re
+from functools import partial
 
 # Bare, these would be read as operators. Quoted, they are plain names.
 OPERATOR_WORDS = frozenset(
@@ -10,29 +11,29 @@ OPERATOR_WORDS = frozenset(
 
 _BARE = re.compile(r"[a-z][A-Za-z0-9_]*")
 _ESCAPE = re.compile(
-    r"''|\\(?:x([0-9a-fA-F]+)\\?|u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8})|([0-7]+)\\?|(\n[ \t]|.))",
+    r"''|\"\"|\\(?:x([0-9a-fA-F]+)\\?|u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8})|([0-7]+)\\?|(\n[ \t]|.))",
     re.DOTALL,
 )
 _MEANINGS = dict(zip("abfnrtves\\'\"`", "\a\b\f\n\r\t\v\x1b \\'\"`", strict=True)) | {"\n": ""}
-_SPELLINGS = {"\\": "\\\\", "'": "\\'", "\n": "\\n", "\t": "\\t"}
+_SPELLINGS = {"\\": "\\\\", "\n": "\\n", "\t": "\\t"}
 
 
-def quote(name: str) -> str:
-    """The name as a Prolog atom."""
-    if _BARE.fullmatch(name) and name not in OPERATOR_WORDS:
+def quote(name: str, mark: str = "'") -> str:
+    """The name as a Prolog atom; or with `"`, as a string."""
+    if _BARE.fullmatch(name) and name not in OPERATOR_WORDS and mark == "'":
         return name
     spelled = (_SPELLINGS.get(c) or (c if c.isprintable() else f"\\x{ord(c):x}\\") for c in name)
-    return f"'{''.join(spelled)}'"
+    return mark + "".join(spelled).replace(mark, f"\\{mark}") + mark
 
 
 def unquote(token: str) -> str:
-    """The name that a quoted atom spells. Raises ValueError for an unknown escape."""
-    return _ESCAPE.sub(_unescape, token[1:-1])
+    """What a quoted atom or a string spells. Raises ValueError for an unknown escape."""
+    return _ESCAPE.sub(partial(_unescape, token[0]), token[1:-1])
 
 
-def _unescape(match: re.Match[str]) -> str:
+def _unescape(mark: str, match: re.Match[str]) -> str:
     if match.lastindex is None:
-        return "'"
+        return match[0].replace(2 * mark, mark)
     text = match[match.lastindex]
     if match.lastindex == 5:
         if len(text) > 1:

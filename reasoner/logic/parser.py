@@ -1,18 +1,37 @@
-"""Reads function-free Horn clauses in Prolog syntax, and refuses the rest of Prolog by name."""
+"""Reads Datalog clauses and queries in Prolog syntax."""
 
-import math
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, NoReturn
+from typing import Any, TypeVar
 
 from reasoner.errors import InputError
-from reasoner.logic.builtins import META_CALLS
-from reasoner.logic.names import unquote
-from reasoner.logic.terms import DIFFERENT, EQUAL, Atom, Clause, Constant, Real, Term, Var
+from reasoner.logic.arithmetic import AGGREGATES, FUNCTIONS
+from reasoner.logic.goals import Signature
+from reasoner.logic.term_parser import TermParser
+from reasoner.logic.terms import (
+    AGGREGATE,
+    AND,
+    COMPARISONS,
+    DIFFERENT,
+    EQUAL,
+    IDENTITIES,
+    IS,
+    NOT,
+    OR,
+    PRIORITIES,
+    Atom,
+    Builtin,
+    Clause,
+    Var,
+    terms_of,
+)
 from reasoner.logic.tokens import LAYOUT, Token, Tokens
 
-Signature = tuple[str, int]  # a predicate's name and arity
+T = TypeVar("T")
+
+NUMERALS = "numerals_are_numbers"  # the directive by which a graph's program is written out
 
 _RESERVED = {
     ("true", 0),
@@ -25,31 +44,9 @@ _RESERVED = {
 }
 _DIRECTIVES = ("dynamic", "discontiguous", "table")
 _HARMLESS = ("encoding", "use_module", "style_check")  # are passed over
-_ARITHMETIC = "is mod rem div + * / // ** ^ < > =< >= =:= =\\= >> <<".split()
-_REFUSALS = dict.fromkeys(_ARITHMETIC, "arithmetic is not supported") | {
-    "-": "arithmetic is not supported; a name with a hyphen stands in single quotes",
-    "<=": "arithmetic is not supported, and a rule is written head :- body",
-    "!=": "!= is not Prolog; use \\=",
-    "=-": "put a space between = and a negative number",
-    ".": "a full stop needs a space after it; a name with a dot stands in single quotes",
-    "[": "lists are not supported",
-    "!": "the cut is not supported",
-    "\\+": "negation is not supported",
-    ";": "disjunction is not supported; write a clause for each case",
-    "|": "disjunction is not supported; write a clause for each case",
-    "->": "if-then-else is not supported",
-    "*->": "if-then-else is not supported",
-    "-->": "grammar rules are not supported",
-    "{": "braces are not supported",
-    ":": "modules are not supported",
-    "==": "== is not supported; use =",
-    "\\==": "\\== is not supported; use \\=",
-    '"': "strings are not supported; put a name in single quotes",
-    "`": "strings are not supported; put a name in single quotes",
-    "'": "this quote is not closed on its line",
-    "/*": "this comment is never closed",
-    "?-": "a query cannot stand in a program",
-}
+_IN_EXPRESSIONS = {*COMPARISONS, *PRIORITIES}
+_OF_TERMS = (EQUAL, DIFFERENT, *IDENTITIES[:2])
+_FUNCTIONS = {name for name, _ in FUNCTIONS}
 
 # Most of a large program is facts over plain names, which one pattern reads whole.
 _NAME = r"[a-z][A-Za-z0-9_]*+"
@@ -69,10 +66,13 @@ class Source:
     declared: set[Signature] = field(default_factory=set)
     calls: dict[Signature, Token] = field(default_factory=dict)  # each first call in a body
     starts: dict[int, Token] = field(default_factory=dict)  # by clause, except for plain facts
+    singletons: list[tuple[Token, Var]] = field(default_factory=list)  # with their clause's start
+    numerals: bool = False  # whether a name such as '42' is a number in arithmetic
 
 
 def parse_source(text: str, source: str, numerals_as_names: bool = False) -> Source:
-    return _Parser(Tokens(text, source), numerals_as_names).program()
+    parser = _Parser(Tokens(text, source), numerals_as_names)
+    return parser.within_depth(parser.program)
 
 
 def parse_clauses(
@@ -85,7 +85,7 @@ def parse_clauses(
         numerals_as_names: Read `007` as the name `'007'`, as a graph's entities need.
 
     Raises:
-        InputError: With line, column and cause, for anything that is not a Horn clause.
+        InputError: With line, column and cause, for anything outside the language.
     """
     return parse_source(text, source, numerals_as_names).clauses
 
@@ -106,7 +106,8 @@ def parse_query(
     text: str, source: str = "<query>", *, line: int = 1, numerals_as_names: bool = False
 ) -> tuple[Atom, ...]:
     """The goals of a conjunctive query. A leading `?-` and the full stop are optional."""
-    return _Parser(Tokens(text, source, line), numerals_as_names).query()
+    parser = _Parser(Tokens(text, source, line), numerals_as_names)
+    return parser.within_depth(parser.query)
 
 
 def split_queries(text: str, source: str) -> Iterator[tuple[int, str]]:
@@ -121,12 +122,17 @@ def split_queries(text: str, source: str) -> Iterator[tuple[int, str]]:
         tokens.seek(end)
 
 
-class _Parser:
+class _Parser(TermParser):
     def __init__(self, tokens: Tokens, numerals_as_names: bool) -> None:
-        self._tokens = tokens
-        self._numerals_as_names = numerals_as_names
-        self._source = Source(tokens)
-        self._anonymous = 0
+        super().__init__(tokens, numerals_as_names)
+        self._source = Source(tokens, numerals=numerals_as_names)
+        self._checks_singletons = True
+
+    def within_depth(self, read: Callable[[], T]) -> T:
+        try:
+            return read()
+        except RecursionError:
+            self._tokens.fail(self._tokens.current, "the brackets are nested too deeply")
 
     def program(self) -> Source:
         while self._plain_facts().kind != "end":
@@ -143,7 +149,7 @@ class _Parser:
 
     def query(self) -> tuple[Atom, ...]:
         self._tokens.skip("?-")
-        goals = self._body(bound=set())
+        goals = self._body()
         self._tokens.skip(".")
         if self._tokens.current.kind != "end":
             self._refuse("a comma or the end of the query")
@@ -162,9 +168,12 @@ class _Parser:
 
     def _directive(self) -> None:
         word = self._tokens.take()
-        if word.text in _HARMLESS:
+        if word.text in (*_HARMLESS, NUMERALS):
+            text = ""
             while self._tokens.current.kind not in ("stop", "end"):
-                self._tokens.take()
+                text += self._tokens.take().text
+            self._checks_singletons &= "-singleton" not in text
+            self._source.numerals |= word.text == NUMERALS
             return
         if word.text not in _DIRECTIVES:
             names = ", ".join(_DIRECTIVES + _HARMLESS)
@@ -187,58 +196,116 @@ class _Parser:
 
     def _clause(self) -> Clause:
         start = self._tokens.current
-        head = self._goal()
-        if head.is_comparison or (head.predicate, len(head.args)) in _RESERVED:
+        head = self._simple_goal()
+        is_reserved = (head.predicate, len(head.args)) in _RESERVED
+        if head.is_comparison or isinstance(head, Builtin) or is_reserved:
             self._tokens.fail(start, f"{head.predicate} is built in and cannot be defined")
-        return Clause(head, self._body(bound=set()) if self._tokens.skip(":-") else ())
+        clause = Clause(head, self._body() if self._tokens.skip(":-") else ())
+        if self._checks_singletons and (clause.body or Var in map(type, head.args)):
+            for term, times in Counter(terms_of([head, *clause.body])).items():
+                if times == 1 and isinstance(term, Var) and not term.name.startswith("_"):
+                    self._source.singletons.append((start, term))
+        return clause
 
-    def _body(self, bound: set[Term]) -> tuple[Atom, ...]:
-        goals: list[Atom] = []
-        depth = 0
-        while True:
-            while self._tokens.skip("("):
-                depth += 1
-            start, goal = self._tokens.current, self._goal()
-            if goal.is_comparison and goal.predicate == DIFFERENT:
-                self._check_bound(start, goal, bound)
-            bound.update(goal.args)
-            if goal != Atom("true"):
-                self._source.calls.setdefault((goal.predicate, len(goal.args)), start)
-                goals.append(goal)
-            while depth and self._tokens.skip(")"):
-                depth -= 1
-            if not self._tokens.skip(","):
-                if depth:
-                    self._refuse("a comma or )")
-                return tuple(goals)
+    def _body(self) -> tuple[Atom, ...]:
+        branches = [self._conjunction()]
+        while self._tokens.skip(OR):
+            branches.append(self._conjunction())
+        if len(branches) == 1:
+            return branches[0]
+        return (Builtin.of(OR, *(Builtin.of(AND, *branch) for branch in branches)),)
 
-    def _check_bound(self, start: Token, goal: Atom, bound: set[Term]) -> None:
-        for term in goal.args:
-            if isinstance(term, Var) and term not in bound:
-                self._tokens.fail(
-                    start,
-                    f"\\= needs {term.name} to be bound by an earlier goal; move it after one",
-                )
+    def _conjunction(self) -> tuple[Atom, ...]:
+        goals = list(self._goals())
+        while self._tokens.skip(AND):
+            goals += self._goals()
+        return tuple(goals)
 
-    def _goal(self) -> Atom:
+    def _goals(self) -> tuple[Atom, ...]:
+        """One goal; or those in a pair of brackets."""
         start = self._tokens.current
-        if start.kind not in ("name", "quoted", "variable", "number"):
+        if self._tokens.skip(NOT):
+            return (_negation(self._goals()),)
+        if start.text == "(" and self._after_brackets(start.start) not in _IN_EXPRESSIONS:
+            self._tokens.take()
+            goals = self._body()
+            self._expect(")")
+            return goals
+        if start.text in ("not", "forall", AGGREGATE) and self._holds_a_goal(start):
+            return (self._meta_call(),)
+        if (goal := self._simple_goal()) == Atom("true"):
+            return ()
+        if not isinstance(goal, Builtin):
+            self._source.calls.setdefault((goal.predicate, len(goal.args)), start)
+        return (goal,)
+
+    def _holds_a_goal(self, name: Token) -> bool:
+        """With plain terms only, it may be a predicate of the program's own."""
+        if not self._opens_arguments(name):
+            return False
+        anonymous = self._anonymous
+        try:
+            self._arguments(self._tokens.take())
+        except InputError:
+            return True
+        finally:
+            self._tokens.seek(name.start)
+            self._anonymous = anonymous
+        return False
+
+    def _meta_call(self) -> Builtin:
+        name, _ = self._tokens.take().text, self._tokens.take()
+        if name == "not":
+            goal = _negation(self._goals())
+        elif name == "forall":
+            condition = self._goals()
+            self._expect(",")
+            goal = _negation((*condition, _negation(self._goals())))
+        else:
+            kind = self._aggregation()
+            self._expect(",")
+            inner = self._goals()
+            self._expect(",")
+            goal = Builtin.of(AGGREGATE, kind, Builtin.of(AND, *inner), self._term())
+        if not self._tokens.skip(")"):
+            self._refuse(f"the ) of {name}; several goals need brackets of their own")
+        return goal
+
+    def _aggregation(self) -> Builtin:
+        name, parts = self._tokens.take(), []
+        if self._tokens.skip("("):
+            parts.append(self._expression())
+        if (name.text, len(parts)) not in AGGREGATES or (parts and not self._tokens.skip(")")):
+            self._tokens.fail(name, "the aggregates supported are count, sum(X), min(X) and max(X)")
+        return Builtin.of(name.text, *parts)
+
+    def _simple_goal(self) -> Atom:
+        start = self._tokens.current
+        is_function = start.text in _FUNCTIONS and self._opens_arguments(start)
+        if start.text in ("(", "-") or (
+            is_function and self._after_brackets(start.start + len(start.text)) in _IN_EXPRESSIONS
+        ):
+            return self._arithmetic(start)
+        if start.kind not in ("name", "quoted", "variable", "number", "string"):
             self._refuse("a predicate")
-        left = self._simple_term()
-        named = start.kind in ("name", "quoted")
+        left, named = self._simple_term(), start.kind in ("name", "quoted")
         if named and self._opens_arguments(start):
             atom = Atom(str(left), self._arguments(start))
-            if self._tokens.current.text in (EQUAL, DIFFERENT):
+            if self._tokens.current.text in _OF_TERMS:
                 self._tokens.fail(start, "function symbols are not supported")
             return atom
-        if self._tokens.current.text in (EQUAL, DIFFERENT):
-            return Atom(self._tokens.take().text, (left, self._term()))
-        following = self._tokens.current
-        refused = following.kind != "stop" and following.text in _REFUSALS
-        if refused or (not named and following.kind == "symbol"):
-            self._refuse("= or \\=")
+        if (name := self._operator()) in _OF_TERMS:
+            self._tokens.take()
+            return (Builtin if name in IDENTITIES else Atom)(name, (left, self._term()))
+        if name == IS:
+            self._tokens.take()
+            return Builtin.of(IS, left, self._expression())
+        if name in _IN_EXPRESSIONS:
+            return self._arithmetic(start)
         if start.text == "not" and self._tokens.current.kind == "name":
-            self._tokens.fail(start, _REFUSALS["\\+"])
+            self._tokens.fail(start, "a negation is written \\+ p(X), or not(p(X))")
+        if not named and (self._tokens.current.kind == "symbol" or name == "!"):
+            self._refuse("a comparison")
         if not named:
             self._tokens.fail(
                 start,
@@ -249,82 +316,25 @@ class _Parser:
             self._tokens.fail(self._tokens.current, "no space may stand between a name and its (")
         return Atom(str(left))
 
-    def _opens_arguments(self, name: Token) -> bool:
-        return self._tokens.text.startswith("(", name.start + len(name.text))
+    def _arithmetic(self, start: Token) -> Builtin:
+        self._tokens.seek(start.start)
+        left = self._expression()
+        if self._tokens.current.text not in COMPARISONS:
+            self._refuse("one of < > =< >= =:= =\\= after an expression")
+        return Builtin.of(self._tokens.take().text, left, self._expression())
 
-    def _arguments(self, predicate: Token) -> tuple[Term, ...]:
-        self._tokens.take()
-        if predicate.text == "not" and self._tokens.current.text == "(":
-            self._tokens.fail(predicate, _REFUSALS["\\+"])
-        args = [self._term(predicate)]
-        while self._tokens.skip(","):
-            args.append(self._term(predicate))
-        self._expect(")")
-        return tuple(args)
+    def _after_brackets(self, position: int) -> str:
+        """The operator that follows the brackets which open there."""
+        back, depth = self._tokens.current.start, 0
+        self._tokens.seek(position)
+        while self._tokens.current.kind not in ("stop", "end"):
+            text = self._tokens.take().text
+            if not (depth := depth + (text == "(") - (text == ")")):
+                break
+        found = self._operator()
+        self._tokens.seek(back)
+        return found
 
-    def _term(self, predicate: Token | None = None) -> Term:
-        token = self._tokens.current
-        term = self._simple_term()
-        if self._opens_arguments(token):
-            if predicate is not None and predicate.text in ("not", "forall"):
-                self._tokens.fail(predicate, _REFUSALS["\\+"])
-            if predicate is not None and predicate.text in META_CALLS:
-                self._tokens.fail(predicate, f"Prolog's built-in {predicate.text} is not supported")
-            self._tokens.fail(token, "function symbols are not supported")
-        return term
 
-    def _simple_term(self) -> Term:
-        token = self._tokens.current
-        if token.kind == "number":
-            self._tokens.take()
-            return token.text if self._numerals_as_names else self._number(token)
-        if token.kind != "variable":
-            return self._name("a name, a number or a variable")
-        self._tokens.take()
-        if token.text != "_":
-            return Var(token.text)
-        self._anonymous += 1
-        return Var("_", self._anonymous)
-
-    def _number(self, token: Token) -> Constant:
-        sign, digits = -1 if token.text[0] == "-" else 1, token.text.removeprefix("-")
-        if digits.startswith("0'"):
-            return sign * ord(digits[2])
-        if len(digits) > 1000:
-            self._tokens.fail(token, "a number may have at most 1,000 digits")
-        if digits.startswith(("0x", "0o", "0b")):
-            return sign * int(digits, 0)
-        if digits.replace("_", "").isdecimal():
-            return sign * int(digits)
-        value = float(token.text)
-        if value == 0 and sign < 0:
-            self._tokens.fail(token, "a negative zero is not supported; write 0.0")
-        if math.isinf(value):
-            self._tokens.fail(token, f"the number {token.text} is out of range")
-        return Real(value)
-
-    def _name(self, expected: str) -> str:
-        token = self._tokens.current
-        if token.kind not in ("name", "quoted"):
-            self._refuse(expected)
-        self._tokens.take()
-        try:
-            return token.text if token.kind == "name" else unquote(token.text)
-        except ValueError as error:
-            self._tokens.fail(token, str(error))
-
-    def _expect(self, text: str) -> None:
-        if not self._tokens.skip(text):
-            self._refuse(f"a comma or {text}")
-
-    def _refuse(self, expected: str) -> NoReturn:
-        token = self._tokens.current
-        text = token.text
-        if token.kind == "number" and text.startswith("-"):
-            text = "-"
-        elif self._tokens.text.startswith("!=", token.start):
-            text = "!="
-        shown = f"`{text}`" if text.isprintable() else f"the character U+{ord(text[0]):04X}"
-        found = "the end of the text" if token.kind == "end" else shown
-        cause = None if token.kind == "stop" else _REFUSALS.get(text)
-        self._tokens.fail(token, cause or f"expected {expected}, found {found}")
+def _negation(goals: tuple[Atom, ...]) -> Builtin:
+    return Builtin.of(NOT, Builtin.of(AND, *goals))

@@ -1,13 +1,22 @@
 """Terms, atoms and clauses. `str` of an atom or a clause is Prolog that reads back the same."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from reasoner.logic.names import quote
 
 EQUAL = "="
 DIFFERENT = "\\="
+AND, OR, NOT, IS, AGGREGATE = ",", ";", "\\+", "is", "aggregate_all"
+COMPARISONS = ("<", ">", "=<", ">=", "=:=", "=\\=")
+IDENTITIES = ("==", "\\==", "dif")
+# Of the operators of expressions. A lower one binds more tightly.
+PRIORITIES = (
+    dict.fromkeys(["+", "-", "/\\", "\\/", "xor"], 500)
+    | dict.fromkeys(["*", "/", "//", "mod", "rem", "div", "<<", ">>"], 400)
+    | dict.fromkeys(["**", "^"], 200)
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +34,14 @@ class Real:
     value: float
 
 
-Constant = str | int | Real
+@dataclass(frozen=True, slots=True)
+class Text:
+    """A string in double quotes. It does not unify with the name that is spelled the same."""
+
+    value: str
+
+
+Constant = str | int | Real | Text
 Term = Constant | Var
 
 
@@ -46,6 +62,41 @@ class Atom(NamedTuple):
         return quote(self.predicate) + (f"({', '.join(args)})" if args else "")
 
 
+class Builtin(Atom):
+    """A goal or an expression whose meaning is Prolog's. Its `parts` may be atoms themselves.
+
+    What a negation, a disjunction or an aggregate holds is always a conjunction, `AND`.
+    """
+
+    __slots__ = ()
+
+    @staticmethod
+    def of(name: str, *parts: Any) -> "Builtin":
+        return Builtin(name, parts)
+
+    @property
+    def parts(self) -> tuple[Any, ...]:
+        return self.args
+
+    def __str__(self) -> str:
+        name, parts = self.predicate, self.parts
+        if name == AND:
+            goals = ", ".join(map(str, parts)) or "true"
+            return f"({goals})" if len(parts) > 1 else goals
+        if name == OR:
+            branches = (", ".join(map(str, part.parts)) or "true" for part in parts)
+            return f"({' ; '.join(branches)})"
+        if name == NOT:
+            return f"{NOT} {parts[0]}"
+        if name in (IS, *COMPARISONS, *IDENTITIES[:2]):
+            return f"{_operand(parts[0], 699)} {name} {_operand(parts[1], 699)}"
+        if name in PRIORITIES and len(parts) == 2:
+            priority = PRIORITIES[name]
+            left, right = priority - (priority == 200), priority - (name != "^")
+            return f"{_operand(parts[0], left)} {name} {_operand(parts[1], right)}"
+        return name + (f"({', '.join(_operand(part, 999) for part in parts)})" if parts else "")
+
+
 class Clause(NamedTuple):
     """`head :- body`. A fact has an empty body."""
 
@@ -59,7 +110,24 @@ class Clause(NamedTuple):
 
 def variables(atoms: Iterable[Atom]) -> list[Var]:
     """The distinct variables, in order of first appearance."""
-    return list(dict.fromkeys(t for atom in atoms for t in atom.args if isinstance(t, Var)))
+    return list(dict.fromkeys(term for term in terms_of(atoms) if isinstance(term, Var)))
+
+
+def terms_of(parts: Iterable[Term | Atom]) -> Iterator[Term]:
+    """Each occurrence, at any depth."""
+    for part in parts:
+        if isinstance(part, Atom):
+            yield from terms_of(part.args)
+        else:
+            yield part
+
+
+def mapped(atom: Atom, term: Callable[[Term], Term], predicate: Callable[[str], str] = str) -> Atom:
+    """With its terms replaced, and the names of predicates that are not built in."""
+    if not isinstance(atom, Builtin):
+        return Atom(predicate(atom.predicate), tuple(map(term, atom.args)))
+    parts = (mapped(p, term, predicate) if isinstance(p, Atom) else term(p) for p in atom.parts)
+    return Builtin.of(atom.predicate, *parts)
 
 
 def format_term(term: Term) -> str:
@@ -67,7 +135,16 @@ def format_term(term: Term) -> str:
         return quote(term)
     if isinstance(term, Var):
         return term.name
+    if isinstance(term, Text):
+        return quote(term.value, '"')
     if isinstance(term, Real):
         mantissa, e, exponent = repr(term.value).partition("e")
         return f"{mantissa}{'' if '.' in mantissa else '.0'}{e}{exponent}"
     return str(term)
+
+
+def _operand(part: Term | Atom, highest: int) -> str:
+    if not isinstance(part, Atom):
+        return format_term(part)
+    is_loose = len(part.args) == 2 and PRIORITIES.get(part.predicate, 0) > highest
+    return f"({part})" if is_loose and isinstance(part, Builtin) else str(part)

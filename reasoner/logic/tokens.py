@@ -16,6 +16,7 @@ _TOKEN = re.compile(
                      |[0-9]+(?:\.[0-9]+)?[eE][+-]?[0-9]+|[0-9]+\.[0-9]+|[0-9]+(?:_[0-9]+)*))
     | (?P<word>[^\W\d])
     | (?P<quoted>'(?>(?:[^'\\\n]|''|\\x[0-9a-fA-F]+\\?|\\[0-7]+\\?|\\(?s:.))*)')
+    | (?P<string>"(?>(?:[^"\\\n]|""|\\x[0-9a-fA-F]+\\?|\\[0-7]+\\?|\\(?s:.))*)")
     | (?P<stop>\.(?=\s|%|/\*|\Z))
     | (?P<symbol>(?:(?!/\*)[-+*/\\^<>=~:.?@\#&$])+)
     | (?P<end>\Z)
@@ -27,7 +28,7 @@ _WORD = re.compile(r"\w*")
 
 
 class Token(NamedTuple):
-    kind: str  # number, name, variable, quoted, stop, symbol, end or mark
+    kind: str  # number, name, variable, quoted, string, stop, symbol, end or mark
     text: str
     start: int
 

@@ -1,6 +1,6 @@
 """Unification and matching of atoms. Without function symbols there is no occurs check."""
 
-from reasoner.logic.terms import Atom, Term, Var
+from reasoner.logic.terms import Atom, Term, Var, mapped
 
 Substitution = dict[Var, Term]
 
@@ -24,7 +24,7 @@ def unify(a: Atom, b: Atom, bindings: Substitution | None = None) -> Substitutio
 
 
 def substitute(atom: Atom, bindings: Substitution) -> Atom:
-    return Atom(atom.predicate, tuple(_resolve(term, bindings) for term in atom.args))
+    return mapped(atom, lambda term: _resolve(term, bindings))
 
 
 def subsumes(general: Atom, specific: Atom) -> bool:

@@ -1,15 +1,17 @@
-"""Proves queries over Horn programs."""
+"""Proves queries over Datalog programs."""
 
 from typing import TYPE_CHECKING, Any
 
+from reasoner.prover.checking import check_proof
 from reasoner.prover.program import Program
-from reasoner.prover.proof import Proof, check_proof
+from reasoner.prover.proof import Proof
 from reasoner.prover.proving import Prover, Result
+from reasoner.prover.why_not import Miss
 
 if TYPE_CHECKING:
     from reasoner.prover.guide import Guide
 
-__all__ = ["Guide", "Program", "Proof", "Prover", "Result", "check_proof"]
+__all__ = ["Guide", "Miss", "Program", "Proof", "Prover", "Result", "check_proof"]
 
 
 def __getattr__(name: str) -> Any:

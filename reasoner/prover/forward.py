@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from itertools import chain
 
 from reasoner.prover.index import Index
-from reasoner.prover.program import DIFFERS, Program
+from reasoner.prover.program import Program
 from reasoner.prover.rows import Row, applied, canonical, shifted, unifier
+from reasoner.prover.solver import lenient_tests
 
 _Clause = tuple[Row, ...]
 
@@ -16,11 +17,11 @@ def derive(program: Program, max_steps: float = math.inf) -> list[Row]:
     """The patterns of the facts that follow, but not of instances of given or earlier facts.
 
     Facts may hold variables. Rules take turns, so one that joins everything with everything cannot
-    use up `max_steps` alone. A `\\=` holds only once it is ground.
+    use up `max_steps` alone. A test holds only once it is ground.
     """
     facts, steps = _Facts(program), 0
     found: list[Row] = []
-    rules = [rows for rows in program.rows if len(rows) > 1]
+    rules = [rows for rows in program.rows if len(rows) > 1 and program.is_named(rows[0][0])]
     turns = deque(_join(iter([rule]), facts) for rule in rules)
     while turns:
         news: dict[int, Index] = defaultdict(Index)
@@ -47,14 +48,14 @@ def derive(program: Program, max_steps: float = math.inf) -> list[Row]:
 
 class _Facts:
     def __init__(self, program: Program) -> None:
-        self._program = program
+        self.program, self._tests = program, lenient_tests(program)
         self.derived: dict[int, Index] = defaultdict(Index)
 
     def matching(self, pattern: Row) -> list[Row]:
         """The instances of `pattern` that are known to hold."""
-        if pattern[0] == DIFFERS:
-            return [pattern] if min(pattern) >= 0 and pattern[1] != pattern[2] else []
-        given = self._program.matching_facts(pattern)
+        if self.program.is_test(pattern[0]):
+            return self._tests(pattern)
+        given = self.program.matching_facts(pattern)
         return [entry[0] for entry in given + self.derived[pattern[0]].matching(pattern)]
 
 
@@ -70,15 +71,16 @@ def _join(clauses: Iterator[_Clause], facts: _Facts) -> Iterator[Row | None]:
         else:
             if (key := canonical(tuple(chain.from_iterable(clause)))) not in seen:
                 seen.add(key)
-                _, position = min((_cost(goal), i) for i, goal in enumerate(clause[1:], 1))
+                _, position = min(
+                    (_cost(facts.program, goal), i) for i, goal in enumerate(clause[1:], 1)
+                )
                 matches = facts.matching(canonical(clause[position]))
                 stack.append(_resolvents(clause, position, matches))
             yield None
 
 
-def _cost(goal: Row) -> tuple[bool, int]:
-    free = sum(term < 0 for term in goal)
-    return goal[0] == DIFFERS and free > 0, free
+def _cost(program: Program, goal: Row) -> tuple[bool, int]:
+    return min(program.waits(goal), default=0) < 0, sum(term < 0 for term in goal)
 
 
 def _resolvents(clause: _Clause, position: int, facts: list[Row]) -> Iterator[_Clause]:

@@ -11,9 +11,9 @@ import numpy as np
 from reasoner.errors import InputError
 from reasoner.logic.parser import parse_clauses
 from reasoner.logic.terms import Atom, Clause, Constant
+from reasoner.prover.backward.strategies import Scorer, Scores
 from reasoner.prover.program import Program
 from reasoner.prover.rows import Row
-from reasoner.prover.strategies import Scorer, Scores
 from reasoner.runtime import storage
 from reasoner.runtime.run_record import verify
 

@@ -19,6 +19,11 @@ class Index:
     def __len__(self) -> int:
         return sum(len(group.entries) for group in (self._ground, *self._open.values()))
 
+    @property
+    def ground(self) -> list[Entry] | None:
+        """All entries, if none has a variable."""
+        return None if self._open else self._ground.entries
+
     def add(self, entry: Entry) -> None:
         group = self._ground
         if min(entry[0]) < 0:

@@ -1,7 +1,7 @@
 """A run's facts and learned rules as a program."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,26 +10,40 @@ from reasoner.kg.files.prolog import fact_clauses, rule_clauses
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet
 from reasoner.kg.run import Run
-from reasoner.logic.parser import parse_source
+from reasoner.logic.fact_tables import Facts, is_numeric
 from reasoner.logic.terms import Clause
-from reasoner.prover.program import Program
-from reasoner.runtime.text import read_text
+from reasoner.prover.program import Program, read_sources
 
 _log = logging.getLogger(__name__)
 
 
 def run_program(
-    run: Run, facts: np.ndarray, min_confidence: float, paths: Iterable[Path]
+    run: Run,
+    facts: np.ndarray,
+    min_confidence: float,
+    paths: Iterable[Path],
+    tables: Sequence[Facts] = (),
 ) -> tuple[Program, dict[Clause, float]]:
-    """Facts, a user's programs and the confident rules; and the rules that are only learned."""
+    """Facts, a user's programs and the confident rules; and the rules that are only learned.
+
+    `tables` are as text.
+    """
     learned = _confident(run.rules(), min_confidence)
     names = run.dataset.vocabulary
-    own = [parse_source(read_text(path), str(path), numerals_as_names=True) for path in paths]
+    own = read_sources(paths, numerals_as_names=True)
     for source in own:
         for clause in source.clauses:  # What a user states is certain, even if it was learned.
             learned.pop(clause, None)
     given = [*fact_clauses(facts, names), *learned]
-    return Program.link(own, given, [(name, 2) for name in names.relations]), learned
+    declared = [(name, 2) for name in names.relations]
+    program = Program.link(own, given, declared, tables=tables, numerals=True)
+    program.number_places = {
+        (program.symbols[name, len(columns)], at)
+        for name, columns in tables
+        for at, column in enumerate(columns, 1)
+        if is_numeric(column) and not all(cell in names.entity_ids for cell in column)
+    }
+    return program, learned
 
 
 def _confident(rules: RuleSet, min_confidence: float) -> dict[Clause, float]:

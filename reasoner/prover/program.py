@@ -1,17 +1,22 @@
-"""A Horn program, numbered and indexed for search."""
+"""A program, numbered and indexed for search."""
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from itertools import chain
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from itertools import count, repeat
 from pathlib import Path
 from typing import Any, Self
 
 from reasoner.errors import InputError
+from reasoner.logic import goals as meaning
 from reasoner.logic.builtins import refusal
-from reasoner.logic.names import quote
-from reasoner.logic.parser import Signature, Source, parse_source
-from reasoner.logic.terms import DIFFERENT, EQUAL, Atom, Clause, Term, Var
+from reasoner.logic.fact_tables import Facts, from_rows
+from reasoner.logic.flattening import INTERNAL, External, Flattener, check_strata, spell
+from reasoner.logic.goals import OVERRIDABLE, Signature
+from reasoner.logic.parser import NUMERALS, Source, parse_source
+from reasoner.logic.terms import DIFFERENT, EQUAL, Atom, Builtin, Clause, Term, Var, variables
+from reasoner.logic.unification import substitute
 from reasoner.prover.index import Index
 from reasoner.prover.proof import Proof
 from reasoner.prover.rows import Row, canonical
@@ -19,19 +24,39 @@ from reasoner.runtime.suggestions import did_you_mean
 from reasoner.runtime.text import read_text
 
 SAME, DIFFERS, QUERY = range(3)  # the symbols of `=`, of `\=`, and of a query's own head
-BUILT_IN = -1  # the clause that proves a comparison
+BUILT_IN = -1  # the clause that proves a comparison, or any other external
+
+Tables = Mapping[str, Iterable[Iterable[Any]]]  # rows or a DataFrame, by predicate
 
 _ALWAYS_FALSE = {("fail", 0), ("false", 0)}
+_SINGLETONS_SHOWN = 10
 
 _log = logging.getLogger(__name__)
 
 
 class Program:
-    """Facts and rules, in order."""
+    """Facts and rules, in order.
 
-    def __init__(self, clauses: Iterable[Clause], declared: Iterable[Signature] = ()) -> None:
-        """`declared` lists predicates that may be asked about although they have no clause."""
-        self.clauses = list(clauses)
+    `rows` has a Horn clause for each of `clauses`, and after those the further branches of
+    disjunctions and the auxiliary clauses.
+    """
+
+    def __init__(
+        self,
+        clauses: Iterable[Clause],
+        declared: Iterable[Signature] = (),
+        *,
+        tables: Iterable[Facts] = (),
+        places: Mapping[int, str] | None = None,
+        numerals: bool = False,
+    ) -> None:
+        """
+        Args:
+            declared: Predicates that may be asked about although they have no clause.
+            places: For messages, by the index of a clause.
+            numerals: A name such as '42' is a number in arithmetic, whose results are such names.
+        """
+        self.clauses, self.numerals = list(clauses), numerals
         self.symbols = _Symbols()
         self._declared = sorted(declared)
         for signature in ((EQUAL, 2), (DIFFERENT, 2), ("?-", -1), *self._declared):
@@ -40,28 +65,35 @@ class Program:
         # Entries are a head and its clause's number.
         self.facts: dict[int, Index] = defaultdict(Index)
         self.rules: dict[int, Index] = defaultdict(Index)
+        self.externals: dict[int, External] = {}
+        self.origins: dict[int, int] = {}  # the clause of each further branch
+        self.number_places: set[tuple[int, int]] = set()  # with `numerals`: of tables, for output
         self.facts[SAME].add(((SAME, -1, -1), BUILT_IN))
-        number_of, ground = self.symbols.__getitem__, defaultdict(list)
-        for number, ((predicate, args), body) in enumerate(self.clauses):
-            if body or Var in map(type, args):
-                rows, _ = self.encode([Atom(predicate, args), *body])
-                (self.rules if body else self.facts)[rows[0][0]].add((rows[0], number))
-            else:
-                rows = (tuple(map(number_of, ((predicate, len(args)), *args))),)
-                ground[rows[0][0]].append((rows[0], number))
-            self.rows.append(rows)
-        for symbol, entries in ground.items():
-            self.facts[symbol].add_ground(entries)
+        tables = list(tables)
+        self._own = self._overridden(tables)
+        self._flattener = Flattener(self._own)
+        branches = self._add_clauses(places or {})
+        for table in tables:
+            self._add_table(table)
+        for origin, branch in branches:
+            self.origins[len(self.rows)] = origin
+            self._add(branch)
+        if self._flattener.externals:
+            names = self.symbols.names
+            calls = (rows for rows in self.rows if len(rows) > 1)
+            flat = [[names[row[0]] for row in rows] for rows in calls]
+            check_strata(flat, self._flattener)
+        self._add_internal()
 
     @classmethod
-    def parse(cls, text: str, source: str = "<text>") -> Self:
-        """Reads Prolog text. Raises InputError for anything but function-free Horn clauses."""
-        return cls.link([parse_source(text, source)])
+    def parse(cls, text: str, source: str = "<text>", *, facts: Tables | None = None) -> Self:
+        """Reads Prolog text. `facts` has rows or a DataFrame for each of some predicates."""
+        return cls.link([parse_source(text, source)], tables=_tables(facts))
 
     @classmethod
-    def load(cls, *paths: str | Path) -> Self:
+    def load(cls, *paths: str | Path, facts: Tables | None = None) -> Self:
         """Reads one program from Prolog files."""
-        return cls.link([parse_source(read_text(Path(path)), str(path)) for path in paths])
+        return cls.link(read_sources(paths), tables=_tables(facts))
 
     @classmethod
     def link(
@@ -69,43 +101,79 @@ class Program:
         sources: Sequence[Source],
         given: Iterable[Clause] = (),
         declared: Iterable[Signature] = (),
+        *,
+        tables: Iterable[Facts] = (),
+        numerals: bool = False,
     ) -> Self:
-        """One program from `given` clauses and parsed texts, whose calls are checked."""
+        """One program from `given` clauses, parsed texts and tables, whose calls are checked."""
         declared = set(declared).union(*(source.declared for source in sources))
-        program = cls(chain(given, *(source.clauses for source in sources)), declared)
-        defined = [_spell(program.symbols.names[p]) for p in {*program.facts, *program.rules}]
+        clauses, places = list(given), dict[int, str]()
         for source in sources:
-            for signature, token in source.calls.items():
-                symbol = program.symbols[signature]
-                if symbol > QUERY and not (program.defines(symbol) or signature in declared):
-                    if cause := refusal(signature):
-                        source.tokens.fail(token, cause)
-                    if signature not in _ALWAYS_FALSE:
-                        place, name = source.tokens.place(token), _spell(signature)
-                        hint = did_you_mean(name, defined)
-                        _log.warning("%s: warning: %s has no clauses%s", place, name, hint)
+            rules = (pair for pair in source.starts.items() if source.clauses[pair[0]].body)
+            places |= {len(clauses) + index: source.tokens.place(start) for index, start in rules}
+            clauses += source.clauses
+        numerals |= any(source.numerals for source in sources)
+        program = cls(clauses, declared, tables=tables, places=places, numerals=numerals)
+        for source in sources:
+            program._check_calls(source)
+            _warn_of_singletons(source)
         return program
 
     def __str__(self) -> str:
         """Prolog text, in which each predicate without clauses is declared."""
         called = dict.fromkeys(row[0] for rows in self.rows for row in rows[1:])
         called |= dict.fromkeys(self.symbols[signature] for signature in self._declared)
-        empty = (self.symbols.names[p] for p in called if p > QUERY and not self.defines(p))
-        lines = [f":- dynamic {_spell(name)}." for name in empty if name not in _ALWAYS_FALSE]
+        empty = (self.symbols.names[p] for p in called if self.is_named(p) and not self.defines(p))
+        lines = [f":- dynamic {spell(name)}." for name in empty if name not in _ALWAYS_FALSE]
+        lines += [f":- {NUMERALS}."] * bool(self.numerals and self.externals)
         return "".join(f"{line}\n" for line in (*lines, *self.clauses))
+
+    def is_named(self, symbol: int) -> bool:
+        """Whether it is a predicate that a user can call."""
+        name = self.symbols.names[symbol]
+        return symbol > QUERY and type(name) is tuple and not name[0].startswith(INTERNAL)
+
+    def waits(self, row: Row) -> Row:
+        """The terms that must be bound before the goal is tried."""
+        if external := self.externals.get(row[0]):
+            return row[1 : 1 + len(external.inputs)]
+        return row[1:] if row[0] == DIFFERS else ()
+
+    def is_test(self, predicate: int) -> bool:
+        return predicate == DIFFERS or predicate in self.externals
 
     def defines(self, predicate: int) -> bool:
         return predicate in self.facts or predicate in self.rules
 
     def check_query(self, goals: Iterable[Atom], place: str = "<query>") -> None:
         """Raises InputError, with the nearest names, for a predicate that the program lacks."""
-        for goal in goals:
+        for goal in meaning.called(goals, self._own):
             signature = (goal.predicate, len(goal.args))
             if signature not in self.symbols and signature not in _ALWAYS_FALSE:
-                known = (_spell(s) for s in self.symbols.names[QUERY + 1 :] if type(s) is tuple)
-                name = _spell(signature)
+                known = (spell(s) for s, symbol in self.symbols.items() if self.is_named(symbol))
+                name = spell(signature)
                 cause = refusal(signature) or f"unknown predicate {name}{did_you_mean(name, known)}"
                 raise InputError(f"{place}: {cause}")
+
+    def query(self, goals: Sequence[Atom], place: str) -> tuple[list[Var], tuple[Row, ...]]:
+        """The variables to report, and a clause with those in its head.
+
+        A disjunction becomes one auxiliary goal.
+        """
+        self.check_query(goals, place)
+        ways = meaning.branches(goals, self._own, place)
+        shown = {variable for way in ways for variable in meaning.visible(way)}
+        named = [v for v in variables(goals) if v in shown and v.name != "_"]
+        bodies = [tuple(goals)]
+        if len(ways) > 1 or not self._is_horn(goals, checked=True):
+            bodies = [self._flattener.clauses(Clause(Atom(""), way), place)[0].body for way in ways]
+        if len(bodies) > 1:
+            head = Atom(self._flattener.new_name(), tuple(named))
+            self._flattener.auxiliary += (Clause(head, body) for body in bodies)
+            bodies = [(head,)]
+        self._add_internal()
+        rows, numbers = self.encode(bodies[0])
+        return named, ((QUERY, *(numbers[variable] for variable in named)), *rows)
 
     def encode(self, atoms: Iterable[Atom]) -> tuple[tuple[Row, ...], dict[Var, int]]:
         """Rows that share their variables, and each variable's number."""
@@ -124,10 +192,23 @@ class Program:
         return tuple([names[t] if t >= 0 else Var(f"_{~t}") for t in row])
 
     def atom(self, row: Row) -> Atom:
-        return Atom(self.symbols.names[row[0]][0], self.terms(canonical(row)[1:]))
+        """For an external, its goal."""
+        terms = self.terms(canonical(row)[1:])
+        if not (external := self.externals.get(row[0])):
+            return Atom(self.symbols.names[row[0]][0], terms)
+        own = zip(external.inputs + meaning.output(external.goal), terms, strict=True)
+        values: dict[Var, Term] = {
+            v: t for v, t in own if isinstance(v, Var) and not isinstance(t, Var)
+        }
+        return substitute(external.goal, values)
+
+    def clause(self, number: int) -> Clause | None:
+        """That one of `rows` was written as. None for one of our own."""
+        number = self.origins.get(number, number)
+        return self.clauses[number] if 0 <= number < len(self.clauses) else None
 
     def proof(self, row: Row, clause: int, premises: tuple[Proof, ...]) -> Proof:
-        return Proof(self.atom(row), None if clause == BUILT_IN else self.clauses[clause], premises)
+        return Proof(self.atom(row), self.clause(clause), premises)
 
     def matching_facts(self, pattern: Row) -> list[tuple[Any, ...]]:
         """Each unifying fact, as an instance of `pattern` and a clause number."""
@@ -136,6 +217,100 @@ class Program:
     def matching_rules(self, pattern: Row) -> list[int]:
         index = self.rules.get(pattern[0])
         return sorted([entry[1] for entry in index.matching(pattern)]) if index else []
+
+    def rules_of(self, predicate: int) -> list[int]:
+        arity = self.symbols.names[predicate][1]
+        return self.matching_rules((predicate, *range(-1, -1 - arity, -1)))
+
+    def _overridden(self, tables: list[Facts]) -> set[Signature]:
+        """Those built-in predicates that the program has a definition of."""
+        names = {name for name, _ in OVERRIDABLE}
+        own = {(name, len(args)) for (name, args), _ in self.clauses if name in names}
+        own |= {(name, len(columns)) for name, columns in tables}
+        return OVERRIDABLE & own.union(self._declared)
+
+    def _is_horn(self, goals: Sequence[Atom], checked: bool) -> bool:
+        """If `checked`, a `\\=` is no Horn goal, so that something must bind its variables."""
+        return not any(
+            isinstance(goal, Builtin)
+            or (goal.predicate, len(goal.args)) in OVERRIDABLE
+            or (checked and goal.predicate == DIFFERENT)
+            for goal in goals
+        )
+
+    def _add_clauses(self, places: Mapping[int, str]) -> list[tuple[int, Clause]]:
+        """Returns the further branches, each after the number of its clause."""
+        number_of, ground, further = self.symbols.__getitem__, defaultdict(list), []
+        for number, clause in enumerate(self.clauses):
+            (predicate, args), body = clause
+            if not body and Var not in map(type, args):
+                row = tuple(map(number_of, ((predicate, len(args)), *args)))
+                ground[row[0]].append((row, number))
+                self.rows.append((row,))
+            elif self._is_horn(body, checked=number in places):
+                self._add(clause)
+            else:
+                first, *others = self._flattener.clauses(clause, places.get(number) or str(clause))
+                self._add(first)
+                further += [(number, other) for other in others]
+        for symbol, entries in ground.items():
+            self.facts[symbol].add_ground(entries)
+        return further
+
+    def _add_table(self, table: Facts) -> None:
+        """No step runs Python code for each row, which would take three times as long."""
+        name, columns = table
+        symbol = self.symbols[name, len(columns)]
+        rows = list(zip(repeat(symbol), *map(self.symbols.numbers, columns), strict=False))
+        self.facts[symbol].add_ground(list(zip(rows, count(len(self.rows)))))
+        self.rows += zip(rows)
+        atoms = map(partial(tuple.__new__, Atom), zip(repeat(name), zip(*columns, strict=True)))
+        self.clauses += map(partial(tuple.__new__, Clause), zip(atoms, repeat(())))
+
+    def _add(self, clause: Clause) -> None:
+        rows, _ = self.encode([clause.head, *clause.body])
+        (self.rules if clause.body else self.facts)[rows[0][0]].add((rows[0], len(self.rows)))
+        self.rows.append(rows)
+
+    def _add_internal(self) -> None:
+        new = self._flattener
+        while new.auxiliary:
+            self._add(new.auxiliary.pop(0))
+        self.externals |= {self.symbols[name]: each for name, each in new.externals.items()}
+        new.externals.clear()
+
+    def _check_calls(self, source: Source) -> None:
+        predicates = (p for p in {*self.facts, *self.rules} if self.is_named(p))
+        defined = [spell(self.symbols.names[p]) for p in predicates]
+        for signature, token in source.calls.items():
+            if signature in OVERRIDABLE and signature not in self.symbols:
+                continue
+            symbol = self.symbols[signature]
+            if symbol > QUERY and not (self.defines(symbol) or signature in self._declared):
+                if cause := refusal(signature):
+                    source.tokens.fail(token, cause)
+                if signature not in _ALWAYS_FALSE:
+                    place, name = source.tokens.place(token), spell(signature)
+                    hint = did_you_mean(name, defined)
+                    _log.warning("%s: warning: %s has no clauses%s", place, name, hint)
+
+
+def read_sources(paths: Iterable[str | Path], numerals_as_names: bool = False) -> list[Source]:
+    return [parse_source(read_text(Path(path)), str(path), numerals_as_names) for path in paths]
+
+
+def _tables(facts: Tables | None) -> list[Facts]:
+    return [from_rows(name, rows) for name, rows in (facts or {}).items()]
+
+
+def _warn_of_singletons(source: Source) -> None:
+    for start, variable in source.singletons[:_SINGLETONS_SHOWN]:
+        _log.warning(
+            "%s: warning: %s is a singleton variable; if that is meant, write _%s",
+            *(source.tokens.place(start), variable.name, variable.name),
+        )
+    if more := len(source.singletons[_SINGLETONS_SHOWN:]):
+        _log.warning("warning: there are %d more singleton variables", more)
 
 
 class _Symbols(dict[Any, int]):
@@ -149,6 +324,9 @@ class _Symbols(dict[Any, int]):
         self.names.append(name)
         return number
 
-
-def _spell(signature: Signature) -> str:
-    return f"{quote(signature[0])}/{signature[1]}"
+    def numbers(self, names: Sequence[Any]) -> Iterable[int]:
+        """Of many at once."""
+        new = [name for name in dict.fromkeys(names) if name not in self]
+        self.update(zip(new, count(len(self.names))))
+        self.names += new
+        return map(self.__getitem__, names)

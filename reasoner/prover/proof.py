@@ -1,13 +1,13 @@
-"""Proofs: showing them, and checking them without the prover's help."""
+"""Proofs, and how they are shown."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from reasoner.logic.terms import EQUAL, Atom, Clause, Var
-from reasoner.logic.unification import Substitution, substitute, subsumes, unify
+from reasoner.logic.terms import AGGREGATE, NOT, Atom, Clause
 
 _MAX_INDENT = 24
+_BUILT_IN = {NOT: "there is no proof of it", AGGREGATE: "over all of its answers"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -15,8 +15,10 @@ class Proof:
     """Why an atom holds, for every value of its variables. Proofs may share premises."""
 
     atom: Atom
-    clause: Clause | None  # None for a comparison
-    premises: tuple["Proof", ...] = ()  # one for each atom of the clause's body
+    clause: Clause | None  # None for a built-in goal
+    premises: tuple[
+        "Proof", ...
+    ] = ()  # one for each atom of the clause's body, or of one of its branches
 
     def __str__(self) -> str:
         return self.tree({})
@@ -31,14 +33,14 @@ class Proof:
             indent = "  " * min(depth, _MAX_INDENT) + (f"[{depth}] " if depth > _MAX_INDENT else "")
             if proof in shown:
                 reason = "as above"
-            elif proof.premises and proof.clause:
+            elif proof.clause and proof.clause.body:
                 reason = f"by {show(proof.clause)}"
                 if proof.clause in confidences:
                     reason += f" (learned, confidence {confidences[proof.clause]:.2f})"
                 shown.add(proof)
                 stack += ((premise, depth + 1) for premise in reversed(proof.premises))
             else:
-                reason = "fact" if proof.clause else "built in"
+                reason = "fact" if proof.clause else _BUILT_IN.get(proof.atom.predicate, "built in")
             lines.append(f"{indent}{show(proof.atom)}  % {reason}")
         return "\n".join(lines)
 
@@ -76,31 +78,3 @@ def as_json(
             for proof in numbers
         ],
     }
-
-
-def check_proof(proof: Proof, clauses: Iterable[Clause]) -> bool:
-    """Whether every step follows from its premises by one of `clauses`."""
-    allowed = set(clauses)
-    return all(_follows(step, allowed) for step in steps([proof]))
-
-
-def _follows(step: Proof, allowed: set[Clause]) -> bool:
-    atom, clause = step.atom, step.clause
-    if clause is None:
-        if not atom.is_comparison:
-            return False
-        left, right = atom.args
-        return left == right if atom.predicate == EQUAL else left != right and not _is_open(atom)
-    if clause not in allowed or len(clause.body) != len(step.premises):
-        return False
-    bindings: Substitution | None = {}
-    for index, (goal, premise) in enumerate(zip(clause.body, step.premises, strict=True)):
-        apart = (Var(repr(t), ~index) if isinstance(t, Var) else t for t in premise.atom.args)
-        bindings = unify(goal, Atom(premise.atom.predicate, tuple(apart)), bindings)
-        if bindings is None:
-            return False
-    return subsumes(substitute(clause.head, bindings or {}), atom)
-
-
-def _is_open(atom: Atom) -> bool:
-    return any(isinstance(term, Var) for term in atom.args)

@@ -1,20 +1,24 @@
 """Answers queries with a strategy chosen by name."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from reasoner.errors import InputError
+from reasoner.errors import InputError, LimitError
+from reasoner.logic.flattening import INTERNAL
 from reasoner.logic.parser import parse_query
-from reasoner.logic.terms import Atom, Term, variables
-from reasoner.prover.best_first import BestFirst
-from reasoner.prover.program import QUERY, Program
+from reasoner.logic.terms import Atom, Term
+from reasoner.prover.backward.strategies import MinGoal, Standard, Strategy
+from reasoner.prover.externals import Fault
+from reasoner.prover.limits import MAX_MEMORY, Limits
+from reasoner.prover.numerals import with_numbers
+from reasoner.prover.program import Program
 from reasoner.prover.proof import Proof
-from reasoner.prover.rows import Row, most_general
-from reasoner.prover.search import FLOUNDERED, DepthFirst
-from reasoner.prover.strategies import FailFirst, MinGoal, Standard, Strategy
-from reasoner.prover.tabling import Tabled
+from reasoner.prover.rows import Row
+from reasoner.prover.solver import Found, Solver
+from reasoner.prover.why_not import Miss, misses
 
 if TYPE_CHECKING:
     from reasoner.prover.guide import Guide
@@ -23,23 +27,31 @@ STRATEGIES = ("standard", "min_goal", "fail_first", "unguided", "guided")
 
 _PAPER_DEPTH = 15
 _ENDLESS_NODES = 100_000  # the default limit of a search that might not end
-_UNTABLED_NODES = 10_000  # for a query that tabling could not settle
-# Whether a turn is best-first, and its nodes. That search finds a short proof soonest, and tabling
-# soonest shows that there is none.
-_TURNS = ((True, 500), (False, 2000), (True, 10_000), (False, math.inf))
 
-_Found = dict[Row, tuple[Proof, ...]]
+Status = Literal["proved", "false", "limit"]
 
 
 @dataclass(frozen=True)
 class Result:
     """`false` follows only a complete search. `limit` may come with some of the answers."""
 
-    status: Literal["proved", "false", "limit"]
+    status: Status
     answers: list[dict[str, Term]]  # values by variable name
     nodes: int
     proofs: tuple[Proof, ...] = ()  # of each goal, for the first answer
     cut_off: str | None = None  # why the status is `limit`
+
+
+class Solution(NamedTuple):
+    """A `Result` in the program's own numbers, whose proofs are built when they are asked for."""
+
+    status: Status
+    names: list[str]
+    number: int
+    columns: Sequence[Sequence[int]]  # for each name; a negative number is a variable
+    nodes: int
+    proofs: Callable[[], tuple[Proof, ...]]
+    cut_off: str | None
 
 
 class Prover:
@@ -53,6 +65,7 @@ class Prover:
         guide: "Guide | None" = None,
         max_nodes: int | None = None,
         max_depth: int | None = None,
+        max_memory: float = MAX_MEMORY,
     ) -> None:
         """
         Args:
@@ -60,92 +73,82 @@ class Prover:
                 two are tabled, and always end, unless `max_depth` is given.
             max_nodes: For each query. By default none with tabling, else 100,000.
             max_depth: Steps in a derivation. By default 15 for `standard` and `min_goal`.
+            max_memory: MB by which a tabled query may grow the process.
         """
         name = strategy or ("guided" if guide else "unguided")
         if name not in STRATEGIES:
             raise InputError(f"strategy must be one of {', '.join(STRATEGIES)}, not {name!r}")
-        if any(limit is not None and limit < 1 for limit in (max_nodes, max_depth)):
-            raise InputError("max_nodes and max_depth must be at least 1")
+        if any(limit is not None and limit < 1 for limit in (max_nodes, max_depth, max_memory)):
+            raise InputError("max_nodes, max_depth and max_memory must be at least 1")
+        if name in ("min_goal", "guided") and guide is None:
+            raise InputError(f"the strategy {name} needs a guide; launch.horn trains one")
         self.program = program
-        self.strategy = _make_strategy(name, program, guide)
         self._max_depth = max_depth or (_PAPER_DEPTH if name in ("standard", "min_goal") else None)
-        self._tabled = None
-        if name in ("unguided", "guided") and max_depth is None:
-            assert isinstance(self.strategy, FailFirst)
-            self._tabled = Tabled(program, self.strategy.order)
-        self._max_nodes = max_nodes or (math.inf if self._tabled else _ENDLESS_NODES)
+        self._is_tabled = name in ("unguided", "guided") and max_depth is None
+        self._max_nodes = max_nodes or (math.inf if self._is_tabled else _ENDLESS_NODES)
+        self._limits = Limits(max_nodes or math.inf, max_memory)
+        scorer = guide.scorer(program) if guide and name in ("min_goal", "guided") else None
+        self._solver = Solver(program, self._limits, scorer if name == "guided" else None)
+        self.strategy: Strategy = self._solver.strategy
+        if name == "standard":
+            self.strategy = Standard(program, self._solver.externals)
+        elif name == "min_goal" and scorer:
+            self.strategy = MinGoal(program, self._solver.externals, scorer)
 
     def prove(self, query: str | Sequence[Atom], *, all_answers: bool = False) -> Result:
         """Finds one answer, or each answer that is not an instance of another.
 
         Raises:
-            InputError: If the query is not well formed, or names an unknown predicate.
+            InputError: If the query is not well formed or names an unknown predicate, and for an
+                arithmetic error in a body whose other goals hold.
         """
-        goals = parse_query(query) if isinstance(query, str) else query
-        self.program.check_query(goals)
-        rows, numbers = self.program.encode(goals)
-        named = [variable for variable in variables(goals) if variable.name != "_"]
-        clause = ((QUERY, *(numbers[variable] for variable in named)), *rows)
+        status, names, number, columns, nodes, proofs, cut_off = self.solve(query, all_answers)
+        rows = zip(*map(self.program.terms, columns), strict=True) if names else [()] * number
+        answers = [dict(zip(names, row, strict=True)) for row in rows]
+        return Result(status, answers, nodes, proofs(), cut_off)
 
-        all_answers = all_answers and bool(named)
-        found, nodes, cut_off = self._search(clause, all_answers)
-        kept = most_general(list(found))
-        names = [variable.name for variable in named]
-        values = [dict(zip(names, self.program.terms(row[1:]), strict=True)) for row in kept]
-        proofs = found[kept[0]] if kept else ()
-        if cut_off and (all_answers or not kept):
-            return Result("limit", values, nodes, proofs, cut_off)
-        return Result("proved" if kept else "false", values, nodes, proofs)
+    def why_not(self, query: str | Sequence[Atom], place: str = "<query>") -> list[Miss]:
+        """How each clause that could give a false query fails, the closest miss first."""
+        self._limits.start()
+        return misses(self.program, self._solver, self._compiled(query, place)[1])
 
-    def _search(self, query: tuple[Row, ...], all_answers: bool) -> tuple[_Found, int, str | None]:
-        """The answers, the nodes of all searches together, and why the last was incomplete."""
-        program, strategy, tabled = self.program, self.strategy, self._tabled
-        if tabled is None or not isinstance(strategy, FailFirst):
-            return self._depth_first(query, all_answers, self._max_nodes)
-        nodes = 0
-        for best_first, allowance in _TURNS[-1:] if all_answers else _TURNS:
-            limit = min(allowance, self._max_nodes - nodes)
-            turn = BestFirst(program, strategy) if best_first else tabled
-            found = _collect(turn.answers(query, limit), turn.proofs, all_answers)
-            nodes += turn.nodes
-            if found or not turn.cut_off or nodes >= self._max_nodes:
-                break
-        if turn.cut_off != FLOUNDERED or (found and not all_answers) or nodes >= self._max_nodes:
-            return found, nodes, turn.cut_off
-        # A table cannot hold a `\\=` that waits for a goal of its caller. A goal list can.
-        limit = min(_UNTABLED_NODES, self._max_nodes - nodes)
-        more, more_nodes, cut_off = self._depth_first(query, all_answers, limit)
-        if cut_off is None or not found:
-            found = more
-        return found, nodes + more_nodes, cut_off and FLOUNDERED
+    def solve(
+        self, query: str | Sequence[Atom], all_answers: bool, place: str = "<query>"
+    ) -> Solution:
+        """As `prove`, for a caller that writes very many answers."""
+        names, clause = self._compiled(query, place)
+        all_answers = all_answers and bool(names)
+        self._limits.start()
+        try:
+            found = self._search(clause, all_answers)
+        except Fault as fault:
+            raise InputError(str(fault)) from None
+        except RecursionError:
+            raise LimitError(f"{place}: negations and aggregates are nested too deeply") from None
 
-    def _depth_first(
-        self, query: tuple[Row, ...], all_answers: bool, max_nodes: float
-    ) -> tuple[_Found, int, str | None]:
-        search = DepthFirst(self.program, self.strategy, query, max_nodes, self._max_depth)
-        return _collect(search.answers(), search.proofs, all_answers), search.nodes, search.cut_off
+        def proofs() -> tuple[Proof, ...]:
+            own = found.proofs()
+            is_disjunction = len(own) == 1 and own[0].atom.predicate.startswith(INTERNAL)
+            return own[0].premises if is_disjunction else own
 
+        cut_off = found.cut_off if all_answers or not found.number else None
+        status: Status = "limit" if cut_off else "proved" if found.number else "false"
+        columns = found.columns if found.number else [[] for _ in names]
+        columns = with_numbers(self.program, clause, columns) if self.program.numerals else columns
+        return Solution(status, names, found.number, columns, found.nodes, proofs, cut_off)
 
-def _make_strategy(name: str, program: Program, guide: "Guide | None") -> Strategy:
-    if name == "standard":
-        return Standard(program)
-    if name in ("fail_first", "unguided"):
-        return FailFirst(program)
-    if guide is None:
-        raise InputError(f"the strategy {name} needs a guide; launch.horn trains one")
-    return (MinGoal if name == "min_goal" else FailFirst)(program, guide.scorer(program))
+    def _compiled(
+        self, query: str | Sequence[Atom], place: str
+    ) -> tuple[list[str], tuple[Row, ...]]:
+        numerals = self.program.numerals
+        goals = parse_query(query, numerals_as_names=numerals) if isinstance(query, str) else query
+        named, clause = self.program.query(goals, place)
+        return [variable.name for variable in named], clause
 
-
-def _collect(
-    answers: Iterator[Row], proofs: Callable[[], tuple[Proof, ...]], all_answers: bool
-) -> _Found:
-    """Distinct answers. The first, which has its proofs, is an instance of no other."""
-    first = next(answers, None)
-    if first is None:
-        return {}
-    found, shown = {first: ()}, proofs()
-    for answer in answers if all_answers else ():
-        found[answer] = ()
-        if min(answer) < 0 and answer != first and most_general([first, answer]) == [answer]:
-            first, shown = answer, proofs()
-    return {first: shown} | {answer: () for answer in found if answer != first}
+    def _search(self, query: tuple[Row, ...], all_answers: bool) -> Found:
+        if not self._is_tabled:
+            with suppress(Fault):  # Only tabling can tell whether it counts.
+                return self._solver.depth_first(
+                    self.strategy, query, all_answers, self._max_nodes, self._max_depth
+                )
+        return self._solver.solve(query, all_answers)

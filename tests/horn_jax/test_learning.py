@@ -111,3 +111,13 @@ def test_classes_are_balanced():
 def test_the_two_diagnostics():
     assert diagnostics.total_variation(np.array([0, 0, 1, 1]), np.array([1, 2])) == 0.5
     assert diagnostics.semantic_match({(3, -1), (3, 4)}, {(3, -1), (5,)}) == 0.5
+
+
+def test_a_guide_learns_on_a_program_with_negation_and_arithmetic():
+    rules = "goal(X, M) :- \\+ trap(X), M is N * 2, (left(X) ; right(X)), size(X, N).\n"
+    program = Program.parse(
+        rules + "".join(f"size(c{i}, {i}).\n" for i in range(40)) + str(PROGRAM)
+    )
+    guide = learn(program, replace(SMALL, triplets=500, epochs=1, scorer_steps=20))
+    for name in ("guided", "min_goal"):
+        assert Prover(program, name, guide=guide).prove("goal(c35, M)").answers == [{"M": 70}]

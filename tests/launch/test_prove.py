@@ -1,6 +1,8 @@
 import json
 import re
 import shlex
+import subprocess
+import sys
 
 import pytest
 
@@ -61,14 +63,16 @@ def test_output_is_utf_8_whatever_the_locale(prove, monkeypatch):
 
 
 def test_the_manuals_examples(tmp_path):
-    blocks = re.findall(
-        r"```\w+\n(.*?)```", (ROOT / "docs/proving.md").read_text("utf-8"), re.DOTALL
-    )
-    program, session, python = blocks
-    (tmp_path / "family.pl").write_text(program)
-    command, _, expected = session.partition("\n")
-    assert run("prove", *shlex.split(command)[4:], cwd=tmp_path)[0].strip() == expected.strip()
-    exec(python, {})
+    text = (ROOT / "docs/proving.md").read_text("utf-8")
+    for name, content in re.findall(r"`(\w+\.\w+)`:\n\n```\w*\n(.*?)```", text, re.DOTALL):
+        (tmp_path / name).write_text(content)
+    sessions = "".join(re.findall(r"```console\n(.*?)```", text, re.DOTALL))
+    examples = re.findall(r"^\$ python -m launch.prove (.*)\n([^$]*)", sessions, re.MULTILINE)
+    assert len(examples) == 3
+    for line, shown in examples:
+        output, _ = run("prove", *shlex.split(line), cwd=tmp_path, status=int("false." in shown))
+        assert output.strip() == shown.strip()
+    exec(re.search(r"```python\n(.*?)```", text, re.DOTALL)[1], {})
 
 
 def test_a_cut_off_is_a_limit(prove):
@@ -92,3 +96,40 @@ def test_bad_input_gets_one_line(prove, arguments, cause):
     output, error = prove(*arguments, status=2)
     assert cause in error
     assert (output, error.count("\n")) == ("", 1)
+
+
+def test_a_column_is_numeric_only_if_every_cell_is(prove, tmp_path):
+    (tmp_path / "line.csv").write_text('code,n\n007,-3\n7,2.50\n"=a, ""b""",9\n')
+    (tmp_path / "city.facts").write_text("New York\nRome\n")
+    tables = "--facts=line.csv", "--facts=city.facts", "--all", "--format=tsv"
+    output, _ = prove(*tables, "--query=line(C, N), N < 10", "--query=city(X)")
+    assert output == 'C\tN\n007\t-3\n7\t2.5\n"\'=a, ""b"""\t9\n\nX\nNew York\nRome\n'
+    assert prove(*tables, "--header", "--query=city(X)")[0] == "X\nRome\n"
+
+
+def test_standard_input_is_answered_as_it_comes_and_a_bad_query_does_not_end_it(prove, tmp_path):
+    command = [sys.executable, "-m", "launch.prove", "--queries=-", "--format=jsonl"]
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen(
+        [*command, f"--kb={tmp_path}/facts.pl"], cwd=ROOT, text=True, **pipes
+    ) as job:
+        statuses = []
+        for query in ("parent(ann, X)", "parent(", "X is 1 / 0", "% nothing\nparent(X, ann)"):
+            print(query, file=job.stdin, flush=True)
+            statuses.append(json.loads(job.stdout.readline())["status"])
+        _, errors = job.communicate()
+    assert (statuses, job.returncode) == (["proved", "error", "error", "false"], 2)
+    assert "stdin:3: division by zero" in errors
+
+
+def test_over_a_graph_a_numeral_is_a_number_only_in_arithmetic(home, tmp_path):
+    (tmp_path / "own.pl").write_text(
+        "size(C, N) :- is(C, _), aggregate_all(count, 'born in'(_, C), N).\n"
+        "agent(P, N) :- 'born in'(P, _), P == 007, N is P + 1, N = 8, \\+ citizen(P, p_land9)."
+    )
+    queries = "--query=agent(P, N)", "--query=size(p_city0, N), size(p_city1, 5), N > 4"
+    output, _ = run(
+        "prove", "--grid_run=run", f"--kb={tmp_path}/own.pl", *queries, "--format=jsonl", cwd=home
+    )
+    found = [json.loads(line)["answers"] for line in output.splitlines()]
+    assert found == [[{"P": "007", "N": 8}], [{"N": 5}]]

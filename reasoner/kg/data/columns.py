@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from reasoner.errors import InputError
-
-Row = tuple[int, list[str]]  # after the number of its first line
+from reasoner.runtime.tables import Row
 
 ROLES = ("head", "relation", "tail")
 TITLE_ROWS = 10  # that may stand above a header

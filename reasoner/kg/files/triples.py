@@ -14,7 +14,7 @@ from reasoner.kg.files import records
 from reasoner.kg.files.formats import EXTENSIONS, FORMATS, RDF, extension
 from reasoner.kg.files.prolog import read_prolog_facts
 from reasoner.kg.files.rdf import read_rdf
-from reasoner.kg.files.tables import Table
+from reasoner.runtime.tables import Table
 
 _RECORDS = {"jsonl": records.json_lines, "json": records.json_list, "tuples": records.tuples}
 _SEPARATORS = {"csv": ",", "tsv": "\t"}

@@ -7,7 +7,7 @@ from reasoner.kg.data.labels import X, Y, label_of, orient, relation_of
 from reasoner.kg.data.vocabulary import Vocabulary
 from reasoner.kg.rules.rule import Rule, make_rule
 from reasoner.kg.rules.trait_rule import ANY, TraitRule
-from reasoner.logic.terms import Atom, Clause, Term, Var
+from reasoner.logic.terms import Atom, Builtin, Clause, Term, Var
 from reasoner.runtime.suggestions import did_you_mean
 
 
@@ -46,6 +46,8 @@ def from_clause(clause: Clause, vocabulary: Vocabulary, place: str = "<rule>") -
     """Raises InputError, naming `place`, for a clause that is not a valid rule of the graph."""
     atoms = [clause.head, *clause.body]
     for atom in atoms:
+        if isinstance(atom, Builtin):
+            raise InputError(f"{place}: a rule to weigh holds only relations, and not `{atom}`")
         if atom.predicate not in vocabulary.relation_ids:
             hint = did_you_mean(atom.predicate, vocabulary.relations)
             raise InputError(f"{place}: the graph has no relation {atom.predicate!r}{hint}")

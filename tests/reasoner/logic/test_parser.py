@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reasoner import InputError
-from reasoner.logic import Atom, Clause, Real, Var, parse_clauses, parse_query
+from reasoner.logic import Atom, Clause, Real, Text, Var, parse_clauses, parse_query
 from reasoner.logic.names import OPERATOR_WORDS
 from reasoner.logic.parser import parse_clause
 from reasoner.prover import Program
@@ -77,21 +77,20 @@ def test_queries():
         ("p(X) :- f(a) = X.", 9, "function symbols"),
         ("p([a]).", 3, "lists"),
         ("p :- q, !.", 9, "the cut"),
-        ("p :- \\+ q.", 6, "negation"),
-        ("p :- not(q(a)).", 6, "negation"),
-        ("p :- not(q).", 6, "negation"),
-        ("p :- not q.", 6, "negation"),
-        ("p(X) :- X is 1.", 11, "arithmetic"),
-        ("p(X) :- q(X), X > 1.", 17, "arithmetic"),
-        ("p(X-1).", 4, "arithmetic"),
-        ("p(X) :- between(1, 3, X).", 9, "arithmetic"),
-        ("p :- q ; r.", 8, "disjunction"),
+        ("p :- not q.", 6, "negation is written"),
+        ("p(X) :- q(X), !r(X).", 15, "negation is written"),
+        ("p(X-1).", 4, "arithmetic needs `is`"),
+        ("p(X) :- q(Y), X = Y + 1.", 21, "arithmetic needs `is`"),
+        ("p(X) :- X is f(1).", 14, "f/1 is not a function"),
+        ("p(X) :- q(X), X <= 1.", 17, "written =<"),
+        ("p(X) :- between(1, 3, X).", 9, "built-in between/3"),
+        ("p(L) :- aggregate_all(bag(X), q(X), L).", 23, "aggregates supported"),
+        ("p :- not(q(a), q(b)).", 14, "brackets of their own"),
         ("p :- (q -> r).", 9, "if-then-else"),
         ("p :- write(a).", 6, "built-in write/1"),
-        ('p("a").', 3, "strings"),
         (":- initialization(main).", 4, "only directives"),
         (":- table p(_, min).", 11, "name/arity"),
-        ("p(X) :- X \\= a, q(X).", 9, "bound by an earlier goal"),
+        ("p(X) :- X \\= a.", 1, "no goal binds"),
         ("p(a) q(b).", 6, "full stop"),
         ("p(a)", 5, "the end of the text"),
         ("p (a).", 3, "no space"),
@@ -104,7 +103,6 @@ def test_queries():
         ("end_of_file.", 1, "built in"),
         ("p(X) :- q(X), string_lower(X, _).", 15, "built-in string_lower/2"),
         ("p(L) :- findall(X, q(X), L).", 9, "built-in findall"),
-        ("p :- not((q, r)).", 6, "negation"),
         ("p(X) :- q(X), X @< b.", 17, "found `@<`"),
         ("p(X) :- q(X), X != b.", 17, "not Prolog"),
         ("p(new-york).", 6, "hyphen"),
@@ -122,6 +120,7 @@ constants = st.one_of(
     st.text(max_size=5),
     st.sampled_from(AWKWARD),
     st.integers(),
+    st.text(max_size=3).map(Text),
     st.floats(allow_nan=False, allow_infinity=False).filter(bool).map(Real),
 )
 

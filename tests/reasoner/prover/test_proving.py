@@ -11,7 +11,7 @@ from reasoner import InputError
 from reasoner.logic import Atom, Clause, Var, parse_clauses, parse_query
 from reasoner.logic.terms import variables
 from reasoner.logic.unification import substitute
-from reasoner.prover import Program, Proof, Prover, check_proof, index, proving
+from reasoner.prover import Program, Proof, Prover, check_proof, index, solver
 from reasoner.prover.proof import as_json
 from reasoner.prover.proving import STRATEGIES
 from tests.reasoner.prover.oracle import (
@@ -57,7 +57,9 @@ def test_every_strategy_is_sound_and_the_tabled_ones_are_complete(open_facts, di
                 head = Atom("answer", tuple(variables(goals)))
                 expected = {substitute(head, bindings) for bindings in solutions(goals, facts)}
                 for all_answers in (False, True):
-                    with mock.patch.multiple(proving, _TURNS=turns, _UNTABLED_NODES=200):
+                    with mock.patch.multiple(
+                        solver, _TURNS=turns, _UNTABLED_NODES=200, _TABLED_NODES=seed % 2 * 999
+                    ):
                         result = checked(prover, goals, all_answers)
                     answers = [Atom("answer", tuple(a.values())) for a in result.answers]
                     found = set().union(*map(instances, answers))

@@ -1,8 +1,8 @@
 from reasoner.logic import parse_query
 from reasoner.prover import Program
+from reasoner.prover.backward.search import DepthFirst
+from reasoner.prover.backward.strategies import FailFirst, MinGoal, Scores
 from reasoner.prover.program import QUERY
-from reasoner.prover.search import DepthFirst
-from reasoner.prover.strategies import FailFirst, MinGoal, Scores
 
 
 def first(program, strategy, query):
@@ -18,11 +18,15 @@ def by_clause(scores):
 
 def test_min_goal_takes_the_goal_with_the_lowest_best_score_and_its_best_clause():
     program = Program.parse("p(a). p(b). q(a). q(b).")
-    assert first(program, MinGoal(program, by_clause([0.9, 0.1, 0.3, 0.5])), "p(X), q(X)") == (
+    assert first(
+        program, MinGoal(program, None, by_clause([0.9, 0.1, 0.3, 0.5])), "p(X), q(X)"
+    ) == (
         "b",
         3,
     )
-    assert first(program, MinGoal(program, by_clause([0.4, 0.1, 0.3, 0.5])), "p(X), q(X)") == (
+    assert first(
+        program, MinGoal(program, None, by_clause([0.4, 0.1, 0.3, 0.5])), "p(X), q(X)"
+    ) == (
         "a",
         3,
     )
@@ -30,10 +34,10 @@ def test_min_goal_takes_the_goal_with_the_lowest_best_score_and_its_best_clause(
 
 def test_fail_first_takes_the_narrowest_goal_and_merges_duplicates():
     program = Program.parse("p(a). p(b). p(c). q(c).")
-    assert first(program, FailFirst(program), "p(X), q(X), p(X)") == ("c", 3)
+    assert first(program, FailFirst(program, None), "p(X), q(X), p(X)") == ("c", 3)
 
 
 def test_short_bodies_come_first_unless_the_scorer_knows_better():
     program = Program.parse("p(a) :- q, r. p(b) :- q. q. r.")
-    assert first(program, FailFirst(program), "p(X)")[0] == "b"
-    assert first(program, FailFirst(program, by_clause([0.3, 0.1])), "p(X)")[0] == "a"
+    assert first(program, FailFirst(program, None), "p(X)")[0] == "b"
+    assert first(program, FailFirst(program, None, by_clause([0.3, 0.1])), "p(X)")[0] == "a"

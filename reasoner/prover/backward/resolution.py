@@ -7,7 +7,8 @@ item is its value, or None while it is free. A goal list is a chain of pairs, `(
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, TypeAlias
 
-from reasoner.prover.program import BUILT_IN, DIFFERS, Program
+from reasoner.prover.externals import Externals
+from reasoner.prover.program import BUILT_IN, Program
 from reasoner.prover.rows import Picker, Row, applied, canonical, picker, shifted, unifier
 
 Cell: TypeAlias = list[Any]
@@ -30,10 +31,10 @@ class Option(NamedTuple):
     first_free: Any = None  # the picker of that goal's free cells
 
 
-class ByPattern(dict[Row, Any]):
+class ByPattern(dict[Any, Any]):
     """Remembers a function of a pattern. A hit costs one dictionary look-up."""
 
-    def __init__(self, function: Callable[[Row], Any]) -> None:
+    def __init__(self, function: Callable[[Any], Any]) -> None:
         self._function = function
 
     def __missing__(self, pattern: Row) -> Any:
@@ -63,19 +64,21 @@ def chain(goals: Iterable[Goal], rest: Goals) -> Goals:
     return rest
 
 
-def options(program: Program, pattern: Row) -> list[Option] | None:
-    """The ways to resolve a goal, in file order. None for a `\\=` that has to wait."""
-    if pattern[0] == DIFFERS:
-        if pattern[1] == pattern[2]:
-            return []
-        return [Option(BUILT_IN, (), range(0), picker(()), ())] if min(pattern) >= 0 else None
+def options(program: Program, pattern: Row, externals: Externals) -> list[Option] | None:
+    """The ways to resolve a goal, in file order. None for a test that has to wait."""
+    if program.is_test(pattern[0]):
+        if (instances := externals(pattern)) is None:
+            return None
+        facts = [(instance, BUILT_IN) for instance in instances]
+    else:
+        facts = program.matching_facts(pattern)
     size = max(0, -min(pattern))
     values, none = picker(tuple(pattern.index(~number) for number in range(size))), range(0)
     found = [
         Option(clause, instance, none, values, ())
         if min(instance) >= 0
         else _resolve(pattern, size, clause, (instance,))
-        for instance, clause in program.matching_facts(pattern)
+        for instance, clause in facts
     ]
     for clause in program.matching_rules(pattern):
         found.append(_resolve(pattern, size, clause, program.rows[clause]))

@@ -11,9 +11,11 @@ from itertools import islice, repeat
 from operator import itemgetter
 from typing import Any, NamedTuple
 
+from reasoner.prover.backward.ordering import Plan, Planner
+from reasoner.prover.externals import Externals, Fault
 from reasoner.prover.index import Entry, Index
-from reasoner.prover.ordering import Plan, Planner
-from reasoner.prover.program import BUILT_IN, DIFFERS, Program
+from reasoner.prover.limits import FLOUNDERED, NODE_LIMIT, Limits
+from reasoner.prover.program import BUILT_IN, Program
 from reasoner.prover.proof import Proof
 from reasoner.prover.rows import (
     Picker,
@@ -26,11 +28,11 @@ from reasoner.prover.rows import (
     shifted,
     unifier,
 )
-from reasoner.prover.search import FLOUNDERED, NODE_LIMIT
 
 # An answer is an entry: (row, clause number) for a fact, or (row, consumer, last answer consumed).
 _Work = Iterator[tuple["_Consumer", Entry | None]]
 
+_NODES_BETWEEN_CHECKS = 8192  # of memory
 _MANY = 8  # answers, from which `_fruitful` pays
 
 
@@ -64,8 +66,14 @@ class Tabled:
     A node is a call, or an answer consumed.
     """
 
-    def __init__(self, program: Program, order: Callable[[Row, list[int]], list[int]]) -> None:
-        self._program = program
+    def __init__(
+        self,
+        program: Program,
+        order: Callable[[Row, list[int]], list[int]],
+        externals: Externals,
+        limits: Limits,
+    ) -> None:
+        self._program, self._externals, self._limits = program, externals, limits
         self._order = order
         self._planner = Planner(program)
         self._tables: dict[Row, _Table] = {}
@@ -74,7 +82,8 @@ class Tabled:
         self._open: list[_Table] = []  # made for the present query
         self._states: set[tuple[_Table, int, int, Row]] = set()
         self._latest: Any = None
-        self._max_nodes = 0.0
+        self._max_nodes = self._pause = 0.0
+        self.faults: list[tuple[Fault, tuple[Row, ...]]] = []  # each with the goals after it
         self.nodes = 0
         self.cut_off: str | None = None
 
@@ -84,14 +93,14 @@ class Tabled:
         agenda, root = self._agenda, _Table(query[0])
         agenda.append(iter([(self._start(root, BUILT_IN, query), None)]))
         self.nodes, self.cut_off, self._max_nodes = 0, None, max_nodes
+        self._pause = min(max_nodes, _NODES_BETWEEN_CHECKS)
         while agenda:
             height = len(agenda)
             for consumer, answer in agenda[-1]:
                 table, plan, called, terms, fill, _, _ = consumer
                 if table.closed:
                     continue
-                if self.nodes >= max_nodes:
-                    self.cut_off = NODE_LIMIT
+                if self.nodes >= self._pause and self._is_spent():
                     return
                 if answer is not None and fill is not None:
                     self.nodes += 1
@@ -137,6 +146,19 @@ class Tabled:
             proofs.setdefault(id(answer), self._program.proof(answer[0], number, parts))
         return tuple(proofs[id(goal)] for goal in goals)
 
+    def forget(self) -> None:
+        """Drops all tables."""
+        self._discard_unfinished()
+        self._tables, self._general, self.faults = {}, {}, []
+
+    def _is_spent(self) -> bool:
+        if self.nodes >= self._max_nodes:
+            self.cut_off = NODE_LIMIT
+            return True
+        self._limits.check_memory()
+        self._pause = min(self._max_nodes, self.nodes + _NODES_BETWEEN_CHECKS)
+        return False
+
     def _discard_unfinished(self) -> None:
         for table in self._open:
             del self._tables[table.pattern]
@@ -170,8 +192,8 @@ class Tabled:
             ]
             fill = picker(tuple(places))
         consumer = _Consumer(table, plan, called + 1, terms, fill, earlier, consumed)
-        if pattern[0] == DIFFERS:
-            answers = self._compare(pattern, plan.order[called] in plan.order[called + 1 :])
+        if self._program.is_test(pattern[0]):
+            answers = self._test(pattern, plan, called, terms)
         elif pattern[0] not in self._program.rules:
             answers = self._program.matching_facts(pattern)
         elif (general := self._general.get(pattern[0])) and general.closed:
@@ -201,13 +223,17 @@ class Tabled:
             else:
                 yield consumer, answer
 
-    def _compare(self, pattern: Row, comes_again: bool) -> list[Entry]:
-        if pattern[1] == pattern[2]:
+    def _test(self, pattern: Row, plan: Plan, called: int, terms: Row) -> list[Entry]:
+        try:
+            instances = self._externals(pattern)
+        except Fault as fault:
+            self.faults.append((fault, tuple(goal(terms) for goal in plan.goals[called + 1 :])))
             return []
-        if min(pattern) < 0 and not comes_again:
+        if instances is None and plan.order[called] in plan.order[called + 1 :]:
+            return [(pattern, BUILT_IN)]
+        if instances is None:
             self.cut_off = FLOUNDERED
-            return []
-        return [(pattern, BUILT_IN)]
+        return [(instance, BUILT_IN) for instance in instances or ()]
 
     def _open_table(self, pattern: Row) -> _Table:
         table = self._tables[pattern] = _Table(pattern)

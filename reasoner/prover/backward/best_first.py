@@ -10,12 +10,13 @@ from collections.abc import Iterator
 from itertools import chain, count
 from typing import NamedTuple
 
+from reasoner.prover.backward.resolution import Option
+from reasoner.prover.backward.search import assemble
+from reasoner.prover.backward.strategies import FailFirst
+from reasoner.prover.limits import DEPTH_LIMIT, FLOUNDERED, NODE_LIMIT
 from reasoner.prover.program import Program
 from reasoner.prover.proof import Proof
-from reasoner.prover.resolution import Option
 from reasoner.prover.rows import Row, applied, canonical
-from reasoner.prover.search import DEPTH_LIMIT, FLOUNDERED, NODE_LIMIT, assemble
-from reasoner.prover.strategies import FailFirst
 
 _PAST_WEIGHT = 0.3  # of a step taken, against one still to take: any proof will do
 _MAX_GOALS = 24  # A node costs time for each goal, so longer lists are left to tabling.

@@ -4,7 +4,7 @@ from collections import Counter
 from functools import cached_property
 from typing import NamedTuple
 
-from reasoner.prover.program import BUILT_IN, DIFFERS, Program
+from reasoner.prover.program import BUILT_IN, DIFFERS, SAME, Program
 from reasoner.prover.rows import Picker, Row, picker
 
 _GUESS_DEPTH = 3  # rules in a chain
@@ -64,20 +64,28 @@ class Planner:
     def _order(self, body: tuple[Row, ...], bound: set[int]) -> tuple[int, ...]:
         """Greedy: tests before look-ups before scans, facts before rules, and small before large.
 
-        A `\\=` is tried as soon as its variables seem bound, and again at the end, since a goal
-        may leave a variable free.
+        A test is tried as soon as its variables seem bound, and a `\\=` again at the end, since a
+        goal may leave a variable free. A call with a computed argument comes late: it may not end.
         """
+        program, computed = self._program, set[int]()
 
-        def cost(place: int) -> tuple[int, bool, int]:
-            predicate, *args = body[place]
-            known = [term in bound for term in args]
-            access = 0 if all(known) else 3 if predicate == DIFFERS else 1 if any(known) else 2
-            return access, predicate in self._program.rules, self._sizes[predicate]
+        def cost(place: int) -> tuple[int, bool, bool, int]:
+            predicate, *args = row = body[place]
+            known, is_rule = [term in bound for term in args], predicate in program.rules
+            access = 0 if all(known) else 1 if any(known) else 2 + (predicate == SAME and mixed)
+            if program.is_test(predicate):
+                access = 0 if bound.issuperset(program.waits(row)) else 4
+                is_rule = predicate != DIFFERS and bool(program.externals[predicate].inner)
+            is_risky = predicate in program.rules and not computed.isdisjoint(args)
+            return access, is_risky, is_rule, self._sizes[predicate]
 
+        mixed = any(row[0] in program.externals for row in body)
         order, left, again = [], list(range(len(body))), []
         while left:
             order.append(place := min(left, key=cost))
             left.remove(place)
+            if body[place][0] in program.externals:
+                computed.update(set(body[place]) - bound)
             if body[place][0] != DIFFERS:
                 bound.update(body[place])
             elif any(body[later][0] != DIFFERS for later in left):

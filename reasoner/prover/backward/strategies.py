@@ -4,11 +4,21 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
+from reasoner.prover.backward.resolution import (
+    ByPattern,
+    Cell,
+    Goal,
+    Goals,
+    Option,
+    chain,
+    inspect,
+    options,
+)
+from reasoner.prover.externals import Externals
 from reasoner.prover.program import BUILT_IN, Program
-from reasoner.prover.resolution import ByPattern, Cell, Goal, Goals, Option, chain, inspect, options
 from reasoner.prover.rows import Row
 
-_MAX_WAITING = 64  # Recursion can pile up `\=` goals that nothing will ever bind.
+_MAX_WAITING = 64  # Recursion can pile up tests that nothing will ever bind.
 _LEAST_EASE = 0.05  # A guide can be wrong, so no clause is put off by more than 20 steps.
 
 Choice = tuple[Goal, tuple[Cell, ...], Iterator[Option], Goals]  # the last is the other goals
@@ -39,8 +49,8 @@ class Strategy(Protocol):
 class Standard:
     """Prolog's order: the leftmost goal, and clauses as they stand in the file."""
 
-    def __init__(self, program: Program) -> None:
-        self.leftmost = ByPattern(lambda pattern: options(program, pattern))
+    def __init__(self, program: Program, externals: Externals) -> None:
+        self.leftmost = ByPattern(lambda pattern: options(program, pattern, externals))
 
     def select(self, goals: tuple[Goal, Goals]) -> Choice | None:
         goal, rest = goals
@@ -65,8 +75,8 @@ class Ranked:
     # Only the newest goals compete, so that a node's cost does not grow with the depth.
     window = 48  # Fifteen steps through bodies of four atoms stay within it.
 
-    def __init__(self, program: Program) -> None:
-        self.program = program
+    def __init__(self, program: Program, externals: Externals) -> None:
+        self.program, self._externals = program, externals
         self.selected: set[Row] = set()  # the patterns of the goals taken so far
         self._ranked = ByPattern(self.arrange)
 
@@ -102,12 +112,12 @@ class Ranked:
 class MinGoal(Ranked):
     """The paper's control: the goal whose best clause scores lowest, and its best clause first."""
 
-    def __init__(self, program: Program, scorer: Scorer) -> None:
-        super().__init__(program)
+    def __init__(self, program: Program, externals: Externals, scorer: Scorer) -> None:
+        super().__init__(program, externals)
         self._scorer = scorer
 
     def arrange(self, pattern: Row) -> tuple[float, list[Option] | None]:
-        found = options(self.program, pattern)
+        found = options(self.program, pattern, self._externals)
         if not found or found[0].clause == BUILT_IN:
             return -1.0, found
         scores = self._scorer(pattern, [option.clause for option in found]).success
@@ -124,8 +134,10 @@ class FailFirst(Ranked):
     merges_duplicates = True
     window = 10  # It has no depth limit, and so meets far longer goal lists.
 
-    def __init__(self, program: Program, scorer: Scorer | None = None) -> None:
-        super().__init__(program)
+    def __init__(
+        self, program: Program, externals: Externals, scorer: Scorer | None = None
+    ) -> None:
+        super().__init__(program, externals)
         self._scorer = scorer
         # A pattern's options after their costs, cheapest first; None if it has to wait.
         self.priced = ByPattern(self._price)
@@ -139,7 +151,7 @@ class FailFirst(Ranked):
         return sorted(rules, key=self._costs(pattern, rules).__getitem__)
 
     def _price(self, pattern: Row) -> list[tuple[float, Option]] | None:
-        found = options(self.program, pattern)
+        found = options(self.program, pattern, self._externals)
         if found is None:
             return None
         costs = self._costs(pattern, [option.clause for option in found if option.body])

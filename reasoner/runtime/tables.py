@@ -28,8 +28,10 @@ class Table:
     rows of one length: at least `width` cells, or failing that two. Spaces come last.
     """
 
-    def __init__(self, path: Path, width: int, separator: str | None = None) -> None:
-        self._path = path
+    def __init__(
+        self, path: Path, width: int, separator: str | None = None, *, spaces: bool = True
+    ) -> None:
+        self._path, self._spaces = path, spaces
         self._text = read_text(path).replace("\n\ufeff", "\n")  # Joined files have several marks.
         if (zero := self._text.find("\0")) >= 0:
             line = self._text.count("\n", 0, zero) + 1
@@ -47,7 +49,7 @@ class Table:
                     own.append(max(place + 1 for place, cell in enumerate(cells) if cell))
         if 2 * sum(length > 1 for length in lengths["\t"]) > len(lengths["\t"]):
             return "\t"
-        for separators, least in (("\t,;|", width), (",;|", 2), (" ", 2)):
+        for separators, least in (("\t,;|", width), (",;|", 2), (" ", 2))[: 2 + self._spaces]:
             even = {
                 each: max(Counter(n for n in lengths[each] if n >= least).values(), default=0)
                 for each in separators

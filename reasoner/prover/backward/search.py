@@ -3,15 +3,12 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from reasoner.prover.backward.resolution import Option, chain, inspect
+from reasoner.prover.backward.strategies import Choice, Strategy
+from reasoner.prover.limits import DEPTH_LIMIT, FLOUNDERED, NODE_LIMIT
 from reasoner.prover.program import Program
 from reasoner.prover.proof import Proof
-from reasoner.prover.resolution import Option, chain, inspect
 from reasoner.prover.rows import Row
-from reasoner.prover.strategies import Choice, Strategy
-
-NODE_LIMIT = "the node limit was reached"
-DEPTH_LIMIT = "the depth limit was reached"
-FLOUNDERED = "a variable of a \\= was never bound"
 
 
 class DepthFirst:

@@ -1,0 +1,182 @@
+"""What `launch.prove` prints: answers, proofs and misses as text, JSON lines or a table."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from launch.cli.labels import Labels
+from launch.cli.wording import as_text, counted
+from reasoner.logic.terms import (
+    Atom,
+    Builtin,
+    Clause,
+    Real,
+    Term,
+    Text,
+    Var,
+    format_term,
+)
+from reasoner.prover import Miss, Program, Proof
+from reasoner.prover.backward.resolution import ByPattern
+from reasoner.prover.proof import as_json, steps
+from reasoner.prover.proving import Solution
+
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
+_MISSES_SHOWN = 5
+_CHUNK = 2**16  # answers that are written at once
+
+
+class Output:
+    """`learned` has the confidence of each uncertain clause."""
+
+    def __init__(
+        self, style: str, program: Program, learned: dict[Clause, float], labels: Labels
+    ) -> None:
+        self._style, self._program, self._learned, self._labels = style, program, learned, labels
+        self._tables = 0
+
+    def show(
+        self, text: str, goals: Sequence[Atom], solution: Solution, misses: list[Miss] | None
+    ) -> None:
+        if self._style == "jsonl":
+            self._json(text, solution, misses)
+        elif self._style == "tsv":
+            self._table(solution)
+        else:
+            self._text(goals, solution, misses or [])
+
+    def error(self, text: str, message: str) -> None:
+        print("error:", message, file=sys.stderr)
+        if self._style == "jsonl":
+            print(_dumps({"query": text, "status": "error", "answers": [], "error": message}))
+
+    def _json(self, query: str, solution: Solution, misses: list[Miss] | None) -> None:
+        proofs, names = solution.proofs(), solution.names
+        print(_dumps({"query": query, "status": solution.status})[:-1], end=', "answers": [')
+        starts = [f"{', ' if at else '{'}{_dumps(name)}: " for at, name in enumerate(names)]
+        self._answers(solution, starts, _json_term, "}" if names else "{}", ", ")
+        rest: dict[str, Any] = {"nodes": solution.nodes, "uncertain": self._is_uncertain(proofs)}
+        rest["proof"] = as_json(proofs, self._learned) if solution.number else None
+        rest["cut_off"] = solution.cut_off
+        if misses is not None:
+            rest["why_not"] = list(map(self._miss_record, misses))
+        print("],", _dumps(rest)[1:])
+
+    def _table(self, solution: Solution) -> None:
+        """A query without variables has its status in place of a table."""
+        print("\n" * bool(self._tables), end="")
+        self._tables += 1
+        if not solution.names:
+            print({"proved": "true"}.get(solution.status, solution.status))
+            return
+        print(*solution.names, sep="\t")
+        self._answers(solution, ["\t" * bool(at) for at in range(len(solution.names))], _cell, "\n")
+        if solution.cut_off:
+            print(f"warning: answers may be missing: {solution.cut_off}", file=sys.stderr)
+
+    def _text(self, goals: Sequence[Atom], solution: Solution, misses: list[Miss]) -> None:
+        labels, proofs, lines = self._labels, solution.proofs(), []
+        print(f"?- {', '.join(map(labels.text, goals)) or 'true'}.")
+        starts = [f"{', ' * bool(at)}{name} = " for at, name in enumerate(solution.names)]
+        end = ".\n" if starts else "true.\n"
+        self._answers(solution, starts, lambda term: format_term(labels.term(term)), end)
+        if solution.status == "false":
+            lines.append("false.")
+        for miss in misses[:_MISSES_SHOWN]:
+            lines += (
+                f"% {'  ' * depth}{self._sentence(m)}" for depth, m in enumerate(_chain(miss))
+            )
+        if others := len(misses[_MISSES_SHOWN:]):
+            lines.append(f"% --format=jsonl lists {counted(others, 'more clause')}.")
+        if solution.number > 1:
+            lines.append(f"% {solution.number:,} answers. The proof of the first:")
+        trees = (proof.tree(self._learned, labels.text) for proof in proofs)
+        lines += (f"  {line}" for tree in trees for line in tree.split("\n"))
+        if self._is_uncertain(proofs):
+            lines.append("% This proof rests on uncertain rules.")
+        elif self._learned and solution.number > 1:
+            lines.append("% Other answers may rest on uncertain rules.")
+        reason = f": {solution.cut_off}" if solution.cut_off else ""
+        print(*lines, f"% {solution.status} after {solution.nodes:,} nodes{reason}\n", sep="\n")
+
+    def _answers(
+        self,
+        solution: Solution,
+        starts: list[str],
+        spell: Callable[[Term], str],
+        end: str,
+        between: str = "",
+    ) -> None:
+        """Each symbol is spelled once, and no Python code runs for each answer."""
+        spelled: Any = ByPattern(lambda symbol: spell(self._program.terms([symbol])[0]))
+        width = 2 * len(starts) + 1
+        for first in range(0, solution.number, _CHUNK):
+            size = min(_CHUNK, solution.number - first)
+            parts = [*(part for start in starts for part in (start, "")), end + between] * size
+            for at, column in enumerate(solution.columns):
+                parts[2 * at + 1 :: width] = map(spelled.__getitem__, column[first : first + size])
+            if first + size == solution.number:
+                parts[-1] = end
+            sys.stdout.write("".join(parts))
+
+    def _is_uncertain(self, proofs: Sequence[Proof]) -> bool:
+        return bool(self._learned) and any(step.clause in self._learned for step in steps(proofs))
+
+    def _miss_record(self, miss: Miss) -> dict[str, Any]:
+        return {
+            "goal": miss.goal and str(miss.goal),
+            "clause": miss.clause and str(miss.clause),
+            "held": list(map(str, miss.held)),
+            "failed": str(miss.failed),
+            "also_failed": miss.also_failed,
+            "text": self._sentence(miss),
+            "cause": miss.cause and self._miss_record(miss.cause),
+        }
+
+    def _sentence(self, miss: Miss) -> str:
+        def quoted(*atoms: Atom) -> str:
+            return f"`{', '.join(map(self._labels.text, atoms))}`"
+
+        failed = miss.failed
+        if miss.counter:
+            are_facts = all(proof.clause and not proof.clause.body for proof in miss.counter)
+            verb = "is a fact" if are_facts and len(miss.counter) == 1 else "holds"
+            reason = f"but {quoted(*(proof.atom for proof in miss.counter))} {verb}"
+        elif miss.value is not None:
+            reason = f"but the result is {format_term(miss.value)}"
+        elif isinstance(failed, Builtin) or failed.is_comparison:
+            reason = "which is false"
+        else:
+            has_rules = (
+                self._program.symbols[failed.predicate, len(failed.args)] in self._program.rules
+            )
+            reason = "which has no proof" if has_rules else "but there is no such fact"
+        more = f" ({counted(miss.also_failed, 'more goal')} would fail)" * bool(miss.also_failed)
+        subject = quoted(miss.goal) if miss.goal else "The query"
+        given = f"; it has {quoted(*miss.held)}" if miss.held else ""
+        return f"{subject} needs {quoted(failed)}, {reason}{more}{given}."
+
+
+def _chain(miss: Miss | None) -> Iterator[Miss]:
+    while miss:
+        yield miss
+        miss = miss.cause
+
+
+def _dumps(value: object) -> str:
+    return _ENCODER.encode(value)
+
+
+def _json_term(term: Term) -> str:
+    if isinstance(term, Var):
+        return _dumps({"var": int(term.name[1:])})
+    return _dumps(term.value if isinstance(term, Real | Text) else term)
+
+
+def _cell(term: Term) -> str:
+    if not isinstance(term, str | Text):
+        return format_term(term)
+    text = as_text(term if isinstance(term, str) else term.value)
+    is_plain = text and set(text).isdisjoint('\t\n\r"')
+    return text if is_plain else '"' + text.replace('"', '""') + '"'

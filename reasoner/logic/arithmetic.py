@@ -1,0 +1,181 @@
+"""Evaluates expressions, comparisons and aggregates, with the results of SWI-Prolog 9.0."""
+
+import math
+import operator
+import re
+from collections.abc import Callable, Iterable, Mapping
+from functools import reduce
+from typing import Any
+
+from reasoner.errors import LimitError
+from reasoner.logic.terms import Atom, Constant, Real, Term, Var, format_term
+
+Number = int | float
+
+AGGREGATES = {("count", 0), ("sum", 1), ("min", 1), ("max", 1)}
+
+_MAX_BITS = 13_000  # Python refuses to print many more.
+_TOO_LARGE = "an integer passed the limit of 3,900 digits"
+_NUMERAL = re.compile(r"-?[0-9]{1,3900}(\.[0-9]+)?([eE][-+]?[0-9]+)?")
+
+
+class ArithmeticFault(Exception):
+    """An expression has no value."""
+
+
+def _whole(function: Callable[..., int]) -> Callable[..., int]:
+    def checked(*numbers: Number) -> int:
+        if wrong := [number for number in numbers if isinstance(number, float)]:
+            raise ArithmeticFault(f"{wrong[0]} is not an integer")
+        return function(*numbers)
+
+    return checked
+
+
+def _truncated(a: int, b: int) -> int:
+    return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
+
+
+def _divided(a: Number, b: Number) -> Number:
+    if isinstance(a, int) and isinstance(b, int) and not a % b:
+        return a // b
+    return float(a) / float(b)
+
+
+def _power(a: Number, b: Number) -> Number:
+    if b == 0 or (a == 1 and isinstance(a, int)):
+        return 1
+    if a == 0 and isinstance(a, int) and b > 0:
+        return 0
+    if isinstance(a, int) and isinstance(b, int) and (b > 0 or a == -1):
+        if b * (abs(a).bit_length() - 1) > _MAX_BITS:
+            raise LimitError(_TOO_LARGE)
+        return a ** abs(b)
+    return math.pow(a, b)
+
+
+def _shifted(a: int, b: int) -> int:
+    if a and b > _MAX_BITS:
+        raise LimitError(_TOO_LARGE)
+    return a << b if b > 0 and a else a >> abs(b)
+
+
+def _rounded(a: Number) -> int:
+    """A half goes away from zero."""
+    return (whole := math.trunc(a)) + math.trunc(2 * (a - whole))
+
+
+def _choice(test: str) -> Callable[[Number, Number], Number]:
+    """Of two equal values, the float."""
+    return lambda a, b: a if compare(test, a, b) or (a == b and isinstance(a, float)) else b
+
+
+FUNCTIONS: dict[tuple[str, int], Callable[..., Number]] = {
+    ("+", 2): operator.add,
+    ("-", 2): operator.sub,
+    ("*", 2): operator.mul,
+    ("/", 2): _divided,
+    ("//", 2): _whole(_truncated),
+    ("rem", 2): _whole(lambda a, b: a - b * _truncated(a, b)),
+    ("div", 2): _whole(operator.floordiv),
+    ("mod", 2): _whole(operator.mod),
+    ("gcd", 2): _whole(math.gcd),
+    ("<<", 2): _whole(_shifted),
+    (">>", 2): _whole(lambda a, b: _shifted(a, -b)),
+    ("/\\", 2): _whole(operator.and_),
+    ("\\/", 2): _whole(operator.or_),
+    ("xor", 2): _whole(operator.xor),
+    ("**", 2): _power,
+    ("^", 2): _power,
+    ("min", 2): _choice("<"),
+    ("max", 2): _choice(">"),
+    ("atan2", 2): math.atan2,
+    ("-", 1): operator.neg,
+    ("+", 1): operator.pos,
+    ("abs", 1): abs,
+    ("sign", 1): lambda a: type(a)((a > 0) - (a < 0)),
+    ("float", 1): float,
+    ("integer", 1): _rounded,
+    ("round", 1): _rounded,
+    ("truncate", 1): math.trunc,
+    ("ceiling", 1): math.ceil,
+    ("pi", 0): lambda: math.pi,
+    ("e", 0): lambda: math.e,
+    **{(n, 1): getattr(math, n) for n in "floor sqrt exp log sin cos tan asin acos atan".split()},
+}
+_TESTS = {
+    "<": operator.lt,
+    ">": operator.gt,
+    "=<": operator.le,
+    ">=": operator.ge,
+    "=:=": operator.eq,
+    "=\\=": operator.ne,
+}
+
+
+def evaluate(expression: Any, values: Mapping[Var, Term], numerals: bool = False) -> Number:
+    """With `numerals`, a name such as `'42'` is a number.
+
+    Raises:
+        ArithmeticFault: For a division by zero, a name, and the like.
+        LimitError: For an integer that is too large.
+    """
+    if isinstance(expression, Var):
+        expression = values.get(expression, expression)
+    if isinstance(expression, int):
+        return expression
+    if isinstance(expression, Real):
+        return expression.value
+    if not isinstance(expression, Atom):
+        if numerals and (number := number_of(expression)) is not None:
+            return number
+        raise ArithmeticFault(f"{format_term(expression)} is not a number")
+    numbers = [evaluate(part, values, numerals) for part in expression.args]
+    return _applied(FUNCTIONS[expression.predicate, len(numbers)], *numbers)
+
+
+def compare(test: str, a: Number, b: Number) -> bool:
+    """Beside a float, an integer becomes one."""
+    if type(a) is not type(b):
+        a, b = _applied(float, a), _applied(float, b)
+    return _TESTS[test](a, b)
+
+
+def aggregate(kind: str, numbers: Iterable[Number]) -> Number | None:
+    """None for the least or the greatest of nothing."""
+    if kind == "sum":
+        return _applied(sum, numbers)
+    found = list(numbers)
+    return reduce(FUNCTIONS[kind, 2], found) if found else None
+
+
+def number_of(name: object) -> Number | None:
+    """That a name spells, if any."""
+    if not (isinstance(name, str) and (match := _NUMERAL.fullmatch(name))):
+        return None
+    if not any(match.groups()):
+        return int(name)
+    return value if math.isfinite(value := float(name)) else None
+
+
+def constant(number: Number, numerals: bool = False) -> Constant:
+    """There is no negative zero."""
+    term = number if isinstance(number, int) else Real(number + 0.0)
+    return format_term(term) if numerals else term
+
+
+def _applied(function: Callable[..., Number], *numbers: Any) -> Number:
+    try:
+        value = function(*numbers)
+    except ZeroDivisionError:
+        raise ArithmeticFault("division by zero") from None
+    except ValueError:
+        raise ArithmeticFault("the result is undefined") from None
+    except OverflowError:
+        value = math.inf
+    if isinstance(value, int):
+        if value.bit_length() > _MAX_BITS:
+            raise LimitError(_TOO_LARGE)
+    elif not math.isfinite(value):
+        raise ArithmeticFault("the result is too large for a float")
+    return value

@@ -1,0 +1,85 @@
+"""Tables of any width as facts."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from numbers import Integral
+from numbers import Real as Fractional
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from reasoner.errors import InputError
+from reasoner.logic.arithmetic import constant
+from reasoner.logic.terms import Constant, Real, Text
+from reasoner.runtime.tables import Table
+
+_PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,299})(?:\.[0-9]+)?")
+
+
+class Facts(NamedTuple):
+    predicate: str
+    columns: list[Sequence[Constant]]
+
+
+def read_facts(path: Path, header: bool | None = None) -> Facts:
+    """Of the predicate that the file is named after, as text. By default a `.csv` has a header."""
+    name = Path(re.sub(r"(?i)\.gz$", "", path.name))
+    is_csv = name.suffix.lower() == ".csv"
+    tab = "\t" if name.suffix.lower() in (".tsv", ".facts") else None
+    cells: list[str] = []
+    width = 0
+    for number, row in Table(path, 2, tab, spaces=False):
+        if len(row) != (width := width or len(row)) and (len(row) < width or any(row[width:])):
+            raise InputError(f"{path}:{number}: has {len(row)} cells, and the first row {width}")
+        cells += row[:width]
+    if not width:
+        raise InputError(f"{path}: is empty; `:- dynamic {name.stem}/N.` declares its predicate")
+    start = width * (is_csv if header is None else header)
+    last = max(
+        place for place in range(width) if any(cells[place::width])
+    )  # Lines may end in tabs.
+    return Facts(name.stem, [cells[start + place :: width] for place in range(last + 1)])
+
+
+def is_numeric(column: Sequence[Any]) -> bool:
+    """Only if every cell is a plain number, so that `007` stays text."""
+    return all(map(_PLAIN_NUMBER.fullmatch, column))
+
+
+def with_numbers(facts: Facts) -> Facts:
+    """For a table that was read as text."""
+
+    def numbers(column: Sequence[Any]) -> list[Constant]:
+        return [constant(float(cell)) if "." in cell else int(cell) for cell in column]
+
+    return Facts(facts.predicate, [numbers(c) if is_numeric(c) else c for c in facts.columns])
+
+
+def from_rows(predicate: str, rows: Iterable[Iterable[Any]]) -> Facts:
+    """Rows or a DataFrame. Numbers stay numbers, and strings are names."""
+    frame: Any = rows if hasattr(rows, "itertuples") else None
+    if frame is not None:
+        columns = [column.tolist() for _, column in frame.items()]
+    else:
+        listed = [
+            tuple(r) if isinstance(r, Iterable) and not isinstance(r, str) else (r,) for r in rows
+        ]
+        if len(set(map(len, listed))) != 1:
+            cause = "its rows differ in length" if listed else "has no rows, and so no width"
+            raise InputError(f"facts[{predicate!r}]: {cause}")
+        columns = list(zip(*listed, strict=True))
+    return Facts(predicate, [[_constant(cell, predicate) for cell in column] for column in columns])
+
+
+def _constant(cell: object, predicate: str) -> Constant:
+    if isinstance(cell, bool):
+        return str(cell).lower()
+    if isinstance(cell, str):
+        return str(cell)
+    if isinstance(cell, Real | Text):
+        return cell
+    if isinstance(cell, Integral):
+        return int(cell)
+    if isinstance(cell, Fractional) and math.isfinite(cell):
+        return constant(float(cell))
+    raise InputError(f"facts[{predicate!r}]: {cell!r} is neither a name nor a number")

@@ -1,0 +1,72 @@
+"""Checks a proof step by step. Only a negation or an aggregate needs the prover's help."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from reasoner.errors import InputError
+from reasoner.logic import goals as meaning
+from reasoner.logic.goals import Branch
+from reasoner.logic.terms import EQUAL, Atom, Builtin, Clause, Var, terms_of, variables
+from reasoner.logic.unification import Substitution, substitute, subsumes, unify
+from reasoner.prover.program import Program
+from reasoner.prover.proof import Proof, steps
+from reasoner.prover.proving import Prover
+
+
+def check_proof(proof: Proof, clauses: Iterable[Clause]) -> bool:
+    """Whether every step follows from its premises by one of `clauses`, or is a true built-in.
+
+    Negations, arithmetic and aggregates are evaluated afresh, on those clauses.
+    """
+    return all(map(_Checker(clauses).follows, steps([proof])))
+
+
+class _Checker:
+    def __init__(self, clauses: Iterable[Clause]) -> None:
+        self._clauses = dict.fromkeys(clauses)
+        self._defined = {(head.predicate, len(head.args)) for head, _ in self._clauses}
+
+    def follows(self, step: Proof) -> bool:
+        atom, clause = step.atom, step.clause
+        if clause is not None:
+            ways = meaning.branches(clause.body, self._defined, str(clause))
+            return clause in self._clauses and any(_gives(clause.head, way, step) for way in ways)
+        if isinstance(atom, Builtin):
+            return self._holds(atom)
+        if not atom.is_comparison:
+            return False
+        left, right = atom.args
+        return left == right if atom.predicate == EQUAL else left != right and not variables([atom])
+
+    @cached_property
+    def _prover(self) -> Prover:
+        return Prover(Program(self._clauses))
+
+    def _holds(self, goal: Builtin) -> bool:
+        for name, args in meaning.called([goal], self._defined):
+            self._prover.program.symbols[name, len(args)]  # One without clauses is false.
+        try:
+            return self._prover.prove([goal]).answers == [{}] and not meaning.visible((goal,))
+        except InputError:
+            return False
+
+
+def _gives(head: Atom, branch: Branch, step: Proof) -> bool:
+    if len(branch) != len(step.premises):
+        return False
+    shared, bindings = {*variables([head]), *meaning.visible(branch)}, Substitution()
+    for index, (goal, premise) in enumerate(zip(branch, step.premises, strict=True)):
+        atom = premise.atom
+        if isinstance(goal, Builtin) != isinstance(atom, Builtin):
+            return False
+        if isinstance(goal, Builtin):  # Its local variables must have stayed as they are.
+            pairs = zip(terms_of([goal]), terms_of([atom]), strict=False)
+            own: Substitution = {v: t for v, t in pairs if isinstance(v, Var) and v in shared}
+            if any(isinstance(t, Var) for t in own.values()) or substitute(goal, own) != atom:
+                return False
+            goal, atom = Atom("", tuple(own)), Atom("", tuple(own.values()))
+        apart = (Var(repr(t), ~index) if isinstance(t, Var) else t for t in atom.args)
+        if (found := unify(goal, Atom(atom.predicate, tuple(apart)), bindings)) is None:
+            return False
+        bindings = found
+    return subsumes(substitute(head, bindings), step.atom)

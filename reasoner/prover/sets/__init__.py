@@ -1,0 +1,1 @@
+"""Finds all answers a set at a time, with NumPy."""

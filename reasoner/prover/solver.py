@@ -1,0 +1,191 @@
+"""Complete search: takes turns between best-first search, tabling and sets, as a query needs."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+from reasoner.errors import LimitError
+from reasoner.prover.backward.best_first import BestFirst
+from reasoner.prover.backward.search import DepthFirst
+from reasoner.prover.backward.strategies import FailFirst, Scorer, Strategy
+from reasoner.prover.backward.tabling import Tabled
+from reasoner.prover.externals import Externals, Fault, Solve
+from reasoner.prover.limits import FLOUNDERED, MEMORY_LIMIT, Limits
+from reasoner.prover.program import QUERY, SAME, Program
+from reasoner.prover.proof import Proof
+from reasoner.prover.rows import Row, most_general
+
+if TYPE_CHECKING:
+    from reasoner.prover.sets.evaluation import Sets
+
+_UNTABLED_NODES = 10_000  # for a query that tabling could not settle
+# Whether a turn is best-first, and its nodes. That search finds a short proof soonest, and tabling
+# soonest shows that there is none.
+_TURNS = ((True, 500), (False, 2000), (True, 10_000), (False, math.inf))
+# Sets need NumPy, and pay only for a query that is larger than these.
+_TABLED_NODES, _MANY_CLAUSES = 20_000, 20_000
+
+
+class Found(NamedTuple):
+    """Distinct answers, of which none is an instance of another."""
+
+    number: int
+    columns: Sequence[Sequence[int]]  # for each variable of the query's head
+    proofs: Callable[[], tuple[Proof, ...]]  # of each goal, for the first answer
+    nodes: int
+    cut_off: str | None  # why the search is incomplete
+
+
+class _Search(Protocol):
+    nodes: int
+    cut_off: str | None
+
+    def proofs(self) -> tuple[Proof, ...]: ...
+
+
+class Solver:
+    """A query is a clause whose head has the variables that are asked for."""
+
+    def __init__(self, program: Program, limits: Limits, scorer: Scorer | None = None) -> None:
+        self._program, self._limits = program, limits
+        self.externals = Externals(program, self._inner)
+        self.strategy = FailFirst(program, self.externals, scorer)
+        self._tabled = Tabled(program, self.strategy.order, self.externals, limits)
+
+    def solve(self, query: tuple[Row, ...], all_answers: bool) -> Found:
+        """Raises Fault for an arithmetic error in a body whose other goals hold."""
+        found = self._all(query) if all_answers else self._first(query)
+        try:
+            if self._tabled.faults and (all_answers or not found.number):
+                self._confirm_faults()
+        except LimitError as error:
+            found = found._replace(cut_off=str(error))
+        finally:
+            if self._tabled.faults or found.cut_off == MEMORY_LIMIT:
+                self._tabled.forget()  # Or the next query would miss the errors in its tables.
+        left = self._limits.nodes - found.nodes
+        if found.cut_off != FLOUNDERED or (found.number and not all_answers) or left <= 0:
+            return found
+        # A table cannot hold a test that waits for a goal of its caller. A goal list can.
+        more = self.depth_first(self.strategy, query, all_answers, min(_UNTABLED_NODES, left))
+        best = more if more.cut_off is None or not found.number else found
+        return best._replace(nodes=found.nodes + more.nodes, cut_off=more.cut_off and FLOUNDERED)
+
+    def depth_first(
+        self,
+        strategy: Strategy,
+        query: tuple[Row, ...],
+        all_answers: bool,
+        max_nodes: float,
+        max_depth: int | None = None,
+    ) -> Found:
+        search = DepthFirst(self._program, strategy, query, max_nodes, max_depth)
+        return _collect(search, search.answers(), all_answers)
+
+    def _first(self, query: tuple[Row, ...]) -> Found:
+        nodes, tabled = 0, self._tabled
+        for best_first, allowance in _TURNS:
+            turn = BestFirst(self._program, self.strategy) if best_first else tabled
+            try:
+                found = _collect(
+                    turn, turn.answers(query, min(allowance, self._limits.nodes - nodes))
+                )
+            except Fault:  # Only tabling can tell whether it counts.
+                continue
+            nodes += found.nodes
+            is_final = found.cut_off == MEMORY_LIMIT or nodes >= self._limits.nodes
+            if found.number or not found.cut_off or is_final:
+                break
+        return found._replace(nodes=nodes)
+
+    def _all(self, query: tuple[Row, ...]) -> Found:
+        tabled, nodes = self._tabled, 0
+        if self._limits.nodes == math.inf:
+            is_bound = any(term >= 0 for row in query[1:] for term in row[1:])
+            if is_bound or len(self._program.clauses) < _MANY_CLAUSES:
+                found = _collect(tabled, tabled.answers(query, _TABLED_NODES), True)
+                if (nodes := found.nodes) < _TABLED_NODES:
+                    return found
+            if whole := self._sets.answers(query):
+                return Found(*whole[:3], nodes + self._sets.nodes, whole[3])
+        found = _collect(tabled, tabled.answers(query, self._limits.nodes), True)
+        return found._replace(nodes=nodes + found.nodes)
+
+    @cached_property
+    def _sets(self) -> "Sets":
+        from reasoner.prover.sets.evaluation import Sets
+
+        return Sets(self._program, self.externals, self._limits)
+
+    def _confirm_faults(self) -> None:
+        """Goals that wait for the missing value are passed over. More faults may turn up."""
+        seen = set()
+        for fault, rest in self._tabled.faults:
+            if (goals := runnable(self._program, rest)) not in seen:
+                seen.add(goals)
+                answers = self._tabled.answers(((QUERY,), *goals), self._limits.nodes)
+                if list(answers):
+                    raise fault
+        self._tabled.faults.clear()
+
+    def _inner(self) -> Solve:
+        inner = Solver(self._program, self._limits)
+
+        def solve(query: tuple[Row, ...]) -> tuple[int, Sequence[Sequence[int]]]:
+            found = inner.solve(query, all_answers=True)
+            if found.cut_off and not (found.number and len(query[0]) == 1):
+                raise LimitError(found.cut_off)
+            return found.number, found.columns
+
+        return solve
+
+
+def lenient_tests(program: Program) -> Callable[[Row], list[Row]]:
+    """For training: the instances of a test, which fails if it waits, errs or takes long."""
+    externals = Solver(program, Limits(_UNTABLED_NODES)).externals
+
+    def instances(pattern: Row) -> list[Row]:
+        try:
+            return externals(pattern) or []
+        except (Fault, LimitError):
+            return []
+
+    return instances
+
+
+def runnable(program: Program, goals: Sequence[Row]) -> tuple[Row, ...]:
+    """With each test after what binds it. One that nothing binds is left out."""
+    order, left, bound = [], list(goals), set[int]()
+
+    def is_ready(goal: Row) -> bool:
+        if goal[0] == SAME:
+            return any(term >= 0 or term in bound for term in goal[1:])
+        return all(term >= 0 or term in bound for term in program.waits(goal))
+
+    while goal := next(filter(is_ready, left), None):
+        left.remove(goal)
+        order.append(goal)
+        bound.update(goal)
+    return (*order, *(goal for goal in left if goal[0] == SAME))
+
+
+def _collect(search: _Search, answers: Iterator[Row], all_answers: bool = False) -> Found:
+    """The first answer, which has its proofs, is an instance of no other."""
+    found: dict[Row, None] = {}
+    first: Row = ()
+    proofs: tuple[Proof, ...] = ()
+    try:
+        for answer in answers:
+            if not found or (
+                min(answer) < 0 and answer != first and most_general([first, answer]) == [answer]
+            ):
+                first, proofs = answer, search.proofs()
+            found[answer] = None
+            if not all_answers:
+                break
+    except LimitError as error:
+        search.cut_off = str(error)
+    rows = most_general(list({first: None} | found)) if found else []
+    columns = list(zip(*rows, strict=True))[1:]
+    return Found(len(rows), columns, lambda: proofs, search.nodes, search.cut_off)

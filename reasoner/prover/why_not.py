@@ -1,0 +1,123 @@
+"""Explains a false query: for each clause that could give it, the goal that fails."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from reasoner.errors import LimitError
+from reasoner.logic.arithmetic import constant
+from reasoner.logic.terms import NOT, Atom, Clause, Term, Var
+from reasoner.prover.externals import Fault
+from reasoner.prover.program import QUERY, Program
+from reasoner.prover.proof import Proof
+from reasoner.prover.rows import Row, applied, canonical, shifted, unifier
+from reasoner.prover.solver import Found, Solver, runnable
+
+_MAX_CLAUSES = 100  # that are tried for a goal
+_MAX_DEPTH = 3  # of causes behind causes
+
+
+@dataclass(frozen=True)
+class Miss:
+    """How far one clause gets. Its goals have the values of one way in which `held` holds."""
+
+    goal: Atom | None  # None for the query as a whole
+    clause: Clause | None
+    held: tuple[Atom, ...]
+    failed: Atom
+    also_failed: int = 0  # further goals that would not hold either
+    counter: tuple[Proof, ...] = ()  # for a negation: of what it denies
+    value: Term | None = None  # for `is` or an aggregate: what it gives instead
+    cause: "Miss | None" = None  # for a goal that has rules: their closest miss
+
+
+def misses(program: Program, solver: Solver, query: tuple[Row, ...]) -> list[Miss]:
+    explainer, goals = _Explainer(program, solver), query[1:]
+    found = explainer.of_goal(goals[0], []) if len(goals) == 1 else []
+    return found or [miss for miss, _ in explainer.of_body(None, None, goals, [])]
+
+
+class _Explainer:
+    def __init__(self, program: Program, solver: Solver) -> None:
+        self._program, self._solver = program, solver
+
+    def of_goal(self, goal: Row, above: list[Row]) -> list[Miss]:
+        program, found = self._program, []
+        above = [*above, goal := canonical(goal)]
+        for number in program.matching_rules(goal)[:_MAX_CLAUSES]:
+            head, *body = (shifted(row, len(goal)) for row in program.rows[number])
+            bindings = unifier(goal, head) or {}
+            shown = applied(goal, bindings) if program.is_named(goal[0]) else None
+            body = [applied(row, bindings) for row in body]
+            found += self.of_body(shown, program.clause(number), body, above)
+        return [miss for miss, _ in sorted(found, key=lambda pair: pair[1])]
+
+    def of_body(
+        self, head: Row | None, clause: Clause | None, body: Sequence[Row], above: list[Row]
+    ) -> list[tuple[Miss, tuple[int, ...]]]:
+        """Keeps each goal in turn that holds with those before it. Gives the miss and its rank."""
+        program, held, failed, values = self._program, list[Row](), list[Row](), dict[int, int]()
+        for goal in self._in_order(body):
+            if goal not in runnable(program, [*held, goal]):  # It waits for one that failed.
+                continue
+            if (found := self._first([*held, goal])) is None:
+                failed.append(goal)
+            else:
+                held, values = [*held, goal], found[0]
+        if not failed:
+            return []
+        first = applied(failed[0], values)
+        miss = Miss(
+            self._atom(applied(head, values)) if head else None,
+            clause,
+            tuple(self._atom(applied(goal, values)) for goal in held),
+            self._atom(first),
+            len(failed) - 1,
+        )
+        is_circular = canonical(first) in above
+        if first[0] in program.externals:
+            with suppress(Fault, LimitError):
+                miss = self._with_evidence(miss, first)
+        elif len(above) < _MAX_DEPTH and not is_circular:
+            miss = replace(miss, cause=next(iter(self.of_goal(first, above)), None))
+        return [(miss, (is_circular, len(failed), -len(held)))]
+
+    def _in_order(self, body: Sequence[Row]) -> Sequence[Row]:
+        """As written, but a goal that shares nothing with those before it is put off."""
+        order, left, bound = [], list(body), set[int]()
+        while left:
+            joined = (g for g in left if any(term >= 0 or term in bound for term in g[1:]))
+            left.remove(goal := next(joined, left[0]))
+            order.append(goal)
+            bound.update(goal)
+        return runnable(self._program, order)
+
+    def _with_evidence(self, miss: Miss, goal: Row) -> Miss:
+        program, external = self._program, self._program.externals[goal[0]]
+        inputs = program.waits(goal)
+        if external.goal.predicate == NOT:
+            for name, args in external.inner:
+                if found := self._first([(program.symbols[name, len(args)], *inputs)]):
+                    return replace(miss, counter=found[1].proofs()[0].premises)
+        elif len(goal) > 1 + len(inputs) and min(inputs, default=0) >= 0:
+            value = self._solver.externals.value((goal[0], *inputs))
+            return replace(miss, value=None if value is None else constant(value))
+        return miss
+
+    def _first(self, goals: Sequence[Row]) -> tuple[dict[int, int], Found] | None:
+        names = list(dict.fromkeys(term for goal in goals for term in goal if term < 0))
+        with suppress(Fault):  # It does not count, since the rest of the body fails.
+            if (found := self._solver.solve(((QUERY, *names), *goals), False)).number:
+                own = zip(names, found.columns, strict=True)
+                return {name: column[0] for name, column in own if column[0] >= 0}, found
+        return None
+
+    def _atom(self, row: Row) -> Atom:
+        atom = self._program.atom(row)
+        if row[0] in self._program.externals:
+            return atom
+        own = (
+            Var("_") if t < 0 and row.count(t) == 1 else a
+            for t, a in zip(row[1:], atom.args, strict=True)
+        )
+        return Atom(atom.predicate, tuple(own))
