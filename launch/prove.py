@@ -60,7 +60,8 @@ def main() -> int:
 
             verify(path)
     queries = _read_queries()
-    session = _Session(*_load())
+    with command.loading():
+        session = _Session(*_load())
     queries = list(map(session.checked, queries))  # All, before any is answered.
     statuses = {session.answer(query, hints=len(queries) == 1) for query in queries}
     if FLAGS.queries == "-":

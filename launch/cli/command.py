@@ -9,7 +9,7 @@ import os
 import signal
 import sys
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from absl import flags
 
@@ -25,6 +25,17 @@ _PACKAGES = ("__main__", "launch", "reasoner", "grid_jax", "horn_jax")
 def collect_garbage_seldom() -> None:
     """Search makes millions of small objects and few cycles; collecting would double its time."""
     gc.set_threshold(1_000_000)
+
+
+@contextlib.contextmanager
+def loading() -> Iterator[None]:
+    """What is built inside lives to the end, so the collector never looks at it."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def keep_until_exit(value: object) -> None:

@@ -26,31 +26,39 @@ def read_facts(path: Path, header: bool | None = None) -> Facts:
     name = Path(re.sub(r"(?i)\.gz$", "", path.name))
     is_csv = name.suffix.lower() == ".csv"
     tab = "\t" if name.suffix.lower() in (".tsv", ".facts") else None
+    table = Table(path, 2, tab, spaces=False)
+    columns = table.plain_columns() or _columns(table, path)
+    if not columns:
+        raise InputError(f"{path}: is empty; `:- dynamic {name.stem}/N.` declares its predicate")
+    while not any(columns[-1]):  # Lines may end in tabs.
+        columns.pop()
+    start = is_csv if header is None else header
+    return Facts(name.stem, [column[start:] for column in columns])
+
+
+def _columns(table: Table, path: Path) -> list[list[str]]:
     cells: list[str] = []
     width = 0
-    for number, row in Table(path, 2, tab, spaces=False):
+    for number, row in table:
         if len(row) != (width := width or len(row)) and (len(row) < width or any(row[width:])):
             raise InputError(f"{path}:{number}: has {len(row)} cells, and the first row {width}")
         cells += row[:width]
-    if not width:
-        raise InputError(f"{path}: is empty; `:- dynamic {name.stem}/N.` declares its predicate")
-    start = width * (is_csv if header is None else header)
-    last = max(
-        place for place in range(width) if any(cells[place::width])
-    )  # Lines may end in tabs.
-    return Facts(name.stem, [cells[start + place :: width] for place in range(last + 1)])
+    return [cells[place::width] for place in range(width)]
 
 
 def is_numeric(column: Sequence[Any]) -> bool:
     """Only if every cell is a plain number, so that `007` stays text."""
-    return all(map(_PLAIN_NUMBER.fullmatch, column))
+    return all(map(_PLAIN_NUMBER.fullmatch, column[:1])) and all(
+        map(_PLAIN_NUMBER.fullmatch, set(column))
+    )
 
 
 def with_numbers(facts: Facts) -> Facts:
     """For a table that was read as text."""
 
     def numbers(column: Sequence[Any]) -> list[Constant]:
-        return [constant(float(cell)) if "." in cell else int(cell) for cell in column]
+        values = {cell: constant(float(cell)) if "." in cell else int(cell) for cell in set(column)}
+        return list(map(values.__getitem__, column))
 
     return Facts(facts.predicate, [numbers(c) if is_numeric(c) else c for c in facts.columns])
 

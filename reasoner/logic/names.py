@@ -22,8 +22,10 @@ def quote(name: str, mark: str = "'") -> str:
     """The name as a Prolog atom; or with `"`, as a string."""
     if _BARE.fullmatch(name) and name not in OPERATOR_WORDS and mark == "'":
         return name
-    spelled = (_SPELLINGS.get(c) or (c if c.isprintable() else f"\\x{ord(c):x}\\") for c in name)
-    return mark + "".join(spelled).replace(mark, f"\\{mark}") + mark
+    if not name.isprintable() or "\\" in name:
+        spelt = (_SPELLINGS.get(c) or (c if c.isprintable() else f"\\x{ord(c):x}\\") for c in name)
+        name = "".join(spelt)
+    return mark + name.replace(mark, f"\\{mark}") + mark
 
 
 def unquote(token: str) -> str:

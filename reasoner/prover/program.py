@@ -3,8 +3,8 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
-from itertools import count, repeat
+from functools import cached_property
+from itertools import count, islice, repeat
 from pathlib import Path
 from typing import Any, Self
 
@@ -56,7 +56,7 @@ class Program:
             places: For messages, by the index of a clause.
             numerals: A name such as '42' is a number in arithmetic, whose results are such names.
         """
-        self.clauses, self.numerals = list(clauses), numerals
+        self._written, self.numerals = list(clauses), numerals
         self.symbols = _Symbols()
         self._declared = sorted(declared)
         for signature in ((EQUAL, 2), (DIFFERENT, 2), ("?-", -1), *self._declared):
@@ -75,6 +75,7 @@ class Program:
         branches = self._add_clauses(places or {})
         for table in tables:
             self._add_table(table)
+        self.num_clauses = len(self.rows)
         for origin, branch in branches:
             self.origins[len(self.rows)] = origin
             self._add(branch)
@@ -118,6 +119,11 @@ class Program:
             program._check_calls(source)
             _warn_of_singletons(source)
         return program
+
+    @cached_property
+    def clauses(self) -> list[Clause]:
+        """A table's rows become clauses only here, since that takes longer than reading them."""
+        return [*self._written, *map(self._fact, range(len(self._written), self.num_clauses))]
 
     def __str__(self) -> str:
         """Prolog text, in which each predicate without clauses is declared."""
@@ -205,7 +211,9 @@ class Program:
     def clause(self, number: int) -> Clause | None:
         """That one of `rows` was written as. None for one of our own."""
         number = self.origins.get(number, number)
-        return self.clauses[number] if 0 <= number < len(self.clauses) else None
+        if not 0 <= number < self.num_clauses:
+            return None
+        return self._written[number] if number < len(self._written) else self._fact(number)
 
     def proof(self, row: Row, clause: int, premises: tuple[Proof, ...]) -> Proof:
         return Proof(self.atom(row), self.clause(clause), premises)
@@ -222,10 +230,13 @@ class Program:
         arity = self.symbols.names[predicate][1]
         return self.matching_rules((predicate, *range(-1, -1 - arity, -1)))
 
+    def _fact(self, number: int) -> Clause:
+        return Clause(self.atom(self.rows[number][0]))
+
     def _overridden(self, tables: list[Facts]) -> set[Signature]:
         """Those built-in predicates that the program has a definition of."""
         names = {name for name, _ in OVERRIDABLE}
-        own = {(name, len(args)) for (name, args), _ in self.clauses if name in names}
+        own = {(name, len(args)) for (name, args), _ in self._written if name in names}
         own |= {(name, len(columns)) for name, columns in tables}
         return OVERRIDABLE & own.union(self._declared)
 
@@ -241,18 +252,22 @@ class Program:
     def _add_clauses(self, places: Mapping[int, str]) -> list[tuple[int, Clause]]:
         """Returns the further branches, each after the number of its clause."""
         number_of, ground, further = self.symbols.__getitem__, defaultdict(list), []
-        for number, clause in enumerate(self.clauses):
+        for number, clause in enumerate(self._written):
             (predicate, args), body = clause
-            if not body and Var not in map(type, args):
+            if not body and len(args) == 2 and type(args[0]) is type(args[1]) is str:
+                row: Row = number_of((predicate, 2)), number_of(args[0]), number_of(args[1])
+            elif not body and Var not in map(type, args):
                 row = tuple(map(number_of, ((predicate, len(args)), *args)))
-                ground[row[0]].append((row, number))
-                self.rows.append((row,))
             elif self._is_horn(body, checked=number in places):
                 self._add(clause)
+                continue
             else:
                 first, *others = self._flattener.clauses(clause, places.get(number) or str(clause))
                 self._add(first)
                 further += [(number, other) for other in others]
+                continue
+            ground[row[0]].append((row, number))
+            self.rows.append((row,))
         for symbol, entries in ground.items():
             self.facts[symbol].add_ground(entries)
         return further
@@ -264,8 +279,6 @@ class Program:
         rows = list(zip(repeat(symbol), *map(self.symbols.numbers, columns), strict=False))
         self.facts[symbol].add_ground(list(zip(rows, count(len(self.rows)))))
         self.rows += zip(rows)
-        atoms = map(partial(tuple.__new__, Atom), zip(repeat(name), zip(*columns, strict=True)))
-        self.clauses += map(partial(tuple.__new__, Clause), zip(atoms, repeat(())))
 
     def _add(self, clause: Clause) -> None:
         rows, _ = self.encode([clause.head, *clause.body])
@@ -324,9 +337,8 @@ class _Symbols(dict[Any, int]):
         self.names.append(name)
         return number
 
-    def numbers(self, names: Sequence[Any]) -> Iterable[int]:
-        """Of many at once."""
-        new = [name for name in dict.fromkeys(names) if name not in self]
-        self.update(zip(new, count(len(self.names))))
-        self.names += new
-        return map(self.__getitem__, names)
+    def numbers(self, names: Sequence[Any]) -> list[int]:
+        """Of many at once, in one pass: a new name gets the size that the table has just then."""
+        found = list(map(self.setdefault, names, iter(self.__len__, -1)))
+        self.names += islice(self, len(self.names), None)
+        return found

@@ -103,7 +103,7 @@ class Solver:
         tabled, nodes = self._tabled, 0
         if self._limits.nodes == math.inf:
             is_bound = any(term >= 0 for row in query[1:] for term in row[1:])
-            if is_bound or len(self._program.clauses) < _MANY_CLAUSES:
+            if is_bound or self._program.num_clauses < _MANY_CLAUSES:
                 found = _collect(tabled, tabled.answers(query, _TABLED_NODES), True)
                 if (nodes := found.nodes) < _TABLED_NODES:
                     return found
