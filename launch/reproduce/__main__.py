@@ -15,6 +15,7 @@ from launch.jobs import signals
 from launch.reproduce import (
     audit_table,
     grid_tables,
+    hop_table,
     horn_tables,
     reinforce_table,
     search_tables,
@@ -42,6 +43,7 @@ TABLES: dict[str, Callable[[Lab], Table]] = {
     "grid-rulebook": term_tables.rulebook,
     "grid-planted": search_tables.planted,
     "grid-audit": audit_table.audit,
+    "grid-hops": hop_table.hops,
     "horn-main": horn_tables.strategies,
     "horn-ablation": horn_tables.ablation,
     "horn-consistency": horn_tables.consistency,

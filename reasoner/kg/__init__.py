@@ -11,6 +11,7 @@ from reasoner.kg.prediction.calibration import Calibration, calibrate
 from reasoner.kg.prediction.evaluation import evaluate
 from reasoner.kg.prediction.explanation import Reason
 from reasoner.kg.prediction.predictor import Check, Predictor
+from reasoner.kg.prediction.ranked.results import Answer
 from reasoner.kg.rules.rule_set import RuleSet
 from reasoner.kg.run import load_predictor
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from reasoner.kg.fitting.rulebook import select_rulebook
 
 __all__ = [
+    "Answer",
     "Calibration",
     "Check",
     "Dataset",

@@ -1,7 +1,8 @@
-"""Why a search may be incomplete, and the watch on its memory."""
+"""Why a search may be incomplete, and the watch on its memory and time."""
 
 import math
 import os
+import time
 from pathlib import Path
 
 from reasoner.errors import LimitError
@@ -10,6 +11,8 @@ NODE_LIMIT = "the node limit was reached"
 DEPTH_LIMIT = "the depth limit was reached"
 FLOUNDERED = "a variable of a test was never bound"
 MEMORY_LIMIT = "the memory limit was reached"
+TIME_LIMIT = "the time limit was reached"
+SPENT = (MEMORY_LIMIT, TIME_LIMIT)  # No other search of the same query can go on.
 
 MAX_MEMORY = 2000  # MB, by default
 
@@ -17,16 +20,25 @@ MAX_MEMORY = 2000  # MB, by default
 class Limits:
     """Of one query. The search for what a negation or an aggregate holds has `nodes` again."""
 
-    def __init__(self, nodes: float = math.inf, megabytes: float = MAX_MEMORY) -> None:
-        self.nodes, self._bytes = nodes, megabytes * 1e6
+    def __init__(
+        self, nodes: float = math.inf, megabytes: float = MAX_MEMORY, seconds: float = math.inf
+    ) -> None:
+        self.nodes, self._bytes, self._seconds = nodes, megabytes * 1e6, seconds
         self.start()
 
     def start(self) -> None:
         self._ceiling = _resident_bytes() + self._bytes
+        self._deadline = time.monotonic() + self._seconds
 
-    def check_memory(self) -> None:
+    def hurry(self, share: float) -> None:
+        """Leaves the query at most a share of its whole time."""
+        self._deadline = min(self._deadline, time.monotonic() + share * self._seconds)
+
+    def check(self) -> None:
         if _resident_bytes() > self._ceiling:
             raise LimitError(MEMORY_LIMIT)
+        if time.monotonic() > self._deadline:
+            raise LimitError(TIME_LIMIT)
 
 
 def _resident_bytes() -> int:

@@ -11,7 +11,7 @@ from reasoner.prover.backward.search import DepthFirst
 from reasoner.prover.backward.strategies import FailFirst, Scorer, Strategy
 from reasoner.prover.backward.tabling import Tabled
 from reasoner.prover.externals import Externals, Fault, Solve
-from reasoner.prover.limits import FLOUNDERED, MEMORY_LIMIT, Limits
+from reasoner.prover.limits import FLOUNDERED, MEMORY_LIMIT, SPENT, Limits
 from reasoner.prover.program import QUERY, SAME, Program
 from reasoner.prover.proof import Proof
 from reasoner.prover.rows import Row, most_general
@@ -94,7 +94,7 @@ class Solver:
             except Fault:  # Only tabling can tell whether it counts.
                 continue
             nodes += found.nodes
-            is_final = found.cut_off == MEMORY_LIMIT or nodes >= self._limits.nodes
+            is_final = found.cut_off in SPENT or nodes >= self._limits.nodes
             if found.number or not found.cut_off or is_final:
                 break
         return found._replace(nodes=nodes)

@@ -1,8 +1,8 @@
 """Applies rules to a graph: answers, checks, missing facts and suspect ones, all by name."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from itertools import islice
 from typing import overload
 
@@ -18,9 +18,14 @@ from reasoner.kg.prediction.answers import Answerer, Answers, Prediction, warn_o
 from reasoner.kg.prediction.audit import Suspect, least_believable, with_evidence
 from reasoner.kg.prediction.calibration import Calibration
 from reasoner.kg.prediction.missing import likeliest_missing
+from reasoner.kg.prediction.ranked.query import linked
+from reasoner.kg.prediction.ranked.results import Answer, ranked_answers
+from reasoner.kg.prediction.ranked.search import Search, default_beam
 from reasoner.kg.prediction.scoring import LAST
 from reasoner.kg.prediction.signs import score_pairs
 from reasoner.kg.rules.rule_set import RuleSet
+from reasoner.logic.parser import parse_query
+from reasoner.logic.terms import Atom
 
 _ANCHORS = 3000  # scored at least, in a search for missing facts
 _CHUNK = 50_000  # facts that are checked at once
@@ -76,6 +81,30 @@ class Predictor:
         label = label_of(self._names.relation(relation), Y if head is None else X)
         answers = Answers(self._answerer(label), self._names.entity(given))
         return answers.explained(answers.best(top_k, include_known), reasons, backed=True)
+
+    def query(
+        self,
+        query: str | Sequence[Atom],
+        *,
+        top_k: int = 10,
+        reasons: int = 5,
+        beam: int | None = None,
+    ) -> list[Answer]:
+        """The best answers to several atoms, such as `born_in(X, _C), city_in(_C, italy)`.
+
+        Args:
+            reasons: For each predicted atom. With 0, none are looked for.
+            beam: The entities from which an atom is predicted. By default a million over the
+                number of entities, and at least 32.
+        """
+        if min(top_k, 1 if beam is None else beam) < 1:
+            raise InputError("top_k and beam must be at least 1")
+        goals = parse_query(query, numerals_as_names=True) if isinstance(query, str) else query
+        links, beam = linked(goals, self._names), beam or default_beam(self._graph.num_entities)
+        because = cache(lambda fact: self.check(fact, reasons=reasons).because if reasons else ())
+        search = Search(self._graph, self._answerer, links, beam)
+        is_calibrated = bool(self.calibration.coefficients)
+        return ranked_answers(search, links, top_k, self._names, because, is_calibrated)
 
     def check(self, fact: Triple, *, reasons: int = 5) -> Prediction:
         """What speaks for one fact. A known fact is no evidence for itself."""

@@ -109,6 +109,24 @@ def score_pairs(
     return scores, found
 
 
+def signs_of_all(
+    scorer: Scorer, confident: dict[Rule, float], anchors: np.ndarray
+) -> Iterator[np.ndarray]:
+    """[rows, E, F] for one run of the anchors after another: every candidate, as a new answer."""
+    graph, label = scorer.graph, scorer.label
+    for start in range(0, len(anchors), scorer.batch):
+        batch, kept = anchors[start : start + scorer.batch], list[Firing]()
+        noisy_ors = None
+        for rows, (scores,) in scorer.add_up(
+            batch, _keeping(scorer.ground(batch), confident, kept)
+        ):
+            if noisy_ors is None:  # Only now are all rules grounded.
+                noisy_ors = noisy_or(graph, label, confident, batch, kept)
+            scores[graph.adjacency(label).matrix[batch[rows]].nonzero()] = LAST
+            shares = scores - log_totals(scores)[:, None]
+            yield signs(graph, label, batch[rows], noisy_ors[rows], shares)
+
+
 def _keeping(
     firings: Iterable[Firing], terms: Container[object], kept: list[Firing]
 ) -> Iterator[Firing]:

@@ -19,6 +19,9 @@ class Plan(NamedTuple):
     live: tuple[Picker, ...]  # before each call, the terms that are still needed
     order: tuple[int, ...]  # the place of each in the body
 
+    def comes_again(self, step: int) -> bool:
+        return self.order[step] in self.order[step + 1 :]
+
 
 class Planner:
     """Plans each clause once for each set of variables that its call binds."""

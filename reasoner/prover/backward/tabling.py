@@ -1,16 +1,14 @@
 """Tabled evaluation: each call is solved once and its answers are shared, so every search ends.
 
-A clause runs over a flat tuple of *terms*, which holds each of its symbols and variables once.
-When it calls a goal it leaves a `_Consumer` at that goal's table, and each answer, now or later,
-carries the clause on. A call is answered from the table of its predicate's most general call where
-there is one, so that a query for everything costs no more than bottom-up evaluation.
+A call is answered from the table of its predicate's most general call where there is one, so that a
+query for everything costs no more than bottom-up evaluation.
 """
 
 from collections.abc import Callable, Iterator
 from itertools import islice, repeat
-from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any
 
+from reasoner.prover.backward.consumers import Consumer, calling, proofs_of, start
 from reasoner.prover.backward.ordering import Plan, Planner
 from reasoner.prover.externals import Externals, Fault
 from reasoner.prover.index import Entry, Index
@@ -18,21 +16,17 @@ from reasoner.prover.limits import FLOUNDERED, NODE_LIMIT, Limits
 from reasoner.prover.program import BUILT_IN, Program
 from reasoner.prover.proof import Proof
 from reasoner.prover.rows import (
-    Picker,
     Row,
-    applied,
     bound_positions,
     canonical,
     common_instance,
     picker,
     shifted,
-    unifier,
 )
 
-# An answer is an entry: (row, clause number) for a fact, or (row, consumer, last answer consumed).
-_Work = Iterator[tuple["_Consumer", Entry | None]]
+_Work = Iterator[tuple[Consumer, Entry | None]]
 
-_NODES_BETWEEN_CHECKS = 8192  # of memory
+_NODES_BETWEEN_CHECKS = 8192  # of the limits
 _MANY = 8  # answers, from which `_fruitful` pays
 
 
@@ -43,21 +37,11 @@ class _Table:
         self.pattern = pattern
         self.answers: list[Entry] = []
         self.rows: set[Row] = set()
-        self.consumers: list[_Consumer] = []
+        self.consumers: list[Consumer] = []
         self.closed = False  # no further answer can matter
         # For a most general call: the tables that it feeds, by bound positions and their values.
         self.index: Index | None = None
         self.narrower: dict[Row, dict[Row, list[_Table]]] = {}
-
-
-class _Consumer(NamedTuple):
-    table: _Table  # where the clause's answers go
-    plan: Plan
-    called: int  # goals of the plan so far
-    terms: Row
-    fill: Picker | None  # from `terms` and an answer, the terms after it
-    earlier: Any  # the consumer before this one, and the answer that it consumed
-    consumed: Any
 
 
 class Tabled:
@@ -91,7 +75,7 @@ class Tabled:
         """The distinct instances of the head of `query`, a clause."""
         self._discard_unfinished()
         agenda, root = self._agenda, _Table(query[0])
-        agenda.append(iter([(self._start(root, BUILT_IN, query), None)]))
+        agenda.append(iter([(start(self._planner, root, BUILT_IN, query), None)]))
         self.nodes, self.cut_off, self._max_nodes = 0, None, max_nodes
         self._pause = min(max_nodes, _NODES_BETWEEN_CHECKS)
         while agenda:
@@ -133,18 +117,7 @@ class Tabled:
 
     def proofs(self) -> tuple[Proof, ...]:
         """A proof of each goal of the query, for the answer that was just yielded."""
-        proofs: dict[int, Proof] = {}
-        goals = _premises(self._latest)[1]
-        stack = list(goals)
-        while stack:
-            number, premises = _premises(stack[-1])
-            if missing := [premise for premise in premises if id(premise) not in proofs]:
-                stack += missing
-                continue
-            answer = stack.pop()
-            parts = tuple(proofs[id(premise)] for premise in premises)
-            proofs.setdefault(id(answer), self._program.proof(answer[0], number, parts))
-        return tuple(proofs[id(goal)] for goal in goals)
+        return proofs_of(self._program, self._latest)
 
     def forget(self) -> None:
         """Drops all tables."""
@@ -155,7 +128,7 @@ class Tabled:
         if self.nodes >= self._max_nodes:
             self.cut_off = NODE_LIMIT
             return True
-        self._limits.check_memory()
+        self._limits.check()
         self._pause = min(self._max_nodes, self.nodes + _NODES_BETWEEN_CHECKS)
         return False
 
@@ -166,14 +139,7 @@ class Tabled:
                 del self._general[table.pattern[0]]
         self._open, self._agenda, self._states = [], [], set()
 
-    def _start(self, table: _Table, clause: int, rows: tuple[Row, ...]) -> _Consumer:
-        layout = self._planner.layout(rows)
-        bindings = unifier(rows[0], shifted(table.pattern, len(layout)))
-        assert bindings is not None
-        terms = applied(layout, bindings)
-        return _Consumer(table, self._planner.plan(clause, rows, terms), 0, terms, None, None, None)
-
-    def _call(self, earlier: _Consumer, consumed: Entry | None, terms: Row) -> None:
+    def _call(self, earlier: Consumer, consumed: Entry | None, terms: Row) -> None:
         table, plan, called = earlier[:3]
         if called:
             # Answers that differ only in variables that are not used again lead to the same work.
@@ -182,16 +148,8 @@ class Tabled:
                 return
             self._states.add(state)
         self.nodes += 1
-        goal = plan.goals[called](terms)
-        pattern, size = canonical(goal), len(terms)
-        if min(goal) >= 0:
-            fill: Picker = itemgetter(slice(size))
-        else:
-            places = [
-                size + goal.index(t) if t < 0 and t in goal else i for i, t in enumerate(terms)
-            ]
-            fill = picker(tuple(places))
-        consumer = _Consumer(table, plan, called + 1, terms, fill, earlier, consumed)
+        pattern = canonical(goal := plan.goals[called](terms))
+        consumer = calling(earlier, consumed, terms, goal)
         if self._program.is_test(pattern[0]):
             answers = self._test(pattern, plan, called, terms)
         elif pattern[0] not in self._program.rules:
@@ -209,7 +167,7 @@ class Tabled:
         elif answers:
             self._agenda.append(zip(repeat(consumer), islice(answers, len(answers))))
 
-    def _fruitful(self, consumer: _Consumer, answers: list[Entry]) -> _Work:
+    def _fruitful(self, consumer: Consumer, answers: list[Entry]) -> _Work:
         """For a clause's last goal: consumes at once the answers that give the table nothing."""
         table, plan, _, terms, fill, _, _ = consumer
         assert fill is not None
@@ -229,7 +187,7 @@ class Tabled:
         except Fault as fault:
             self.faults.append((fault, tuple(goal(terms) for goal in plan.goals[called + 1 :])))
             return []
-        if instances is None and plan.order[called] in plan.order[called + 1 :]:
+        if instances is None and plan.comes_again(called):
             return [(pattern, BUILT_IN)]
         if instances is None:
             self.cut_off = FLOUNDERED
@@ -260,7 +218,7 @@ class Tabled:
         for clause in self._order(table.pattern, self._program.matching_rules(table.pattern)):
             if table.closed:
                 return
-            yield self._start(table, clause, self._program.rows[clause]), None
+            yield start(self._planner, table, clause, self._program.rows[clause]), None
 
     def _add(self, table: _Table, answer: Entry) -> None:
         row = answer[0]
@@ -278,16 +236,3 @@ class Tabled:
                     instance = common_instance(narrower.pattern, row)
                     if instance is not None and instance not in narrower.rows:
                         self._add(narrower, (instance, *answer[1:]))
-
-
-def _premises(answer: Entry) -> tuple[int, list[Entry]]:
-    """The clause that gave an answer, and the answers for its body, in the clause's order."""
-    if len(answer) == 2:
-        return answer[1], []
-    _, consumer, consumed = answer
-    plan = consumer.plan
-    found: dict[int, Entry] = {}
-    while consumed is not None:
-        found.setdefault(plan.order[consumer.called - 1], consumed)
-        consumer, consumed = consumer.earlier, consumer.consumed
-    return plan.clause, [found[position] for position in sorted(found)]

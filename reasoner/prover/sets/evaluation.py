@@ -15,7 +15,7 @@ import numpy as np
 
 from reasoner.errors import LimitError
 from reasoner.prover.externals import Externals, Fault
-from reasoner.prover.limits import MEMORY_LIMIT, Limits
+from reasoner.prover.limits import SPENT, Limits
 from reasoner.prover.program import BUILT_IN, SAME, Program
 from reasoner.prover.proof import Proof
 from reasoner.prover.rows import Row, applied, unifier
@@ -33,7 +33,7 @@ class Sets:
     """What one query derives serves the next."""
 
     def __init__(self, program: Program, externals: Externals, limits: Limits) -> None:
-        self._program = program
+        self._program, self._limits = program, limits
         self._relations: dict[int, Relation] = {}
         self._finished: set[int] = set()
         self._joiner = Joiner(program, self._relation, externals, limits)
@@ -50,12 +50,12 @@ class Sets:
             try:
                 self._derive(query)
             except LimitError as error:
-                if (cut_off := str(error)) != MEMORY_LIMIT:
+                if (cut_off := str(error)) not in SPENT:
                     return None
                 self._joiner.is_watched = False
             for found in self._joiner.join(self._ordered(query[1:]), query[0]):
                 parts.append(distinct(pack(found.columns(query[0][1:]), found.size)))
-                if cut_off:  # Memory is short already.
+                if cut_off:  # Memory or time is short already.
                     break
         except (Unsuited, Fault):
             return None
@@ -89,6 +89,7 @@ class Sets:
                 raise Unsuited
             derived: dict[int, list[np.ndarray]] = defaultdict(list)
             for predicate, rows in new.items():
+                self._limits.check()
                 for head, goal, others in users[predicate]:
                     if all(self._size(other[0]) for other in others):
                         self._fire(

@@ -12,7 +12,7 @@ from reasoner.prover.program import DIFFERS, SAME, Program
 from reasoner.prover.rows import Row
 from reasoner.prover.sets.relation import Relation, distinct, pack, unpack
 
-_ROWS_BETWEEN_CHECKS = 50_000  # of memory
+_ROWS_BETWEEN_CHECKS = 50_000  # of the limits
 
 
 class Bindings(NamedTuple):
@@ -58,7 +58,7 @@ class Joiner:
         self._program, self._relation = program, relation
         self._externals, self._limits = externals, limits
         self.nodes = self._checked = 0
-        self.is_watched = True  # whether the limit on memory ends a join
+        self.is_watched = True  # whether a limit ends a join
 
     def join(
         self,
@@ -79,7 +79,7 @@ class Joiner:
                 self.nodes += found.size
                 if self.is_watched and abs(self.nodes - self._checked) > _ROWS_BETWEEN_CHECKS:
                     self._checked = self.nodes
-                    self._limits.check_memory()
+                    self._limits.check()
                 yield from self.join(
                     goals[1:], wanted, found.only(needed, len(goals) > 1), before=before
                 )

@@ -1,0 +1,1 @@
+"""Ranked answers to a query of several atoms, each of them known or predicted."""

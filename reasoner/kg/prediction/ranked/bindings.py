@@ -1,0 +1,75 @@
+"""Tables of partial answers."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Bindings(NamedTuple):
+    """N rows. Those that the known facts give come first, and then the likeliest, once `sorted`."""
+
+    entities: dict[int, np.ndarray]  # [N] by node
+    probabilities: np.ndarray  # [N] the product over the links so far
+    known: np.ndarray  # [N]
+
+    @staticmethod
+    def of(node: int, entities: np.ndarray) -> "Bindings":
+        return Bindings({node: entities}, np.ones(len(entities)), np.ones(len(entities), bool))
+
+    @staticmethod
+    def stacked(parts: Sequence["Bindings"]) -> "Bindings":
+        entities = {n: np.concatenate([p.entities[n] for p in parts]) for n in parts[0].entities}
+        return Bindings(entities, *(np.concatenate([p[at] for p in parts]) for at in (1, 2)))
+
+    @property
+    def size(self) -> int:
+        return len(self.known)
+
+    def at(self, rows: np.ndarray | slice) -> "Bindings":
+        entities = {node: column[rows] for node, column in self.entities.items()}
+        return Bindings(entities, self.probabilities[rows], self.known[rows])
+
+    def with_node(self, node: int, entities: np.ndarray) -> "Bindings":
+        return self._replace(entities=self.entities | {node: entities})
+
+    def times(self, factors: np.ndarray, known: np.ndarray | bool) -> "Bindings":
+        return Bindings(self.entities, self.probabilities * factors, self.known & known)
+
+    def sorted(self) -> "Bindings":
+        return self.at(np.lexsort((-self.probabilities, ~self.known)))
+
+    def groups(self, nodes: Collection[int]) -> np.ndarray:
+        """[N] numbers that are equal where the rows agree on `nodes`."""
+        keys = np.zeros(self.size, np.int64)
+        for column in (self.entities[node] for node in nodes if node in self.entities):
+            keys = np.unique(keys << 32 | column, return_inverse=True)[1] if keys.any() else column
+            keys = keys.astype(np.int64)
+        return keys
+
+    def best(self, nodes: Collection[int], *, apart: bool) -> "Bindings":
+        """Sorted, with the first row for each value of `nodes`.
+
+        If `apart`, a known row displaces no predicted one, which a negation may leave likelier.
+        """
+        rows = self.at(self.probabilities > 0).sorted()
+        keys = 2 * rows.groups(nodes) + (rows.known & apart)
+        return rows.at(np.sort(np.unique(keys, return_index=True)[1]))
+
+    def joined(self, other: "Bindings", node: int | None, limit: int) -> tuple["Bindings", bool]:
+        """Each pair of rows that agree on `node`, if any; and whether `limit` left some out."""
+        own, theirs = (each.groups([] if node is None else [node]) for each in (self, other))
+        order = np.argsort(theirs, kind="stable")
+        starts, stops = (theirs[order].searchsorted(own, side) for side in ("left", "right"))
+        rows, places = ranges(starts, stops, limit)
+        left, right = self.at(rows), other.at(order[places])
+        both = left._replace(entities=left.entities | right.entities)
+        return both.times(right.probabilities, right.known), len(rows) < (stops - starts).sum()
+
+
+def ranges(starts: np.ndarray, stops: np.ndarray, limit: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each of the first `limit` members of some ranges: which range it is in, and itself."""
+    ends = (stops - starts).cumsum().clip(max=limit)
+    sizes = np.diff(ends, prepend=0)
+    rows = np.arange(len(starts)).repeat(sizes)
+    return rows, np.arange(len(rows)) + (starts - ends + sizes)[rows]

@@ -1,0 +1,68 @@
+"""The answers to a ranked query, by name, with each atom's evidence."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from reasoner.kg.data.vocabulary import Triple, Vocabulary
+from reasoner.kg.prediction.explanation import Reason
+from reasoner.kg.prediction.ranked.query import Query
+from reasoner.kg.prediction.ranked.search import Search
+from reasoner.logic.terms import variables
+from reasoner.logic.unification import substitute
+
+
+@dataclass(frozen=True)
+class Premise:
+    """One atom of an answer's best binding."""
+
+    atom: str  # as Prolog, with its negation
+    fact: Triple | None  # None for an inequality
+    negated: bool
+    probability: float | None  # that the atom holds; if it is negated, that its fact does not
+    known: bool  # whether the fact is in the graph
+    because: tuple[Reason, ...]  # what speaks for a fact that is not
+
+
+@dataclass(frozen=True)
+class Answer:
+    bindings: dict[str, str]  # an entity for each variable that does not start with `_`
+    probability: float | None  # the product over its atoms; None without a calibration
+    known: bool  # whether the known facts give it, if a missing fact is taken as false
+    because: tuple[Premise, ...]
+    exact: bool  # False if the beam cut the search, which may then have missed a better binding
+
+
+def ranked_answers(
+    search: Search,
+    query: Query,
+    top_k: int,
+    names: Vocabulary,
+    reasons: Callable[[Triple], tuple[Reason, ...]],
+    is_calibrated: bool,
+) -> list[Answer]:
+    rows, answers = search.answers(top_k), []
+    factors = [search.factors(link, rows) for link in query.links]
+    for row in range(rows.size):
+        entities = {node: names.entities[column[row]] for node, column in rows.entities.items()}
+        values = {variable: entities[node] for node, variable in enumerate(variables(query.goals))}
+        premises = []
+        for goal, link, (chances, known) in zip(query.goals, query.links, factors, strict=True):
+            head, tail = (entities[end] for end in link.ends)
+            fact = None if link.relation is None else (head, names.relations[link.relation], tail)
+            predicted = None if known[row] else fact
+            atom = str(substitute(goal, values))
+            chance = float(chances[row]) if is_calibrated or not predicted else None
+            because = reasons(predicted) if predicted else ()
+            premises.append(Premise(atom, fact, link.negated, chance, bool(known[row]), because))
+        parts = [each.probability for each in premises if each.probability is not None]
+        answers.append(
+            Answer(
+                {name: entities[node] for name, node in query.asked.items()},
+                math.prod(parts) if len(parts) == len(premises) else None,
+                bool(rows.known[row]),
+                tuple(premises),
+                search.is_exact,
+            )
+        )
+    return answers

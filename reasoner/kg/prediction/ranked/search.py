@@ -1,0 +1,198 @@
+"""Finds the best binding of each answer, by eliminating one link after another (max-product).
+
+Each constant starts a table. A link extends a table by all known facts, and by the predictions for
+its `beam` best entities. Rows that differ only in nodes that are done with then compete.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from reasoner.kg.data.graph import Graph
+from reasoner.kg.data.labels import X, Y, given_variable, inverse, label_of
+from reasoner.kg.prediction.answers import Answerer
+from reasoner.kg.prediction.noisy_or import noisy_or_of_all
+from reasoner.kg.prediction.ranked.bindings import Bindings, ranges
+from reasoner.kg.prediction.ranked.query import Link, Query
+from reasoner.kg.prediction.signs import LOG_SHARE, score_pairs, signs_of_all
+
+_BEAM_CELLS, _MIN_BEAM = 2**20, 32  # The default beam times the entities; and its least.
+_MAX_ROWS = 2**21  # that a link or a join makes
+
+
+def default_beam(num_entities: int) -> int:
+    return max(_MIN_BEAM, _BEAM_CELLS // num_entities)
+
+
+class Search:
+    """Of one query. It `is_exact` until the beam or the limit on rows cuts something."""
+
+    def __init__(
+        self, graph: Graph, answerer: Callable[[int], Answerer], query: Query, beam: int
+    ) -> None:
+        self._graph, self._answerer, self._query, self._beam = graph, answerer, query, beam
+        self._left = list(query.links)
+        self._tables = [Bindings.of(node, np.array([e])) for node, e in query.constants.items()]
+        self._is_rough = False  # whether some factor is not the one that `factors` gives
+        self.is_exact = True
+
+    def answers(self, top_k: int) -> Bindings:
+        while self._left:
+            self._left.remove(link := min(self._left, key=self._urgency))
+            self._tables.append(self._reduced(self._applied(link)))
+        found, *others = self._tables
+        for other in others:  # These share no variable, so only the first of each can win.
+            found = self._joined(_firsts(found, top_k), _firsts(other, top_k), None).sorted()
+        found = found.best(self._query.asked.values(), apart=False)
+        if self._is_rough:
+            found = found.at(slice(top_k + self._beam))
+            products = np.prod([self.factors(link, found)[0] for link in self._query.links], axis=0)
+            found = found._replace(probabilities=products).sorted()
+        return found.at(slice(top_k))
+
+    def factors(self, link: Link, rows: Bindings) -> tuple[np.ndarray, np.ndarray]:
+        """[N] the probability that a link holds, as `check` has it; and if its fact is known."""
+        pairs = np.stack([rows.entities[end] for end in link.ends], axis=1)
+        chances = (known := self._are_known(link, rows)).astype(float)
+        if link.relation is not None and not known.all():
+            answerer = self._answerer(label_of(link.relation))
+            _, signs = score_pairs(answerer.scorer, answerer.confident, pairs[~known])
+            chances[~known] = _estimates(answerer, signs)
+        return 1 - chances if link.negated else chances, known
+
+    def _urgency(self, link: Link) -> tuple[int, int, bool, Link]:
+        """Filters, then links from the leaves inwards. The order of the atoms does not matter."""
+        head, tail = map(self._place, link.ends)
+        order = link._replace(relation=link.relation or 0)
+        if link.negated:
+            constants = self._query.constants
+            is_ready = head == tail or not constants.keys().isdisjoint(link.ends)
+            return 3 if None in (head, tail) else 0 if is_ready else 2, 0, False, order
+        if head is tail is None:
+            return 2, -1, False, order
+        return (0, 0, False, order) if head == tail else (1, *self._source(link)[:2], order)
+
+    def _source(self, link: Link) -> tuple[int, bool, int]:
+        """The bound end with the fewest other links; before it, those and whether it is asked."""
+
+        def rank(end: int) -> tuple[int, bool, int]:
+            node = link.ends[end]
+            others = sum(node in o.ends and not o.negated for o in self._left if o is not link)
+            return others, node in self._query.asked.values(), end
+
+        return min(rank(end) for end in (X, Y) if self._place(link.ends[end]) is not None)
+
+    def _applied(self, link: Link) -> Bindings:
+        if self._place(link.ends[X]) is self._place(link.ends[Y]) is None:
+            self._tables.append(self._everyone(link))
+        if self._place(link.ends[X]) == self._place(link.ends[Y]):
+            return self._filtered(self._taken(link.ends[X]), link)
+        if link.negated:
+            return self._filtered(
+                self._joined(self._taken(link.ends[X]), self._taken(link.ends[Y]), None), link
+            )
+        assert link.relation is not None
+        end = self._source(link)[2]
+        source, target = link.ends[end], link.ends[1 - end]
+        rows = self._extended(self._taken(source), label_of(link.relation, end), source, target)
+        if self._place(target) is None:
+            return rows
+        return self._joined(self._reduced(rows, target), self._taken(target), target)
+
+    def _everyone(self, link: Link) -> Bindings:
+        """With no constant to start from, the beam takes heads that likely miss a fact."""
+        answerer = self._answerer(label_of(link.relation or 0))
+        likely = noisy_or_of_all(answerer.grounder, answerer.label, answerer.confident)
+        return Bindings.of(link.ends[X], np.argsort(-likely, kind="stable"))
+
+    def _extended(self, rows: Bindings, label: int, source: int, target: int) -> Bindings:
+        matrix, anchors = self._graph.adjacency(label).matrix, rows.entities[source]
+        starts, stops = matrix.indptr[anchors], matrix.indptr[anchors + 1]
+        origins, places = ranges(starts, stops, _MAX_ROWS)
+        by_facts = rows.at(origins).with_node(target, matrix.indices[places])
+        chosen, index = self._in_beam(anchors)
+        kept = np.flatnonzero(index >= 0)[: max(self._beam, _MAX_ROWS // matrix.shape[1])]
+        self.is_exact &= len(kept) == rows.size and len(places) == (stops - starts).sum()
+        if not len(kept):
+            return by_facts
+        groups = rows.at(kept).groups(self._live())
+        kept, groups = kept[order := np.argsort(groups, kind="stable")], groups[order]
+        chances = self._predicted(label, chosen)[index[kept]] * rows.probabilities[kept, None]
+        _, firsts, members = np.unique(groups, return_index=True, return_inverse=True)
+        is_best = chances == np.maximum.reduceat(chances, firsts)[members]
+        origins, entities = np.nonzero(is_best & (chances > 0))
+        found = rows.at(kept[origins]).with_node(target, entities)
+        by_rules = Bindings(found.entities, chances[origins, entities], np.zeros(found.size, bool))
+        return Bindings.stacked([by_facts, by_rules])
+
+    def _filtered(self, rows: Bindings, link: Link) -> Bindings:
+        """For a link whose ends are both in `rows`."""
+        rows = rows.sorted()
+        chances = (known := self._are_known(link, rows)).astype(float)
+        if link.relation is not None and not known.all():
+            ends = [rows.entities[end][~known] for end in link.ends]
+            heads, tails = (len(np.unique(column)) for column in ends)
+            end = Y if heads > max(self._beam, tails) else X
+            chosen, index = self._in_beam(ends[end])
+            predicted = self._predicted(label_of(link.relation, end), chosen)
+            chances[~known] = predicted[index, ends[1 - end]] * (index >= 0)
+            if index.min() < 0:
+                self.is_exact, self._is_rough = False, True
+        return rows.times(1 - chances, True) if link.negated else rows.times(chances, known)
+
+    def _predicted(self, label: int, anchors: np.ndarray) -> np.ndarray:
+        """[Q, E] probabilities, with 0 for a known fact.
+
+        A fact has the probability of its tail query. Going backwards, that takes a query for every
+        head. If those are more than the beam, the head query's estimate steers the search instead.
+        """
+        if given_variable(label) == Y:
+            if self._graph.num_entities <= self._beam:
+                return self._predicted(inverse(label), self._graph.everything.ids).T[anchors]
+            self.is_exact, self._is_rough = False, True
+        answerer = self._answerer(label)
+        runs = signs_of_all(answerer.scorer, answerer.confident, anchors.astype(np.int32))
+        chances = np.concatenate([_estimates(answerer, signs) for signs in runs])
+        chances[self._graph.adjacency(label).matrix[anchors].nonzero()] = 0
+        return chances
+
+    def _in_beam(self, anchors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The first distinct ones; and [N] the place of each among those, or -1."""
+        chosen = anchors[np.sort(np.unique(anchors, return_index=True)[1])[: self._beam]]
+        places = np.full(self._graph.num_entities, -1)
+        places[chosen] = np.arange(len(chosen))
+        return chosen, places[anchors]
+
+    def _are_known(self, link: Link, rows: Bindings) -> np.ndarray:
+        heads, tails = (rows.entities[end] for end in link.ends)
+        if link.relation is None or not rows.size:
+            return heads == tails
+        return self._graph.adjacency(label_of(link.relation)).weights(heads, tails) > 0
+
+    def _joined(self, left: Bindings, right: Bindings, node: int | None) -> Bindings:
+        rows, is_cut = left.joined(right, node, _MAX_ROWS)
+        self.is_exact &= not is_cut
+        return rows
+
+    def _reduced(self, rows: Bindings, *needed: int) -> Bindings:
+        return rows.best({*self._live(), *needed}, apart=any(e.negated for e in self._query.links))
+
+    def _live(self) -> set[int]:
+        return {*self._query.asked.values(), *(end for link in self._left for end in link.ends)}
+
+    def _place(self, node: int) -> int | None:
+        return next((at for at, table in enumerate(self._tables) if node in table.entities), None)
+
+    def _taken(self, node: int) -> Bindings:
+        return self._tables.pop(self._place(node) or 0)
+
+
+def _firsts(rows: Bindings, number: int) -> Bindings:
+    """Of the known rows, and of the others."""
+    return Bindings.stacked([rows.at(rows.known == kind).at(slice(number)) for kind in (1, 0)])
+
+
+def _estimates(answerer: Answerer, signs: np.ndarray) -> np.ndarray:
+    """Without a calibration, half of the softmax share serves to rank."""
+    calibrated = answerer.probabilities(signs)
+    return np.exp(signs[..., LOG_SHARE]) / 2 if calibrated is None else calibrated
