@@ -18,21 +18,23 @@ from launch.cli import command, predictions, summary
 from launch.cli.flags import Flags
 from launch.cli.labels import load_labels
 from launch.cli.progress import heartbeat
-from launch.cli.queries import Query, read_facts, read_queries
+from launch.cli.queries import Goals, Query, read_facts, read_queries
 from reasoner.errors import InputError
 from reasoner.kg import Calibration, Dataset, Predictor, RuleSet, calibrate, evaluate, load_dataset
 from reasoner.kg.data.vocabulary import Vocabulary
 from reasoner.kg.files.anyburl import export_anyburl
 from reasoner.kg.files.prolog import export_prolog
 from reasoner.kg.files.rdf import BLANK
+from reasoner.kg.prediction.ranked.query import plain
 from reasoner.kg.run import Run
 
 FLAGS = Flags()
 FLAGS.add("workdir", str, None, "A run folder of launch.grid.")
-FLAGS.add("query", list[str], None, "An atom with one variable; or with none, to check a fact.")
+FLAGS.add("query", list[str], None, "An atom with a variable, a fact to check, or several atoms.")
 FLAGS.add("queries", str, None, "A table of head, relation and tail, with ? for a missing end.")
 FLAGS.add("top_k", int, 10, "Answers for a query.", 1)
 FLAGS.add("include_known", bool, False, "Also answer with known facts.")
+FLAGS.add("beam", int, None, "Entities from which each of several atoms is predicted.", 1)
 FLAGS.add("reasons", int, 5, "Contributions shown for an answer.", 1)
 FLAGS.add("check", str, None, "Score each fact of this file, without reasons.")
 FLAGS.add("suspect", int, None, "List this many known facts that are likely wrong.", 1)
@@ -121,9 +123,15 @@ def main() -> int:
         output.close(predictor.calibration)
     else:
         queries = read_queries(FLAGS.query or (), FLAGS.queries, names, labels)
-        predictor = predictor_for({relation for _, relation, _ in queries})
-        if not any(None in query for query in queries):
-            FLAGS.warn_if_given(["top_k", "include_known"], "on a fact to check")
+        single = [query for query in queries if isinstance(query, tuple)]
+        atoms = [plain(goal) for query in queries if isinstance(query, list) for goal in query]
+        named = {atom.predicate for atom in atoms} | {relation for _, relation, _ in single}
+        predictor = predictor_for(named & names.relation_ids.keys())
+        if not any(None in query for query in single):
+            FLAGS.warn_if_given(["include_known"] * bool(atoms), "on several atoms")
+            FLAGS.warn_if_given(["top_k", "include_known"] * (not atoms), "on a fact to check")
+        if not atoms:
+            FLAGS.warn_if_given(["beam"], "on one atom")
         for query in queries:
             _answer(predictor, query, output)
         output.close(predictor.calibration)
@@ -147,7 +155,7 @@ def _check_flags() -> None:
         raise InputError(
             "--evaluate needs --graph; launch.grid --mode=eval evaluates the run's own"
         )
-    listing, table = ["top_k", "include_known"], FLAGS.format == "tsv"
+    listing, table = ["top_k", "include_known", "beam"], FLAGS.format == "tsv"
     if FLAGS.export:
         FLAGS.warn_if_given([*listing, "reasons", "labels", "format", "negatives"], "with --export")
     elif FLAGS.evaluate:
@@ -192,7 +200,13 @@ def _without_learned_tests(other: Dataset, own: Dataset) -> Dataset:
     return replace(other, valid=np.r_[other.valid, other.test[seen]], test=other.test[~seen])
 
 
-def _answer(predictor: Predictor, query: Query, output: predictions.Output) -> None:
+def _answer(predictor: Predictor, query: Query | Goals, output: predictions.Output) -> None:
+    if isinstance(query, list):
+        reasons = FLAGS.reasons * (FLAGS.format != "tsv")
+        output.ranked(
+            query, predictor.query(query, top_k=FLAGS.top_k, reasons=reasons, beam=FLAGS.beam)
+        )
+        return
     head, relation, tail = query
     if head is not None and tail is not None:
         answers = [predictor.check((head, relation, tail), reasons=FLAGS.reasons)]

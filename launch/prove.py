@@ -2,12 +2,13 @@
 
 Usage: python -m launch.prove --kb=FILE --query="ancestor(X, ann)" [--flag=value ...]
 
-Exit status: 0 if every query is proved, 3 if any reached a limit, else 1.
+Exit status: 0 if every query is proved, 2 if any had an error, 3 if any reached a limit, else 1.
 """
 
 import logging
 import sys
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,6 +27,8 @@ from reasoner.prover.proving import STRATEGIES
 from reasoner.runtime.suggestions import did_you_mean
 from reasoner.runtime.text import read_text
 
+_RUN_SECONDS = 20
+
 FLAGS = Flags()
 FLAGS.add_programs()
 FLAGS.add("facts", list[str], None, "A table, as facts of the predicate that it is named after.")
@@ -34,11 +37,16 @@ FLAGS.add("query", list[str], None, "Goals, separated by commas.")
 FLAGS.add("queries", str, None, "A file with a query on each line; or - for standard input.")
 FLAGS.add("why_not", bool, False, "Explain a false query.")
 FLAGS.add("all", bool, False, "List every answer, not only the first.")
+FLAGS.add("top_k", int, None, "List this many answers, by their most confident proofs.", 1)
+FLAGS.add("rulebook", bool, False, "With --grid_run: use its rulebook alone.")
 FLAGS.add("strategy", STRATEGIES, None, "Default: guided with --guide, else unguided.")
 FLAGS.add("guide", str, None, "A run folder of launch.horn.")
 FLAGS.add("max_nodes", int, None, "For a query. Default: none with tabling, else 100,000.", 1)
 FLAGS.add("max_depth", int, None, "Steps. Default: 15 for standard and min_goal, else none.", 1)
 FLAGS.add("max_memory", int, MAX_MEMORY, "MB that a query may take.", 1)
+FLAGS.add(
+    "max_seconds", float, None, f"For a query. Default: {_RUN_SECONDS} over a run, else none."
+)
 FLAGS.add_labels()
 FLAGS.add("format", ("text", "jsonl", "tsv"), "text", "Of the results.")
 
@@ -79,7 +87,9 @@ class _Session:
 
             guide = Guide.load(Path(FLAGS.guide).expanduser())
         limits = {name: FLAGS[name].value for name in ("max_nodes", "max_depth", "max_memory")}
-        self._prover = Prover(program, FLAGS.strategy, guide=guide, **limits)
+        given, default = FLAGS.max_seconds, FLAGS.grid_run and _RUN_SECONDS
+        limits["max_seconds"] = default if given is None else given
+        self._prover = Prover(program, FLAGS.strategy, guide=guide, confidences=learned, **limits)
         self.output = Output(FLAGS.format, program, learned, self._labels)
         command.keep_until_exit(self)
 
@@ -95,7 +105,12 @@ class _Session:
     def answer(self, query: Query, hints: bool) -> str:
         """Prints the result, and returns its status."""
         place, text, goals = query
-        solution, misses = self._prover.solve(goals, FLAGS.all, place), None
+        report, misses = partial(self.output.settled, goals), None
+        try:
+            solution = self._prover.solve(goals, FLAGS.all, place, FLAGS.top_k, report)
+        except InputError as error:  # Of arithmetic. The other queries are still answered.
+            self.output.error(text, str(error))
+            return "error"
         if FLAGS.why_not and FLAGS.format != "tsv":
             misses = self._prover.why_not(goals, place) if solution.status == "false" else []
         self.output.show(text, goals, solution, misses)
@@ -139,7 +154,9 @@ def _check_flags() -> None:
     if not FLAGS.kb and not FLAGS.facts and FLAGS.grid_run is None:
         raise InputError("--kb is needed: a file of facts and rules; or --facts, or --grid_run")
     if FLAGS.grid_run is None:
-        FLAGS.warn_if_given(["min_confidence"], "without --grid_run")
+        FLAGS.warn_if_given(["min_confidence", "rulebook"], "without --grid_run")
+    if FLAGS.top_k:
+        FLAGS.warn_if_given(["all", "strategy", "max_depth"], "with --top_k")
     if FLAGS.strategy not in (None, "min_goal", "guided"):
         FLAGS.warn_if_given(["guide"], f"with --strategy={FLAGS.strategy}")
     if not FLAGS.facts:
@@ -158,7 +175,7 @@ def _load() -> tuple[Program, dict[Clause, float]]:
     from reasoner.prover.learned import run_program
 
     run = Run(FLAGS.grid_run)
-    return run_program(run, run.dataset.usable, FLAGS.min_confidence, paths, tables)
+    return run_program(run, run.dataset.usable, FLAGS.min_confidence, paths, tables, FLAGS.rulebook)
 
 
 def _labels(program: Program) -> Labels:

@@ -9,16 +9,17 @@ from typing import Any
 from launch.cli.labels import Labels
 from launch.cli.queries import Query
 from launch.cli.wording import as_text, confidence, counted, table_writer
-from reasoner.kg import Calibration, Check, Prediction, Suspect
+from reasoner.kg import Answer, Calibration, Check, Prediction, Suspect
 from reasoner.kg.prediction.explanation import Reason
-from reasoner.logic.terms import Atom, Var
+from reasoner.logic.parser import parse_query
+from reasoner.logic.terms import Atom, Var, format_term, variables
 
 
 class Output:
     def __init__(self, style: str, labels: Labels) -> None:
         self._style, self._names, self._labels = style, labels, labels.table
         self._table = table_writer()
-        self._has_header = False
+        self._titles: list[str] = []  # of the table that is being written
 
     def answers(self, query: Query, answers: Sequence[Prediction]) -> None:
         end = 0 if query[0] is None else 2
@@ -30,6 +31,27 @@ class Output:
         else:
             print(f"?- {self._atom(query)}.")
             self._text(answers)
+
+    def ranked(self, goals: Sequence[Atom], answers: Sequence[Answer]) -> None:
+        """Of a query with several atoms."""
+        if self._style == "jsonl":
+            found = [asdict(each) | self._labels_of(each) for each in answers]
+            _print_json({"query": ", ".join(map(str, goals)), "answers": found})
+        elif self._style == "tsv":
+            asked = [v.name for v in variables(goals) if not v.name.startswith("_")]
+            titles = [f"{name}_label" for name in asked if self._labels]
+            self._header([*asked, "probability", "known", *titles])
+            for each in answers:
+                cells = [*each.bindings.values(), each.probability, each.known]
+                labels = self._labels_of(each).get("labels", {}).values()
+                self._table.writerow(map(_cell, [*cells, *labels]))
+        else:
+            print(f"?- {', '.join(map(self._names.text, goals))}.")
+            for place, each in enumerate(answers, 1):
+                self._ranked_text(place, each)
+            if answers and not answers[0].exact:
+                print("% The beam cut the search, so a better answer may be missing; see --beam.")
+            print("" if answers else "There is no answer.\n")
 
     def facts(self, found: Sequence[Prediction]) -> None:
         if self._style == "jsonl":
@@ -91,6 +113,32 @@ class Output:
         labels = {"labels": list(map(self._label, each.fact))} if self._labels else {}
         _print_json({"fact": each.fact} | labels | _record(each))
 
+    def _labels_of(self, answer: Answer) -> dict[str, Any]:
+        labels = {name: self._label(entity) for name, entity in answer.bindings.items()}
+        return {"labels": labels} if self._labels else {}
+
+    def _ranked_text(self, place: int, answer: Answer) -> None:
+        def verdict(probability: float | None, known: bool) -> str:
+            chance = (
+                "" if probability in (None, 1) else f"probability {confidence(probability or 0)}"
+            )
+            return ", ".join(filter(None, ["known" * known, chance])) or "predicted"
+
+        pairs = answer.bindings.items()
+        values = ", ".join(f"{name} = {format_term(self._names.term(e))}" for name, e in pairs)
+        print(f"{place}. {values or 'true'}  {verdict(answer.probability, answer.known)}")
+        for each in answer.because:
+            atom = self._names.text(*parse_query(each.atom))
+            said = verdict(each.probability, each.known) if each.fact else "holds"
+            if each.fact and each.negated:
+                said = (
+                    f"not a known fact; {said} that it is false"
+                    if each.probability
+                    else "not a known fact"
+                )
+            print(f"   {atom}  {said}")
+            self._reasons(each.because, "  ")
+
     def _label(self, name: str) -> str:
         return self._labels.get(name, name)
 
@@ -107,25 +155,29 @@ class Output:
             self._reasons(each.because)
         print("" if found else "No rule predicts a new fact.\n")
 
-    def _reasons(self, reasons: Iterable[Reason]) -> None:
+    def _reasons(self, reasons: Iterable[Reason], indent: str = "") -> None:
         for reason in reasons:
-            print(f"   {reason.contribution:+6.2f}  {headline(reason, self._names)}")
+            print(f"{indent}   {reason.contribution:+6.2f}  {headline(reason, self._names)}")
             if detail := evidence(reason, self._names):
-                print(" " * 12, detail)
+                print(indent + " " * 12, detail)
 
     def _rows(self, found: Sequence[Prediction]) -> None:
-        self._header(["score", "probability"])
+        self._fact_header(["score", "probability"])
         for each in found:
             self._row(each, score=each.score, probability=each.probability)
 
-    def _header(self, titles: Iterable[str]) -> None:
-        if not self._has_header:
-            labels = ["head_label", "relation_label", "tail_label"] if self._labels else []
-            self._table.writerow(["head", "relation", "tail", *titles, *labels])
-            self._has_header = True
+    def _header(self, titles: list[str]) -> None:
+        """Other columns start another table, after a blank line."""
+        if titles != self._titles:
+            self._table.writerows([[]] * bool(self._titles) + [titles])
+            self._titles = titles
+
+    def _fact_header(self, titles: Iterable[str]) -> None:
+        labels = ["head_label", "relation_label", "tail_label"] if self._labels else []
+        self._header(["head", "relation", "tail", *titles, *labels])
 
     def _row(self, each: Prediction | Check | Suspect, **cells: float | str | None) -> None:
-        self._header(cells)
+        self._fact_header(cells)
         labels = [as_text(self._label(name)) for name in each.fact if self._labels]
         self._table.writerow([*map(as_text, each.fact), *map(_cell, cells.values()), *labels])
 

@@ -1,5 +1,6 @@
 """The queries of `launch.predict`."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
@@ -10,51 +11,64 @@ from reasoner.errors import InputError
 from reasoner.kg.data.vocabulary import Triple, Vocabulary
 from reasoner.kg.files.triples import open_facts
 from reasoner.kg.files.user_rules import check_not_a_name
+from reasoner.kg.prediction.ranked.query import linked
 from reasoner.logic.parser import parse_query
-from reasoner.logic.terms import Builtin, Var, variables
+from reasoner.logic.terms import Atom, Builtin, Term, Var, mapped, variables
 
 Query = tuple[str | None, str, str | None]  # None is the missing end; with none, a fact to check
+Goals = list[Atom]  # a query of several atoms
+
+_log = logging.getLogger(__name__)
 
 
 def read_queries(
     texts: Iterable[str], path: str | None, names: Vocabulary, labels: Labels
-) -> list[Query]:
+) -> list[Query | Goals]:
     """All are checked before any is answered. A label may stand for its id."""
-    entities, relations = labels.entities, labels.relations
-    queries = []
-    for place, (head, relation, tail) in (*_from_flags(texts, names, labels), *_from_file(path)):
+
+    def with_ids(place: str, query: Query) -> Query:
+        (head, relation, tail), entities = query, labels.entities
         if head is None and tail is None:
             raise InputError(f"{place}: both ends are open; --missing lists likely facts")
-        queries.append(
-            (
-                head and entities.id(head, place),
-                relations.id(relation, place),
-                tail and entities.id(tail, place),
-            )
-        )
-    if not queries:
+        ends = [end and entities.id(end, place) for end in (head, tail)]
+        return ends[0], labels.relations.id(relation, place), ends[1]
+
+    typed = (_from_flag(text, names, labels) for text in texts)
+    queries = [each if isinstance(each, list) else with_ids("--query", each) for each in typed]
+    if not (queries := queries + [with_ids(*each) for each in _from_file(path)]):
         raise InputError(f"{path}: holds no query")
     return queries
 
 
-def _from_flags(
-    texts: Iterable[str], names: Vocabulary, labels: Labels
-) -> Iterator[tuple[str, Query]]:
-    for text in texts:
-        goals = parse_query(text, "--query", numerals_as_names=True)
-        is_plain = len(goals) == 1 and not isinstance(goals[0], Builtin) and len(goals[0].args) == 2
-        if not (is_plain and all(term and isinstance(term, str | Var) for term in goals[0].args)):
-            raise InputError("--query: expected one atom with two arguments, such as r(ann, X)")
-        for term in goals[0].args:
-            if isinstance(term, Var):
-                check_not_a_name(term, names, "--query")
-                labels.entities.check_not_a_label(term, "--query")
-        if not any(isinstance(term, str) for term in goals[0].args):
-            for term in variables(goals):
-                if hint := labels.entities.hint(term):
-                    raise InputError(f"--query: {hint}")
-        head, tail = (term if isinstance(term, str) else None for term in goals[0].args)
-        yield "--query", (head, goals[0].predicate, tail)
+def _from_flag(text: str, names: Vocabulary, labels: Labels) -> Query | Goals:
+    goals = parse_query(text, "--query", numerals_as_names=True)
+    for variable in variables(goals):
+        check_not_a_name(variable, names, "--query")
+        labels.entities.check_not_a_label(variable, "--query")
+    hints = list(filter(None, map(labels.entities.hint, variables(goals))))
+    if len(goals) > 1:
+        for hint in hints:
+            _log.warning("warning: --query: %s", hint)
+        return _checked(goals, names, labels)
+    is_plain = len(goals) == 1 and not isinstance(goals[0], Builtin) and len(goals[0].args) == 2
+    if not (is_plain and all(term and isinstance(term, str | Var) for term in goals[0].args)):
+        raise InputError("--query: expected atoms with two arguments, such as r(ann, X)")
+    head, tail = (term if isinstance(term, str) else None for term in goals[0].args)
+    if hints and head is tail is None:
+        raise InputError(f"--query: {hints[0]}")
+    return head, goals[0].predicate, tail
+
+
+def _checked(goals: Iterable[Atom], names: Vocabulary, labels: Labels) -> Goals:
+    def entity(term: Term) -> Term:
+        return labels.entities.id(term, "--query") if isinstance(term, str) else term
+
+    found = [mapped(goal, entity, labels.relations.id_or_same) for goal in goals]
+    try:
+        linked(found, names)
+    except InputError as error:
+        raise InputError(f"--query: {error}") from None
+    return found
 
 
 def _from_file(path: str | None) -> Iterator[tuple[str, Query]]:

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from launch.cli.labels import Labels
-from launch.cli.wording import as_text, counted
+from launch.cli.wording import as_text, confidence, counted
+from reasoner.logic.goals import output
 from reasoner.logic.terms import (
     Atom,
     Builtin,
@@ -19,10 +20,12 @@ from reasoner.logic.terms import (
 )
 from reasoner.prover import Miss, Program, Proof
 from reasoner.prover.backward.resolution import ByPattern
-from reasoner.prover.proof import as_json, steps
+from reasoner.prover.proof import as_json, product, steps
 from reasoner.prover.proving import Solution
+from reasoner.prover.ranking import Ranked
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False)
+_RANKING = "the product of a proof's rules' confidences: a ranking, not a probability"
 _MISSES_SHOWN = 5
 _CHUNK = 2**16  # answers that are written at once
 
@@ -35,6 +38,7 @@ class Output:
     ) -> None:
         self._style, self._program, self._learned, self._labels = style, program, learned, labels
         self._tables = 0
+        self._settled = 0  # answers of the present query that are printed
 
     def show(
         self, text: str, goals: Sequence[Atom], solution: Solution, misses: list[Miss] | None
@@ -45,8 +49,27 @@ class Output:
             self._table(solution)
         else:
             self._text(goals, solution, misses or [])
+        self._settled = 0
+        sys.stdout.flush()
+
+    def settled(self, goals: Sequence[Atom], names: list[str], answer: Ranked) -> None:
+        """Prints one of the best answers at once, unless it belongs in a line of JSON."""
+        terms = self._program.terms(answer.values)
+        if self._style == "tsv" and names:
+            if not self._settled:
+                self._start_table([*names, "confidence"])
+            print(*map(_cell, terms), f"{answer.confidence:.6g}", sep="\t", flush=True)
+        elif self._style == "text":
+            if not self._settled:
+                self._echo(goals)
+            pairs = zip(names, map(self._labels.term, terms), strict=True)
+            values = ", ".join(f"{name} = {format_term(term)}" for name, term in pairs) or "true"
+            print(f"{values}.  % confidence {confidence(answer.confidence)}")
+            print(*self._trees(answer.proofs), sep="\n", flush=True)
+        self._settled += 1
 
     def error(self, text: str, message: str) -> None:
+        self._settled = 0
         print("error:", message, file=sys.stderr)
         if self._style == "jsonl":
             print(_dumps({"query": text, "status": "error", "answers": [], "error": message}))
@@ -59,25 +82,47 @@ class Output:
         rest: dict[str, Any] = {"nodes": solution.nodes, "uncertain": self._is_uncertain(proofs)}
         rest["proof"] = as_json(proofs, self._learned) if solution.number else None
         rest["cut_off"] = solution.cut_off
+        if solution.ranked is not None:
+            rest["confidences"] = [each.confidence for each in solution.ranked]
+            rest["proofs"] = [as_json(each.proofs, self._learned) for each in solution.ranked]
+        elif self._learned and solution.number:
+            rest["confidence"] = product(proofs, self._learned)
+            rest["most_confident"] = solution.is_best
         if misses is not None:
             rest["why_not"] = list(map(self._miss_record, misses))
         print("],", _dumps(rest)[1:])
 
     def _table(self, solution: Solution) -> None:
         """A query without variables has its status in place of a table."""
-        print("\n" * bool(self._tables), end="")
-        self._tables += 1
-        if not solution.names:
-            print({"proved": "true"}.get(solution.status, solution.status))
+        names = solution.names
+        if not names:
+            self._start_table([{"proved": "true"}.get(solution.status, solution.status)])
             return
-        print(*solution.names, sep="\t")
-        self._answers(solution, ["\t" * bool(at) for at in range(len(solution.names))], _cell, "\n")
+        if not self._settled:
+            self._start_table(names + ["confidence"] * (solution.ranked is not None))
+            self._answers(solution, ["\t" * bool(at) for at in range(len(names))], _cell, "\n")
         if solution.cut_off:
             print(f"warning: answers may be missing: {solution.cut_off}", file=sys.stderr)
 
+    def _start_table(self, titles: list[str]) -> None:
+        print("\n" * bool(self._tables) + "\t".join(titles))
+        self._tables += 1
+
+    def _echo(self, goals: Sequence[Atom]) -> None:
+        print(f"?- {', '.join(map(self._labels.text, goals)) or 'true'}.")
+
+    def _trees(self, proofs: Sequence[Proof]) -> list[str]:
+        trees = (proof.tree(self._learned, self._labels.text) for proof in proofs)
+        return [f"  {line}" for tree in trees for line in tree.split("\n")]
+
     def _text(self, goals: Sequence[Atom], solution: Solution, misses: list[Miss]) -> None:
+        reason = f": {solution.cut_off}" if solution.cut_off else ""
+        last = f"% {solution.status} after {solution.nodes:,} nodes{reason}\n"
+        if self._settled:
+            print(f"% A confidence is {_RANKING}.\n" * bool(self._learned) + last)
+            return
         labels, proofs, lines = self._labels, solution.proofs(), []
-        print(f"?- {', '.join(map(labels.text, goals)) or 'true'}.")
+        self._echo(goals)
         starts = [f"{', ' * bool(at)}{name} = " for at, name in enumerate(solution.names)]
         end = ".\n" if starts else "true.\n"
         self._answers(solution, starts, lambda term: format_term(labels.term(term)), end)
@@ -91,14 +136,14 @@ class Output:
             lines.append(f"% --format=jsonl lists {counted(others, 'more clause')}.")
         if solution.number > 1:
             lines.append(f"% {solution.number:,} answers. The proof of the first:")
-        trees = (proof.tree(self._learned, labels.text) for proof in proofs)
-        lines += (f"  {line}" for tree in trees for line in tree.split("\n"))
+        lines += self._trees(proofs)
         if self._is_uncertain(proofs):
-            lines.append("% This proof rests on uncertain rules.")
+            rank = "is the most confident" if solution.is_best else "may not be the most confident"
+            figure = confidence(product(proofs, self._learned))
+            lines.append(f"% This proof rests on uncertain rules. At {figure}, it {rank}.")
         elif self._learned and solution.number > 1:
             lines.append("% Other answers may rest on uncertain rules.")
-        reason = f": {solution.cut_off}" if solution.cut_off else ""
-        print(*lines, f"% {solution.status} after {solution.nodes:,} nodes{reason}\n", sep="\n")
+        print(*lines, last, sep="\n")
 
     def _answers(
         self,
@@ -145,6 +190,8 @@ class Output:
             reason = f"but {quoted(*(proof.atom for proof in miss.counter))} {verb}"
         elif miss.value is not None:
             reason = f"but the result is {format_term(miss.value)}"
+        elif isinstance(failed, Builtin) and output(failed):
+            reason = "which has no value"
         elif isinstance(failed, Builtin) or failed.is_comparison:
             reason = "which is false"
         else:

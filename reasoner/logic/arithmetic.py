@@ -143,9 +143,9 @@ def compare(test: str, a: Number, b: Number) -> bool:
 
 def aggregate(kind: str, numbers: Iterable[Number]) -> Number | None:
     """None for the least or the greatest of nothing."""
-    if kind == "sum":
-        return _applied(sum, numbers)
     found = list(numbers)
+    if kind == "sum":  # Rounded once, so that the order of the answers does not matter.
+        return _applied(math.fsum if float in map(type, found) else sum, found)
     return reduce(FUNCTIONS[kind, 2], found) if found else None
 
 

@@ -1,8 +1,9 @@
 """Tables of any width as facts."""
 
+import logging
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
 from numbers import Real as Fractional
 from pathlib import Path
@@ -14,11 +15,14 @@ from reasoner.logic.terms import Constant, Real, Text
 from reasoner.runtime.tables import Table
 
 _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,299})(?:\.[0-9]+)?")
+_SAMPLE = 50  # cells that say whether a column is meant to hold numbers
+
+_log = logging.getLogger(__name__)
 
 
 class Facts(NamedTuple):
     predicate: str
-    columns: list[Sequence[Constant]]
+    columns: list[Sequence[Constant]]  # none if it is empty and has no header
 
 
 def read_facts(path: Path, header: bool | None = None) -> Facts:
@@ -27,13 +31,21 @@ def read_facts(path: Path, header: bool | None = None) -> Facts:
     is_csv = name.suffix.lower() == ".csv"
     tab = "\t" if name.suffix.lower() in (".tsv", ".facts") else None
     table = Table(path, 2, tab, spaces=False)
+    if is_csv and len(next(iter(table), (0, []))[1]) == 1:  # Other marks are part of its names.
+        table = Table(path, 2, ",")
     columns = table.plain_columns() or _columns(table, path)
-    if not columns:
-        raise InputError(f"{path}: is empty; `:- dynamic {name.stem}/N.` declares its predicate")
-    while not any(columns[-1]):  # Lines may end in tabs.
+    while columns and not any(columns[-1]):  # Lines may end in tabs.
         columns.pop()
     start = is_csv if header is None else header
-    return Facts(name.stem, [column[start:] for column in columns])
+    for place, column in enumerate(columns := [column[start:] for column in columns], 1):
+        if 2 * sum(is_numeric([cell]) for cell in column[:_SAMPLE]) >= len(column[:_SAMPLE]):
+            odd = [c for c in set(column) if not (c.isdecimal() or _PLAIN_NUMBER.fullmatch(c))]
+            if odd:
+                _log.warning(
+                    "warning: %s: column %d has %s, so its numbers are read as names",
+                    *(path, place, repr(min(odd)) if min(odd) else "an empty cell"),
+                )
+    return Facts(name.stem, list(columns))
 
 
 def _columns(table: Table, path: Path) -> list[list[str]]:
@@ -65,16 +77,22 @@ def with_numbers(facts: Facts) -> Facts:
 
 def from_rows(predicate: str, rows: Iterable[Iterable[Any]]) -> Facts:
     """Rows or a DataFrame. Numbers stay numbers, and strings are names."""
+    if isinstance(rows, str | Path | Mapping):
+        raise InputError(f"facts[{predicate!r}]: expected rows or a DataFrame, not {rows!r:.40}")
     frame: Any = rows if hasattr(rows, "itertuples") else None
     if frame is not None:
         columns = [column.tolist() for _, column in frame.items()]
     else:
+        listed: list[Any] = list(rows)
+        if listed and isinstance(keys := listed[0], Mapping):
+            if not all(isinstance(row, Mapping) and row.keys() == keys.keys() for row in listed):
+                raise InputError(f"facts[{predicate!r}]: its records differ in their keys")
+            listed = [map(row.get, keys) for row in listed]
         listed = [
-            tuple(r) if isinstance(r, Iterable) and not isinstance(r, str) else (r,) for r in rows
+            tuple(r) if isinstance(r, Iterable) and not isinstance(r, str) else (r,) for r in listed
         ]
-        if len(set(map(len, listed))) != 1:
-            cause = "its rows differ in length" if listed else "has no rows, and so no width"
-            raise InputError(f"facts[{predicate!r}]: {cause}")
+        if len(set(map(len, listed))) > 1:
+            raise InputError(f"facts[{predicate!r}]: its rows differ in length")
         columns = list(zip(*listed, strict=True))
     return Facts(predicate, [[_constant(cell, predicate) for cell in column] for column in columns])
 

@@ -22,7 +22,7 @@ Signature = tuple[str, int]  # a predicate's name and arity
 Branch = tuple[Atom, ...]  # a conjunction without `OR` at its top
 
 # Built in, unless the program defines them.
-OVERRIDABLE = {("not", 1), ("dif", 2), (IS, 2), (AGGREGATE, 3)}
+OVERRIDABLE = {("not", 1), ("dif", 2), (IS, 2), (AGGREGATE, 3), ("forall", 2)}
 
 _MAX_BRANCHES = 1024
 
@@ -54,6 +54,11 @@ def _resolved(goal: Atom, defined: Container[Signature]) -> Atom:
             return Builtin.of(NOT, Builtin.of(AND, *[Atom(inner)] * (inner != "true")))
         case "aggregate_all", ("count", str(inner), result):
             return Builtin.of(AGGREGATE, Builtin.of("count"), Builtin.of(AND, Atom(inner)), result)
+        case "forall", (str(condition), str(claim)):
+            denial = _resolved(Atom("not", (claim,)), ())
+            return Builtin.of(
+                NOT, Builtin.of(AND, *[Atom(condition)] * (condition != "true"), denial)
+            )
         case ("dif" | "is", _):
             return Builtin(name, args)
     return goal
@@ -108,16 +113,19 @@ def check_bound(
 ) -> None:
     """Raises InputError unless some order of the goals binds what each waits for, and `also`."""
     bound, waiting = set(given), list(branch)
+    equated = set(variables(goal for goal in branch if goal.predicate == EQUAL))
 
     def missing(goal: Atom) -> list[Var]:
         needed = inputs(goal, shared) if isinstance(goal, Builtin) else variables([goal])
         unbound = [variable for variable in needed if variable not in bound]
-        if isinstance(goal, Builtin) or goal[:1] == (DIFFERENT,):
+        if isinstance(goal, Builtin):
             return unbound
+        if goal.predicate == DIFFERENT:  # It may wait for the caller, as in a Horn program.
+            return [variable for variable in unbound if variable not in equated]
         return unbound if goal.predicate == EQUAL and len(unbound) == len(set(goal.args)) else []
 
     while ready := [goal for goal in waiting if not missing(goal)]:
-        bound.update(visible(tuple(ready)))
+        bound.update(visible(tuple(goal for goal in ready if goal.predicate != DIFFERENT)))
         waiting = [goal for goal in waiting if missing(goal) or goal not in ready]
     stuck = [(missing(goal)[0], str(goal)) for goal in waiting if goal.predicate != EQUAL]
     for variable, who in [*stuck, *((v, "the aggregate") for v in also if v not in bound)][:1]:

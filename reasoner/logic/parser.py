@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from reasoner.errors import InputError
 from reasoner.logic.arithmetic import AGGREGATES, FUNCTIONS
-from reasoner.logic.goals import Signature
+from reasoner.logic.goals import Signature, inner_goals, visible
 from reasoner.logic.term_parser import TermParser
 from reasoner.logic.terms import (
     AGGREGATE,
@@ -25,6 +25,7 @@ from reasoner.logic.terms import (
     Builtin,
     Clause,
     Var,
+    format_term,
     terms_of,
 )
 from reasoner.logic.tokens import LAYOUT, Token, Tokens
@@ -46,6 +47,7 @@ _DIRECTIVES = ("dynamic", "discontiguous", "table")
 _HARMLESS = ("encoding", "use_module", "style_check")  # are passed over
 _IN_EXPRESSIONS = {*COMPARISONS, *PRIORITIES}
 _OF_TERMS = (EQUAL, DIFFERENT, *IDENTITIES[:2])
+_TEMPLATE = re.compile(r"[A-Z_]\w*\s*,")
 _FUNCTIONS = {name for name, _ in FUNCTIONS}
 
 # Most of a large program is facts over plain names, which one pattern reads whole.
@@ -202,15 +204,15 @@ class _Parser(TermParser):
             self._tokens.fail(start, f"{head.predicate} is built in and cannot be defined")
         clause = Clause(head, self._body() if self._tokens.skip(":-") else ())
         if self._checks_singletons and (clause.body or Var in map(type, head.args)):
-            for term, times in Counter(terms_of([head, *clause.body])).items():
-                if times == 1 and isinstance(term, Var) and not term.name.startswith("_"):
-                    self._source.singletons.append((start, term))
+            self._source.singletons += ((start, each) for each in _singletons(clause))
         return clause
 
-    def _body(self) -> tuple[Atom, ...]:
-        branches = [self._conjunction()]
+    def _body(self, is_argument: bool = False) -> tuple[Atom, ...]:
+        """In an argument, a comma ends it."""
+        branch = self._goals if is_argument else self._conjunction
+        branches = [branch()]
         while self._tokens.skip(OR):
-            branches.append(self._conjunction())
+            branches.append(branch())
         if len(branches) == 1:
             return branches[0]
         return (Builtin.of(OR, *(Builtin.of(AND, *branch) for branch in branches)),)
@@ -256,15 +258,20 @@ class _Parser(TermParser):
     def _meta_call(self) -> Builtin:
         name, _ = self._tokens.take().text, self._tokens.take()
         if name == "not":
-            goal = _negation(self._goals())
+            goal = _negation(self._body(is_argument=True))
         elif name == "forall":
-            condition = self._goals()
+            condition = self._body(is_argument=True)
             self._expect(",")
-            goal = _negation((*condition, _negation(self._goals())))
+            goal = _negation((*condition, _negation(self._body(is_argument=True))))
         else:
             kind = self._aggregation()
             self._expect(",")
-            inner = self._goals()
+            if _TEMPLATE.match(self._tokens.text, self._tokens.current.start):
+                self._tokens.fail(
+                    self._tokens.current,
+                    "aggregate_all/4 is not supported; aggregate over a predicate of the values",
+                )
+            inner = self._body(is_argument=True)
             self._expect(",")
             goal = Builtin.of(AGGREGATE, kind, Builtin.of(AND, *inner), self._term())
         if not self._tokens.skip(")"):
@@ -299,6 +306,8 @@ class _Parser(TermParser):
             return (Builtin if name in IDENTITIES else Atom)(name, (left, self._term()))
         if name == IS:
             self._tokens.take()
+            if self._numerals_as_names and start.kind == "number":  # As a result is spelled.
+                left = format_term(self._number(start))
             return Builtin.of(IS, left, self._expression())
         if name in _IN_EXPRESSIONS:
             return self._arithmetic(start)
@@ -338,3 +347,13 @@ class _Parser(TermParser):
 
 def _negation(goals: tuple[Atom, ...]) -> Builtin:
     return Builtin.of(NOT, Builtin.of(AND, *goals))
+
+
+def _singletons(clause: Clause) -> list[Var]:
+    """Also one that is local to each of two negations, and so is two variables."""
+    counts = [Counter(terms_of([clause.head, *clause.body]))]
+    shared = {*clause.head.args, *visible(clause.body)}
+    for goal in filter(inner_goals, clause.body):
+        counts.append(Counter(term for term in terms_of([goal]) if term not in shared))
+    once = dict.fromkeys(term for each in counts for term, times in each.items() if times == 1)
+    return [term for term in once if isinstance(term, Var) and not term.name.startswith("_")]

@@ -147,7 +147,7 @@ class TermParser:
 
     def _expect(self, text: str) -> None:
         if not self._tokens.skip(text):
-            self._refuse(f"a comma or {text}")
+            self._refuse("a comma" if text == "," else f"a comma or {text}")
 
     def _refuse(self, expected: str) -> NoReturn:
         token = self._tokens.current
@@ -159,6 +159,12 @@ class TermParser:
         shown = f"`{text}`" if text.isprintable() else f"the character U+{ord(text[0]):04X}"
         found = "the end of the text" if token.kind == "end" else shown
         cause = None if token.kind == "stop" else _REFUSALS.get(text)
+        if expected == "a predicate" and text.startswith(("//", ".")):
+            cause = (
+                "a comment starts with %"
+                if text[0] == "/"
+                else "Soufflé's declarations are not needed"
+            )
         if text == "!" and _WORD.match(self._tokens.text, token.start + 1):
             cause = "a negation is written \\+ p(X), not !p(X)"
         self._tokens.fail(token, cause or f"expected {expected}, found {found}")

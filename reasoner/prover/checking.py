@@ -13,18 +13,21 @@ from reasoner.prover.proof import Proof, steps
 from reasoner.prover.proving import Prover
 
 
-def check_proof(proof: Proof, clauses: Iterable[Clause]) -> bool:
+def check_proof(proof: Proof, clauses: Iterable[Clause] | Program) -> bool:
     """Whether every step follows from its premises by one of `clauses`, or is a true built-in.
 
-    Negations, arithmetic and aggregates are evaluated afresh, on those clauses.
+    Negations, arithmetic and aggregates are evaluated afresh, on those clauses. Give the program
+    itself if its directives matter to them.
     """
     return all(map(_Checker(clauses).follows, steps([proof])))
 
 
 class _Checker:
-    def __init__(self, clauses: Iterable[Clause]) -> None:
-        self._clauses = dict.fromkeys(clauses)
+    def __init__(self, clauses: Iterable[Clause] | Program) -> None:
+        self._program = clauses if isinstance(clauses, Program) else None
+        self._clauses = dict.fromkeys(clauses.clauses if isinstance(clauses, Program) else clauses)
         self._defined = {(head.predicate, len(head.args)) for head, _ in self._clauses}
+        self._defined.update(self._program.declared if self._program else ())
 
     def follows(self, step: Proof) -> bool:
         atom, clause = step.atom, step.clause
@@ -40,7 +43,7 @@ class _Checker:
 
     @cached_property
     def _prover(self) -> Prover:
-        return Prover(Program(self._clauses))
+        return Prover(self._program or Program(self._clauses))
 
     def _holds(self, goal: Builtin) -> bool:
         for name, args in meaning.called([goal], self._defined):

@@ -24,7 +24,7 @@ class Externals:
 
     def __init__(self, program: Program, inner: Callable[[], Solve]) -> None:
         self._program, self._inner = program, inner
-        self._known: dict[Row, Number | None] = {}  # by an external and its inputs
+        self._known: dict[Row, int | None] = {}  # by an external and its inputs
 
     def __call__(self, pattern: Row) -> list[Row] | None:
         """The instance that holds, if any; None if the goal has to wait.
@@ -43,11 +43,10 @@ class Externals:
         given = pattern[: 1 + len(inputs)]
         if (value := self.value(given)) is None or given == pattern:
             return [pattern] * (value is not None)
-        symbol = self._program.symbols[arithmetic.constant(value, self._program.numerals)]
-        return [(*given, symbol)] * (pattern[-1] < 0 or pattern[-1] == symbol)
+        return [(*given, value)] * (pattern[-1] < 0 or pattern[-1] == value)
 
-    def value(self, given: Row) -> Number | None:
-        """Of an external with its inputs. None if it fails, and any number if a test holds."""
+    def value(self, given: Row) -> int | None:
+        """The symbol that an external gives for its inputs. None if it fails; 0 if a test holds."""
         if given in self._known:
             return self._known[given]
         program, external = self._program, self._program.externals[given[0]]
@@ -65,10 +64,10 @@ class Externals:
     def _solve(self) -> Solve:
         return self._inner()
 
-    def _evaluate(self, external: External, inputs: Row, values: dict[Var, Term]) -> Number | None:
+    def _evaluate(self, external: External, inputs: Row, values: dict[Var, Term]) -> int | None:
         name, parts, numerals = external.goal.predicate, external.goal.parts, self._program.numerals
         if name == IS:
-            return arithmetic.evaluate(parts[1], values, numerals)
+            return self._symbol(arithmetic.evaluate(parts[1], values, numerals))
         if name == AGGREGATE:
             return self._aggregate(external, inputs, values)
         if name == NOT:
@@ -79,21 +78,29 @@ class Externals:
         else:
             a, b = (arithmetic.evaluate(part, values, numerals) for part in parts)
             holds = arithmetic.compare(name, a, b)
-        return 1 if holds else None
+        return 0 if holds else None
 
-    def _aggregate(self, external: External, inputs: Row, values: dict[Var, Term]) -> Number | None:
+    def _aggregate(self, external: External, inputs: Row, values: dict[Var, Term]) -> int | None:
         """As in Prolog, an answer counts once for each branch that gives it."""
         (kind, summed), program = external.goal.parts[0], self._program
         found = [(head, *self._answers(head, inputs)) for head in external.inner]
         if kind == "count":
-            return sum(number for _, number, _ in found)
-        numbers = []
+            return self._symbol(sum(number for _, number, _ in found))
+        numbers, spellings = [], set()
         for head, number, columns in found:
             own = variables([head])[len(inputs) :]
             for row in zip(*map(program.terms, columns), strict=True) if own else [()] * number:
                 values.update(zip(own, row, strict=True))
                 numbers.append(arithmetic.evaluate(summed[0], values, program.numerals))
-        return arithmetic.aggregate(kind, numbers)
+                if program.numerals and kind != "sum" and summed[0] in values:
+                    spellings.add((numbers[-1], str(values[summed[0]])))
+        if (result := arithmetic.aggregate(kind, numbers)) is None:
+            return None
+        names = [name for number, name in spellings if number == result]  # The least may be 1.50.
+        return program.symbols[min(names)] if names else self._symbol(result)
+
+    def _symbol(self, number: Number) -> int:
+        return self._program.symbols[arithmetic.constant(number, self._program.numerals)]
 
     def _answers(self, head: Atom, inputs: Row) -> tuple[int, Sequence[Sequence[int]]]:
         own = range(-1, len(inputs) - len(head.args) - 1, -1)

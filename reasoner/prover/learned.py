@@ -23,12 +23,13 @@ def run_program(
     min_confidence: float,
     paths: Iterable[Path],
     tables: Sequence[Facts] = (),
+    rulebook: bool = False,
 ) -> tuple[Program, dict[Clause, float]]:
     """Facts, a user's programs and the confident rules; and the rules that are only learned.
 
     `tables` are as text.
     """
-    learned = _confident(run.rules(), min_confidence)
+    learned = _confident(run.rules(rulebook=rulebook), min_confidence)
     names = run.dataset.vocabulary
     own = read_sources(paths, numerals_as_names=True)
     for source in own:

@@ -3,6 +3,8 @@
 import math
 import os
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from reasoner.errors import LimitError
@@ -30,9 +32,15 @@ class Limits:
         self._ceiling = _resident_bytes() + self._bytes
         self._deadline = time.monotonic() + self._seconds
 
-    def hurry(self, share: float) -> None:
-        """Leaves the query at most a share of its whole time."""
-        self._deadline = min(self._deadline, time.monotonic() + share * self._seconds)
+    @contextmanager
+    def share_of_time(self, share: float) -> Iterator[None]:
+        """For a side search. Its time does not count against the query's."""
+        deadline, started = self._deadline, time.monotonic()
+        self._deadline = started + share * self._seconds
+        try:
+            yield
+        finally:
+            self._deadline = deadline + time.monotonic() - started
 
     def check(self) -> None:
         if _resident_bytes() > self._ceiling:

@@ -3,20 +3,22 @@
 Only in the answers is a variable that holds computed values shown as a number.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from reasoner.logic.arithmetic import constant, number_of
+from reasoner.logic.fact_tables import is_numeric
 from reasoner.prover.program import SAME, Program
 from reasoner.prover.rows import Row
 
+Columns = Sequence[Sequence[int]]
 
-def with_numbers(
-    program: Program, query: tuple[Row, ...], columns: Sequence[Sequence[int]]
-) -> Sequence[Sequence[int]]:
+
+def numbers_shown(program: Program, query: tuple[Row, ...]) -> Callable[[Columns], Columns]:
+    """A function from the query's answers to the same as they are shown."""
     places = set(program.number_places)  # a predicate, and a position in its rows
     places |= {(symbol, 1 + len(each.inputs)) for symbol, each in program.externals.items()}
-    if not places:
-        return columns
+    if not (places and program.numerals):
+        return lambda columns: columns
 
     def numeric(rows: tuple[Row, ...]) -> set[tuple[int, int]]:
         own = {term for row in rows[1:] for at, term in enumerate(row) if (row[0], at) in places}
@@ -24,11 +26,15 @@ def with_numbers(
         return {(rows[0][0], at) for at, term in enumerate(rows[0]) if term < 0 and term in own}
 
     def as_number(symbol: int) -> int:
-        number = number_of(program.symbols.names[symbol]) if symbol >= 0 else None
-        return symbol if number is None else program.symbols[constant(number)]
+        number = number_of(name := program.symbols.names[symbol]) if symbol >= 0 else None
+        if number is None or not (is_numeric([name]) or name == constant(number, True)):
+            return symbol
+        return program.symbols[constant(number)]
 
     rules = [program.rows[number] for p in program.rules for number in program.rules_of(p)]
     while not places.issuperset(found := set().union(*map(numeric, rules))):
         places |= found
     asked = {at for _, at in numeric(query)}
-    return [list(map(as_number, c)) if at in asked else c for at, c in enumerate(columns, 1)]
+    return lambda own: [
+        list(map(as_number, c)) if at in asked else c for at, c in enumerate(own, 1)
+    ]

@@ -15,7 +15,18 @@ from reasoner.logic.fact_tables import Facts, from_rows
 from reasoner.logic.flattening import INTERNAL, External, Flattener, check_strata, spell
 from reasoner.logic.goals import OVERRIDABLE, Signature
 from reasoner.logic.parser import NUMERALS, Source, parse_source
-from reasoner.logic.terms import DIFFERENT, EQUAL, Atom, Builtin, Clause, Term, Var, variables
+from reasoner.logic.terms import (
+    DIFFERENT,
+    EQUAL,
+    Atom,
+    Builtin,
+    Clause,
+    Term,
+    Text,
+    Var,
+    format_term,
+    variables,
+)
 from reasoner.logic.unification import substitute
 from reasoner.prover.index import Index
 from reasoner.prover.proof import Proof
@@ -58,8 +69,8 @@ class Program:
         """
         self._written, self.numerals = list(clauses), numerals
         self.symbols = _Symbols()
-        self._declared = sorted(declared)
-        for signature in ((EQUAL, 2), (DIFFERENT, 2), ("?-", -1), *self._declared):
+        self.declared = sorted(declared)
+        for signature in ((EQUAL, 2), (DIFFERENT, 2), ("?-", -1), *self.declared):
             self.symbols[signature]
         self.rows: list[tuple[Row, ...]] = []  # each clause's head and body
         # Entries are a head and its clause's number.
@@ -69,7 +80,7 @@ class Program:
         self.origins: dict[int, int] = {}  # the clause of each further branch
         self.number_places: set[tuple[int, int]] = set()  # with `numerals`: of tables, for output
         self.facts[SAME].add(((SAME, -1, -1), BUILT_IN))
-        tables = list(tables)
+        tables = [table for table in tables if table.columns]
         self._own = self._overridden(tables)
         self._flattener = Flattener(self._own)
         branches = self._add_clauses(places or {})
@@ -108,7 +119,9 @@ class Program:
     ) -> Self:
         """One program from `given` clauses, parsed texts and tables, whose calls are checked."""
         declared = set(declared).union(*(source.declared for source in sources))
-        clauses, places = list(given), dict[int, str]()
+        tables, clauses, places = list(tables), list(given), dict[int, str]()
+        empty = {name for name, columns in tables if not columns}  # Its calls give its width.
+        declared.update(call for source in sources for call in source.calls if call[0] in empty)
         for source in sources:
             rules = (pair for pair in source.starts.items() if source.clauses[pair[0]].body)
             places |= {len(clauses) + index: source.tokens.place(start) for index, start in rules}
@@ -118,6 +131,7 @@ class Program:
         for source in sources:
             program._check_calls(source)
             _warn_of_singletons(source)
+        program._warn_of_strings(tables)
         return program
 
     @cached_property
@@ -128,7 +142,7 @@ class Program:
     def __str__(self) -> str:
         """Prolog text, in which each predicate without clauses is declared."""
         called = dict.fromkeys(row[0] for rows in self.rows for row in rows[1:])
-        called |= dict.fromkeys(self.symbols[signature] for signature in self._declared)
+        called |= dict.fromkeys(self.symbols[signature] for signature in self.declared)
         empty = (self.symbols.names[p] for p in called if self.is_named(p) and not self.defines(p))
         lines = [f":- dynamic {spell(name)}." for name in empty if name not in _ALWAYS_FALSE]
         lines += [f":- {NUMERALS}."] * bool(self.numerals and self.externals)
@@ -238,7 +252,7 @@ class Program:
         names = {name for name, _ in OVERRIDABLE}
         own = {(name, len(args)) for (name, args), _ in self._written if name in names}
         own |= {(name, len(columns)) for name, columns in tables}
-        return OVERRIDABLE & own.union(self._declared)
+        return OVERRIDABLE & own.union(self.declared)
 
     def _is_horn(self, goals: Sequence[Atom], checked: bool) -> bool:
         """If `checked`, a `\\=` is no Horn goal, so that something must bind its variables."""
@@ -292,6 +306,20 @@ class Program:
         self.externals |= {self.symbols[name]: each for name, each in new.externals.items()}
         new.externals.clear()
 
+    def _warn_of_strings(self, tables: list[Facts]) -> None:
+        """A table holds names, so a goal that asks for a string fails, and its negation holds."""
+        names, columns = self.symbols.names, {(name, len(own)): own for name, own in tables}
+        rules = (self.rows[number] for p in self.rules for number in self.rules_of(p) if tables)
+        for predicate, *terms in dict.fromkeys(goal for rows in rules for goal in rows[1:]):
+            for term, column in zip(
+                self.terms(terms), columns.get(names[predicate], ()), strict=False
+            ):
+                if isinstance(term, Text) and term not in column:
+                    _log.warning(
+                        "warning: %s is a string, and the table %s holds names; write %s",
+                        *(format_term(term), spell(names[predicate]), format_term(term.value)),
+                    )
+
     def _check_calls(self, source: Source) -> None:
         predicates = (p for p in {*self.facts, *self.rules} if self.is_named(p))
         defined = [spell(self.symbols.names[p]) for p in predicates]
@@ -299,7 +327,7 @@ class Program:
             if signature in OVERRIDABLE and signature not in self.symbols:
                 continue
             symbol = self.symbols[signature]
-            if symbol > QUERY and not (self.defines(symbol) or signature in self._declared):
+            if symbol > QUERY and not (self.defines(symbol) or signature in self.declared):
                 if cause := refusal(signature):
                     source.tokens.fail(token, cause)
                 if signature not in _ALWAYS_FALSE:

@@ -1,5 +1,6 @@
 """Proofs, and how they are shown."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,9 +17,7 @@ class Proof:
 
     atom: Atom
     clause: Clause | None  # None for a built-in goal
-    premises: tuple[
-        "Proof", ...
-    ] = ()  # one for each atom of the clause's body, or of one of its branches
+    premises: tuple["Proof", ...] = ()  # for each atom of the body, or of one of its branches
 
     def __str__(self) -> str:
         return self.tree({})
@@ -55,6 +54,15 @@ def steps(proofs: Sequence[Proof]) -> Iterator[Proof]:
         elif proof not in seen:
             seen.add(proof)
             stack += [(proof, True), *((premise, False) for premise in reversed(proof.premises))]
+
+
+def product(proofs: Sequence[Proof], confidences: Mapping[Clause, float]) -> float:
+    """Of the confidences of their rules, each as often as it is used."""
+    products: dict[Proof, float] = {}
+    for step in steps(proofs):
+        own = confidences.get(step.clause, 1.0) if step.clause else 1.0
+        products[step] = own * math.prod(map(products.__getitem__, step.premises))
+    return math.prod(map(products.__getitem__, proofs))
 
 
 def as_json(

@@ -53,9 +53,12 @@ class Solver:
         self.strategy = FailFirst(program, self.externals, scorer)
         self._tabled = Tabled(program, self.strategy.order, self.externals, limits)
 
-    def solve(self, query: tuple[Row, ...], all_answers: bool) -> Found:
-        """Raises Fault for an arithmetic error in a body whose other goals hold."""
-        found = self._all(query) if all_answers else self._first(query)
+    def solve(self, query: tuple[Row, ...], all_answers: bool, *, is_dense: bool = False) -> Found:
+        """Raises Fault for an arithmetic error in a body whose other goals hold.
+
+        If the program `is_dense`, as learned rules are, sets take a query without a short proof.
+        """
+        found = self._all(query) if all_answers else self._first(query, is_dense)
         try:
             if self._tabled.faults and (all_answers or not found.number):
                 self._confirm_faults()
@@ -83,9 +86,15 @@ class Solver:
         search = DepthFirst(self._program, strategy, query, max_nodes, max_depth)
         return _collect(search, search.answers(), all_answers)
 
-    def _first(self, query: tuple[Row, ...]) -> Found:
+    def _first(self, query: tuple[Row, ...], is_dense: bool) -> Found:
         nodes, tabled = 0, self._tabled
         for best_first, allowance in _TURNS:
+            if is_dense and allowance == self._limits.nodes == math.inf:
+                every = self._all(query)
+                columns = [column[:1] for column in every.columns]
+                return Found(
+                    min(every.number, 1), columns, every.proofs, nodes + every.nodes, every.cut_off
+                )
             turn = BestFirst(self._program, self.strategy) if best_first else tabled
             try:
                 found = _collect(
@@ -100,17 +109,16 @@ class Solver:
         return found._replace(nodes=nodes)
 
     def _all(self, query: tuple[Row, ...]) -> Found:
-        tabled, nodes = self._tabled, 0
+        tabled, begun = self._tabled, Found(0, [], tuple, 0, None)
         if self._limits.nodes == math.inf:
             is_bound = any(term >= 0 for row in query[1:] for term in row[1:])
             if is_bound or self._program.num_clauses < _MANY_CLAUSES:
-                found = _collect(tabled, tabled.answers(query, _TABLED_NODES), True)
-                if (nodes := found.nodes) < _TABLED_NODES:
-                    return found
+                begun = _collect(tabled, tabled.answers(query, _TABLED_NODES), True)
+                if begun.nodes < _TABLED_NODES:
+                    return begun
             if whole := self._sets.answers(query):
-                return Found(*whole[:3], nodes + self._sets.nodes, whole[3])
-        found = _collect(tabled, tabled.answers(query, self._limits.nodes), True)
-        return found._replace(nodes=nodes + found.nodes)
+                return _further(begun, Found(*whole[:3], self._sets.nodes, whole[3]))
+        return _further(begun, _collect(tabled, tabled.answers(query, self._limits.nodes), True))
 
     @cached_property
     def _sets(self) -> "Sets":
@@ -139,6 +147,12 @@ class Solver:
             return found.number, found.columns
 
         return solve
+
+
+def _further(first: Found, second: Found) -> Found:
+    """A second search may reach a limit before it gets as far as the first."""
+    best = first if second.cut_off and first.number > second.number else second
+    return best._replace(nodes=first.nodes + second.nodes, cut_off=second.cut_off)
 
 
 def lenient_tests(program: Program) -> Callable[[Row], list[Row]]:

@@ -5,15 +5,16 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from reasoner.errors import LimitError
-from reasoner.logic.arithmetic import constant
 from reasoner.logic.terms import NOT, Atom, Clause, Term, Var
 from reasoner.prover.externals import Fault
+from reasoner.prover.limits import Limits
 from reasoner.prover.program import QUERY, Program
 from reasoner.prover.proof import Proof
 from reasoner.prover.rows import Row, applied, canonical, shifted, unifier
 from reasoner.prover.solver import Found, Solver, runnable
 
 _MAX_CLAUSES = 100  # that are tried for a goal
+_NODES_AFTER_FAILURE = 50_000  # for a goal that the query itself never reached
 _MAX_DEPTH = 3  # of causes behind causes
 
 
@@ -33,6 +34,9 @@ class Miss:
 
 def misses(program: Program, solver: Solver, query: tuple[Row, ...]) -> list[Miss]:
     explainer, goals = _Explainer(program, solver), query[1:]
+    with suppress(LimitError):
+        if explainer.first(goals):
+            return []
     found = explainer.of_goal(goals[0], []) if len(goals) == 1 else []
     return found or [miss for miss, _ in explainer.of_body(None, None, goals, [])]
 
@@ -40,6 +44,7 @@ def misses(program: Program, solver: Solver, query: tuple[Row, ...]) -> list[Mis
 class _Explainer:
     def __init__(self, program: Program, solver: Solver) -> None:
         self._program, self._solver = program, solver
+        self._hasty = Solver(program, Limits(_NODES_AFTER_FAILURE))
 
     def of_goal(self, goal: Row, above: list[Row]) -> list[Miss]:
         program, found = self._program, []
@@ -60,10 +65,11 @@ class _Explainer:
         for goal in self._in_order(body):
             if goal not in runnable(program, [*held, goal]):  # It waits for one that failed.
                 continue
-            if (found := self._first([*held, goal])) is None:
-                failed.append(goal)
-            else:
-                held, values = [*held, goal], found[0]
+            with suppress(LimitError):  # Then nothing can be said of it.
+                if (found := self.first([*held, goal], self._hasty if failed else None)) is None:
+                    failed.append(goal)
+                else:
+                    held, values = [*held, goal], found[0]
         if not failed:
             return []
         first = applied(failed[0], values)
@@ -97,19 +103,23 @@ class _Explainer:
         inputs = program.waits(goal)
         if external.goal.predicate == NOT:
             for name, args in external.inner:
-                if found := self._first([(program.symbols[name, len(args)], *inputs)]):
+                if found := self.first([(program.symbols[name, len(args)], *inputs)]):
                     return replace(miss, counter=found[1].proofs()[0].premises)
         elif len(goal) > 1 + len(inputs) and min(inputs, default=0) >= 0:
             value = self._solver.externals.value((goal[0], *inputs))
-            return replace(miss, value=None if value is None else constant(value))
+            return replace(miss, value=None if value is None else program.terms([value])[0])
         return miss
 
-    def _first(self, goals: Sequence[Row]) -> tuple[dict[int, int], Found] | None:
+    def first(
+        self, goals: Sequence[Row], solver: Solver | None = None
+    ) -> tuple[dict[int, int], Found] | None:
         names = list(dict.fromkeys(term for goal in goals for term in goal if term < 0))
         with suppress(Fault):  # It does not count, since the rest of the body fails.
-            if (found := self._solver.solve(((QUERY, *names), *goals), False)).number:
+            if (found := (solver or self._solver).solve(((QUERY, *names), *goals), False)).number:
                 own = zip(names, found.columns, strict=True)
                 return {name: column[0] for name, column in own if column[0] >= 0}, found
+            if found.cut_off:
+                raise LimitError(found.cut_off)
         return None
 
     def _atom(self, row: Row) -> Atom:

@@ -133,3 +133,16 @@ def test_over_a_graph_a_numeral_is_a_number_only_in_arithmetic(home, tmp_path):
     )
     found = [json.loads(line)["answers"] for line in output.splitlines()]
     assert found == [[{"P": "007", "N": 8}], [{"N": 5}]]
+
+
+def test_a_column_that_one_cell_makes_text_gets_a_warning(prove, tmp_path):
+    (tmp_path / "ban.csv").write_text("id,why\n2,fraud\n,unknown\n")
+    (tmp_path / "who.csv").write_text("name\nSmith; John\nDoe; Jane\n")
+    output, errors = prove("--facts=ban.csv", "--facts=who.csv", "--query=who(X)", "--format=tsv")
+    assert "ban.csv: column 1 has an empty cell, so its numbers are read as names" in errors
+    assert output == "X\nSmith; John\n"
+
+
+def test_an_arithmetic_error_ends_only_its_own_query(prove):
+    output, _ = prove("--query=X is 1 / 0", "--query=X is 1", "--format=jsonl", status=2)
+    assert [json.loads(line)["status"] for line in output.splitlines()] == ["error", "proved"]

@@ -11,12 +11,13 @@ import numpy as np
 from reasoner.errors import InputError
 from reasoner.kg.data.fact_table import Rows, as_triples
 from reasoner.kg.data.graph import Graph
-from reasoner.kg.data.labels import X, Y, label_of
+from reasoner.kg.data.labels import X, Y, label_of, orient
 from reasoner.kg.data.vocabulary import Triple
 from reasoner.kg.grounding.grounder import Budget, Grounder
 from reasoner.kg.prediction.answers import Answerer, Answers, Prediction, warn_of_skipped
 from reasoner.kg.prediction.audit import Suspect, least_believable, with_evidence
 from reasoner.kg.prediction.calibration import Calibration
+from reasoner.kg.prediction.explanation import Reason
 from reasoner.kg.prediction.missing import likeliest_missing
 from reasoner.kg.prediction.ranked.query import linked
 from reasoner.kg.prediction.ranked.results import Answer, ranked_answers
@@ -101,7 +102,19 @@ class Predictor:
             raise InputError("top_k and beam must be at least 1")
         goals = parse_query(query, numerals_as_names=True) if isinstance(query, str) else query
         links, beam = linked(goals, self._names), beam or default_beam(self._graph.num_entities)
-        because = cache(lambda fact: self.check(fact, reasons=reasons).because if reasons else ())
+
+        @cache
+        def answers(label: int, anchor: int) -> Answers:
+            return Answers(self._answerer(label), anchor)
+
+        @cache
+        def because(fact: Triple, given: int) -> tuple[Reason, ...]:
+            if not reasons:
+                return ()
+            head, relation, tail = self._ids(fact)
+            anchor, entity = orient(label := label_of(relation, given), head, tail)
+            return answers(label, anchor).explained(np.array([entity]), reasons, False)[0].because
+
         search = Search(self._graph, self._answerer, links, beam)
         is_calibrated = bool(self.calibration.coefficients)
         return ranked_answers(search, links, top_k, self._names, because, is_calibrated)

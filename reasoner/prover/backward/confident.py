@@ -48,8 +48,14 @@ class MostConfident:
         self.nodes, self.has_faults = 0, False
         self.cut_off: str | None = None
 
-    def answers(self, query: tuple[Row, ...], floor: float = -1) -> Iterator[tuple[Entry, float]]:
-        """Each instance of the head of `query` that has a confidence above `floor`, with that."""
+    def answers(
+        self, query: tuple[Row, ...], max_nodes: float, floor: float = -1
+    ) -> Iterator[tuple[Entry, float] | None]:
+        """Each instance of the head of `query` that has a confidence above `floor`, with that.
+
+        Now and then it yields None, so that its caller can do something else.
+        """
+        self._max_nodes = max_nodes
         self._tables: dict[Row, _Table] = {}
         self._states: set[tuple[_Table, int, int, Row]] = set()
         self._queue: list[tuple[float, int, int, Any, float, Any]] = []
@@ -62,7 +68,7 @@ class MostConfident:
         except LimitError as error:
             self.cut_off = str(error)
 
-    def _run(self, root: _Table) -> Iterator[tuple[Entry, float]]:
+    def _run(self, root: _Table) -> Iterator[tuple[Entry, float] | None]:
         queue, pause = self._queue, 0.0
         while queue and not root.closed:
             item = heapq.heappop(queue)
@@ -78,6 +84,7 @@ class MostConfident:
             for answer in () if table.closed else answers:
                 if self.nodes >= pause:
                     pause = self._checked()
+                    yield None
                 terms = before
                 if answer is not None:
                     self.nodes += 1
@@ -86,6 +93,8 @@ class MostConfident:
                     else:
                         terms = canonical(fill(terms + shifted(row, -min(terms))))
                 if not is_done:
+                    if self.nodes >= self._max_nodes:
+                        raise LimitError(NODE_LIMIT)
                     self._call(consumer, answer, terms, confidence)
                     if kind == _CARRY_ON and queue and queue[0] < item:
                         heapq.heappush(queue, item)
@@ -99,10 +108,10 @@ class MostConfident:
 
     def _checked(self) -> float:
         """Returns when to check again."""
-        if self.nodes >= self._limits.nodes:
+        if self.nodes >= self._max_nodes:
             raise LimitError(NODE_LIMIT)
         self._limits.check()
-        return min(self._limits.nodes, self.nodes + _NODES_BETWEEN_CHECKS)
+        return min(self._max_nodes, self.nodes + _NODES_BETWEEN_CHECKS)
 
     def _call(self, earlier: Consumer, consumed: Entry | None, terms: Row, so_far: float) -> None:
         table, plan, called = earlier[:3]
@@ -156,7 +165,7 @@ class MostConfident:
         if not (table.answers and table.answers[-1][0] == confidence):
             table.answers.append((confidence, []))
         table.answers[-1][1].append(answer)
-        for consumer, so_far in table.consumers:
+        for consumer, so_far in reversed(table.consumers):  # So that the oldest goes first.
             self._offer(consumer, so_far * confidence, (answer,))
 
     def _offer(

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reasoner.logic.arithmetic import constant
 from reasoner.prover.externals import Externals
 from reasoner.prover.limits import Limits
 from reasoner.prover.program import DIFFERS, SAME, Program
@@ -112,17 +111,11 @@ class Joiner:
 
     def _external(self, goal: Row, bindings: Bindings) -> Bindings:
         """It is evaluated once for each distinct input."""
-        program, inputs = self._program, self._program.waits(goal)
+        inputs = self._program.waits(goal)
         keys, places = np.unique(pack(bindings.columns(inputs), bindings.size), return_inverse=True)
         columns = [column.tolist() for column in unpack(keys, len(inputs))]
         values = map(self._externals.value, zip([goal[0]] * len(keys), *columns, strict=True))
         has_output = len(goal) > 1 + len(inputs)
-        symbols = [
-            -1
-            if value is None
-            else has_output and program.symbols[constant(value, program.numerals)]
-            for value in values
-        ]
-        results = np.array(symbols, np.int32)[places]
+        results = np.array([-1 if value is None else value for value in values], np.int32)[places]
         found = bindings.at(holding := np.flatnonzero(results >= 0))
         return found.unified(goal[-1], results[holding]) if has_output else found

@@ -228,3 +228,55 @@ def test_why_not_gives_the_closest_miss_first_with_its_cause():
     assert str(prover.why_not("can(di)")[0].failed) == "1 > 2"
     (miss,) = prover.why_not("in(di, T), size(T, 5)")
     assert (str(miss.failed), miss.cause.value) == ("size(blue, 5)", 1)
+
+
+def test_records_and_empty_tables_are_facts_too():
+    records = [{"name": "ann", "age": 3}, {"age": 4, "name": "bob"}]
+    for empty in ([], [()]):
+        facts = {"p": records, "barred": empty}
+        assert answers("q(X) :- p(X, N), N > 3, \\+ barred(X).", "q(X)", facts=facts) == {("bob",)}
+    with pytest.raises(InputError, match="expected rows"):
+        Program.parse("", facts={"p": "p.csv"})
+
+
+def test_a_string_that_no_table_can_hold_gets_a_warning(caplog):
+    Program.parse('ok(U) :- role(U, _), \\+ role(U, "banned").', facts={"role": [("bo", "banned")]})
+    assert '"banned" is a string, and the table role/2 holds names; write banned' in caplog.text
+
+
+def test_a_variable_that_two_negations_seem_to_share_is_a_singleton(caplog):
+    Program.parse("r(a, a). q(X) :- r(X, X), \\+ r(X, Team), \\+ r(Team, X).")
+    assert caplog.text.count("Team is a singleton") == 1
+
+
+def test_a_sum_of_floats_does_not_depend_on_their_order():
+    for values in ([0.1, 0.2, 0.3], [0.3, 0.2, 0.1]):
+        found = answers("", "aggregate_all(sum(X), v(X), S)", facts={"v": values})
+        assert found == {(Real(0.6),)}
+
+
+def test_goals_as_arguments_need_no_brackets_around_a_disjunction():
+    query = "aggregate_all(count, q(X) ; r(X), N), not(q(c) ; r(c)), forall(s, s)"
+    assert answers("q(a). r(b). s.", query) == {(2,)}
+
+
+def test_a_difference_may_wait_for_the_caller_behind_an_equation():
+    assert answers("p(X, Y) :- X = Y, X \\= a. q(a). q(b).", "q(X), p(X, Y)") == {("b", "b")}
+
+
+def test_over_names_the_least_numeral_keeps_its_spelling():
+    text = ":- numerals_are_numbers. price(a, '1.50'). price(b, '2.25'). m('007').\n"
+    text += "m(I) :- aggregate_all(min(P), price(_, P), M), price(I, M).\n"
+    text += "m(N) :- aggregate_all(count, price(_, _), N)."
+    assert answers(text, "m(X)") == {("007",), ("a",), (2,)}
+    (proof,) = Prover(program := Program.parse(text)).prove("m(a)").proofs
+    assert check_proof(proof, program)
+
+
+def test_why_not_blames_no_goal_whose_search_was_cut_off():
+    text = "e(a, b). e(b, c). e(c, d). p(X, Y) :- e(X, Y). p(X, Y) :- e(X, Z), p(Z, Y). s(z).\n"
+    text += "ok(X) :- p(X, d), s(X). n(0). n(Y) :- n(X), Y is X + 1. r(X) :- s(X), n(-1)."
+    program = Program.parse(text)
+    assert [str(miss.failed) for miss in Prover(program, max_nodes=3).why_not("ok(a)")] == ["s(a)"]
+    assert Prover(program).why_not("r(a)")[0].also_failed == 0
+    assert Prover(program).why_not("p(a, d)") == []

@@ -21,6 +21,7 @@ class Premise:
     negated: bool
     probability: float | None  # that the atom holds; if it is negated, that its fact does not
     known: bool  # whether the fact is in the graph
+    predicted: str | None  # if it is not: `head` or `tail`, the end that its query asked for
     because: tuple[Reason, ...]  # what speaks for a fact that is not
 
 
@@ -38,7 +39,7 @@ def ranked_answers(
     query: Query,
     top_k: int,
     names: Vocabulary,
-    reasons: Callable[[Triple], tuple[Reason, ...]],
+    reasons: Callable[[Triple, int], tuple[Reason, ...]],
     is_calibrated: bool,
 ) -> list[Answer]:
     rows, answers = search.answers(top_k), []
@@ -53,8 +54,11 @@ def ranked_answers(
             predicted = None if known[row] else fact
             atom = str(substitute(goal, values))
             chance = float(chances[row]) if is_calibrated or not predicted else None
-            because = reasons(predicted) if predicted else ()
-            premises.append(Premise(atom, fact, link.negated, chance, bool(known[row]), because))
+            because = reasons(predicted, search.given[link]) if predicted else ()
+            end = ("tail", "head")[search.given[link]] if predicted else None
+            premises.append(
+                Premise(atom, fact, link.negated, chance, bool(known[row]), end, because)
+            )
         parts = [each.probability for each in premises if each.probability is not None]
         answers.append(
             Answer(

@@ -2,6 +2,7 @@
 
 Each constant starts a table. A link extends a table by all known facts, and by the predictions for
 its `beam` best entities. Rows that differ only in nodes that are done with then compete.
+Head and tail queries each give a fact their own estimate; a link has that of its direction.
 """
 
 from collections.abc import Callable
@@ -9,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from reasoner.kg.data.graph import Graph
-from reasoner.kg.data.labels import X, Y, given_variable, inverse, label_of
+from reasoner.kg.data.labels import X, Y, label_of, orient
 from reasoner.kg.prediction.answers import Answerer
 from reasoner.kg.prediction.noisy_or import noisy_or_of_all
 from reasoner.kg.prediction.ranked.bindings import Bindings, ranges
@@ -31,9 +32,11 @@ class Search:
         self, graph: Graph, answerer: Callable[[int], Answerer], query: Query, beam: int
     ) -> None:
         self._graph, self._answerer, self._query, self._beam = graph, answerer, query, beam
-        self._left = list(query.links)
+        by_text = sorted(zip(map(str, query.goals), query.links, strict=True))
+        self._left = [link for _, link in by_text]  # So the order of the atoms does not matter.
+        self.given: dict[Link, int] = {}  # the end from which each link is predicted
         self._tables = [Bindings.of(node, np.array([e])) for node, e in query.constants.items()]
-        self._is_rough = False  # whether some factor is not the one that `factors` gives
+        self._is_rough = False  # whether the beam took some negation as certain
         self.is_exact = True
 
     def answers(self, top_k: int) -> Bindings:
@@ -51,36 +54,35 @@ class Search:
         return found.at(slice(top_k))
 
     def factors(self, link: Link, rows: Bindings) -> tuple[np.ndarray, np.ndarray]:
-        """[N] the probability that a link holds, as `check` has it; and if its fact is known."""
-        pairs = np.stack([rows.entities[end] for end in link.ends], axis=1)
+        """[N] the probability that a link holds, and whether its fact is known."""
         chances = (known := self._are_known(link, rows)).astype(float)
         if link.relation is not None and not known.all():
-            answerer = self._answerer(label_of(link.relation))
+            answerer = self._answerer(label := label_of(link.relation, self.given[link]))
+            pairs = np.stack([rows.entities[end] for end in orient(label, *link.ends)], axis=1)
             _, signs = score_pairs(answerer.scorer, answerer.confident, pairs[~known])
             chances[~known] = _estimates(answerer, signs)
         return 1 - chances if link.negated else chances, known
 
-    def _urgency(self, link: Link) -> tuple[int, int, bool, Link]:
-        """Filters, then links from the leaves inwards. The order of the atoms does not matter."""
+    def _urgency(self, link: Link) -> tuple[int, ...]:
+        """Filters, then links from the leaves inwards."""
         head, tail = map(self._place, link.ends)
-        order = link._replace(relation=link.relation or 0)
         if link.negated:
-            constants = self._query.constants
-            is_ready = head == tail or not constants.keys().isdisjoint(link.ends)
-            return 3 if None in (head, tail) else 0 if is_ready else 2, 0, False, order
-        if head is tail is None:
-            return 2, -1, False, order
-        return (0, 0, False, order) if head == tail else (1, *self._source(link)[:2], order)
+            is_ready = head == tail or not self._query.constants.keys().isdisjoint(link.ends)
+            return (4 if None in (head, tail) else 0 if is_ready else 3,)
+        if head == tail:
+            return (2 if head is None else 0,)
+        end = self._source(link)
+        return 1, *self._ties(link, end), *self._ties(link, 1 - end)
 
-    def _source(self, link: Link) -> tuple[int, bool, int]:
-        """The bound end with the fewest other links; before it, those and whether it is asked."""
+    def _source(self, link: Link) -> int:
+        bound = (end for end in (X, Y) if self._place(link.ends[end]) is not None)
+        return min(bound, key=lambda end: self._ties(link, end))
 
-        def rank(end: int) -> tuple[int, bool, int]:
-            node = link.ends[end]
-            others = sum(node in o.ends and not o.negated for o in self._left if o is not link)
-            return others, node in self._query.asked.values(), end
-
-        return min(rank(end) for end in (X, Y) if self._place(link.ends[end]) is not None)
+    def _ties(self, link: Link, end: int) -> tuple[int, bool, bool]:
+        """What keeps a node in its table: other links, being asked for, being a variable."""
+        node, query = link.ends[end], self._query
+        others = sum(node in o.ends and not o.negated for o in self._left if o is not link)
+        return others, node in query.asked.values(), node not in query.constants
 
     def _applied(self, link: Link) -> Bindings:
         if self._place(link.ends[X]) is self._place(link.ends[Y]) is None:
@@ -92,7 +94,7 @@ class Search:
                 self._joined(self._taken(link.ends[X]), self._taken(link.ends[Y]), None), link
             )
         assert link.relation is not None
-        end = self._source(link)[2]
+        end = self.given[link] = self._source(link)
         source, target = link.ends[end], link.ends[1 - end]
         rows = self._extended(self._taken(source), label_of(link.relation, end), source, target)
         if self._place(target) is None:
@@ -129,27 +131,19 @@ class Search:
         """For a link whose ends are both in `rows`."""
         rows = rows.sorted()
         chances = (known := self._are_known(link, rows)).astype(float)
+        head, tail = (end in self._query.constants for end in link.ends)
+        end = self.given[link] = Y if tail and not head else X
         if link.relation is not None and not known.all():
-            ends = [rows.entities[end][~known] for end in link.ends]
-            heads, tails = (len(np.unique(column)) for column in ends)
-            end = Y if heads > max(self._beam, tails) else X
+            ends = [rows.entities[node][~known] for node in link.ends]
             chosen, index = self._in_beam(ends[end])
             predicted = self._predicted(label_of(link.relation, end), chosen)
             chances[~known] = predicted[index, ends[1 - end]] * (index >= 0)
             if index.min() < 0:
-                self.is_exact, self._is_rough = False, True
+                self.is_exact, self._is_rough = False, self._is_rough or link.negated
         return rows.times(1 - chances, True) if link.negated else rows.times(chances, known)
 
     def _predicted(self, label: int, anchors: np.ndarray) -> np.ndarray:
-        """[Q, E] probabilities, with 0 for a known fact.
-
-        A fact has the probability of its tail query. Going backwards, that takes a query for every
-        head. If those are more than the beam, the head query's estimate steers the search instead.
-        """
-        if given_variable(label) == Y:
-            if self._graph.num_entities <= self._beam:
-                return self._predicted(inverse(label), self._graph.everything.ids).T[anchors]
-            self.is_exact, self._is_rough = False, True
+        """[Q, E] probabilities, with 0 for a known fact."""
         answerer = self._answerer(label)
         runs = signs_of_all(answerer.scorer, answerer.confident, anchors.astype(np.int32))
         chances = np.concatenate([_estimates(answerer, signs) for signs in runs])
