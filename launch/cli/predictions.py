@@ -14,6 +14,8 @@ from reasoner.kg.prediction.explanation import Reason
 from reasoner.logic.parser import parse_query
 from reasoner.logic.terms import Atom, Var, format_term, variables
 
+_CERTAIN = 0.99  # A negation above this needs no reasons.
+
 
 class Output:
     def __init__(self, style: str, labels: Labels) -> None:
@@ -137,7 +139,8 @@ class Output:
                     else "not a known fact"
                 )
             print(f"   {atom}  {said}")
-            self._reasons(each.because, "  ")
+            if not each.negated or (each.probability or 0) < _CERTAIN:
+                self._reasons(each.because, "  ")
 
     def _label(self, name: str) -> str:
         return self._labels.get(name, name)

@@ -43,13 +43,16 @@ class Ranker:
         """Reports each answer as soon as no other can come before it."""
         search, found, nodes = self._search, list[Ranked](), 0
         patterns: list[Row] = []  # the answers that hold a variable
+        shared: dict[int, Proof] = {}
         may_count = self._limits.nodes == math.inf
         for answer in search.answers(query, self._limits.nodes):
             if answer is not None:
                 row = (entry := answer[0])[0]
                 if not any(common_instance(other, row) == row for other in patterns):
                     patterns += [row] * (min(row) < 0)
-                    found.append(Ranked(row[1:], answer[1], proofs_of(self._program, entry)))
+                    found.append(
+                        Ranked(row[1:], answer[1], proofs_of(self._program, entry, shared))
+                    )
                     report(found[-1])
             elif may_count and search.nodes > _NODES_BEFORE_COUNTING:
                 # To show that there is no further answer takes far less time a set at a time.
@@ -82,6 +85,6 @@ class Ranker:
         rows = list(dict.fromkeys([best, *rows])) if found.number > 1 else [best]
         columns, proofs = (
             list(zip(*rows, strict=True)),
-            partial(proofs_of, self._program, better[0]),
+            partial(proofs_of, self._program, better[0], {}),
         )
         return found._replace(number=len(rows), columns=columns, proofs=proofs), True

@@ -18,6 +18,7 @@ from reasoner.prover.externals import Externals, Fault
 from reasoner.prover.index import Entry
 from reasoner.prover.limits import FLOUNDERED, NODE_LIMIT, Limits
 from reasoner.prover.program import BUILT_IN, Program
+from reasoner.prover.redundancy import redundant
 from reasoner.prover.rows import Row, canonical, shifted
 
 _NODES_BETWEEN_CHECKS = 2048  # of the limits
@@ -44,6 +45,7 @@ class MostConfident:
         """`weights` has the confidence of each uncertain clause, by its number."""
         self._program, self._weights, self._externals = program, weights, externals
         self._limits, self.planner = limits, Planner(program)
+        self._redundant = ByPattern(lambda predicate: redundant(program, predicate, weights))
         self._rules = ByPattern(self._by_confidence)
         self.nodes, self.has_faults = 0, False
         self.cut_off: str | None = None
@@ -184,5 +186,6 @@ class MostConfident:
                 heapq.heappush(self._queue, item)
 
     def _by_confidence(self, pattern: Row) -> list[int]:
-        rules, rows = self._program.matching_rules(pattern), self._program.rows
+        idle, rows = self._redundant[pattern[0]], self._program.rows
+        rules = (clause for clause in self._program.matching_rules(pattern) if clause not in idle)
         return sorted(rules, key=lambda clause: (-self._weights.get(clause, 1), len(rows[clause])))

@@ -45,9 +45,8 @@ def calling(earlier: Consumer, consumed: Entry | None, terms: Row, goal: Row) ->
     return Consumer(earlier[0], earlier[1], earlier[2] + 1, terms, fill, earlier, consumed)
 
 
-def proofs_of(program: Program, root: Entry) -> tuple[Proof, ...]:
-    """A proof of each goal of the query that `root` answers."""
-    proofs: dict[int, Proof] = {}
+def proofs_of(program: Program, root: Entry, proofs: dict[int, Proof]) -> tuple[Proof, ...]:
+    """A proof of each goal of the query that `root` answers. `proofs` keeps each answer's."""
     goals = _premises(root)[1]
     stack = list(goals)
     while stack:

@@ -117,7 +117,7 @@ class Tabled:
 
     def proofs(self) -> tuple[Proof, ...]:
         """A proof of each goal of the query, for the answer that was just yielded."""
-        return proofs_of(self._program, self._latest)
+        return proofs_of(self._program, self._latest, {})
 
     def forget(self) -> None:
         """Drops all tables."""

@@ -5,8 +5,10 @@ the values that are asked for. All demands of a predicate add to the same relati
 """
 
 from collections.abc import Callable, Container, Sequence
+from functools import cache
 
 from reasoner.prover.program import QUERY, SAME, Program
+from reasoner.prover.redundancy import redundant
 from reasoner.prover.rows import Row
 
 GUARD = 2**31  # the first predicate of a guard; it is the query's own
@@ -45,9 +47,15 @@ def rewrite(
     program: Program, query: Clause, finished: Container[int], size: Callable[[int], float]
 ) -> tuple[list[Clause], set[int]]:
     """The rules, with their guards first; and the predicates that they derive in full."""
+
+    @cache
+    def rules_of(predicate: int) -> list[Clause]:
+        idle = redundant(program, predicate, {})
+        return [program.rows[n] for n in program.rules_of(predicate) if n not in idle]
+
     whole: set[int] = set()
     while True:
-        rules, demands = _rewrite(program, query, finished, whole, size)
+        rules, demands = _rewrite(program, rules_of, query, finished, whole, size)
         if (found := {predicate for predicate, places in demands if not places}) <= whole:
             return rules, whole
         whole |= found
@@ -55,6 +63,7 @@ def rewrite(
 
 def _rewrite(
     program: Program,
+    rules_of: Callable[[int], list[Clause]],
     query: Clause,
     finished: Container[int],
     whole: set[int],
@@ -67,11 +76,7 @@ def _rewrite(
         return 1e9 if predicate in program.rules and predicate not in finished else size(predicate)
 
     for predicate, places in demands:
-        own = (
-            [query]
-            if predicate == QUERY
-            else (program.rows[n] for n in program.rules_of(predicate))
-        )
+        own = [query] if predicate == QUERY else rules_of(predicate)
         for head, *body in own:
             before: list[Row] = [(guards[predicate, places], *(head[at] for at in places))]
             bound = set(before[0])
