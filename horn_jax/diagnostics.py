@@ -37,7 +37,7 @@ def evaluate(
     strategies, selected = {}, set()
     for name in names:
         prover = Prover(program, name, guide=guide, max_nodes=max_nodes)
-        strategies[name] = _run(prover, name, queries.test, hooks)
+        strategies[name] = run_queries(prover, name, queries.test, hooks)
         if isinstance(prover.strategy, MinGoal):
             selected = prover.strategy.selected
     trained = {example.goal for example in collect_examples(program, queries.train, config)}
@@ -71,7 +71,7 @@ def semantic_match(selected: Collection[Row], trained: Collection[Row]) -> float
     return sum(goal in trained for goal in selected) / max(len(selected), 1)
 
 
-def _run(prover: Prover, name: str, queries: Sequence[Atom], hooks: Hooks) -> dict[str, Any]:
+def run_queries(prover: Prover, name: str, queries: Sequence[Atom], hooks: Hooks) -> dict[str, Any]:
     """A query that fails counts in the mean with the nodes that it used."""
     nodes, fails, started = [], 0, time.perf_counter()
     with hooks.stage(name, len(queries)) as advance:

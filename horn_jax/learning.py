@@ -10,8 +10,9 @@ from horn_jax.config import Config
 from horn_jax.embedding import train_encoder
 from horn_jax.examples import collect_examples
 from horn_jax.networks import TABLE_WIDTH
-from horn_jax.queries import draw_queries
+from horn_jax.queries import draw_queries, other_queries
 from horn_jax.scoring import train_scorer
+from horn_jax.steering import validated, with_usage
 from horn_jax.triplets import as_features, draw_triplets
 from reasoner.errors import InputError, LimitError
 from reasoner.hooks import Hooks
@@ -29,6 +30,7 @@ def learn(
     config: Config | None = None,
     *,
     queries: Sequence[Atom] | None = None,
+    validation: Sequence[Atom] | None = None,
     hooks: Hooks | None = None,
 ) -> Guide:
     """Trains a guide for a program.
@@ -37,6 +39,7 @@ def learn(
         config: Settings that it was not given are those of `Config.for_program(program)`.
         queries: Goals like those that the guide will meet. By default they are drawn from what
             the program derives.
+        validation: Other such goals, which decide whether the guide steers or steps aside.
         hooks: Shows progress, and stores and restores checkpoints.
     """
     config, hooks = (
@@ -51,6 +54,8 @@ def learn(
         )
     if queries is None:
         queries = draw_queries(program, config.num_queries, config.seed).train
+    if validation is None:
+        validation = other_queries(program, queries, config.num_queries, config.seed)
     # Examples are in the program's own numbers, which a new directive can change.
     numbering = zlib.crc32(str([program.rows, program.encode(queries)[0]]).encode())
     collect = partial(collect_examples, program, queries, config)
@@ -62,4 +67,5 @@ def learn(
 
     triplets = run_once(hooks, "triplets", draw)
     encoder = train_encoder(lexicon, triplets, config, hooks)
-    return train_scorer(program, encoder, examples, config, hooks)
+    guide = train_scorer(program, encoder, examples, config, hooks)
+    return validated(with_usage(guide, program, queries, hooks), program, validation, hooks)

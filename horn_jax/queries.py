@@ -20,10 +20,12 @@ class Queries(NamedTuple):
     test: list[Atom]
 
 
-def draw_queries(program: Program, number: int, seed: int, test: Sequence[Atom] = ()) -> Queries:
+def draw_queries(
+    program: Program, number: int, seed: int, test: Sequence[Atom] = (), valid: Sequence[Atom] = ()
+) -> Queries:
     """`number` of each kind, or an even split of as many as the program has.
 
-    Test queries are drawn from `test`, if it has any.
+    Test queries are drawn from `test`, if it has any. Training then avoids those and `valid`.
     """
     rng = random.Random(f"queries {seed}")
     facts = derive(program, _FORWARD_STEPS)
@@ -37,10 +39,17 @@ def draw_queries(program: Program, number: int, seed: int, test: Sequence[Atom] 
     # Shuffled, because the few general queries turn up first.
     atoms = [_named(program.atom(row)) for row in rng.sample(list(patterns), len(patterns))]
     if test:
-        unseen = set(test)
+        unseen = {*test, *valid}
         train = [atom for atom in atoms if atom not in unseen][:number]
         return Queries(train, rng.sample(list(test), min(number, len(test))) if train else [])
     return Queries(atoms[::2], atoms[1::2])
+
+
+def other_queries(program: Program, used: Sequence[Atom], number: int, seed: int) -> list[Atom]:
+    """Up to `number` more, of which none is among the `used`."""
+    train, test = draw_queries(program, len(used) + number, seed)
+    taken = {program.encode([query])[0] for query in used}
+    return [query for query in train + test if program.encode([query])[0] not in taken][:number]
 
 
 def _named(atom: Atom) -> Atom:

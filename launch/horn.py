@@ -7,6 +7,7 @@ A default that is "scaled" follows from --effort and the size of the program.
 
 import hashlib
 import json
+import random
 import sys
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -14,11 +15,13 @@ from typing import Any
 
 from horn_jax import diagnostics
 from horn_jax.config import Config
-from horn_jax.queries import Queries, draw_queries
+from horn_jax.layered import layered_program
+from horn_jax.queries import Queries, draw_queries, other_queries
 from horn_jax.synthetic import synthetic_program
 from launch.cli import command
 from launch.cli.flags import Flags
 from launch.cli.progress import heartbeat
+from launch.cli.wording import steering
 from launch.jobs import cluster, run_folder
 from launch.jobs.claim import Files, claim
 from launch.jobs.job import Job, Reader
@@ -36,11 +39,14 @@ from reasoner.runtime.text import read_text
 FLAGS = Flags()
 FLAGS.add_programs()
 FLAGS.add("size", int, 250, "Statements of the synthetic program, without --kb.", 1)
+FLAGS.add("layered", bool, False, "A synthetic program of the harder family; --size is then 500.")
 FLAGS.add("max_nodes", int, diagnostics.MAX_NODES, "For a query, under every strategy.", 1)
 run_folder.define_flags(FLAGS)
 cluster.define_flags(FLAGS)
 FLAGS.add_settings(Config)
 
+_LAYERED_SIZE = 500
+_VALIDATION = "validation_queries.txt"  # Runs of format version 1 lack it.
 _FILES = Files(
     inputs=("program.pl", "train_queries.txt", "test_queries.txt"),
     learned=("guide.npz",),
@@ -76,13 +82,18 @@ def _train(team: Team) -> tuple[Path, Path]:
             FLAGS.warn_if_given([name], f"with --no{switch}")
     source = FLAGS.grid_run or (FLAGS.kb and FLAGS.kb[0])
     if source:
-        if FLAGS["size"].present:
-            raise InputError("--size is for a synthetic program, not for --kb or --grid_run")
-        program, held_out = _load()
+        if FLAGS["size"].present or FLAGS.layered:
+            flag = "--layered" if FLAGS.layered else "--size"
+            raise InputError(f"{flag} is for a synthetic program, not for --kb or --grid_run")
+        program, valid, held_out = _load()
         name = f"{Path(source).resolve().stem}-{_identify(program)['checksum'][:6]}"
-        queries = draw_queries(program, config.num_queries, config.seed, held_out)
+        queries = draw_queries(program, config.num_queries, config.seed, held_out, valid)
+        valid = random.Random(config.seed).sample(valid, min(len(valid), config.num_queries))
+    elif FLAGS.layered:
+        name = f"layered-{(size := FLAGS.size if FLAGS['size'].present else _LAYERED_SIZE)}"
+        program, queries, valid = layered_program(size, config.seed, config.num_queries)
     else:
-        name = FLAGS.size
+        name, valid = FLAGS.size, []
         program, queries = synthetic_program(FLAGS.size, config.seed, config.num_queries)
     config = Config.for_program(program, FLAGS.effort, **given)
     if not queries.test:
@@ -108,7 +119,8 @@ def _train(team: Team) -> tuple[Path, Path]:
         if wanted.difference(_FILES.inputs):
             saving = FLAGS.checkpoint_seconds, FLAGS.keep_checkpoints
             with Job(workdir, team, *saving, FLAGS.profile) as job:
-                _finish(program, queries, run_folder.stored_settings(Config, settings), wanted, job)
+                config = run_folder.stored_settings(Config, settings)
+                _finish(program, queries, valid, config, wanted, job)
     return workdir, workdir
 
 
@@ -120,13 +132,23 @@ def _write_inputs(workdir: Path, program: Program, queries: Queries, wanted: set
             run_record.record(workdir, name)
 
 
-def _finish(program: Program, queries: Queries, config: Config, wanted: set[str], job: Job) -> None:
+def _finish(
+    program: Program,
+    queries: Queries,
+    valid: list[Atom],
+    config: Config,
+    wanted: set[str],
+    job: Job,
+) -> None:
     """Makes the guide and the results that are `wanted`. Only the leader returns from this."""
     workdir, path = job.workdir, job.workdir / "metrics.json"
     if "guide.npz" in wanted:
         from horn_jax import learn  # JAX takes seconds to import; errors come first.
 
-        guide = learn(program, config, queries=queries.train, hooks=job)
+        valid = valid or _other_queries(program, queries, config)
+        if job.team.leads:
+            storage.write_text(workdir / _VALIDATION, "".join(f"{atom}.\n" for atom in valid))
+        guide = learn(program, config, queries=queries.train, validation=valid, hooks=job)
         if job.team.leads:
             guide.save(workdir / "guide.npz")
             run_record.record(workdir, "guide.npz")
@@ -188,8 +210,14 @@ def _guide_from_checkpoint(
     # Every checkpoint is past a budget of 1, so the stage trains no further.
     config = replace(config, epochs=1) if stage == "encoder" else replace(config, scorer_steps=1)
     reader = Reader(workdir, team, {"encoder": None, stage: FLAGS.step})
-    guide = learn(program, config, queries=queries.train, hooks=reader)
+    is_stored = (path := workdir / _VALIDATION).exists() and path.stat().st_size
+    valid = _read_queries(path, program) if is_stored else _other_queries(program, queries, config)
+    guide = learn(program, config, queries=queries.train, validation=valid, hooks=reader)
     return guide, reader, "{stage}-{step}".format_map(reader.resumed_from or {})
+
+
+def _other_queries(program: Program, queries: Queries, config: Config) -> list[Atom]:
+    return other_queries(program, queries.train + queries.test, config.num_queries, config.seed)
 
 
 def _read_queries(path: Path, program: Program) -> list[Atom]:
@@ -205,14 +233,17 @@ def _read_queries(path: Path, program: Program) -> list[Atom]:
     return queries
 
 
-def _load() -> tuple[Program, list[Atom]]:
-    """The program, and a graph's test facts, which it does not hold."""
+def _load() -> tuple[Program, list[Atom], list[Atom]]:
+    """The program, and a graph's validation and test facts, which it does not hold."""
     paths = [Path(path).expanduser() for path in FLAGS.kb or ()]
     if not FLAGS.grid_run:
-        return Program.load(*paths), []
-    run = Run(FLAGS.grid_run)
-    program, _ = run_program(run, run.dataset.train, FLAGS.min_confidence, paths)
-    return program, [fact.head for fact in fact_clauses(run.dataset.test, run.dataset.vocabulary)]
+        return Program.load(*paths), [], []
+    data = (run := Run(FLAGS.grid_run)).dataset
+    program, _ = run_program(run, data.train, FLAGS.min_confidence, paths)
+    valid, test = (
+        [c.head for c in fact_clauses(f, data.vocabulary)] for f in (data.valid, data.test)
+    )
+    return program, valid, test
 
 
 def _identify(program: Program) -> dict[str, Any]:
@@ -225,6 +256,7 @@ def _measure(
 ) -> dict[str, Any]:
     metrics = diagnostics.evaluate(program, guide, queries, config, max_nodes, hooks)
     sizes = {"statements": len(program.clauses), "queries": len(queries.test)}
+    metrics |= {"steering": guide.steering, "validation": guide.trials}
     return metrics | {"max_nodes": max_nodes, "data": sizes} | hooks.report()
 
 
@@ -242,6 +274,8 @@ def _show(metrics: dict[str, Any]) -> None:
         f"\nTotal-variation distance {metrics['tv_distance']:.3f},"
         f" semantic match {metrics['semantic_match']:.1%}"
     )
+    if verdict := steering(metrics):
+        print(verdict)
 
 
 if __name__ == "__main__":

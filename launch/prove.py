@@ -86,6 +86,8 @@ class _Session:
             from reasoner.prover import Guide
 
             guide = Guide.load(Path(FLAGS.guide).expanduser())
+            if guide.steering == "none" and FLAGS.strategy in (None, "guided"):
+                _log.info("the guide did not help on its validation queries, and steps aside")
         limits = {name: FLAGS[name].value for name in ("max_nodes", "max_depth", "max_memory")}
         given, default = FLAGS.max_seconds, FLAGS.grid_run and _RUN_SECONDS
         limits["max_seconds"] = default if given is None else given
@@ -156,7 +158,7 @@ def _check_flags() -> None:
     if FLAGS.grid_run is None:
         FLAGS.warn_if_given(["min_confidence", "rulebook"], "without --grid_run")
     if FLAGS.top_k:
-        FLAGS.warn_if_given(["all", "strategy", "max_depth"], "with --top_k")
+        FLAGS.warn_if_given(["all", "strategy", "guide", "max_depth"], "with --top_k")
     if FLAGS.strategy not in (None, "min_goal", "guided"):
         FLAGS.warn_if_given(["guide"], f"with --strategy={FLAGS.strategy}")
     if not FLAGS.facts:

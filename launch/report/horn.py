@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
+from launch.cli.wording import steering
 from launch.report.page import chart, write_page
 
 
@@ -30,4 +31,5 @@ def write_report(
         name=workdir.resolve().name,
         metrics=metrics,
         charts=charts,
+        verdict=steering(metrics),
     )

@@ -46,6 +46,7 @@ TABLES: dict[str, Callable[[Lab], Table]] = {
     "grid-hops": hop_table.hops,
     "horn-main": horn_tables.strategies,
     "horn-ablation": horn_tables.ablation,
+    "horn-layered": horn_tables.layered,
     "horn-consistency": horn_tables.consistency,
 }
 

@@ -2,11 +2,14 @@
 
 import random
 import statistics
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from horn_jax.config import Config
-from horn_jax.diagnostics import MAX_NODES, evaluate
+from horn_jax.diagnostics import MAX_NODES, evaluate, run_queries
 from horn_jax.examples import collect_examples
+from horn_jax.layered import layered_program
 from horn_jax.synthetic import draw_vocabulary, synthetic_program
 from horn_jax.triplets import as_features, draw_triplets
 from launch.reproduce import figures, published
@@ -14,7 +17,7 @@ from launch.reproduce.figures import Result
 from launch.reproduce.lab import Lab
 from launch.reproduce.table import Plot, Row, Table
 from reasoner.hooks import Hooks
-from reasoner.prover import Program
+from reasoner.prover import Program, Prover
 from reasoner.prover.guide import Lexicon
 
 _IDEAS = ("hard_samples", "balanced_triplets", "repeated_terms")
@@ -54,14 +57,51 @@ def ablation(lab: Lab) -> Table:
         for idea, theirs in published.ABLATION.items():
             runs = _with_ideas(lab, size, idea)
             row = {"Size": size, "Ideas": idea} | _summary([run["min_goal"] for run in runs])
-            guided = figures.mean(runs, "guided", "mean_nodes")
             paper = theirs if size == 250 else None
-            rows.append(row | {"Mean nodes of guided": guided, "Paper's mean": paper})
+            rows.append(row | {"Paper's mean": paper})
     return Table(
         f"Under `min_goal`, with the same programs and queries in every row. {_PROGRAMS}",
         rows,
         Plot("Ideas", "Mean nodes", ("Size",), log=True),
     )
+
+
+def layered(lab: Lab) -> Table:
+    """Nodes on the harder programs, by what steers the search and by the paper's three ideas."""
+    rows = []
+    for size in lab.sizes((500,)):
+        paths = {
+            s: lab.workdir / "runs" / f"layered-{lab.effort}-{size}-{s}.json"
+            for s in lab.program_seeds
+        }
+        runs = [lab.remember(p, partial(_each_steering, lab, size, s)) for s, p in paths.items()]
+        for name in runs[0]["strategies"]:
+            results = [run["strategies"][name] for run in runs]
+            rows.append({"Size": size, "Steered by": name} | _summary(results))
+    return Table(
+        f"Each seed gives a layered program and 100 test queries that fail at {MAX_NODES:,} nodes."
+        " Validation queries choose for `guided`. The other rows are forced. The median, fails and"
+        " seconds are means over programs.",
+        rows,
+        Plot("Steered by", "Mean nodes", ("Size",), log=True),
+    )
+
+
+def _each_steering(lab: Lab, size: int, seed: int) -> Result:
+    from horn_jax import learn
+
+    program, queries, valid = layered_program(size, seed)
+    guides = {}
+    for idea in published.ABLATION:
+        config = Config.for_program(program, lab.effort, seed=seed, **_switches(idea))
+        guides[idea] = learn(program, config, queries=queries.train, validation=valid)
+    rows = {"nothing": replace(guides["all"], steering="none"), "guided": guides["all"]}
+    rows["usage, untrained"] = replace(guides["all"], steering="usage", usage={})
+    rows |= {
+        f"scorer, ideas: {i}": replace(guide, steering="scorer") for i, guide in guides.items()
+    }
+    provers = {name: Prover(program, guide=g, max_nodes=MAX_NODES) for name, g in rows.items()}
+    return {"strategies": {n: run_queries(p, n, queries.test, Hooks()) for n, p in provers.items()}}
 
 
 def consistency(lab: Lab) -> Table:
@@ -103,8 +143,11 @@ def _summary(results: list[Result]) -> Row:
 
 def _with_ideas(lab: Lab, size: int, idea: str) -> list[Result]:
     """For each program, the strategies' results with `all`, `none` or one of the paper's ideas."""
-    switches = {name: False for name in _IDEAS if idea not in (name, "all")}
-    return [result["strategies"] for result in figures.metrics(lab.horn(size, **switches))]
+    return [result["strategies"] for result in figures.metrics(lab.horn(size, **_switches(idea)))]
+
+
+def _switches(idea: str) -> dict[str, Any]:
+    return {name: False for name in _IDEAS if idea not in (name, "all")}
 
 
 def _one_encoder(lab: Lab, size: int, seed: int) -> Result:

@@ -1,7 +1,7 @@
-"""A trained guide, run in NumPy: an encoder of atoms, and a scorer of a goal with a clause."""
+"""A trained guide, run in NumPy: an encoder of atoms, a scorer, and the rules' usage."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -20,6 +20,9 @@ from reasoner.runtime.run_record import verify
 Layer = tuple[np.ndarray, np.ndarray]  # kernel and bias
 
 ABSENT = 0  # the feature of a missing argument, or of a symbol that training never saw
+
+_UNUSED = 0.05  # the uses that every rule is credited with
+_DECAY = 0.99  # so that no recursion is followed for ever
 
 
 @dataclass(frozen=True)
@@ -106,6 +109,18 @@ class Guide:
 
     encoder: Encoder
     layers: tuple[Layer, ...]  # from a goal beside a clause, to the logits of `Scores`
+    usage: Mapping[str, int] = field(default_factory=dict)  # in training proofs, by a rule's text
+    steering: str = "scorer"  # what `guided` follows: `scorer`, `usage`, or `none` if neither helps
+    trials: Mapping[str, Any] = field(default_factory=dict)  # on validation queries, by steering
+
+    def priorities(self, program: Program) -> dict[int, float]:
+        """By clause number: how often a rule was used, as a share of its predicate's commonest."""
+        found: dict[int, float] = {}
+        for numbers in map(program.rules_of, program.rules):
+            uses = [self.usage.get(str(program.clause(n)), 0) + _UNUSED for n in numbers]
+            most = max(uses)
+            found |= {n: _DECAY * own / most for n, own in zip(numbers, uses, strict=True)}
+        return found
 
     def scorer(self, program: Program) -> Scorer:
         """Works for any program: a symbol that training never saw adds nothing to its atom."""
@@ -128,6 +143,7 @@ class Guide:
         constants = str(Clause(Atom("constants", lexicon.constants)))
         arrays = {
             "lexicon": storage.pack_json([lexicon.predicates, constants, lexicon.num_variables]),
+            "steering": storage.pack_json([self.usage, self.steering, self.trials]),
             "table": self.encoder.table,
         }
         for part, layers in (("encoder", self.encoder.layers), ("scorer", self.layers)):
@@ -153,7 +169,10 @@ class Guide:
                 (arrays[f"{part}_kernel_{i}"], arrays[f"{part}_bias_{i}"]) for i in indices
             )
 
-        return cls(Encoder(lexicon, arrays["table"], layers("encoder")), layers("scorer"))
+        steering = storage.unpack_json(arrays["steering"]) if "steering" in arrays else ()
+        return cls(
+            Encoder(lexicon, arrays["table"], layers("encoder")), layers("scorer"), *steering
+        )
 
 
 def _forward(inputs: np.ndarray, layers: Sequence[Layer]) -> np.ndarray:

@@ -100,13 +100,18 @@ class Prover:
         self._max_nodes = max_nodes or (math.inf if self._is_tabled else _ENDLESS_NODES)
         self._limits = Limits(max_nodes or math.inf, max_memory, max_seconds or math.inf)
         self._confidences = confidences or {}
-        scorer = guide.scorer(program) if guide and name in ("min_goal", "guided") else None
-        self._solver = Solver(program, self._limits, scorer if name == "guided" else None)
+        steering = guide.steering if guide and name == "guided" else None
+        self._solver = Solver(
+            program,
+            self._limits,
+            guide.scorer(program) if guide and steering == "scorer" else None,
+            guide.priorities(program) if guide and steering == "usage" else None,
+        )
         self.strategy: Strategy = self._solver.strategy
         if name == "standard":
             self.strategy = Standard(program, self._solver.externals)
-        elif name == "min_goal" and scorer:
-            self.strategy = MinGoal(program, self._solver.externals, scorer)
+        elif name == "min_goal" and guide:
+            self.strategy = MinGoal(program, self._solver.externals, guide.scorer(program))
 
     def prove(
         self, query: str | Sequence[Atom], *, all_answers: bool = False, top_k: int | None = None

@@ -1,12 +1,14 @@
 """Complete search: takes turns between best-first search, tabling and sets, as a query needs."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from reasoner.errors import LimitError
 from reasoner.prover.backward.best_first import BestFirst
+from reasoner.prover.backward.confident import MostConfident
+from reasoner.prover.backward.consumers import proofs_of
 from reasoner.prover.backward.search import DepthFirst
 from reasoner.prover.backward.strategies import FailFirst, Scorer, Strategy
 from reasoner.prover.backward.tabling import Tabled
@@ -19,6 +21,7 @@ from reasoner.prover.rows import Row, most_general
 if TYPE_CHECKING:
     from reasoner.prover.sets.evaluation import Sets
 
+_USUAL_NODES = 20_000  # in the order of a guide's priorities, before any other turn
 _UNTABLED_NODES = 10_000  # for a query that tabling could not settle
 # Whether a turn is best-first, and its nodes. That search finds a short proof soonest, and tabling
 # soonest shows that there is none.
@@ -47,11 +50,19 @@ class _Search(Protocol):
 class Solver:
     """A query is a clause whose head has the variables that are asked for."""
 
-    def __init__(self, program: Program, limits: Limits, scorer: Scorer | None = None) -> None:
+    def __init__(
+        self,
+        program: Program,
+        limits: Limits,
+        scorer: Scorer | None = None,
+        priorities: Mapping[int, float] | None = None,
+    ) -> None:
+        """With the `priorities` of rules, a first answer is looked for in their order."""
         self._program, self._limits = program, limits
         self.externals = Externals(program, self._inner)
         self.strategy = FailFirst(program, self.externals, scorer)
         self._tabled = Tabled(program, self.strategy.order, self.externals, limits)
+        self._usual = priorities and MostConfident(program, priorities, self.externals, limits)
 
     def solve(self, query: tuple[Row, ...], all_answers: bool, *, is_dense: bool = False) -> Found:
         """Raises Fault for an arithmetic error in a body whose other goals hold.
@@ -88,6 +99,16 @@ class Solver:
 
     def _first(self, query: tuple[Row, ...], is_dense: bool) -> Found:
         nodes, tabled = 0, self._tabled
+        if search := self._usual:
+            answers = search.answers(query, min(_USUAL_NODES, self._limits.nodes))
+            if answer := next(filter(None, answers), None):
+                proofs = partial(proofs_of, self._program, answer[0], {})
+                return Found(
+                    1, list(zip(answer[0][0][1:], strict=True)), proofs, search.nodes, None
+                )
+            nodes = search.nodes
+            if nodes >= self._limits.nodes or not (search.cut_off or search.has_faults):
+                return Found(0, [], tuple, nodes, search.cut_off)
         for best_first, allowance in _TURNS:
             if is_dense and allowance == self._limits.nodes == math.inf:
                 every = self._all(query)

@@ -30,7 +30,7 @@ def test_the_guide_learns_to_avoid_a_trap_even_for_a_constant_it_never_saw(guide
     )
     for query in ("goal(c35)", "goal(new)"):
         nodes = {
-            name: Prover(program, name, guide=guide).prove(query).nodes
+            name: Prover(program, name, guide=replace(guide, steering="scorer")).prove(query).nodes
             for name in ("unguided", "guided", "min_goal")
         }
         assert nodes["guided"] == nodes["min_goal"] == 4 < nodes["unguided"]
@@ -47,6 +47,11 @@ def test_a_guide_survives_its_file(guide, tmp_path):
     loaded = Guide.load(tmp_path)
     assert loaded.encoder.lexicon == guide.encoder.lexicon
     assert {1, Real(1.0), "1"} <= set(loaded.encoder.lexicon.constants)
+    assert (loaded.usage, loaded.steering, loaded.trials) == (
+        guide.usage,
+        guide.steering,
+        guide.trials,
+    )
     (goal,), _ = PROGRAM.encode(parse_query("goal(X)"))
     assert loaded.scorer(PROGRAM)(goal, [0, 1]) == guide.scorer(PROGRAM)(goal, [0, 1])
 

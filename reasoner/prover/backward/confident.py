@@ -44,7 +44,7 @@ class MostConfident:
     ) -> None:
         """`weights` has the confidence of each uncertain clause, by its number."""
         self._program, self._weights, self._externals = program, weights, externals
-        self._limits, self.planner = limits, Planner(program)
+        self._limits, self._planner = limits, Planner(program)
         self._redundant = ByPattern(lambda predicate: redundant(program, predicate, weights))
         self._rules = ByPattern(self._by_confidence)
         self.nodes, self.has_faults = 0, False
@@ -64,7 +64,7 @@ class MostConfident:
         self._floor, self._ticks = floor, count()
         self.nodes, self.has_faults, self.cut_off = 0, False, None
         root = _Table(query[0], 1)
-        self._offer(start(self.planner, root, BUILT_IN, query), 1, [None])
+        self._offer(start(self._planner, root, BUILT_IN, query), 1, [None])
         try:
             yield from self._run(root)
         except LimitError as error:
@@ -78,7 +78,7 @@ class MostConfident:
             if kind == _NEW_RULE:
                 if (table := consumer).closed:
                     continue
-                consumer = start(self.planner, table, answers, self._program.rows[answers])
+                consumer = start(self._planner, table, answers, self._program.rows[answers])
                 answers = iter([None])
                 self._offer_next_rule(table)
             table, plan, called, before, fill, _, _ = consumer

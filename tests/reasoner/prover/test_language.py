@@ -69,6 +69,7 @@ def test_every_engine_has_swi_prologs_answers_in_any_order_of_goals(tmp_path, se
             assert all(check_proof(p, program.clauses) for p in (*result.proofs, *first.proofs))
 
     check(Prover(program, guide=random_guide(program)))
+    check(Prover(program, guide=replace(random_guide(program), steering="usage")))
     check(Prover(program, "standard", max_nodes=300), complete=False)
     with by_sets():
         check(Prover(program))
