@@ -94,7 +94,8 @@ def _each_steering(lab: Lab, size: int, seed: int) -> Result:
     guides = {}
     for idea in published.ABLATION:
         config = Config.for_program(program, lab.effort, seed=seed, **_switches(idea))
-        guides[idea] = learn(program, config, queries=queries.train, validation=valid)
+        own = valid if idea == "all" else []
+        guides[idea] = learn(program, config, queries=queries.train, validation=own)
     rows = {"nothing": replace(guides["all"], steering="none"), "guided": guides["all"]}
     rows["usage, untrained"] = replace(guides["all"], steering="usage", usage={})
     rows |= {

@@ -264,3 +264,16 @@ def test_a_capital_that_was_meant_as_a_name_gets_a_hint(home):
     assert "for the entity, write p0" in predict(home, "--query=citizen(P0, X)", status=2)
     _, errors = run("prove", "--grid_run=run", "--query='born in'(Paris, X)", cwd=home)
     assert "write 'Paris'" in errors
+
+
+def test_several_atoms_have_ranked_answers_with_each_atoms_evidence(home):
+    flags = "--workdir=run", "--query=citizen(X, _L), is(p_city1, _L), \\+ 'born in'(X, p_city11)"
+    answers = json.loads(run("predict", *flags, "--format=jsonl", cwd=home)[0])["answers"]
+    assert [each["known"] for each in answers[:5]] == [True] * 4 + [False]
+    assert answers[4]["bindings"] == {"X": "007"}
+    predicted, known, negated = answers[4]["because"]
+    assert predicted["because"][0]["rule"].startswith("citizen(X, Y) :- 'born in'(X, A)")
+    assert (known["known"], known["probability"], negated["negated"]) == (True, 1, True)
+    assert "5. X = '007'  probability 0." in run("predict", *flags, cwd=home)[0]
+    table = run("predict", *flags, "--format=tsv", cwd=home)[0].splitlines()
+    assert (table[0], table[5][:4]) == ("X\tprobability\tknown", "007\t")

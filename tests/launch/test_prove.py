@@ -146,3 +146,18 @@ def test_a_column_that_one_cell_makes_text_gets_a_warning(prove, tmp_path):
 def test_an_arithmetic_error_ends_only_its_own_query(prove):
     output, _ = prove("--query=X is 1 / 0", "--query=X is 1", "--format=jsonl", status=2)
     assert [json.loads(line)["status"] for line in output.splitlines()] == ["error", "proved"]
+
+
+def test_the_best_answers_over_a_run_come_with_their_confidences(home):
+    flags = "--grid_run=run", "--min_confidence=0.5", "--query=citizen(X, p_land1)"
+    record = json.loads(run("prove", *flags, "--top_k=99", "--format=jsonl", cwd=home)[0])
+    assert len(record["answers"]) == len(record["proofs"]) == len(record["confidences"]) > 5
+    assert record["confidences"] == sorted(record["confidences"], reverse=True)
+    assert (
+        record["confidences"][0] == 1 > record["confidences"][record["answers"].index({"X": "007"})]
+    )
+    text = run("prove", *flags, "--top_k=2", "--rulebook", cwd=home)[0]
+    assert text.count("% confidence 1.00") == 2
+    assert "a ranking, not a probability" in text
+    table = run("prove", *flags, "--top_k=2", "--format=tsv", cwd=home)[0].splitlines()
+    assert [row.split("\t")[1] for row in table] == ["confidence", "1", "1"]
