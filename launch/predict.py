@@ -114,7 +114,7 @@ def main() -> int:
             predictor = predictor_for(relations)
             suspects = predictor.suspects(FLAGS.suspect, relations)
         explained = (predictor.explain(each, reasons=FLAGS.reasons) for each in suspects)
-        output.suspects(suspects if FLAGS.format == "tsv" else explained)
+        output.suspects(explained)
         output.close(predictor.calibration)
     elif FLAGS.check is not None:
         with heartbeat():

@@ -86,7 +86,8 @@ class Output:
             if self._style == "jsonl":
                 self._json(each)
             elif self._style == "tsv":
-                self._row(each, probability=each.probability)
+                instead = (self._label(other.fact[2]) for other in each.instead)
+                self._row(each, probability=each.probability, instead=next(instead, None))
             else:
                 chance = (
                     ""
@@ -98,7 +99,7 @@ class Output:
                 for other in each.instead:
                     print(f"   instead: {alternative(other, self._names)}")
         if self._style == "text":
-            print("" if place else "Too little is known to judge any fact.\n")
+            print("" if place else "No fact can be judged: that takes rules, and other facts.\n")
 
     def close(self, calibration: Calibration) -> None:
         if self._style == "text" and calibration.coefficients:

@@ -13,7 +13,7 @@ from reasoner.kg.files.triples import open_facts
 from reasoner.kg.files.user_rules import check_not_a_name
 from reasoner.kg.prediction.ranked.query import linked
 from reasoner.logic.parser import parse_query
-from reasoner.logic.terms import Atom, Builtin, Term, Var, mapped, variables
+from reasoner.logic.terms import Atom, Builtin, Term, Var, mapped, terms_of, variables
 
 Query = tuple[str | None, str, str | None]  # None is the missing end; with none, a fact to check
 Goals = list[Atom]  # a query of several atoms
@@ -46,9 +46,10 @@ def _from_flag(text: str, names: Vocabulary, labels: Labels) -> Query | Goals:
         check_not_a_name(variable, names, "--query")
         labels.entities.check_not_a_label(variable, "--query")
     hints = list(filter(None, map(labels.entities.hint, variables(goals))))
-    if len(goals) > 1:
+    if len(goals) > 1 or any(isinstance(term, str) for term in terms_of(goals)):
         for hint in hints:
             _log.warning("warning: --query: %s", hint)
+    if len(goals) > 1:
         return _checked(goals, names, labels)
     is_plain = len(goals) == 1 and not isinstance(goals[0], Builtin) and len(goals[0].args) == 2
     if not (is_plain and all(term and isinstance(term, str | Var) for term in goals[0].args)):

@@ -101,7 +101,11 @@ class Table:
                     if taken[1:] or taken[0].count('"') % 2:
                         break
                     cells = _split(taken[0], separator)
-                elif warn and taken[1:] and {s.count(separator) for s in taken} == {len(cells) - 1}:
+                elif (
+                    warn
+                    and taken[1:]
+                    and min(s.count(separator) for s in taken) >= min(2, len(cells) - 1)
+                ):
                     _log.warning(
                         "warning: %s:%d: a quoted cell takes in the next %d rows",
                         *(self._path, number, len(taken) - 1),

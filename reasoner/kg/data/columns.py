@@ -20,11 +20,12 @@ _PAIRS = [
     pair.split("/")
     for pair in "source/target source/destination src/dst from/to start/end sub/obj e1/e2".split()
 ]
-_LESSER_RELATIONS = "property edge_type edge metaedge interaction type label kind".split()
+_LESSER_RELATIONS = "property edge_type etype edge metaedge interaction type label kind".split()
 _LETTERS = ("spo", "hrt")  # count only if all three are there
 _GEPHI_TYPES = {"directed", "undirected", "mixed"}
 _NO_RELATION = {"id", "weight", "score", "value", "time", "timestamp", "date", "year"}
 _DECORATION = re.compile(r"^(?:\w*:(?=start|end|type)|[\W_]+)|(?<=\w)_?(?:id|name)?(?:\(.*\))?$")
+_SUFFIX = re.compile(r"(?<=head|tail|ject)_(?:entity|node|[ui]ri)$|(?<=ion|rel|hip)_?type$")
 _VALUE = re.compile(
     r"[-+]?(?:\d[\d,]*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?%?"
     r"|[-+]?\d{1,4}([-/.])\d\d?(?:\1\d{1,4})?(?:[T ]\d\d?:[\d:.]+(?:Z|[-+][\d:]+)?)?"
@@ -72,7 +73,14 @@ def find_layout(source: str, top: list[Row], columns: Sequence[str], titled: boo
         names, usual = [cell.lower() for cell in row[1]], _usual(row, top)
         if len(columns) in (2, 3) and set(columns) <= set(names):
             named = list(map(names.index, columns))
-            if not is_order or named == [place for place in usual if place is not None]:
+            if is_order and relation != 1 and len(names) > len(columns):  # They cannot be an order.
+                named = [named[place] for place in (head, relation, tail) if place is not None]
+            if (
+                not is_order
+                or len(names) > len(columns)
+                or (relation == 1 and names != columns)
+                or (named == [place for place in usual if place is not None])
+            ):
                 middle = named[1] if len(named) == 3 else None
                 return Layout(named[0], middle, named[-1], len(names), row, row[0])
         if header is None and (titled or _is_header(row, usual, top)):
@@ -128,9 +136,19 @@ def _usual(row: Row, top: list[Row]) -> list[int | None]:
     """Where a header has a usual name for each role."""
     below = [cells for number, cells in top if number > row[0]]
     names = list(map(_plain, row[1]))
+    titles = [cell.lower() for cell in row[1]]
     for place, name in enumerate(names):
-        if name in _LESSER_RELATIONS and not _could_be_relations(name, place, below):
+        if (name in _LESSER_RELATIONS and not _could_be_relations(name, place, below)) or (
+            titles[place] != name and name in titles
+        ):
             names[place] = ""
+    # A number for each row, or one word for all, yields to another column that may be the relation.
+    rivals = [at for at, name in enumerate(names) if name in (*_RELATIONS, *_LESSER_RELATIONS)]
+    values = {at: {cells[at] for cells in below if at < len(cells)} for at in rivals}
+    ids = [at for at in rivals if titles[at].endswith("id") and len(values[at]) == len(below)]
+    alike = [at for at in rivals if names[at] in _LESSER_RELATIONS and len(values[at]) == 1]
+    for place in (ids + alike) * bool(set(rivals).difference(ids, alike)) or ids * bool(alike):
+        names[place] = ""
     return _places(names)
 
 
@@ -157,7 +175,7 @@ def _places(names: list[str]) -> list[int | None]:
 def _plain(title: str) -> str:
     """`name:START_ID(Person)` is `start`, and `Relation Type` is `relation`."""
     words = _DECORATION.sub("", title.lower().replace(" ", "_"))
-    return re.sub(r"(?<=head|tail)_entity$|(?<=ion|rel|hip)_type$", "", words)
+    return _SUFFIX.sub("", words)
 
 
 def _is_header(row: Row, places: list[int | None], top: list[Row]) -> bool:

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from numbers import Integral
+from os import PathLike
 from typing import Any
 
 from reasoner.errors import InputError
@@ -38,7 +39,7 @@ class FactTable:
     def __iter__(self) -> Iterator[tuple[int, Triple]]:
         """Each fact after its line. Rows that lack a name are left out, with a warning."""
         left_out, first, is_empty = 0, "", True
-        for number, fact in self.with_gaps():
+        for number, fact in self.with_gaps(short_rows=False):
             if "" in fact:
                 left_out += 1
                 first = first or f"{self.place(number)}: the {ROLES[fact.index('')]} is empty"
@@ -51,8 +52,8 @@ class FactTable:
             rows = "1 such row is" if left_out == 1 else f"{left_out:,} such rows are"
             _log.warning("warning: %s; %s left out", first, rows)
 
-    def with_gaps(self) -> Iterator[tuple[int, Triple]]:
-        """Also the rows with an empty name."""
+    def with_gaps(self, short_rows: bool = True) -> Iterator[tuple[int, Triple]]:
+        """Also the rows with an empty name, and those that end too soon."""
         head, relation, tail, width, header, start = self.layout
         needed, titles = max(head, relation or 0, tail), header and header[1]
         for number, cells in self._rows:
@@ -66,6 +67,8 @@ class FactTable:
                 cells = cells[:width] + _trimmed(cells[width:])
             if cells == titles:  # Files were joined.
                 continue
+            if short_rows and len(cells) <= needed:
+                cells = cells + [""] * (width - len(cells))
             if not needed < len(cells) <= width:
                 raise self._misfit(number, cells)
             fact = cells[head], self._relation if relation is None else cells[relation], cells[tail]
@@ -125,12 +128,16 @@ def as_triples(rows: Rows, with_gaps: bool = False) -> Iterator[Triple]:
         table = frame_table(rows)
         yield from (fact for _, fact in (table.with_gaps() if with_gaps else table))
         return
+    if isinstance(rows, str | PathLike):
+        raise InputError(f"expected triples or a DataFrame, not {rows!r:.60}")
     for row in rows:
         match (row,) if isinstance(row, str | Mapping) else tuple(row):
             case (str(h), str(r), str(t)) if with_gaps or (h and r and t):
                 yield h, r, t
             case (a, b, c) if all(isinstance(n, str | Integral) and n != "" for n in (a, b, c)):
                 yield str(a), str(b), str(c)
+            case (a, b, c) if with_gaps:
+                yield cell_text(a), cell_text(b), cell_text(c)
             case _:
                 raise InputError(f"{row!r} is not a head, a relation and a tail, each a name")
 

@@ -8,7 +8,9 @@ from reasoner.kg.data.vocabulary import Vocabulary
 from reasoner.kg.files.anyburl import unquoted_atom
 from reasoner.logic.terms import Atom, Clause, Term, Var
 
-RULE = re.compile(r"^(?!%)([^\t\n]*\?[a-z][^\t\n]*?) => ([^\t\n]*\?[a-z][^\t\n]*)", re.MULTILINE)
+RULE = re.compile(
+    r"^(?!%)(?![^\n]*:-)([^\t\n]*\?[a-z][^\t\n]*?) => ([^\t\n]*\?[a-z][^\t\n]*)", re.MULTILINE
+)
 
 _VARIABLE = re.compile(r"\?[a-z]\d*")
 

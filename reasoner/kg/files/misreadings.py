@@ -1,6 +1,7 @@
 """Warns of facts that were probably not meant as they were read."""
 
 import logging
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
@@ -13,14 +14,16 @@ from reasoner.kg.data.vocabulary import Triple
 _SHOWN = 20
 _FEWER = 5  # times, for a column to look more like the relations than the second does
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
+_GAPS = {"NULL", "\\N", "NaN", "#N/A", "---"}
+_MARKS = {"end with a semicolon": re.compile(".*;"), "have a quote at each end": re.compile("'.*'")}
 _ORDERS = {0: ("first", "relation,head,tail"), 2: ("third", "head,tail,relation")}
 
 _log = logging.getLogger(__name__)
 
 
 def warn_of_the_layout(table: FactTable, facts: list[Triple]) -> None:
-    """Of a table that neither a header nor a flag explains."""
-    if not table.is_guessed or not facts:
+    """Of a first row that may be a header, of stray marks, and of an order that was guessed."""
+    if not facts or not table.describe():
         return
     named = 2 if table.layout.relation is None else 1  # a step that passes over a given relation
     later = chain.from_iterable(islice(facts, 1, None))
@@ -31,7 +34,17 @@ def warn_of_the_layout(table: FactTable, facts: list[Triple]) -> None:
             *(table.source, ", ".join(first)),
         )
     columns = [set(column) for column in zip(*facts, strict=True)]
-    for place, (ordinal, order) in _ORDERS.items():
+    if gaps := sorted(_GAPS.intersection(chain(*columns))):
+        _log.warning(
+            "warning: %s: %s is read as a name; leave a cell empty if it has no value",
+            *(table.source, gaps[0]),
+        )
+    for what, pattern in _MARKS.items():
+        if len(columns[2]) > 1 and all(map(pattern.fullmatch, columns[2])):
+            _log.warning(
+                "warning: %s: all tails %s, which is read as part of the name", table.source, what
+            )
+    for place, (ordinal, order) in _ORDERS.items() if table.is_guessed else ():
         own, second, other = columns[place], columns[1], columns[2 - place]
         is_shared = 2 * len(second & other) > len(second) > 1 and own.isdisjoint(other)
         if is_shared and place == 2 and all(map(is_value, own)):

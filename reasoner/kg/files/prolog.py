@@ -12,7 +12,7 @@ from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet
 from reasoner.kg.rules.trait_rule import ANY
 from reasoner.logic.parser import parse_clauses
-from reasoner.logic.terms import Atom, Clause, Real
+from reasoner.logic.terms import Atom, Clause, Real, Text
 from reasoner.runtime.text import read_text
 
 _PREAMBLE = """\
@@ -72,7 +72,7 @@ def read_prolog_facts(path: Path) -> list[Triple]:
     facts, others = [], []
     for clause in parse_clauses(read_text(path), str(path), numerals_as_names=True):
         match from_export(clause):
-            case ((relation, (str(head), str(tail))), ()):
+            case ((relation, (str(head) | Text(head), str(tail) | Text(tail))), ()):
                 facts.append((head, relation, tail))
             case _:
                 others.append(clause)

@@ -9,7 +9,7 @@ import platformdirs
 
 from reasoner.errors import InputError
 from reasoner.kg.data.dataset import Dataset
-from reasoner.kg.data.fact_table import FactTable, Rows, frame_table, is_frame
+from reasoner.kg.data.fact_table import FactTable, Rows, cell_text, frame_table, is_frame
 from reasoner.kg.data.vocabulary import Triple
 from reasoner.kg.files import demo
 from reasoner.kg.files.benchmarks import BENCHMARKS, download
@@ -46,6 +46,9 @@ def load_dataset(
     if not isinstance(name, str | os.PathLike):
         if is_frame(name):
             return _read_file(frame_table(name, columns), seed)
+        if columns:
+            rows = enumerate((list(map(cell_text, row)) for row in name), 1)
+            return _read_file(FactTable("rows", rows, columns), seed)
         return Dataset.from_facts(name, seed)
     if name == "demo":
         return demo.generate()

@@ -20,8 +20,10 @@ _RECORDS = {"jsonl": records.json_lines, "json": records.json_list, "tuples": re
 _SEPARATORS = {"csv": ",", "tsv": "\t"}
 _DISGUISES = {  # what a row of a table looks like if the file is no table
     "jsonl": re.compile(r'\{\s*"?\w.*:.*\}'),
-    "tuples": re.compile(r"\[?\([^()]*,.*\)\]?,?|\[+[^\[\]]*,.*\],?"),
-    "prolog": re.compile(r"[^\s(),]+\([^()]*,.*\)\."),
+    "tuples": re.compile(
+        r"(?:\d+\. |[-*] )?\[?(?:\([^()]*,.*\)|<[^<>]*,[^<>]*>)\]?[,.]?|\[+[^\[\]]*,.*\],?"
+    ),
+    "prolog": re.compile(r"[^\s(),]+\((?:[^()]*,.*\)\.|[^(),]*,[^(),]*\))"),
 }
 
 _log = logging.getLogger(__name__)
@@ -56,7 +58,7 @@ def open_facts(
         table = Table(path, 3, _SEPARATORS.get(kind))
         if not file_format:
             _refuse_a_disguise(path, table)
-        rows, titled = _without_full_stops(table), False
+        rows, titled = table if file_format else _without_full_stops(table), False
     name = relation or path.name.removesuffix(".gz").rsplit(".", 1)[0] or path.name
     return FactTable(str(path), rows, columns, relation=name, titled=titled)
 
@@ -76,7 +78,7 @@ def _refuse_a_disguise(path: Path, table: Table) -> None:
 
 
 def _without_full_stops(table: Table) -> Iterable[Row]:
-    """If every row ends with one, as statements do."""
+    """If every row below the first ends with one, as statements do."""
 
     def is_statement(cells: list[str]) -> bool:
         return next(filter(None, reversed(cells))).endswith(".")
@@ -87,6 +89,10 @@ def _without_full_stops(table: Table) -> Iterable[Row]:
             yield number, [*cells[:last], cells[last].removesuffix(".").rstrip()]
 
     rows = (cells for _, cells in table if not cells[0].startswith(("#", "@")))
-    top = list(islice(rows, 2))
-    is_dotted = len(top) > 1 and all(map(is_statement, top)) and all(map(is_statement, rows))
+    top = list(islice(rows, 3))
+    is_dotted = (
+        sum(map(is_statement, top)) > 1
+        and all(map(is_statement, top[1:]))
+        and all(map(is_statement, rows))
+    )
     return shortened() if is_dotted else table

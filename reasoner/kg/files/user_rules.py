@@ -1,5 +1,6 @@
 """Reads the rules that a user brings, to be weighed with the learned ones or to be banned."""
 
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -41,6 +42,11 @@ def placed_rules(
             if match := amie.RULE.match(line):
                 place = f"{path}:{number}"
                 readers[place] = partial(amie.amie_clause, match[1], match[2], vocabulary, place)
+        if readers and (own := re.search(r"^[^%\n]*\) *:-", text, re.MULTILINE)):
+            number = text.count("\n", 0, own.start()) + 1
+            raise InputError(
+                f"{path}:{number}: a clause among AMIE's rules needs a file of its own"
+            )
     if readers:
         yield from ((at, rule) for rule, at in usable_rules(readers, vocabulary, strict).items())
         return

@@ -15,7 +15,7 @@ from reasoner.kg.prediction.signs import LOG_SHARE, score_pairs
 from reasoner.kg.rules.rule import Rule
 
 _MIN_FACTS = 2  # beside the one that is judged, about each of its entities
-_UNUSUAL = 1.0  # below the median log-odds of its relation's facts
+_TYPICAL = special.logit(0.01)  # the least that a relation's median fact is taken to have
 _MIN_COVERAGE = 0.5  # of a rule whose absence counts against a fact
 _ALTERNATIVES = 2
 _NEAR = 2.0  # below the best score, for an alternative to be worth naming
@@ -34,16 +34,18 @@ class Suspect:
 def least_believable(answerers: Iterable[Answerer], number: int, share: float) -> list[Suspect]:
     """Of a random `share` of the facts, without their reasons.
 
-    In a relation that no rule predicts, every fact is improbable. So facts that are far less likely
-    than most of their relation's come first. Negatives allow for that by themselves.
+    In a relation that no rule predicts, every fact is improbable. So its odds are all raised alike,
+    and only those far below its median come early.
     """
     found, skipped, unsupported, rng = [], 0, 0, np.random.default_rng(0)
+    example: Triple | None = None
     for answerer in answerers:
         graph = answerer.grounder.graph
         pairs = graph.pairs(relation_of(answerer.label))
         pairs = pairs[rng.random(len(pairs)) < share]
         supported = graph.degrees[pairs].min(axis=1) > _MIN_FACTS
         unsupported += int(np.count_nonzero(~supported))
+        example = example or next((answerer.fact(*pair) for pair in pairs[~supported]), None)
         if not len(pairs := pairs[supported]):
             continue
         answerer.scorer.skipped.clear()
@@ -51,16 +53,15 @@ def least_believable(answerers: Iterable[Answerer], number: int, share: float) -
         skipped += len(answerer.scorer.skipped)
         chances = answerer.probabilities(signs)
         odds = signs[:, LOG_SHARE] if chances is None else special.logit(chances.clip(1e-99, 0.999))
-        is_usual = (odds > np.median(odds) - _UNUSUAL) | (answerer.calibration.kind == "negatives")
-        for index in np.lexsort((odds, is_usual))[:number].tolist():
+        odds = odds + max(_TYPICAL - np.median(odds), 0)
+        for index in np.argsort(odds, kind="stable")[:number].tolist():
             chance = None if chances is None else float(chances[index])
-            key = is_usual[index], np.exp(odds[index]) if chance is None else chance
-            found.append((key, Suspect(answerer.fact(*pairs[index]), chance)))
+            found.append((odds[index], Suspect(answerer.fact(*pairs[index]), chance)))
     warn_of_skipped(skipped, "some facts")
     if unsupported and share >= 1:
         _log.info(
-            "%d facts are unsupported, and not judged: an entity has fewer than %d other facts",
-            *(unsupported, _MIN_FACTS),
+            "not judged, since an entity has fewer than %d other facts: %d unsupported, such as %s",
+            *(_MIN_FACTS, unsupported, ", ".join(example or ())),
         )
     return [suspect for _, suspect in sorted(found, key=lambda pair: pair[0])[:number]]
 
@@ -68,6 +69,7 @@ def least_believable(answerers: Iterable[Answerer], number: int, share: float) -
 def with_evidence(answerer: Answerer, head: int, tail: int, reasons: int) -> Suspect:
     answers = Answers(answerer, head, tail)
     known = sorted(answers.known, key=lambda entity: -answers.scores[entity])[:1]
+    known = [entity for entity in known if answers.scores[entity] > answers.scores[tail]]
     best = answers.best(_ALTERNATIVES)
     bar = max(answers.new[tail], answers.new.max() - _NEAR)
     better = [entity for entity in best.tolist() if answers.new[entity] > bar]

@@ -117,6 +117,11 @@ def classified_examples(
             f"calibrating needs {MIN_EXAMPLES} negatives, and as many validation facts of their"
             f" relations; there are {len(false)} and {len(true)}"
         )
+    if lacking := np.setdiff1d(seen.valid[:, 1], false[:, 1]).tolist():
+        _log.warning(
+            "warning: %d relations have no negatives, such as %s, and follow the others",
+            *(len(lacking), names.relations[lacking[0]]),
+        )
     classes = [rng.permutation(facts)[:_CLASSIFIED] for facts in (false, true)]
     weights = np.array([1, len(classes[0]) / len(classes[1])])
     weights /= weights.min()

@@ -173,8 +173,8 @@ class Predictor:
         return replace(suspect, probability=prediction.probability)
 
     def _ids(self, fact: Triple) -> tuple[int, int, int]:
-        names = self._names
-        return names.entity(fact[0]), names.relation(fact[1]), names.entity(fact[2])
+        names, (head, relation, tail) = self._names, fact
+        return names.entity(head), names.relation(relation), names.entity(tail)
 
     def _labels(self, relations: Iterable[str] | None) -> list[int]:
         """Of the tail queries of those that have a rule."""

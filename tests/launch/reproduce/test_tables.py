@@ -7,10 +7,12 @@ import pytest
 
 import grid_jax
 import horn_jax
-from launch.reproduce import grid_tables, horn_tables
+from launch.reproduce import audit_table, grid_tables, hop_table, horn_tables
 from launch.reproduce.__main__ import TABLES
 from launch.reproduce.lab import Lab
 from launch.reproduce.table import Mean
+from reasoner.kg import load_dataset
+from reasoner.kg.run import Run
 from reasoner.runtime import storage
 
 
@@ -113,3 +115,30 @@ def test_each_encoder_is_tried_on_each_program(tmp_path, monkeypatch):
     assert [row["Encoder"] for row in table.rows] == [0, 2]
     assert all(2 <= row["Least"] < row["Mean nodes"] < row["Most"] <= 50 for row in table.rows)
     assert "0, 2 for size 250" in table.write(tmp_path, "name", "Title", "quick", lab.seeds_used)
+
+
+def test_the_hops_table_has_each_shape(lab, monkeypatch):
+    monkeypatch.setattr(hop_table, "_QUERIES", 3)
+    rows = TABLES["grid-hops"](lab).rows
+    assert [row["Query"] for row in rows] == list(hop_table.SHAPES)
+    assert sum(row["All rules"].mean - row["Popularity"].mean for row in rows) > 0
+
+
+def test_the_audit_table_tells_planted_facts_from_true_ones(runs, tmp_path, monkeypatch):
+    dataset = Run(runs["full"]).dataset
+    facts = sorted(dataset.vocabulary.decode(dataset.train))
+    citizens = [fact for fact in facts if fact[1] == "citizen_of"]
+    lands = sorted({land for *_, land in citizens})
+    false = [(who, r, lands[lands.index(land) - 1]) for who, r, land in citizens[:40]]
+    monkeypatch.setattr(audit_table, "_negatives", lambda *_: false)
+    monkeypatch.setattr(audit_table, "_PLANTED", 10)
+
+    def with_the_same_rules(self, graph):
+        folder = shutil.copytree(runs["full"], tmp_path / "run")
+        load_dataset(graph.source).save(folder / "graph.npz")
+        return [folder]
+
+    monkeypatch.setattr(Lab, "grid", with_the_same_rules)
+    rows = TABLES["grid-audit"](Lab(tmp_path, "quick", datasets=["demo"], seeds=[0])).rows
+    popularity, rules, with_negatives = (row["AUC"].mean for row in rows)
+    assert popularity < 0.7 < min(rules, with_negatives)

@@ -66,7 +66,7 @@ def ranked_answers(
                 math.prod(parts) if len(parts) == len(premises) else None,
                 bool(rows.known[row]),
                 tuple(premises),
-                search.is_exact,
+                bool(search.is_exact),
             )
         )
     return answers

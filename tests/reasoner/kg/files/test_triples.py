@@ -256,3 +256,41 @@ def test_a_data_frame_follows_the_same_header_rules():
     assert facts_of(frame) == {("a", "r", "7"), ("a", "r", "8")}
     assert facts_of(pd.DataFrame(FACTS)) == set(FACTS)
     assert facts_of(frame, columns=["note", "subject", "predicate"]) == {("0", "a", "r")}
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "columns"),
+    [
+        ("source,target,label,type", "{h},{t},{r},x", "source,label,target"),
+        ("edge_id,source,target,type", "{i},{h},{t},{r}", "source,type,target"),
+        ("edge_id,source,target,type", "{i},{h},{t},{r}", "source,target,type"),
+        ("source,target,relation", "{t},{h},{r}", "target,relation,source"),
+        ("tail,relation,head", "{t},{r},{h}", "tail,relation,head"),
+        ("subject_id,subject,predicate,object,object_id", "{i},{h},{r},{t},{i}", None),
+        ("edge_id,source,target,type", "{i},{h},{t},{r}", None),
+        ("relation_id,head,relation,tail", "{i},{h},{r},{t}", None),
+        ("type,from,to,relationType", "relation,{h},{t},{r}", None),
+        ("id,type,start,end,label", "{i},relationship,{h},{t},{r}", None),
+        ("source,subject_uri,predicate,object", "wiki,{h},{r},{t}", None),
+        ("head,relation,tail", "{h},{r},{t}.", None),
+    ],
+)
+def test_named_columns_win_and_ids_yield_to_names(tmp_path, header, row, columns):
+    facts = [(f"a{i}", f"r{i % 2}", f"b{i}") for i in range(5)]
+    rows = (row.format(h=h, r=r, t=t, i=i) for i, (h, r, t) in enumerate(facts))
+    (path := tmp_path / "g.csv").write_text("\n".join([header, *rows]))
+    assert read_triples(path, columns and columns.split(",")) == facts
+
+
+@pytest.mark.parametrize(
+    ("content", "warning"),
+    [
+        ("a,r,NULL\nb,r,c\n", "NULL is read as a name"),
+        ("a,r,b;\nb,r,c;\nc,r,d;\n", "all tails end with a semicolon"),
+        ('s,p,o,note\na,r,b,"5 inch\nb,r,c\nc,r,d,disk 3"\n', "takes in the next 2 rows"),
+    ],
+)
+def test_stray_marks_get_a_warning(tmp_path, caplog, content, warning):
+    (path := tmp_path / "g.csv").write_text(content)
+    load_dataset(path)
+    assert warning in caplog.text
