@@ -8,6 +8,7 @@ Exit status: 0 if every query is proved, 2 if any had an error, 3 if any reached
 import logging
 import sys
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -68,7 +69,7 @@ def main() -> int:
 
             verify(path)
     queries = _read_queries()
-    with command.loading():
+    with command.loading(), _heartbeat():
         session = _Session(*_load())
     queries = list(map(session.checked, queries))  # All, before any is answered.
     statuses = {session.answer(query, hints=len(queries) == 1) for query in queries}
@@ -109,7 +110,8 @@ class _Session:
         place, text, goals = query
         report, misses = partial(self.output.settled, goals), None
         try:
-            solution = self._prover.solve(goals, FLAGS.all, place, FLAGS.top_k, report)
+            with _heartbeat():
+                solution = self._prover.solve(goals, FLAGS.all, place, FLAGS.top_k, report)
         except InputError as error:  # Of arithmetic. The other queries are still answered.
             self.output.error(text, str(error))
             return "error"
@@ -150,6 +152,14 @@ def _converse(session: _Session) -> Iterator[str]:
             if not (at_terminal and line):
                 raise
             print("interrupted", file=sys.stderr)
+
+
+def _heartbeat() -> AbstractContextManager[object]:
+    if FLAGS.grid_run is None:
+        return nullcontext()
+    from launch.cli.progress import heartbeat  # A small program must not wait for it.
+
+    return heartbeat()
 
 
 def _check_flags() -> None:

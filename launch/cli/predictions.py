@@ -42,17 +42,19 @@ class Output:
         elif self._style == "tsv":
             asked = [v.name for v in variables(goals) if not v.name.startswith("_")]
             titles = [f"{name}_label" for name in asked if self._labels]
-            self._header([*asked, "probability", "known", *titles])
+            self._header([*asked, "probability", "known", "exact", *titles])
             for each in answers:
-                cells = [*each.bindings.values(), each.probability, each.known]
+                cells = [*each.bindings.values(), each.probability, each.known, each.exact]
                 labels = self._labels_of(each).get("labels", {}).values()
                 self._table.writerow(map(_cell, [*cells, *labels]))
         else:
             print(f"?- {', '.join(map(self._names.text, goals))}.")
             for place, each in enumerate(answers, 1):
                 self._ranked_text(place, each)
-            if answers and not answers[0].exact:
-                print("% The beam cut the search, so a better answer may be missing; see --beam.")
+            if not all(each.exact for each in answers):
+                print(
+                    "% --beam or the limit on bindings cut the search; it may miss better answers."
+                )
             print("" if answers else "There is no answer.\n")
 
     def facts(self, found: Sequence[Prediction]) -> None:

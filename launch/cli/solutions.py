@@ -7,7 +7,7 @@ from typing import Any
 
 from launch.cli.labels import Labels
 from launch.cli.wording import as_text, confidence, counted
-from reasoner.logic.goals import output
+from reasoner.logic.goals import Signature, inner_goals, output
 from reasoner.logic.terms import (
     Atom,
     Builtin,
@@ -37,7 +37,7 @@ class Output:
         self, style: str, program: Program, learned: dict[Clause, float], labels: Labels
     ) -> None:
         self._style, self._program, self._learned, self._labels = style, program, learned, labels
-        self._tables = 0
+        self._tables, self._affected = 0, set[Signature]()
         self._settled = 0  # answers of the present query that are printed
 
     def show(
@@ -79,7 +79,10 @@ class Output:
         print(_dumps({"query": query, "status": solution.status})[:-1], end=', "answers": [')
         starts = [f"{', ' if at else '{'}{_dumps(name)}: " for at, name in enumerate(names)]
         self._answers(solution, starts, _json_term, "}" if names else "{}", ", ")
-        rest: dict[str, Any] = {"nodes": solution.nodes, "uncertain": self._is_uncertain(proofs)}
+        rest: dict[str, Any] = {
+            "nodes": solution.nodes,
+            "uncertain": self._is_uncertain(proofs) or self._ranges_over_learned(proofs),
+        }
         rest["proof"] = as_json(proofs, self._learned) if solution.number else None
         rest["cut_off"] = solution.cut_off
         if solution.ranked is not None:
@@ -113,7 +116,9 @@ class Output:
 
     def _trees(self, proofs: Sequence[Proof]) -> list[str]:
         trees = (proof.tree(self._learned, self._labels.text) for proof in proofs)
-        return [f"  {line}" for tree in trees for line in tree.split("\n")]
+        note = ["% A negation or an aggregate here takes all that learned rules derive as true."]
+        lines = [f"  {line}" for tree in trees for line in tree.split("\n")]
+        return lines + note * self._ranges_over_learned(proofs)
 
     def _text(self, goals: Sequence[Atom], solution: Solution, misses: list[Miss]) -> None:
         reason = f": {solution.cut_off}" if solution.cut_off else ""
@@ -167,6 +172,18 @@ class Output:
 
     def _is_uncertain(self, proofs: Sequence[Proof]) -> bool:
         return bool(self._learned) and any(step.clause in self._learned for step in steps(proofs))
+
+    def _ranges_over_learned(self, proofs: Sequence[Proof]) -> bool:
+        """A negation or an aggregate has no premises that would show it."""
+        goals = [
+            step.atom for step in steps(proofs if self._learned else ()) if inner_goals(step.atom)
+        ]
+        if not goals:
+            return False
+        from reasoner.prover.learned import affected, calls_any  # Only a graph needs NumPy.
+
+        self._affected = self._affected or affected(self._program, self._learned)
+        return calls_any(goals, self._affected)
 
     def _miss_record(self, miss: Miss) -> dict[str, Any]:
         return {

@@ -1,7 +1,7 @@
 """A run's facts and learned rules as a program."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +11,8 @@ from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet
 from reasoner.kg.run import Run
 from reasoner.logic.fact_tables import Facts, is_numeric
-from reasoner.logic.terms import Clause
+from reasoner.logic.goals import Signature, called
+from reasoner.logic.terms import Atom, Clause
 from reasoner.prover.program import Program, read_sources
 
 _log = logging.getLogger(__name__)
@@ -57,3 +58,19 @@ def _confident(rules: RuleSet, min_confidence: float) -> dict[Clause, float]:
             max(joining),
         )
     return rule_clauses(rules, min_confidence)
+
+
+def affected(program: Program, learned: Container[Clause]) -> set[Signature]:
+    """The predicates whose answers may depend on learned rules."""
+    numbers = (number for predicate in program.rules for number in program.rules_of(predicate))
+    rules = {clause for clause in map(program.clause, numbers) if clause}
+    found = {(rule.head.predicate, len(rule.head.args)) for rule in rules if rule in learned}
+    own = {rule for rule in rules if rule not in learned}
+    while users := [rule for rule in own if calls_any(rule.body, found)]:
+        found.update((rule.head.predicate, len(rule.head.args)) for rule in users)
+        own.difference_update(users)
+    return found
+
+
+def calls_any(goals: Iterable[Atom], predicates: Container[Signature]) -> bool:
+    return any((name, len(args)) in predicates for name, args in called(goals, ()))

@@ -161,3 +161,11 @@ def test_the_best_answers_over_a_run_come_with_their_confidences(home):
     assert "a ranking, not a probability" in text
     table = run("prove", *flags, "--top_k=2", "--format=tsv", cwd=home)[0].splitlines()
     assert [row.split("\t")[1] for row in table] == ["confidence", "1", "1"]
+
+
+def test_a_count_of_what_learned_rules_derive_is_uncertain(home, tmp_path):
+    (tmp_path / "n.pl").write_text(
+        "has(X) :- citizen(X, _). n(N) :- aggregate_all(count, has(_), N)."
+    )
+    flags = "--grid_run=run", "--min_confidence=0.5", f"--kb={tmp_path / 'n.pl'}", "--query=n(N)"
+    assert json.loads(run("prove", *flags, "--format=jsonl", cwd=home)[0])["uncertain"]

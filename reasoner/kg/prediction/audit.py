@@ -15,7 +15,7 @@ from reasoner.kg.prediction.signs import LOG_SHARE, score_pairs
 from reasoner.kg.rules.rule import Rule
 
 _MIN_FACTS = 2  # beside the one that is judged, about each of its entities
-_TYPICAL = special.logit(0.01)  # the least that a relation's median fact is taken to have
+_TYPICAL = special.logit(0.03)  # the least that a relation's median fact is taken to have
 _MIN_COVERAGE = 0.5  # of a rule whose absence counts against a fact
 _ALTERNATIVES = 2
 _NEAR = 2.0  # below the best score, for an alternative to be worth naming
@@ -34,8 +34,8 @@ class Suspect:
 def least_believable(answerers: Iterable[Answerer], number: int, share: float) -> list[Suspect]:
     """Of a random `share` of the facts, without their reasons.
 
-    In a relation that no rule predicts, every fact is improbable. So its odds are all raised alike,
-    and only those far below its median come early.
+    In a relation that no rule predicts, every fact is improbable. So a fact must also have a far
+    lower softmax share than is typical of its relation.
     """
     found, skipped, unsupported, rng = [], 0, 0, np.random.default_rng(0)
     example: Triple | None = None
@@ -53,7 +53,7 @@ def least_believable(answerers: Iterable[Answerer], number: int, share: float) -
         skipped += len(answerer.scorer.skipped)
         chances = answerer.probabilities(signs)
         odds = signs[:, LOG_SHARE] if chances is None else special.logit(chances.clip(1e-99, 0.999))
-        odds = odds + max(_TYPICAL - np.median(odds), 0)
+        odds = np.maximum(odds, _TYPICAL + signs[:, LOG_SHARE] - np.median(signs[:, LOG_SHARE]))
         for index in np.argsort(odds, kind="stable")[:number].tolist():
             chance = None if chances is None else float(chances[index])
             found.append((odds[index], Suspect(answerer.fact(*pairs[index]), chance)))

@@ -57,14 +57,22 @@ class Bindings(NamedTuple):
         return rows.at(np.sort(np.unique(keys, return_index=True)[1]))
 
     def joined(self, other: "Bindings", node: int | None, limit: int) -> tuple["Bindings", bool]:
-        """Each pair of rows that agree on `node`, if any; and whether `limit` left some out."""
+        """Each pair of rows that agree on `node`, if any; and whether `limit` left some out.
+
+        Then the known pairs have a limit of their own, and each row gets only its best partners.
+        """
         own, theirs = (each.groups([] if node is None else [node]) for each in (self, other))
-        order = np.argsort(theirs, kind="stable")
-        starts, stops = (theirs[order].searchsorted(own, side) for side in ("left", "right"))
-        rows, places = ranges(starts, stops, limit)
+        order = np.argsort(keys := 2 * theirs + ~other.known, kind="stable")
+        starts, known, stops = (keys[order].searchsorted(2 * own + step) for step in range(3))
+        parts = [ranges(starts, stops, limit)]
+        if is_cut := int((stops - starts).sum()) > limit:
+            middle = np.where(self.known, known, starts)
+            ends = np.minimum(stops, middle + max(1, limit // self.size))
+            parts = [ranges(starts, middle, limit), ranges(middle, ends, limit)]
+        rows, places = map(np.concatenate, zip(*parts, strict=True))
         left, right = self.at(rows), other.at(order[places])
         both = left._replace(entities=left.entities | right.entities)
-        return both.times(right.probabilities, right.known), len(rows) < (stops - starts).sum()
+        return both.times(right.probabilities, right.known), is_cut
 
 
 def ranges(starts: np.ndarray, stops: np.ndarray, limit: int) -> tuple[np.ndarray, np.ndarray]:

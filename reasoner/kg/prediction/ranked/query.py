@@ -55,7 +55,10 @@ def linked(goals: Sequence[Atom], names: Vocabulary) -> Query:
     for variable, number in nodes.items():
         if number not in bound:
             goal = next(g for g, each in zip(goals, links, strict=True) if number in each.ends)
-            raise InputError(f"`{goal}` needs {variable.name}, which no plain atom binds")
+            raise InputError(
+                f"`{goal}` needs {variable.name}, which no plain atom binds; launch.prove"
+                " takes such a negation"
+            )
     asked = {v.name: number for v, number in nodes.items() if not v.name.startswith("_")}
     return Query(goals, links, constants, asked)
 

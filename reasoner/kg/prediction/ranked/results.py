@@ -1,5 +1,6 @@
 """The answers to a ranked query, by name, with each atom's evidence."""
 
+import logging
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,6 +11,8 @@ from reasoner.kg.prediction.ranked.query import Query
 from reasoner.kg.prediction.ranked.search import Search
 from reasoner.logic.terms import variables
 from reasoner.logic.unification import substitute
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ class Answer:
     probability: float | None  # the product over its atoms; None without a calibration
     known: bool  # whether the known facts give it, if a missing fact is taken as false
     because: tuple[Premise, ...]
-    exact: bool  # False if the beam cut the search, which may then have missed a better binding
+    exact: bool  # False if the search was cut, and may have missed something better
 
 
 def ranked_answers(
@@ -43,6 +46,8 @@ def ranked_answers(
     is_calibrated: bool,
 ) -> list[Answer]:
     rows, answers = search.answers(top_k), []
+    if rows.size < top_k and not search.is_exact:
+        _log.warning("warning: the search was cut, so there may be more answers")
     factors = [search.factors(link, rows) for link in query.links]
     for row in range(rows.size):
         entities = {node: names.entities[column[row]] for node, column in rows.entities.items()}
@@ -66,7 +71,7 @@ def ranked_answers(
                 math.prod(parts) if len(parts) == len(premises) else None,
                 bool(rows.known[row]),
                 tuple(premises),
-                bool(search.is_exact),
+                bool(search.is_exact or (rows.known[row] and rows.probabilities[row] == 1)),
             )
         )
     return answers

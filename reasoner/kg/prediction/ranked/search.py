@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from reasoner.errors import LimitError
 from reasoner.kg.data.graph import Graph
 from reasoner.kg.data.labels import X, Y, label_of, orient
 from reasoner.kg.prediction.answers import Answerer
@@ -18,6 +19,7 @@ from reasoner.kg.prediction.ranked.query import Link, Query
 from reasoner.kg.prediction.signs import LOG_SHARE, score_pairs, signs_of_all
 
 _BEAM_CELLS, _MIN_BEAM = 2**20, 32  # The default beam times the entities; and its least.
+_MAX_CELLS = 2**23
 _MAX_ROWS = 2**21  # that a link or a join makes
 
 
@@ -31,7 +33,10 @@ class Search:
     def __init__(
         self, graph: Graph, answerer: Callable[[int], Answerer], query: Query, beam: int
     ) -> None:
-        self._graph, self._answerer, self._query, self._beam = graph, answerer, query, beam
+        self._graph, self._answerer, self._query = graph, answerer, query
+        self._beam = min(beam, graph.num_entities)
+        if self._beam > (widest := max(_MIN_BEAM, _MAX_CELLS // graph.num_entities)):
+            raise LimitError(f"on a graph of this size, the beam is at most {widest:,}")
         by_text = sorted(zip(map(str, query.goals), query.links, strict=True))
         self._left = [link for _, link in by_text]  # So the order of the atoms does not matter.
         self.given: dict[Link, int] = {}  # the end from which each link is predicted
@@ -70,7 +75,7 @@ class Search:
             is_ready = head == tail or not self._query.constants.keys().isdisjoint(link.ends)
             return (4 if None in (head, tail) else 0 if is_ready else 3,)
         if head == tail:
-            return (2 if head is None else 0,)
+            return (2, *min(self._ties(link, end) for end in (X, Y))) if head is None else (0,)
         end = self._source(link)
         return 1, *self._ties(link, end), *self._ties(link, 1 - end)
 

@@ -11,6 +11,7 @@ from reasoner import InputError
 from reasoner.kg import Calibration, Dataset, Predictor, RuleSet
 from reasoner.kg.data.labels import label_of, orient
 from reasoner.kg.prediction.answers import Answers
+from reasoner.kg.prediction.ranked import search
 from reasoner.kg.prediction.ranked.query import plain
 from reasoner.kg.prediction.signs import SIGNS
 from reasoner.logic import Var, parse_query
@@ -146,3 +147,12 @@ def test_without_a_calibration_only_known_answers_have_a_probability():
 def test_other_queries_are_refused(query, message):
     with pytest.raises(InputError, match=message):
         predictor_of(0)[0].query(query)
+
+
+def test_known_answers_come_through_a_join_that_is_cut(monkeypatch):
+    predictor, query = predictor_of(0)[0], "p(X, _A), q(Y, _B), _A \\= _B"
+    whole = sum(each.known for each in predictor.query(query, top_k=99, reasons=0))
+    monkeypatch.setattr(search, "_MAX_ROWS", 150)
+    answers = predictor.query(query, top_k=99, reasons=0)
+    assert sum(each.known for each in answers) == whole > 6
+    assert {(each.known, each.exact) for each in answers} <= {(True, True), (False, False)}
