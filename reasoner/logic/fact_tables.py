@@ -37,6 +37,10 @@ def read_facts(path: Path, header: bool | None = None) -> Facts:
     while columns and not any(columns[-1]):  # Lines may end in tabs.
         columns.pop()
     start = is_csv if header is None else header
+    if start and not all(column[0] for column in columns[1:]):
+        _log.warning(
+            "warning: %s: its header has empty cells; is a title above the real one?", path
+        )
     for place, column in enumerate(columns := [column[start:] for column in columns], 1):
         if 2 * sum(is_numeric([cell]) for cell in column[:_SAMPLE]) >= len(column[:_SAMPLE]):
             odd = [c for c in set(column) if not (c.isdecimal() or _PLAIN_NUMBER.fullmatch(c))]

@@ -2,12 +2,14 @@
 
 import shutil
 from dataclasses import asdict, replace
+from functools import partial
 
 import pytest
 
 import grid_jax
 import horn_jax
-from launch.reproduce import audit_table, grid_tables, hop_table, horn_tables
+from horn_jax.layered import layered_program
+from launch.reproduce import audit_table, grid_tables, hop_table, horn_tables, published
 from launch.reproduce.__main__ import TABLES
 from launch.reproduce.lab import Lab
 from launch.reproduce.table import Mean
@@ -115,6 +117,19 @@ def test_each_encoder_is_tried_on_each_program(tmp_path, monkeypatch):
     assert [row["Encoder"] for row in table.rows] == [0, 2]
     assert all(2 <= row["Least"] < row["Mean nodes"] < row["Most"] <= 50 for row in table.rows)
     assert "0, 2 for size 250" in table.write(tmp_path, "name", "Title", "quick", lab.seeds_used)
+
+
+def test_the_layered_table_has_each_steering(tmp_path, monkeypatch):
+    def small(program, effort, **given):
+        tiny = {"triplets": 500, "epochs": 2, "scorer_steps": 20, "example_steps": 50}
+        return horn_jax.Config(**given | tiny)
+
+    monkeypatch.setattr(horn_jax.Config, "for_program", small)
+    monkeypatch.setattr(horn_tables, "layered_program", partial(layered_program, number=3))
+    monkeypatch.setattr(published, "ABLATION", {"all": 1})
+    rows = horn_tables.layered(Lab(tmp_path, "quick", seeds=[0])).rows
+    names = ["nothing", "guided", "usage, untrained", "scorer, ideas: all"]
+    assert [(row["Steered by"], row["Fails"]) for row in rows] == [(name, 0) for name in names]
 
 
 def test_the_hops_table_has_each_shape(lab, monkeypatch):
