@@ -46,7 +46,7 @@ cluster.define_flags(FLAGS)
 FLAGS.add_settings(Config)
 
 _LAYERED_SIZE = 500
-_VALIDATION = "validation_queries.txt"  # Runs of format version 1 lack it.
+_VALIDATION = "validation_queries.txt"  # An unfinished run lacks it, and one of version 1.
 _FILES = Files(
     inputs=("program.pl", "train_queries.txt", "test_queries.txt"),
     learned=("guide.npz",),
@@ -146,10 +146,9 @@ def _finish(
         from horn_jax import learn  # JAX takes seconds to import; errors come first.
 
         valid = valid or _other_queries(program, queries, config)
-        if job.team.leads:
-            storage.write_text(workdir / _VALIDATION, "".join(f"{atom}.\n" for atom in valid))
         guide = learn(program, config, queries=queries.train, validation=valid, hooks=job)
         if job.team.leads:
+            storage.write_text(workdir / _VALIDATION, "".join(f"{atom}.\n" for atom in valid))
             guide.save(workdir / "guide.npz")
             run_record.record(workdir, "guide.npz")
     job.team.leave()

@@ -31,8 +31,10 @@ class Suspect:
     instead: tuple[Prediction, ...] = ()  # tails that rank higher
 
 
-def least_believable(answerers: Iterable[Answerer], number: int, share: float) -> list[Suspect]:
-    """Of a random `share` of the facts, without their reasons.
+def least_believable(
+    answerers: Iterable[Answerer], number: int, share: float | None
+) -> list[Suspect]:
+    """Of all facts, or quietly of a random `share`, without their reasons.
 
     In a relation that no rule predicts, every fact is improbable. So a fact must also have a far
     lower softmax share than is typical of its relation.
@@ -42,7 +44,7 @@ def least_believable(answerers: Iterable[Answerer], number: int, share: float) -
     for answerer in answerers:
         graph = answerer.grounder.graph
         pairs = graph.pairs(relation_of(answerer.label))
-        pairs = pairs[rng.random(len(pairs)) < share]
+        pairs = pairs[rng.random(len(pairs)) < (1 if share is None else share)]
         supported = graph.degrees[pairs].min(axis=1) > _MIN_FACTS
         unsupported += int(np.count_nonzero(~supported))
         example = example or next((answerer.fact(*pair) for pair in pairs[~supported]), None)
@@ -58,7 +60,7 @@ def least_believable(answerers: Iterable[Answerer], number: int, share: float) -
             chance = None if chances is None else float(chances[index])
             found.append((odds[index], Suspect(answerer.fact(*pairs[index]), chance)))
     warn_of_skipped(skipped, "some facts")
-    if unsupported and share >= 1:
+    if unsupported and share is None:
         _log.info(
             "not judged, since an entity has fewer than %d other facts: %d unsupported, such as %s",
             *(_MIN_FACTS, unsupported, ", ".join(example or ())),

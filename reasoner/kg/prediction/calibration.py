@@ -55,15 +55,25 @@ class Calibration:
         return MEANINGS[self.kind]
 
     def probabilities(self, relation: str, end: int, found: np.ndarray) -> np.ndarray | None:
-        """From signs, [..., F]. A lower share never gives a higher probability."""
+        """From signs, [..., F]. Within a query, a lower share never gives a higher probability."""
         if relation not in self.coefficients:
             return None
         own = self.coefficients[relation][end]
-        if min(a := own[LOG_SHARE], b := own[LOG_ODDS]) < 0:  # Stay on the part that rises.
-            turn, found = np.log(a / (a - b) + 1e-30) if a * b < 0 else 0, found.copy()
-            share = (np.maximum if a < 0 else np.minimum)(found[..., LOG_SHARE], turn)
-            found[..., LOG_SHARE], found[..., LOG_ODDS] = of_share(share * (max(a, b) > 0))
-        return special.expit(found @ own + self.offset)
+        a, b = own[LOG_SHARE], own[LOG_ODDS]
+        if min(a, b) >= 0:
+            return special.expit(found @ own + self.offset)
+        varying = [LOG_SHARE, LOG_ODDS]
+        of_query = np.delete(found, varying, -1) @ np.delete(own, varying) + self.offset
+
+        def curve(log_shares: np.ndarray) -> np.ndarray:
+            share, odds = of_share(log_shares)
+            return a * share + b * odds
+
+        shares, turn = found[..., LOG_SHARE], np.log(a / (a - b) + 1e-30) if max(a, b) > 0 else 0
+        if a > 0:  # It falls past the turn, but only as far as the next candidate can come.
+            following = np.minimum(shares, -found[..., LOG_ODDS]).clip(max=turn)
+            return special.expit(of_query + np.maximum(curve(following), curve(shares)))
+        return special.expit(of_query + curve(shares.clip(turn)))
 
     def save(self, path: str | Path) -> None:
         relations = {name: table.round(4).tolist() for name, table in self.coefficients.items()}

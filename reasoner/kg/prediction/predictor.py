@@ -149,7 +149,7 @@ class Predictor:
         return likeliest_missing(self._answerer, self._labels(relations), number, anchors, spread)
 
     def suspects(
-        self, number: int, relations: Iterable[str] | None = None, *, share: float = 1.0
+        self, number: int, relations: Iterable[str] | None = None, *, share: float | None = None
     ) -> list[Suspect]:
         """The least believable of the known facts, or of a random `share`, without their reasons.
 

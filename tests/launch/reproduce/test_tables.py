@@ -120,7 +120,7 @@ def test_each_encoder_is_tried_on_each_program(tmp_path, monkeypatch):
 
 
 def test_the_layered_table_has_each_steering(tmp_path, monkeypatch):
-    def small(program, effort, **given):
+    def small(program, effort="quick", **given):
         tiny = {"triplets": 500, "epochs": 2, "scorer_steps": 20, "example_steps": 50}
         return horn_jax.Config(**given | tiny)
 
