@@ -11,7 +11,7 @@ from itertools import count
 from typing import Any
 
 from reasoner.errors import LimitError
-from reasoner.prover.backward.consumers import Consumer, calling, start
+from reasoner.prover.backward.consumers import Consumer, State, calling, start
 from reasoner.prover.backward.ordering import Planner
 from reasoner.prover.backward.resolution import ByPattern
 from reasoner.prover.externals import Externals, Fault
@@ -28,8 +28,9 @@ _CARRY_ON, _NEW_RULE = 0, 1  # At equal confidence, in this order: shallow proof
 class _Table:
     __slots__ = ("answers", "closed", "consumers", "context", "pattern", "rows", "rules")
 
-    def __init__(self, pattern: Row, context: float, rules: Iterable[int] = ()) -> None:
-        self.pattern, self.context, self.rules = pattern, context, iter(rules)
+    def __init__(self, pattern: Row, context: float) -> None:
+        self.pattern, self.context = pattern, context
+        self.rules: Iterator[int] = iter(())  # not yet offered
         self.answers: list[tuple[float, list[Entry]]] = []  # by confidence, falling
         self.rows: set[Row] = set()
         self.consumers: list[tuple[Consumer, float]] = []  # each with its confidence so far
@@ -59,7 +60,7 @@ class MostConfident:
         """
         self._max_nodes = max_nodes
         self._tables: dict[Row, _Table] = {}
-        self._states: set[tuple[_Table, int, int, Row]] = set()
+        self._states: set[State] = set()
         self._queue: list[tuple[float, int, int, Any, float, Any]] = []
         self._floor, self._ticks = floor, count()
         self.nodes, self.has_faults, self.cut_off = 0, False, None
@@ -116,16 +117,10 @@ class MostConfident:
         return min(self._max_nodes, self.nodes + _NODES_BETWEEN_CHECKS)
 
     def _call(self, earlier: Consumer, consumed: Entry | None, terms: Row, so_far: float) -> None:
-        table, plan, called = earlier[:3]
-        if called:
-            if (
-                state := (table, plan.clause, called, canonical(plan.live[called](terms)))
-            ) in self._states:
-                return
-            self._states.add(state)
+        if (call := calling(earlier, consumed, terms, self._states)) is None:
+            return
         self.nodes += 1
-        pattern = canonical(goal := plan.goals[called](terms))
-        consumer = calling(earlier, consumed, terms, goal)
+        (pattern, consumer), table = call, earlier.table
         if self._program.is_test(pattern[0]):
             self._offer(consumer, so_far, self._test(pattern, consumer))
         elif pattern[0] not in self._program.rules:

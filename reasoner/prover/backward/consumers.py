@@ -12,7 +12,9 @@ from reasoner.prover.backward.ordering import Plan, Planner
 from reasoner.prover.index import Entry
 from reasoner.prover.program import Program
 from reasoner.prover.proof import Proof
-from reasoner.prover.rows import Picker, Row, applied, picker, shifted, unifier
+from reasoner.prover.rows import Picker, Row, applied, canonical, picker, shifted, unifier
+
+State = tuple[Any, int, int, Row]  # a table, a clause, its goals so far, and the terms still needed
 
 
 class Consumer(NamedTuple):
@@ -34,15 +36,24 @@ def start(planner: Planner, table: Any, clause: int, rows: tuple[Row, ...]) -> C
     return Consumer(table, planner.plan(clause, rows, terms), 0, terms, None, None, None)
 
 
-def calling(earlier: Consumer, consumed: Entry | None, terms: Row, goal: Row) -> Consumer:
-    """That waits for the answers of its next `goal`."""
-    size = len(terms)
+def calling(
+    earlier: Consumer, consumed: Entry | None, terms: Row, states: set[State]
+) -> tuple[Row, Consumer] | None:
+    """The next goal's pattern, and what waits for its answers. None if `states` has been here."""
+    table, plan, called = earlier[:3]
+    if called:
+        # Answers that differ only in variables that are not used again lead to the same work.
+        state = (table, plan.clause, called, canonical(plan.live[called](terms)))
+        if state in states:
+            return None
+        states.add(state)
+    goal, size = plan.goals[called](terms), len(terms)
     if min(goal) >= 0:
         fill: Picker = itemgetter(slice(size))
     else:
         places = [size + goal.index(t) if t < 0 and t in goal else i for i, t in enumerate(terms)]
         fill = picker(tuple(places))
-    return Consumer(earlier[0], earlier[1], earlier[2] + 1, terms, fill, earlier, consumed)
+    return canonical(goal), Consumer(table, plan, called + 1, terms, fill, earlier, consumed)
 
 
 def proofs_of(program: Program, root: Entry, proofs: dict[int, Proof]) -> tuple[Proof, ...]:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice, repeat
 from typing import Any
 
-from reasoner.prover.backward.consumers import Consumer, calling, proofs_of, start
+from reasoner.prover.backward.consumers import Consumer, State, calling, proofs_of, start
 from reasoner.prover.backward.ordering import Plan, Planner
 from reasoner.prover.externals import Externals, Fault
 from reasoner.prover.index import Entry, Index
@@ -64,7 +64,7 @@ class Tabled:
         self._general: dict[int, _Table] = {}
         self._agenda: list[_Work] = []
         self._open: list[_Table] = []  # made for the present query
-        self._states: set[tuple[_Table, int, int, Row]] = set()
+        self._states: set[State] = set()
         self._latest: Any = None
         self._max_nodes = self._pause = 0.0
         self.faults: list[tuple[Fault, tuple[Row, ...]]] = []  # each with the goals after it
@@ -140,16 +140,10 @@ class Tabled:
         self._open, self._agenda, self._states = [], [], set()
 
     def _call(self, earlier: Consumer, consumed: Entry | None, terms: Row) -> None:
-        table, plan, called = earlier[:3]
-        if called:
-            # Answers that differ only in variables that are not used again lead to the same work.
-            state = (table, plan.clause, called, canonical(plan.live[called](terms)))
-            if state in self._states:
-                return
-            self._states.add(state)
+        if (call := calling(earlier, consumed, terms, self._states)) is None:
+            return
         self.nodes += 1
-        pattern = canonical(goal := plan.goals[called](terms))
-        consumer = calling(earlier, consumed, terms, goal)
+        (pattern, consumer), (_, plan, called) = call, earlier[:3]
         if self._program.is_test(pattern[0]):
             answers = self._test(pattern, plan, called, terms)
         elif pattern[0] not in self._program.rules:
