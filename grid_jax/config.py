@@ -106,7 +106,8 @@ class Config(ReinforceSettings, SearchSettings, FitSettings, FusionSettings):
 
     @property
     def uses_model(self) -> bool:
-        return self.source == "generated" or (self.source == "both" and self.rounds > 1)
+        beside_walks = self.source == "both" and self.rounds > 1
+        return self.method == "paper" or self.source == "generated" or beside_walks
 
     @property
     def training_stages(self) -> list[str]:

@@ -20,9 +20,10 @@ from grid_jax.training.tuning import rewarded_corpus
 from reasoner.hooks import Hooks
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.data.labels import X, Y, label_of, relation_of
+from reasoner.kg.fitting.all_facts import fit_to_all_facts
 from reasoner.kg.fitting.assembly import as_rule_set, assemble
 from reasoner.kg.fitting.coefficients import Coefficients
-from reasoner.kg.fitting.final_fit import final_fit
+from reasoner.kg.fitting.final_fit import coefficients, final_fit
 from reasoner.kg.fitting.rounds import Weighed, start_round
 from reasoner.kg.mining.corpus import Corpus, build_corpus
 from reasoner.kg.mining.sampled import sampled_rules
@@ -86,14 +87,20 @@ def learn(
             shares = _next_shares(data, shares, results)
             hooks.record("weigh", number, _summary(offered, list(results.values())))
 
-        kept = final_fit(workers, kept, config, hooks)
-        parts = assemble(workers, kept, supply.offered, config, finalists)
+        fitted = final_fit(workers, kept, config, hooks)
+        parts = assemble(workers, kept := coefficients(fitted), supply.offered, config, finalists)
     passed_over = sum(part.passed_over for part in parts) + len(
         too_costly.difference(*kept.values())
     )
     dropped = sum(part.dropped for part in parts)
     hooks.record("too_costly", 1, {"candidates": passed_over, "dropped": dropped})
-    return as_rule_set(dataset.vocabulary, parts)
+    measured = as_rule_set(dataset.vocabulary, parts)
+    if not dataset.one_source:
+        return measured
+    with Workers(data := data.with_all_facts(dataset), cores, hooks) as workers:
+        added = sorted({rule for rule in imported if rule.relation in data.heads}, key=str)
+        parts = fit_to_all_facts(workers, fitted, supply.offered, config, finalists, added)
+    return as_rule_set(dataset.vocabulary, parts).measured_as(measured)
 
 
 regenerate = partial(learn, frozen=True)

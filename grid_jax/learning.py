@@ -29,6 +29,9 @@ def learn(
 ) -> RuleSet:
     """Learns weighted rules from the training facts. Validation facts choose settings.
 
+    Of one file, the rules are then counted and fitted again on all facts. `evaluate` still judges
+    them as the training facts gave them.
+
     Args:
         config: Settings that it was not given are those of `Config.for_dataset(dataset)`.
         imported: Rules to count and weigh with the rest. They are kept even without a weight.

@@ -14,6 +14,7 @@ from reasoner.hooks import Hooks
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.fitting.fusion import fuse
 from reasoner.kg.mining.corpus import build_corpus
+from reasoner.kg.mining.recounting import counted_on_all_facts
 from reasoner.kg.mining.training_data import TrainingData
 from reasoner.kg.rules.rule_set import RuleSet
 from reasoner.kg.rules.trait_rule import AnyRule
@@ -41,7 +42,8 @@ def learn(
         samples = generate(
             model, params, data.shares, data.labels_together, config, hooks
         )  # Section 4.4
-        return RuleSet(dataset.vocabulary, fuse(workers, [seen, *samples], config, hooks))
+        rules = RuleSet(dataset.vocabulary, fuse(workers, [seen, *samples], config, hooks))
+    return counted_on_all_facts(dataset, rules, config, hooks, cores)
 
 
 def regenerate(
@@ -57,4 +59,5 @@ def regenerate(
     with Workers(data, cores, hooks) as workers:
         model, params = latest_model(config, config.training_stages, data.shares, hooks)
         samples = generate(model, params, data.shares, data.labels_together, config, hooks)
-        return RuleSet(dataset.vocabulary, fuse(workers, samples, config, hooks))
+        rules = RuleSet(dataset.vocabulary, fuse(workers, samples, config, hooks))
+    return counted_on_all_facts(dataset, rules, config, hooks, cores)

@@ -27,7 +27,6 @@ from reasoner.errors import InputError
 from reasoner.kg import Dataset, RuleSet, calibrate, evaluate, load_dataset
 from reasoner.kg.files.user_rules import placed_rules
 from reasoner.kg.prediction.evaluation import top_precision
-from reasoner.kg.prediction.predictor import Predictor
 from reasoner.kg.rules.rule_set import WeightedRule
 from reasoner.kg.rules.trait_rule import AnyRule
 from reasoner.kg.run import LABELS, Run
@@ -55,13 +54,21 @@ _AFTER_TRAINING = (
 
 
 def main() -> int:
-    with cluster.job_team(FLAGS) as team, heartbeat(team.leads):
+    with cluster.job_team(FLAGS, _needs_devices()) as team, heartbeat(team.leads):
         cores = cluster.granted_cores(team)  # All must ask, also those that have --workers.
         work = _evaluate_run if FLAGS.mode == "eval" else _train
         workdir, folder, labels = work(team, FLAGS.workers or cores)
         team.leave()
     summary.show(workdir, folder, labels, FLAGS.format)
     return command.DONE
+
+
+def _needs_devices() -> bool:
+    """As far as the flags tell. Stored rules are evaluated without a model."""
+    if FLAGS.mode == "eval":
+        has_rules = (Path(FLAGS.workdir or "").expanduser() / "rules.jsonl").exists()
+        return bool(FLAGS.regenerate or FLAGS.stage or FLAGS.step) or not has_rules
+    return Config(**FLAGS.given_settings(Config)).uses_model
 
 
 def _train(team: Team, workers: int) -> tuple[Path, Path, Labels]:
@@ -109,12 +116,13 @@ def _train(team: Team, workers: int) -> tuple[Path, Path, Labels]:
             config = run_folder.stored_settings(Config, settings)
             loaded = time.monotonic() - started
             saving = FLAGS.checkpoint_seconds, FLAGS.keep_checkpoints
-            with Job(workdir, team, *saving, FLAGS.profile) as job:
+            trains = config.uses_model and "rules.jsonl" in wanted
+            with Job(workdir, team, *saving, FLAGS.profile, uses_devices=trains) as job:
                 job.seconds["load"] = round(loaded, 2)
 
                 def made(name: str, make: Callable[[], RuleSet]) -> RuleSet:
                     if name not in wanted:
-                        return _stored_rules(workdir / name, dataset, team)
+                        return _stored_rules(workdir, name == "rulebook.jsonl", dataset, team)
                     rules = make()
                     if team.leads:
                         results.save_rules(workdir, name, rules)
@@ -154,7 +162,7 @@ def _warn_of_idle_settings(config: Config, names: Collection[str]) -> set[str]:
     if config.reward == "gain":
         partly = sorted(left & {"min_support", "screen_rows"})
         FLAGS.warn_if_given(partly, "on relations with --min_facts facts or more")
-    if config.method == "full" and not config.uses_model and FLAGS.mode == "train":
+    if not config.uses_model and FLAGS.mode == "train":
         FLAGS.warn_if_given(
             ["checkpoint_seconds", "keep_checkpoints", "profile"], "without a model"
         )
@@ -182,12 +190,13 @@ def _select(
     return select_rulebook(dataset, rules, config=config, hooks=hooks, workers=workers)
 
 
-def _stored_rules(path: Path, dataset: Dataset, team: Team) -> RuleSet:
-    def load() -> tuple[list[WeightedRule], dict[int, dict[str, float]]]:
-        rules = RuleSet.load(path, dataset.vocabulary)
-        return list(rules), rules.priors
+def _stored_rules(workdir: Path, rulebook: bool, dataset: Dataset, team: Team) -> RuleSet:
+    def load() -> list[tuple[list[WeightedRule], dict[int, dict[str, float]]]]:
+        rules = Run(workdir).rules(rulebook=rulebook)
+        return [(list(each), each.priors) for each in dict.fromkeys([rules, rules.measured])]
 
-    return RuleSet(dataset.vocabulary, *from_leader(team, load))
+    rules, *measured = (RuleSet(dataset.vocabulary, *each) for each in from_leader(team, load))
+    return rules.measured_as(*measured) if measured else rules
 
 
 def _evaluate_run(team: Team, workers: int) -> tuple[Path, Path, Labels]:
@@ -207,11 +216,12 @@ def _evaluate_run(team: Team, workers: int) -> tuple[Path, Path, Labels]:
     steps = None
     if sampling and team.leads:
         steps = {run_folder.choose_stage(FLAGS, workdir, config.training_stages): FLAGS.step}
-    dataset, reader = Dataset.load(workdir / "graph.npz"), Reader(workdir, team, steps)
+    dataset = Dataset.load(workdir / "graph.npz")
     _check_data(workdir, record, dataset, config.seed)
     _warn_of_idle_settings(config := replace(config, **free), free)
     team.check_agreement({**record["data"], **asdict(config), "rules.jsonl": checksum})
     labels, rulebook = _labels(workdir, dataset), None
+    reader = Reader(workdir, team, steps, uses_devices=sampling)
     heads = record["data"].get("heads")
     run_folder.check_same(workdir, {"heads": heads}, {"heads": _heads(labels) or heads})
     folder, memory = run_folder.results_folder(FLAGS, workdir, team), config.rule_memory
@@ -235,12 +245,12 @@ def _evaluate_run(team: Team, workers: int) -> tuple[Path, Path, Labels]:
         if team.leads and (run := Run(workdir)).has_rulebook:
             rulebook = RuleSet.load(run.workdir / "rulebook.jsonl", dataset.vocabulary)
     asked = dataset.asking_for(heads)
-    calibration = calibrate(asked, rules, hooks=reader, workers=workers, rule_memory=memory)
-    ranking = evaluate(asked, rules, hooks=reader, workers=workers, rule_memory=memory)
+    options: dict[str, Any] = {"hooks": reader, "workers": workers, "rule_memory": memory}
+    ranking = evaluate(asked, rules, **options)
+    calibration = calibrate(asked.measured, rules.measured, **options)
     team.leave()
     own = rulebook is not None and evaluate(asked, rulebook, workers=workers, rule_memory=memory)
-    predictor = Predictor(dataset.train, rules, calibration, rule_memory=memory)
-    missing = top_precision(asked, predictor, reader)
+    missing = top_precision(asked, rules, calibration, reader, memory)
     metrics = results.metrics(dataset, rules, ranking, rulebook, own or None, missing, reader)
     storage.write_json(folder / "metrics.json", metrics)
     return workdir, folder, labels

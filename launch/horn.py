@@ -192,7 +192,7 @@ def _evaluate_run(team: Team) -> tuple[Path, Path]:
         guide.save((results := results / name) / "guide.npz")
     else:
         team.leave()
-        guide, reader = Guide.load(workdir), Reader(workdir, team)
+        guide, reader = Guide.load(workdir), Reader(workdir, team, uses_devices=False)
     metrics = _measure(program, guide, queries, config, max_nodes, reader)
     storage.write_json(results / "metrics.json", metrics)
     return workdir, results

@@ -26,6 +26,7 @@ from reasoner.kg.files.anyburl import export_anyburl
 from reasoner.kg.files.prolog import export_prolog
 from reasoner.kg.files.rdf import BLANK
 from reasoner.kg.prediction.ranked.query import plain
+from reasoner.kg.rules.chance import has_pattern
 from reasoner.kg.run import Run
 
 FLAGS = Flags()
@@ -106,8 +107,7 @@ def main() -> int:
             found = predictor.missing(FLAGS.missing, relations, spread=FLAGS.spread)
             if FLAGS.format != "tsv":
                 found = [predictor.explain(each, reasons=FLAGS.reasons) for each in found]
-        output.facts(found)
-        output.close(predictor.calibration)
+        output.missing(found, dataset.splits())
     elif FLAGS.suspect:
         relations = FLAGS.relation and labels.relations.ids(FLAGS.relation, "--relation")
         with heartbeat():
@@ -115,12 +115,10 @@ def main() -> int:
             suspects = predictor.suspects(FLAGS.suspect, relations)
         explained = (predictor.explain(each, reasons=FLAGS.reasons) for each in suspects)
         output.suspects(explained)
-        output.close(predictor.calibration)
     elif FLAGS.check is not None:
         with heartbeat():
             predictor = predictor_for(None)
             output.checks(predictor.check_all(read_facts(FLAGS.check, labels, **FLAGS.reading())))
-        output.close(predictor.calibration)
     else:
         queries = read_queries(FLAGS.query or (), FLAGS.queries, names, labels)
         single = [query for query in queries if isinstance(query, tuple)]
@@ -134,7 +132,13 @@ def main() -> int:
             FLAGS.warn_if_given(["beam"], "on one atom")
         for query in queries:
             _answer(predictor, query, output)
-        output.close(predictor.calibration)
+    if not (FLAGS.evaluate or FLAGS.export):
+        own = (
+            predictor.rules.for_vocabulary(run.dataset.vocabulary)
+            if FLAGS.graph
+            else predictor.rules
+        )
+        output.close(predictor.calibration, has_pattern(own, run.dataset.shown.graph))
     return command.DONE
 
 

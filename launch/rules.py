@@ -20,11 +20,11 @@ from launch.cli.labels import load_labels
 from launch.cli.progress import heartbeat
 from launch.jobs import run_folder, signals
 from launch.jobs.claim import claim
-from launch.jobs.job import HostJob
+from launch.jobs.job import Job
 from launch.report import results
 from reasoner.errors import InputError
 from reasoner.kg import Calibration, RuleSet
-from reasoner.kg.prediction.calibration import recalibrate
+from reasoner.kg.prediction.calibrating import recalibrate
 from reasoner.kg.rules.clauses import to_clause
 from reasoner.kg.run import VETOES, Run
 from reasoner.runtime import run_record, storage
@@ -152,7 +152,7 @@ def _refit_into(
         if "rules.jsonl" not in wanted:
             rules, rulebook = (Run(output).rules(rulebook=each) for each in (False, True))
         if wanted:
-            with HostJob(output, team) as job:
+            with Job(output, team, uses_devices=False) as job:
                 workers = FLAGS.workers
                 if "rules.jsonl" in wanted:
                     kept = old.rulebook if keeps_rulebook else None
@@ -190,6 +190,7 @@ def _record(run: Run, request: Request, config: Config) -> dict[str, Any]:
         *map(results.digest, (edits.vetoes, edits.added)),
     ]
     data = results.sizes(dataset) | {
+        "heads": run.heads,
         "checksum": dataset.checksum,
         "imported": results.digest(edits.added) or stored["data"].get("imported"),
         "edits": results.digest(origin),

@@ -15,10 +15,12 @@ from absl import flags
 
 from launch.cli.flags import Flags
 from reasoner.errors import NO_ROOM, InputError, Interrupted, LimitError, writing_to
+from reasoner.runtime.paths import check_not_an_address
 
 DONE, FALSE, BAD_INPUT, LIMIT, FAULT = range(5)
 
 _OUTPUT = "standard output"
+_FOLDERS = ("workdir", "output", "data_dir", "grid_run", "guide")
 _PACKAGES = ("__main__", "launch", "reasoner", "grid_jax", "horn_jax")
 
 
@@ -60,6 +62,8 @@ def run(main: Callable[[], int], values: Flags, usage: str | None, arguments: Se
         if extra := values(["launch", *arguments])[1:]:
             raise InputError(f"unexpected argument {extra[0]!r}; a flag is written --name=value")
         values.warn_of_repeats()
+        for name in (name for name in _FOLDERS if name in values):
+            check_not_an_address(values[name].value or "", f"--{name}")
         status = main()
         sys.stdout.flush()
         return status
@@ -118,5 +122,7 @@ def _log_to_standard_error() -> None:
     logging.getLogger().handlers[0].addFilter(is_news)
     for library in ("absl", "asyncio"):  # Orbax logs pages about a failure that it then raises.
         logging.getLogger(library).setLevel(logging.CRITICAL)
+    # It says why an accelerator is not used.
+    logging.getLogger("jax._src.xla_bridge").setLevel(logging.WARNING)
     for package in _PACKAGES:
         logging.getLogger(package).setLevel(logging.INFO)

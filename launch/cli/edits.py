@@ -59,16 +59,19 @@ def read_request(run: Run, flags: Flags) -> Request:
 
     new_vetoes, added = read(flags.veto), read(flags["add"].value)
     vetoes = list(dict.fromkeys([*run.vetoes(names), *new_vetoes]))
-    banning, seen = Vetoes(vetoes, names), dataset.for_learning().graph
+    banning, seen = Vetoes(vetoes, names), dataset.shown.for_learning().graph
     for rule, place in added.items():
         if banning.ban(rule):
             raise InputError(f"{place}: a veto bans this rule")
+        if run.heads and names.relations[rule.relation] not in run.heads:
+            raise InputError(f"{place}: the run has rules only for {', '.join(run.heads)}")
         if not is_about(seen, rule):
             raise InputError(f"{place}: has a name that only test facts have")
 
     grown = Counter(relation for _, relation, _ in new)
     unfitted = Counter(run.config.get("unfitted_facts", {})) + grown
     sizes = dict(zip(names.relations, dataset.graph.sizes, strict=True))
+    unfitted = Counter({r: n for r, n in unfitted.items() if r in (run.heads or sizes)})
     outgrown = [name for name, number in unfitted.items() if number >= _GROWTH * sizes[name]]
     counts = {
         "added": len(new),

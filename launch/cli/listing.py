@@ -13,6 +13,7 @@ from reasoner.kg import Dataset, RuleSet
 from reasoner.kg.data.vocabulary import Triple
 from reasoner.kg.grounding.grounder import Grounder
 from reasoner.kg.prediction.examples import examples
+from reasoner.kg.rules.chance import has_pattern
 from reasoner.kg.rules.clauses import to_clause
 from reasoner.kg.rules.rule_set import WeightedRule, best_first
 from reasoner.logic.names import quote
@@ -30,13 +31,14 @@ class Section(NamedTuple):
     facts: int
     rules: int  # of which `entries` are the best
     entries: list[Entry]
+    is_chance: bool  # whether it has rules, and none of them shows a pattern
 
 
 def sections(
     dataset: Dataset, rules: RuleSet, relations: Iterable[str] | None, top_k: int | None
 ) -> Iterator[Section]:
     """By default of all relations that have a rule, from the largest down."""
-    names, graph, grounder = dataset.vocabulary, dataset.graph, Grounder(dataset.graph)
+    names, graph, grounder = dataset.vocabulary, dataset.shown.graph, Grounder(dataset.shown.graph)
     every = (r for r in (-graph.sizes).argsort(kind="stable").tolist() if rules.of(r))
     for relation in every if relations is None else map(names.relation, relations):
         best = sorted(rules.of(relation), key=best_first)[:top_k]
@@ -48,14 +50,16 @@ def sections(
             )
             for each in best
         ]
-        size = int(graph.sizes[relation])
-        yield Section(names.relations[relation], size, len(rules.of(relation)), entries)
+        size, own = int(graph.sizes[relation]), rules.of(relation)
+        is_chance = bool(own) and not has_pattern(own, graph)
+        yield Section(names.relations[relation], size, len(own), entries, is_chance)
 
 
 def print_text(found: Iterable[Section], labels: Labels) -> None:
     """It is a Prolog file, so any part of it can be saved as vetoes."""
-    for relation, facts, rules, entries in found:
+    for relation, facts, rules, entries, is_chance in found:
         shown = f"{len(entries):,} of " * (len(entries) < rules) + counted(rules, "rule")
+        shown += "; none is better than chance" * is_chance
         print(f"% {quote(labels.relations.shown(relation))}: {counted(facts, 'fact')}, {shown}")
         for each, clause, example in entries:
             counts = each.counts.held_out

@@ -10,11 +10,13 @@ from launch.cli.labels import Labels
 from launch.cli.queries import Query
 from launch.cli.wording import as_text, confidence, counted, table_writer
 from reasoner.kg import Answer, Calibration, Check, Prediction, Suspect
+from reasoner.kg.data.vocabulary import Triple
 from reasoner.kg.prediction.explanation import Reason
 from reasoner.logic.parser import parse_query
 from reasoner.logic.terms import Atom, Var, format_term, variables
 
 _CERTAIN = 0.99  # A negation above this needs no reasons.
+_SPLITS = {"valid": ", a validation fact", "test": ", a test fact"}
 
 
 class Output:
@@ -29,10 +31,12 @@ class Output:
             found = [self._entity(each.fact[end]) | _record(each) for each in answers]
             _print_json({"query": [name or "?" for name in query], "answers": found})
         elif self._style == "tsv":
-            self._rows(answers)
+            self._fact_header(["score", "probability", "known"])
+            for each in answers:
+                self._row(each, score=each.score, probability=each.probability, known=each.known)
         else:
             print(f"?- {self._atom(query)}.")
-            self._text(answers)
+            self._text(answers, {})
 
     def ranked(self, goals: Sequence[Atom], answers: Sequence[Answer]) -> None:
         """Of a query with several atoms."""
@@ -52,19 +56,21 @@ class Output:
             for place, each in enumerate(answers, 1):
                 self._ranked_text(place, each)
             if not all(each.exact for each in answers):
-                print(
-                    "% --beam or the limit on bindings cut the search; it may miss better answers."
-                )
+                print("% The search was not exhaustive, so it may miss better answers; see --beam.")
             print("" if answers else "There is no answer.\n")
 
-    def facts(self, found: Sequence[Prediction]) -> None:
+    def missing(self, found: Sequence[Prediction], splits: Mapping[Triple, str]) -> None:
+        """`splits` names the one that holds a fact out, if any does."""
         if self._style == "jsonl":
             for each in found:
-                self._json(each)
+                self._json(each, split=splits.get(each.fact))
         elif self._style == "tsv":
-            self._rows(found)
+            self._fact_header(["score", "probability", "split"])
+            for each in found:
+                split = splits.get(each.fact)
+                self._row(each, score=each.score, probability=each.probability, split=split)
         else:
-            self._text(found)
+            self._text(found, splits)
 
     def checks(self, found: Iterable[Check]) -> None:
         for each in found:
@@ -103,20 +109,19 @@ class Output:
         if self._style == "text":
             print("" if place else "No fact can be judged: that takes rules, and other facts.\n")
 
-    def close(self, calibration: Calibration) -> None:
-        if self._style == "text" and calibration.coefficients:
-            print(
-                textwrap.fill(
-                    f"A probability is {calibration.meaning}.",
-                    100,
-                    initial_indent="% ",
-                    subsequent_indent="% ",
-                )
-            )
+    def close(self, calibration: Calibration, has_pattern: bool) -> None:
+        """Says how far to trust the results."""
+        notes = [] if has_pattern else ["No rule behind these results is better than chance."]
+        if calibration.laws:
+            notes.append(f"A probability is {calibration.meaning}.")
+        else:
+            notes.append("There are no probabilities: they take ten held-out facts, and rules.")
+        for note in notes if self._style == "text" else ():
+            print(textwrap.fill(note, 100, initial_indent="% ", subsequent_indent="% "))
 
-    def _json(self, each: Prediction | Check | Suspect) -> None:
+    def _json(self, each: Prediction | Check | Suspect, **more: Any) -> None:
         labels = {"labels": list(map(self._label, each.fact))} if self._labels else {}
-        _print_json({"fact": each.fact} | labels | _record(each))
+        _print_json({"fact": each.fact} | labels | _record(each) | more)
 
     def _labels_of(self, answer: Answer) -> dict[str, Any]:
         labels = {name: self._label(entity) for name, entity in answer.bindings.items()}
@@ -155,9 +160,10 @@ class Output:
         ends = (Var("X") if name is None else name for name in fact[::2])
         return self._names.atom(Atom(fact[1], tuple(ends)))
 
-    def _text(self, found: Sequence[Prediction]) -> None:
+    def _text(self, found: Sequence[Prediction], splits: Mapping[Triple, str]) -> None:
         for place, each in enumerate(found, 1):
-            print(f"{place}. {self._atom(each.fact)}  {_figures(each)}")
+            split = _SPLITS.get(splits.get(each.fact, ""), "")
+            print(f"{place}. {self._atom(each.fact)}  {_figures(each)}{split}")
             self._reasons(each.because)
         print("" if found else "No rule predicts a new fact.\n")
 
@@ -166,11 +172,6 @@ class Output:
             print(f"{indent}   {reason.contribution:+6.2f}  {headline(reason, self._names)}")
             if detail := evidence(reason, self._names):
                 print(indent + " " * 12, detail)
-
-    def _rows(self, found: Sequence[Prediction]) -> None:
-        self._fact_header(["score", "probability"])
-        for each in found:
-            self._row(each, score=each.score, probability=each.probability)
 
     def _header(self, titles: list[str]) -> None:
         """Other columns start another table, after a blank line."""

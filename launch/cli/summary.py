@@ -6,8 +6,10 @@ from typing import Any
 
 from launch.cli.labels import Labels
 from launch.cli.wording import counted
-from reasoner.kg import Dataset
-from reasoner.logic.parser import parse_clause
+from reasoner.kg import Dataset, RuleSet
+from reasoner.kg.rules.chance import beats_chance
+from reasoner.kg.rules.rule_set import WeightedRule
+from reasoner.kg.run import Run
 from reasoner.runtime import storage
 
 _RULES_SHOWN = 5
@@ -40,16 +42,19 @@ def show(workdir: Path, results: Path, labels: Labels, style: str) -> None:
         print(
             f"\nOf {counted(metrics['rules'], 'rule')} the rulebook has {book['rules']:,}{alone}."
         )
+    dataset = Dataset.load(workdir / "graph.npz")
     if metrics["rules"]:
-        _show_rules([record for _, record in storage.read_json_lines(best)], labels)
+        own = folder == workdir
+        found = (
+            Run(workdir).rules(rulebook=bool(book))
+            if own
+            else RuleSet.load(best, dataset.vocabulary)
+        )
+        _show_rules(found, dataset, labels)
     elif config["settings"]["candidates"] == 0:
         print("\nNo rule was found: --candidates=0 offers none that joins X and Y.")
     else:
-        from reasoner.kg.mining.diagnosis import (
-            why_no_rules,  # Predicting must not wait for csgraph.
-        )
-
-        print("\nNo rule was found:", why_no_rules(Dataset.load(workdir / "graph.npz").graph))
+        print("\nNo rule was found:", _why_no_rules(dataset))
     print(f"\nRulebook: {best}\n" * bool(book) or "\n", end="")
     print(f"Rules:    {rules}\nMetrics:  {results / 'metrics.json'}")
     if results == workdir:
@@ -80,19 +85,27 @@ def too_costly(metrics: dict[str, Any]) -> str:
     return f"Too costly to ground: {'; '.join(said)}." if said else ""
 
 
-def _show_rules(rules: list[dict[str, Any]], labels: Labels) -> None:
+def _why_no_rules(dataset: Dataset) -> str:
+    from reasoner.kg.mining.diagnosis import why_no_rules  # Predicting must not wait for csgraph.
+
+    return why_no_rules(dataset.shown.graph)
+
+
+def _show_rules(rules: RuleSet, dataset: Dataset, labels: Labels) -> None:
     """One for each of a few relations. Types and constants come last: they say less."""
 
-    def order(rule: dict[str, Any]) -> tuple[bool, float]:
-        merit = rule["held_out_support"] * rule["held_out_confidence"] ** 4
-        return rule["shape"] in ("type", "constant"), -merit
+    def order(each: WeightedRule) -> tuple[bool, float]:
+        counts = each.counts.held_out
+        return each.rule.shape in ("type", "constant"), -counts.support * counts.confidence**4
 
-    best: dict[str, dict[str, Any]] = {}
-    for rule in sorted(rules, key=order):
-        if len(best) < _RULES_SHOWN:
-            clause = parse_clause(rule["rule"], "<rule>")
-            best.setdefault(clause.head.predicate, rule | {"rule": labels.text(clause)})
+    best: dict[int, WeightedRule] = {}
+    for each in sorted(rules, key=order):
+        if len(best) < _RULES_SHOWN and beats_chance(each, dataset.shown.graph):
+            best.setdefault(each.rule.relation, each)
     if best:
-        print("\nSome of the best rules (held-out confidence and support):")
-    for rule in best.values():
-        print(f"  {rule['held_out_confidence']:.2f} {rule['held_out_support']:7,}  {rule['rule']}")
+        print("\nSome of the best rules (confidence and support):")
+    else:
+        print("\nNo pattern was found:", _why_no_rules(dataset))
+    for each in best.values():
+        counts = each.counts.held_out
+        print(f"  {counts.confidence:.2f} {counts.support:7,}  {labels.rule(rules.text(each))}")

@@ -9,17 +9,15 @@ from itertools import chain, count
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import filelock
-
 from launch.jobs import monitor
+from launch.jobs.locking import LOCK, lock
 from launch.jobs.run_folder import check_same
 from reasoner.errors import InputError, LimitError
 from reasoner.runtime import storage
 from reasoner.runtime.run_record import MANIFEST, find_fault, read_config, record, unrecorded
 from reasoner.runtime.team import Team
 
-_LOCK = ".lock"
-_RECORDS = ("config.json", MANIFEST, "jobs.jsonl", "training.jsonl", _LOCK)
+_RECORDS = ("config.json", MANIFEST, "jobs.jsonl", "training.jsonl", LOCK)
 _FOLDERS = ("checkpoints", "tensorboard", "profile")
 _AFTER_LEARNING = ("rulebook", "calibrate", "evaluate")
 
@@ -69,11 +67,7 @@ def _claim(
         raise InputError(f"{workdir}: holds files that are not a run's. Choose another --workdir")
     made = [folder for folder in (workdir, *workdir.parents) if not folder.exists()]
     workdir.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = filelock.FileLock(workdir / _LOCK).acquire(blocking=False)
-    except filelock.Timeout:
-        raise InputError(f"{workdir}: another job is writing to this folder") from None
-    with lock:
+    with lock(workdir):
         if is_new := not path.exists():
             storage.write_json(path, {**config, "versions": monitor.versions()})
         settings, wanted = _settings(workdir, config, kind), _to_make(workdir, files, stale)

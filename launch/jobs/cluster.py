@@ -41,7 +41,7 @@ def define_flags(values: Flags) -> None:
 
 
 @contextmanager
-def job_team(values: Flags) -> Iterator[Team]:
+def job_team(values: Flags, needs_devices: bool = True) -> Iterator[Team]:
     """Spans a job. Only `--distributed` imports JAX here, and only it opens a socket."""
     # Only process 0 writes compiled code. On a host's own disk the others would never find it, and
     # on GPUs they would wait for ever for process 0 to compile with them.
@@ -49,6 +49,8 @@ def job_team(values: Flags) -> Iterator[Team]:
         cache = platformdirs.user_cache_path("gridhorn") / "compiled"  # A run folder holds no code.
         os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.1")
+    if not needs_devices:  # The processes then talk to each other from their CPUs.
+        os.environ["JAX_PLATFORMS"] = "cpu"
     _check_addressing(values)
     try:
         if values.distributed:

@@ -28,14 +28,19 @@ class Reader(Progress):
     """Hooks that restore a run's checkpoints and write nothing.
 
     `steps`, if given, has the only stages to restore, each with its step or None for the latest.
+    Unless it `uses_devices`, it opens none, and leaves their memory to other jobs.
     """
 
-    uses_jax = True
-
     def __init__(
-        self, workdir: Path, team: Team, steps: Mapping[str, int | None] | None = None
+        self,
+        workdir: Path,
+        team: Team,
+        steps: Mapping[str, int | None] | None = None,
+        *,
+        uses_devices: bool = True,
     ) -> None:
         super().__init__(shown=team.leads)
+        self._devices = monitor.devices(team, uses_devices)
         self.workdir, self.team, self._steps = workdir, team, steps
         self.resumed_from: dict[str, Any] | None = None
         self._started = time.monotonic()
@@ -77,7 +82,7 @@ class Reader(Progress):
     def report(self) -> dict[str, Any]:
         """The part of `metrics.json` that is about the job."""
         times = {"seconds": self.seconds, "wall_seconds": self._wall_seconds()}
-        return {**times, **monitor.devices(self.uses_jax), "resumed_from": self.resumed_from}
+        return {**times, **self._devices, "resumed_from": self.resumed_from}
 
     def _wall_seconds(self) -> float:
         return round(time.monotonic() - self._started, 2)
@@ -96,13 +101,15 @@ class Job(Reader):
         checkpoint_seconds: float = 60,
         keep_checkpoints: int = 2,
         profile: bool = False,
+        *,
+        uses_devices: bool = True,
     ) -> None:
-        super().__init__(workdir, team)
+        super().__init__(workdir, team, uses_devices=uses_devices)
         self._interval, self._keep = checkpoint_seconds, keep_checkpoints
         self._saved = time.monotonic()
         self._parts = workdir / "checkpoints" / "parts"
         self._times = workdir / "checkpoints" / "seconds.json"
-        self._monitor = monitor.Monitor(workdir, profile, self.uses_jax) if team.leads else None
+        self._monitor = monitor.Monitor(workdir, profile, self._devices) if team.leads else None
         self._stage = ExitStack()
         self._poll: _Poll | None = None  # while a stage trains
         with suppress(InputError):
@@ -170,12 +177,6 @@ class Job(Reader):
 
     def _stop_signal(self) -> int:
         return self._poll.stop_signal if self._poll else super()._stop_signal()
-
-
-class HostJob(Job):
-    """A job that needs no device, and so does not import JAX."""
-
-    uses_jax = False
 
 
 class _Poll:

@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import importlib.util
+import logging
 import os
 import platform
 import time
@@ -13,10 +14,13 @@ from typing import Any
 
 from reasoner.errors import writing_to
 from reasoner.runtime import storage
+from reasoner.runtime.team import Team
 
 _PACKAGES = ("gridhorn", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy", "scipy")
 _DEVICE_STAGES = ("pretrain", "tune", "reinforce", "generate", "encoder", "scorer")
 _PROFILED_UNITS = 5
+
+_log = logging.getLogger(__name__)
 
 
 def versions() -> dict[str, str]:
@@ -25,20 +29,21 @@ def versions() -> dict[str, str]:
     return {"python": platform.python_version(), **installed}
 
 
-def devices(uses_jax: bool = True) -> dict[str, Any]:
-    if not uses_jax:
-        return {"devices": 0, "device_kind": None, "processes": 1}
-    import jax
+def devices(team: Team, are_used: bool) -> dict[str, Any]:
+    """Opens them if they `are_used`, and says which they are."""
+    count, kind, said = 0, None, "none, since no model is run"
+    if are_used:
+        import jax
 
-    return {
-        "devices": jax.device_count(),
-        "device_kind": jax.devices()[0].device_kind,
-        "processes": jax.process_count(),
-    }
+        count, kind = jax.device_count(), jax.devices()[0].device_kind
+        said = f"{count} x {kind}"
+    if team.leads:
+        _log.info("devices: %s", said + f", in {team.size} processes" * (team.size > 1))
+    return {"devices": count, "device_kind": kind, "processes": team.size}
 
 
 class Monitor:
-    def __init__(self, workdir: Path, profile: bool, uses_jax: bool) -> None:
+    def __init__(self, workdir: Path, profile: bool, devices: Mapping[str, Any]) -> None:
         self._workdir, self._profile = workdir, profile
         self._board: Any = None
         if importlib.util.find_spec("tensorboardX"):
@@ -48,7 +53,7 @@ class Monitor:
             (folder := workdir.resolve() / "tensorboard").mkdir(exist_ok=True)
             with writing_to(folder):
                 self._board = EventsWriter(str(folder / "events"), f".{os.getpid()}")
-        started = {"time": _now(), **devices(uses_jax), "versions": versions()}
+        started = {"time": _now(), **devices, "versions": versions()}
         storage.append_json_line(workdir / "jobs.jsonl", started)
 
     def record(self, stage: str, step: int, values: Mapping[str, float]) -> None:

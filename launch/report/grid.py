@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from markupsafe import Markup
 
 from launch.cli import listing
@@ -13,6 +12,7 @@ from launch.cli.summary import too_costly
 from launch.cli.wording import confidence, counted
 from launch.report.page import chart, write_page
 from reasoner.kg import Dataset, Predictor, RuleSet
+from reasoner.kg.rules.chance import has_pattern
 from reasoner.logic.names import quote
 from reasoner.logic.terms import Atom, Clause, Term, Var
 from reasoner.runtime import storage
@@ -54,7 +54,8 @@ def findings(
         ],
         "sections": list(listing.sections(dataset, listed, None, top_k)),
         "missing": [predictor.explain(each) for each in predictor.missing(_MISSING, spread=True)],
-        "held_out": set(names.decode(np.r_[dataset.valid, dataset.test])),
+        "held_out": dataset.splits(),
+        "has_pattern": has_pattern(rules, dataset.shown.graph),
         "charts": _curves(workdir / "training.jsonl"),
         "labels": labels,
         "atoms": lambda clause: [_atom(labels.atom(atom)) for atom in (clause.head, *clause.body)],

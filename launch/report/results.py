@@ -11,11 +11,14 @@ from launch.jobs.claim import Files
 from launch.jobs.job import Job, Reader
 from reasoner.kg import Calibration, Dataset, Predictor, RuleSet, calibrate, evaluate
 from reasoner.kg.prediction.evaluation import Metrics, top_precision
-from reasoner.kg.run import LABELS, VETOES, stored_labels
+from reasoner.kg.rules.rule_set import rule_files
+from reasoner.kg.run import LABELS, VETOES, Run, stored_labels
 from reasoner.runtime import run_record, storage
 from reasoner.runtime.workers import Workers
 
 CALIBRATIONS = ("calibration.json", "rulebook.calibration.json")
+
+_Task = tuple[Callable[..., Any], Dataset]  # a function of a data set and its rules
 
 _FEW_FACTS = 10_000  # are calibrated and evaluated sooner than new workers start
 
@@ -23,9 +26,9 @@ _FEW_FACTS = 10_000  # are calibrated and evaluated sooner than new workers star
 def run_files(*, rulebook: bool, labels: Labels, vetoes: bool = False) -> Files:
     return Files(
         inputs=("graph.npz", *[LABELS] * bool(labels.table), *[VETOES] * vetoes),
-        learned=("rules.jsonl", "rules.priors.jsonl"),
+        learned=rule_files("rules.jsonl"),
         results=(*CALIBRATIONS[: 1 + rulebook], "report.html", "metrics.json"),
-        selected=("rulebook.jsonl", "rulebook.priors.jsonl") * rulebook,
+        selected=rule_files("rulebook.jsonl") * rulebook,
     )
 
 
@@ -45,7 +48,7 @@ def write_inputs(workdir: Path, dataset: Dataset, labels: Labels, wanted: Collec
 
 def save_rules(workdir: Path, name: str, rules: RuleSet) -> None:
     rules.save(workdir / name)
-    run_record.record(workdir, name, name.replace(".", ".priors."))
+    run_record.record(workdir, *rule_files(name))
 
 
 def workers_for(dataset: Dataset, workers: int | None) -> int | None:
@@ -67,28 +70,28 @@ def finish(
     An edit has `calibrators` to stand for `calibrate`, by file, and measures no `missing` facts.
     """
     workdir, workers, ranking = job.workdir, workers_for(dataset, workers), None
-    heads = (
-        storage.read_json(workdir / "config.json")["data"].get("heads") if job.team.leads else None
-    )
-    asked = dataset.asking_for(job.team.gather(heads)[0])
+    asked = dataset.asking_for(job.team.gather(job.team.leads and Run(workdir).heads)[0])
     own, of_rulebook = ((calibrators or {}).get(name, calibrate) for name in CALIBRATIONS)
     options: dict[str, Any] = {"hooks": job, "workers": workers, "rule_memory": config.rule_memory}
     if CALIBRATIONS[0] in wanted:
-        _save(job, CALIBRATIONS[0], own(asked, rules, **options))
+        _save(job, CALIBRATIONS[0], own(dataset, rules, **options))
     if "metrics.json" in wanted:
         ranking = evaluate(asked, rules, **options)
     job.team.leave()
 
-    calibration, path = Calibration.load(workdir / CALIBRATIONS[0]), workdir / "metrics.json"
-    tasks: dict[str, Callable[..., Any]] = {CALIBRATIONS[1]: of_rulebook, path.name: evaluate}
+    calibration, path = Run(workdir).calibration(), workdir / "metrics.json"
+    tasks: dict[str, _Task] = {
+        CALIBRATIONS[1]: (of_rulebook, dataset),
+        path.name: (evaluate, asked),
+    }
     tasks = {name: task for name, task in tasks.items() if name in wanted and rulebook is not None}
-    with Workers((asked, rulebook, config.rule_memory), workers) as pool:
+    with Workers((rulebook, config.rule_memory), workers) as pool:
         # The rulebook is scored in the background, since what follows takes only one core.
         wait = pool.start_stage("", _apply, list(tasks.values()), [1] * len(tasks))
         missing = {}
         if ranking and not calibrators:
-            predictor = Predictor(dataset.train, rules, calibration, rule_memory=config.rule_memory)
-            missing = top_precision(asked, predictor, job)
+            known = None if dataset.one_source else calibration
+            missing = top_precision(asked, rules, known, job, config.rule_memory)
         if "report.html" in wanted:
             from launch.report import grid as report  # Matplotlib is slow to import.
 
@@ -113,8 +116,8 @@ def finish(
     job.discard_parts()
 
 
-def _apply(context: tuple[Dataset, RuleSet | None, float], function: Callable[..., Any]) -> Any:
-    dataset, rules, memory = context
+def _apply(context: tuple[RuleSet | None, float], task: _Task) -> Any:
+    (rules, memory), (function, dataset) = context, task
     return function(dataset, rules, workers=1, rule_memory=memory)
 
 

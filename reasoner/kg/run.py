@@ -6,11 +6,13 @@ from functools import cached_property
 from pathlib import Path
 
 from reasoner.errors import InputError
+from reasoner.hooks import Hooks
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.data.fact_table import Rows
 from reasoner.kg.data.vocabulary import Vocabulary
 from reasoner.kg.grounding.grounder import Budget
-from reasoner.kg.prediction.calibration import Calibration, calibrate
+from reasoner.kg.prediction.calibrating import calibrate
+from reasoner.kg.prediction.calibration import Calibration
 from reasoner.kg.prediction.predictor import Predictor
 from reasoner.kg.rules.clauses import from_clause
 from reasoner.kg.rules.rule_set import RuleSet
@@ -20,6 +22,8 @@ from reasoner.runtime import storage
 from reasoner.runtime.run_record import find_fault, read_config, verify
 
 LABELS, VETOES = "labels.json", "vetoes.jsonl"
+
+_QUICK_FACTS = 10_000  # are calibrated in a few seconds
 
 _log = logging.getLogger(__name__)
 
@@ -42,6 +46,11 @@ class Run:
         return Dataset.load(self.workdir / "graph.npz")
 
     @property
+    def heads(self) -> list[str] | None:
+        """The only relations that it learned rules for, if some were chosen."""
+        return self.config["data"].get("heads")
+
+    @property
     def has_rulebook(self) -> bool:
         """True, too, if it is lost: reading it then says so."""
         return _is_of_run(self.workdir / "rulebook.jsonl")
@@ -52,7 +61,15 @@ class Run:
                 f"{self.workdir}: has no rulebook; launch.rules --output=NEW copies it with one"
             )
         path = self.workdir / ("rulebook.jsonl" if rulebook else "rules.jsonl")
-        return RuleSet.load(path, self.dataset.vocabulary, relations)
+        rules = RuleSet.load(path, self.dataset.vocabulary, relations)
+        if rules.rests_on_all_facts or not self.dataset.one_source:
+            return rules
+        # Until format 3, one file's rules were counted on its training facts.
+        from reasoner.kg.mining.recounting import counted_on_all_facts
+        from reasoner.kg.mining.settings import MiningSettings
+
+        config = MiningSettings(rule_memory=self.rule_memory)
+        return counted_on_all_facts(self.dataset, rules, config, Hooks(), 1)
 
     def vetoes(self, vocabulary: Vocabulary) -> list[AnyRule]:
         if not _is_of_run(path := self.workdir / VETOES):
@@ -67,10 +84,18 @@ class Run:
         """Scores do not need one, so without it there is only a warning."""
         fault = find_fault(path := self.workdir / ("rulebook." * rulebook + "calibration.json"))
         if path.exists() and not (fault and fault.lost):
-            return Calibration.load(path)
+            stored = Calibration.load(path)
+            return stored if "laws" in storage.read_json(path) else self._calibrated(rulebook)
         cause = fault.cause if fault else f"{path}: is not written yet"
         _log.warning("warning: %s, so there are no probabilities; repeat the run's command", cause)
         return Calibration({})
+
+    def _calibrated(self, rulebook: bool) -> Calibration:
+        """Until format 3, a fact had several probabilities, and on one file they were wrong."""
+        if len(self.dataset.train) > _QUICK_FACTS:
+            _log.info("calibrating an older run again; launch.rules --output=NEW stores the result")
+        rules = self.rules(rulebook=rulebook)
+        return calibrate(self.dataset, rules, workers=1, rule_memory=self.rule_memory)
 
 
 def load_predictor(

@@ -13,9 +13,10 @@ from typing import IO, Any
 import numpy as np
 
 from reasoner.errors import InputError, writing_to
+from reasoner.runtime.paths import check_not_an_address
 from reasoner.runtime.text import read_text
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 Arrays = dict[str, np.ndarray]
 
@@ -23,6 +24,7 @@ Arrays = dict[str, np.ndarray]
 @contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
     """Opens a file that takes the place of `path` once all of it is on the disk."""
+    check_not_an_address(path, str(path))
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:

@@ -14,7 +14,7 @@ import numpy as np
 from reasoner.errors import InputError, LimitError
 from reasoner.kg.data.fact_table import Rows, as_triples
 from reasoner.kg.data.graph import Graph
-from reasoner.kg.data.vocabulary import Vocabulary
+from reasoner.kg.data.vocabulary import Triple, Vocabulary
 from reasoner.logic.terms import DIFFERENT, EQUAL
 from reasoner.runtime import storage
 from reasoner.runtime.run_record import verify
@@ -97,12 +97,29 @@ class Dataset:
         """The facts that predictions and proofs start from."""
         return self.facts if self.one_source else self.train
 
+    @cached_property
+    def shown(self) -> "Dataset":
+        """The usable facts, as training facts. All that a person is shown rests on these."""
+        if not self.one_source:
+            return self
+        return Dataset(self.vocabulary, self.facts, self.valid[:0], self.test[:0])
+
+    @property
+    def measured(self) -> "Dataset":
+        """As a folder of these splits would be: predictions start from the training facts."""
+        return replace(self, one_source=False)
+
     @property
     def checksum(self) -> str:
         """SHA-256 of the names and the three splits, whatever files they came from."""
         sizes = [len(self.train), len(self.valid), len(self.test)]
         names = json.dumps([self.vocabulary.entities, self.vocabulary.relations, sizes])
         return hashlib.sha256(names.encode() + self.facts.astype("<i4").tobytes()).hexdigest()
+
+    def splits(self) -> dict[Triple, str]:
+        """`valid` or `test`, for each fact that predictions do not start from."""
+        held_out = {"valid": self.shown.valid, "test": self.shown.test}
+        return {f: name for name, own in held_out.items() for f in self.vocabulary.decode(own)}
 
     def for_learning(self) -> "Dataset":
         """All that a learner may see: no test fact, and no name that only test facts use."""

@@ -11,17 +11,15 @@ from reasoner.kg.data.labels import X, Y, label_of, relation_of
 from reasoner.kg.data.vocabulary import Vocabulary
 from reasoner.kg.fitting.coefficients import Coefficients, weighting
 from reasoner.kg.fitting.settings import FitSettings
-from reasoner.kg.grounding.counting import count_all
 from reasoner.kg.grounding.grounder import Grounder
-from reasoner.kg.grounding.traits import count_trait_rules
 from reasoner.kg.mining.constants import constant_rules
+from reasoner.kg.mining.recounting import counts_of
 from reasoner.kg.mining.scores import SCORES
 from reasoner.kg.mining.screening import best_counted
 from reasoner.kg.mining.training_data import TrainingData
-from reasoner.kg.rules.counts import Counts
 from reasoner.kg.rules.rule import BRANCHED, Rule
 from reasoner.kg.rules.rule_set import RuleSet, WeightedRule, is_definition
-from reasoner.kg.rules.trait_rule import AnyRule, TraitRule
+from reasoner.kg.rules.trait_rule import AnyRule
 from reasoner.kg.rules.weighting import Weight, Weighting
 from reasoner.runtime.parts import storable
 from reasoner.runtime.workers import Workers
@@ -64,7 +62,8 @@ def assemble(
     relations = dict.fromkeys(map(relation_of, kept))
     tasks = [(r, [kept[label_of(r, v)] for v in (X, Y)], offered[r]) for r in relations]
     loads = [workers.context.graph.sizes[r] * (1 + sum(map(len, ends))) for r, ends, _ in tasks]
-    parts = workers.run_stage("count", partial(_assemble, config, set(finalists)), tasks, loads)
+    stage = workers.context.stage("count")
+    parts = workers.run_stage(stage, partial(_assemble, config, set(finalists)), tasks, loads)
     if dropped := sum(part.dropped for part in parts):
         _log.warning("warning: %d rules are too costly to count, and are dropped", dropped)
     return parts
@@ -107,18 +106,6 @@ def _assemble(
     priors = ({name: round(w, DIGITS) for name, w in end.priors.items()} for end in ends)
     by_label = dict(enumerate(priors, label_of(relation)))
     return Assembled(found, by_label, passed_over, list(counted.values()).count(None))
-
-
-def counts_of(
-    config: FitSettings, data: TrainingData, rules: Sequence[AnyRule]
-) -> dict[Any, Counts | None]:
-    """None for a rule that is too costly to count."""
-    joining = (rule for rule in rules if isinstance(rule, Rule))
-    counted: dict[Any, Counts | None] = count_all(data.grounder, joining, config.count_budget)
-    about_one = [r for r in rules if isinstance(r, TraitRule) and data.graph.sizes[r.relation]]
-    if about_one:
-        counted |= count_trait_rules(data.graph, data.grounder.traits, about_one)
-    return counted
 
 
 def _by_confidence(

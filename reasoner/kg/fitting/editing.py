@@ -1,28 +1,26 @@
 """Refits a model after a curator's edits. No rule that joins X and Y is searched for."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import replace
-from functools import partial
+from collections.abc import Sequence
 
 from reasoner.hooks import Hooks
 from reasoner.kg.data.dataset import Dataset
-from reasoner.kg.data.labels import X, Y, label_of, relation_of
-from reasoner.kg.fitting.assembly import Assembled, as_rule_set, assemble, counts_of
+from reasoner.kg.data.labels import X, Y, label_of
+from reasoner.kg.fitting.all_facts import fit_to_all_facts
+from reasoner.kg.fitting.assembly import Assembled, as_rule_set, assemble
 from reasoner.kg.fitting.coefficients import Coefficients
-from reasoner.kg.fitting.final_fit import final_fit
-from reasoner.kg.fitting.rounds import start_round
+from reasoner.kg.fitting.final_fit import Fitted, coefficients, final_fit
+from reasoner.kg.fitting.rounds import LATER, start_round
 from reasoner.kg.fitting.rulebook import select_for
 from reasoner.kg.fitting.settings import FitSettings
 from reasoner.kg.mining.constants import Family
+from reasoner.kg.mining.recounting import recounted
+from reasoner.kg.mining.supply import is_about
 from reasoner.kg.mining.training_data import TrainingData, links_are_rare
 from reasoner.kg.rules.edits import Edits
-from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet, WeightedRule, is_definition
 from reasoner.kg.rules.trait_rule import AnyRule
 from reasoner.kg.rules.weighting import LOG
 from reasoner.runtime.workers import Workers
-
-_ROUND = 2  # A first round would leave proximity out.
 
 
 def refit(
@@ -37,48 +35,87 @@ def refit(
     """The new rules and rulebook. A relation that the edits do not concern keeps its weights."""
     unlinked_only = config.linked and links_are_rare(dataset)
     data = TrainingData(dataset, unlinked_only, config.rule_memory, edits.vetoes)
-    changed = edits.refitted(rules, rulebook)
-    others = [r for r in range(data.graph.num_relations) if r not in changed]
+    changed, own = edits.refitted(rules, rulebook), rules.measured
+    trained = [relation for relation in changed if relation < data.graph.num_relations]
+    definitions = [each.rule for r in changed for each in own.of(r) if is_definition(each)]
+    book = None if rulebook is None else rulebook.measured
     with Workers(data, workers, hooks) as pool:
-        parts = _refitted(pool, rules, changed, edits.added, config, hooks) if changed else []
-        parts += _recounted(pool, "recount", rules, others, edits.grown, config)
-        rules = as_rule_set(dataset.vocabulary, parts)
-        if rulebook is None:
-            parts = select_for(pool, rules, [*changed, *others], config)
-        else:
-            parts = select_for(pool, rules, changed, config) if changed else []
-            parts += _recounted(pool, "recount-rulebook", rulebook, others, edits.grown, config)
-    return rules, as_rule_set(dataset.vocabulary, parts)
+        origins = _origins(data, own, trained, edits.added)
+        fitted = _fitted(pool, own, origins, trained, config, hooks) if trained else {}
+        parts = assemble(pool, coefficients(fitted), origins, config, definitions)
+        measured = _edited(pool, own, book, changed, parts, edits, config)
+    if not dataset.one_source:
+        return measured
+    added = [each.rule for r in changed for each in rules.of(r) if each.origin == "imported"]
+    added = [rule for rule in (*added, *edits.added) if not data.vetoes.ban(rule)]
+    with Workers(data.with_all_facts(dataset), workers, hooks) as pool:
+        parts = fit_to_all_facts(pool, fitted, origins, config, definitions, added)
+        shown = _edited(pool, rules, rulebook, changed, parts, edits, config)
+    return shown[0].measured_as(measured[0]), shown[1].measured_as(measured[1])
 
 
-def _refitted(
+def _edited(
     workers: Workers[TrainingData],
     rules: RuleSet,
-    relations: list[int],
-    added: Sequence[AnyRule],
+    rulebook: RuleSet | None,
+    changed: list[int],
+    parts: list[Assembled],
+    edits: Edits,
     config: FitSettings,
-    hooks: Hooks,
-) -> list[Assembled]:
-    """One round, in which the two directions offer each other their rules, and the final fit."""
-    origins: list[dict[AnyRule, str]] = [{} for _ in rules.vocabulary.relations]
-    kept: dict[int, Coefficients] = {}
+) -> tuple[RuleSet, RuleSet]:
+    """With the new `parts` for the `changed` relations, and new counts for the others."""
+    names, relations = rules.vocabulary, range(workers.context.graph.num_relations)
+    others = [relation for relation in relations if relation not in changed]
+
+    def kept(stage: str, old: RuleSet) -> list[Assembled]:
+        counted = recounted(workers, stage, old, others, edits.grown, config)
+        labels = ([label_of(relation, end) for end in (X, Y)] for relation in others)
+        priors = ({label: old.priors.get(label, {}) for label in own} for own in labels)
+        return list(map(Assembled, counted, priors))
+
+    rules = as_rule_set(names, parts + kept("recount", rules))
+    if rulebook is None:
+        return rules, as_rule_set(names, select_for(workers, rules, relations, config))
+    selected = select_for(workers, rules, [r for r in changed if r in relations], config)
+    return rules, as_rule_set(names, selected + kept("recount-rulebook", rulebook))
+
+
+def _origins(
+    data: TrainingData, rules: RuleSet, relations: list[int], added: Sequence[AnyRule]
+) -> list[dict[AnyRule, str]]:
+    """The rules that are offered to each relation."""
+    origins: list[dict[AnyRule, str]] = [{} for _ in range(data.graph.num_relations)]
     for relation in relations:
-        own = [
-            each
+        origins[relation] = {
+            each.rule: each.origin
             for each in rules.of(relation)
             if (each.rule.shape, each.origin) != ("constant", "constant")  # A family stands for it.
-            and not workers.context.vetoes.ban(each.rule)
-        ]
-        origins[relation] = {each.rule: each.origin for each in own}
+            and not data.vetoes.ban(each.rule)
+        }
+    for rule in added:
+        if is_about(data.graph, rule):
+            origins[rule.relation][rule] = "imported"
+    return origins
+
+
+def _fitted(
+    workers: Workers[TrainingData],
+    rules: RuleSet,
+    origins: list[dict[AnyRule, str]],
+    relations: list[int],
+    config: FitSettings,
+    hooks: Hooks,
+) -> dict[int, Fitted]:
+    """One round, in which the two directions offer each other their rules, and the final fit."""
+    kept: dict[int, Coefficients] = {}
+    for relation in relations:
+        own = [each for each in rules.of(relation) if each.rule in origins[relation]]
         for end in (X, Y):
             label = label_of(relation, end)
             kept[label] = _coefficients(own, end, rules.priors.get(label, {}))
-    for rule in added:
-        origins[rule.relation][rule] = "imported"
-    weighed = start_round(workers, _ROUND, kept, list(map(list, origins)), config, True)()
+    weighed = start_round(workers, LATER, kept, list(map(list, origins)), config, True)()
     kept = {label: result.kept for label, result in zip(kept, weighed, strict=True)}
-    definitions = [each.rule for r in relations for each in rules.of(r) if is_definition(each)]
-    return assemble(workers, final_fit(workers, kept, config, hooks), origins, config, definitions)
+    return final_fit(workers, kept, config, hooks)
 
 
 def _coefficients(rules: list[WeightedRule], end: int, priors: dict[str, float]) -> Coefficients:
@@ -88,32 +125,3 @@ def _coefficients(rules: list[WeightedRule], end: int, priors: dict[str, float])
         found[name] = priors.get(name, 0), priors.get(name + LOG, 0)
     pairs = ((each.rule, (each.weights[end], each.grounding_weights[end])) for each in rules)
     return found | {rule: pair for rule, pair in pairs if any(pair)}
-
-
-def _recounted(
-    workers: Workers[TrainingData],
-    stage: str,
-    rules: RuleSet,
-    relations: list[int],
-    grown: Collection[int],
-    config: FitSettings,
-) -> list[Assembled]:
-    """The same rules and weights, with new counts where a rule names a relation that has grown."""
-    tasks = [
-        [each.rule for each in rules.of(relation) if not _relations(each.rule).isdisjoint(grown)]
-        for relation in relations
-    ]
-    count = partial(counts_of, config)
-    counted = workers.run_stage(stage if any(tasks) else "", count, tasks, list(map(len, tasks)))
-    return [
-        Assembled(
-            [replace(e, counts=counts.get(e.rule) or e.counts) for e in rules.of(relation)],
-            {label_of(relation, v): rules.priors.get(label_of(relation, v), {}) for v in (X, Y)},
-        )
-        for relation, counts in zip(relations, counted, strict=True)
-    ]
-
-
-def _relations(rule: AnyRule) -> set[int]:
-    body = (atom[1] for atom in rule.atoms) if isinstance(rule, Rule) else [relation_of(rule.label)]
-    return {rule.relation, *body}

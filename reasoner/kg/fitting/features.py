@@ -28,6 +28,8 @@ class Profile(NamedTuple):
     rarity: float  # -log of the share of likely answers that it picks, from 1 to 10
     padding: float  # the log of the groundings that it has almost wherever it fires
     fingerprint: tuple[int, int]  # equal for rules that fire on the same cells
+    support: int  # the fitted queries whose answer it finds
+    predictions: float  # that it makes for their anchors, of which those are the right ones
 
 
 class Features:
@@ -41,7 +43,7 @@ class Features:
         self._cells = cells = Cells(
             negatives.entities, negatives.offsets > -np.inf, graph.num_entities
         )
-        self._shape = cells.shape
+        self._shape, self._fitted_cells = cells.shape, queries.fitted * cells.shape[1]
         self.by_term: dict[Term, tuple[Feature, Feature]] = {}
         self.work: dict[Term, float] = {}  # to ground a rule for one query
         self.profiles: dict[Term, Profile] = {}  # of rules
@@ -56,7 +58,7 @@ class Features:
         for name, values in priors.items():
             self.by_term[name] = (cells.feature(values), NOWHERE)
         for term, found in negatives.found.items():
-            self._add(term, *found)
+            self._add(term, *found, negatives.predictions.get(term, 0))
         for rule, work in negatives.work.items():
             self.work[rule] = work / max(len(queries), _FEW_ROWS)
 
@@ -66,16 +68,17 @@ class Features:
         budget = Budget(min(self._budget.work, max_work), self._budget.memory)
         frontier = Frontier(self._grounder, queries.anchors, budget, queries.hidden)
         for path, rule in plans(rules, queries.label):
-            found, spent = [], 0.0
+            found, spent, predictions = [], 0.0, 0.0
             for rows, block, work in frontier.sweep(path):
                 if block is None:
                     self.over_budget.add(rule)
                 elif block.size:
                     found.append(self._cells.look_up(rows, block))
+                    predictions += block.row_sizes() @ queries.shares[rows]
                 spent += work
                 if spent > max_work / 2:
                     break
-            self._add(rule, *joined(found))
+            self._add(rule, *joined(found), predictions)
             self.work[rule] = spent / max(rows.stop, _FEW_ROWS * (rows.stop == len(queries)))
             (self._partial.add if rows.stop < len(queries) else self._partial.discard)(rule)
 
@@ -106,7 +109,9 @@ class Features:
         starts = np.cumsum([len(feature[0]) for feature in features], dtype=np.int32)
         return sparse.csr_array((values, cells, starts), (2 * len(terms), np.prod(self._shape)))
 
-    def _add(self, term: Term, cells: np.ndarray, counts: np.ndarray) -> None:
+    def _add(
+        self, term: Term, cells: np.ndarray, counts: np.ndarray, predictions: float = np.inf
+    ) -> None:
         several = np.flatnonzero(counts > 1)
         logs = cells.take(several), np.log(counts.take(several))
         self.by_term[term] = ((cells, np.ones_like(counts)), logs)
@@ -120,4 +125,6 @@ class Features:
             rarity=min(max(-math.log(share + 1e-9), 1), 10),
             padding=max(mean - math.sqrt(max(square - mean**2, 0)), 0),
             fingerprint=(len(cells), checksum),
+            support=int((cells[cells % self._shape[1] == 0] < self._fitted_cells).sum()),
+            predictions=predictions,
         )

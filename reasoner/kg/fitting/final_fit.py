@@ -31,15 +31,19 @@ class Validated(NamedTuple):
     reciprocal_ranks: np.ndarray
 
 
+class Fitted(NamedTuple):
+    coefficients: Coefficients
+    strength: float  # the multiple of the penalty that validation facts chose
+
+
 def final_fit(
     workers: Workers[TrainingData],
     kept: Mapping[int, Coefficients],
     config: FitSettings,
     hooks: Hooks,
-) -> dict[int, Coefficients]:
+) -> dict[int, Fitted]:
     """For each label, the fit whose penalty gives the lowest validation loss."""
-    facts = np.minimum(workers.context.graph.sizes.repeat(2)[list(kept)], config.queries)
-    tasks, loads = list(kept.items()), list(facts * list(map(len, kept.values())))
+    tasks, loads = list(kept.items()), _loads(workers.context, kept, config)
     parts = workers.run_stage("validate", partial(_validate, config), tasks, loads)
     queries, losses = sum(part.queries for part in parts), np.stack([p.losses for p in parts])
     choices = (losses + _PRIOR_QUERIES * (losses.sum(axis=0) / max(queries, 1))).argmin(axis=1)
@@ -51,19 +55,54 @@ def final_fit(
             "strength": float(np.take(_STRENGTHS, choices).mean()),
         }
         hooks.record("validate", 1, figures)
-    return {label: part.fits[at] for label, (part, at) in zip(kept, chosen, strict=True)}
+    fits = (Fitted(part.fits[at], _STRENGTHS[at]) for part, at in chosen)
+    return dict(zip(kept, fits, strict=True))
+
+
+def fit_again(
+    workers: Workers[TrainingData], fitted: Mapping[int, Fitted], config: FitSettings
+) -> dict[int, Coefficients]:
+    """On more facts, under the penalties that were chosen."""
+    loads = _loads(workers.context, coefficients(fitted), config)
+    stage, tasks = workers.context.stage("fit"), list(fitted.items())
+    return dict(
+        zip(fitted, workers.run_stage(stage, partial(_again, config), tasks, loads), strict=True)
+    )
+
+
+def coefficients(fitted: Mapping[int, Fitted]) -> dict[int, Coefficients]:
+    return {label: each.coefficients for label, each in fitted.items()}
+
+
+def _loads(
+    data: TrainingData, kept: Mapping[int, Coefficients], config: FitSettings
+) -> list[float]:
+    facts = np.minimum(data.graph.sizes.repeat(2)[list(kept)], config.queries)
+    return list(facts * list(map(len, kept.values())))
+
+
+def _again(config: FitSettings, data: TrainingData, task: tuple[int, Fitted]) -> Coefficients:
+    label, (kept, strength) = task
+    fit = _last_fit(config, data, label, kept, 0)
+    return fit.refit(strength=strength) if fit else kept
 
 
 def _validate(config: FitSettings, data: TrainingData, task: tuple[int, Coefficients]) -> Validated:
-    """Draws negative samples once more, now that they can fall where the newest rules err."""
     label, kept = task
-    rng = np.random.default_rng([config.seed, label, 0])
-    queries = draw_queries(data, label, config.queries, _VALIDATION if kept else 0, rng)
-    fits, figures = [kept] * len(_STRENGTHS), np.zeros((2, len(_STRENGTHS)))
-    if kept and queries.fitted:
-        fit = Fit(data, queries, kept, replace(config, rivals=config.rivals * 3 // 2), rng)
+    fits, figures, queries = [kept] * len(_STRENGTHS), np.zeros((2, len(_STRENGTHS))), 0
+    if fit := _last_fit(config, data, label, kept, _VALIDATION):
         for index, strength in enumerate(_STRENGTHS):
             fits[index] = fit.refit(strength=strength)
             losses, ranks = fit.validate()
-            figures[:, index] = losses.sum(), (1 / ranks).sum()
-    return Validated(fits, len(queries) - queries.fitted, *figures)
+            figures[:, index], queries = (losses.sum(), (1 / ranks).sum()), len(ranks)
+    return Validated(fits, queries, *figures)
+
+
+def _last_fit(
+    config: FitSettings, data: TrainingData, label: int, kept: Coefficients, validation: int
+) -> Fit | None:
+    """Draws negative samples once more, now that they can fall where the newest rules err."""
+    rng = np.random.default_rng([config.seed, label, 0])
+    queries = draw_queries(data, label, config.queries, validation, rng)
+    more = replace(config, rivals=config.rivals * 3 // 2)
+    return Fit(data, queries, kept, more, rng) if kept and queries.fitted else None

@@ -34,6 +34,7 @@ class Negatives:
     # What the terms that drew them say about them, so that none is grounded twice.
     found: dict[Rule | str, Feature] = field(default_factory=dict)
     work: dict[Rule, float] = field(default_factory=dict)
+    predictions: dict[Rule | str, float] = field(default_factory=dict)  # by `Queries.shares`
 
 
 def draw_negatives(
@@ -49,6 +50,7 @@ def draw_negatives(
     sampler = _Sampler(data, queries, number, max(2 * number, all_up_to), rng)
     entities, offsets = sampler.entities, sampler.offsets
     found: dict[Rule | str, list[Feature]] = defaultdict(list)
+    predictions: dict[Rule | str, float] = defaultdict(float)
     start, size = 0, _FIRST_ROWS
     while start < len(queries):
         batch = slice(start, min(start + min(size, scorer.batch), len(queries)))
@@ -59,11 +61,12 @@ def draw_negatives(
         for term, rows, block in firings:
             reached, counts = cells.look_up(rows, block)
             found[term].append((reached + start * entities.shape[1], counts))
+            predictions[term] += block.row_sizes() @ queries.shares[batch][rows]
         row_bytes = _ENTRY_BYTES * sum(block.size for *_, block in firings) / (batch.stop - start)
         start, size = batch.stop, max(1, int(data.grounder.memory // (row_bytes + 1)))
         del firings
     features = {term: joined(found[term]) for term in (*weighting.rules, *found)}
-    return Negatives(entities, offsets, features, scorer.work)
+    return Negatives(entities, offsets, features, scorer.work, predictions)
 
 
 class _Sampler:
@@ -80,7 +83,6 @@ class _Sampler:
         graph, label, size = data.graph, queries.label, data.graph.num_entities
         self._anchors, self._fitted = queries.anchors, queries.fitted
         self._true = graph.adjacency(label), data.dataset.known.adjacency(label)
-        self._unseen = np.flatnonzero(graph.degrees == 0)
         self._everyone = size <= all_up_to
         shape = len(queries), 1 + (size if self._everyone else number)
         self.entities, self.offsets = np.empty(shape, np.int32), np.zeros(shape, np.float32)
@@ -100,7 +102,6 @@ class _Sampler:
         for row, own in enumerate(scores, rows.start):
             true, anchor = self._true[row >= self._fitted].matrix, self._anchors[row]
             own[true.indices[true.indptr[anchor] : true.indptr[anchor + 1]]] = LAST
-        scores[:, self._unseen] = LAST
         inclusion = (scores > LAST) * 1.0 if self._everyone else self._sample(rows, scores)
         logs = np.log(inclusion, out=np.full(inclusion.shape, np.inf), where=inclusion > 0)
         self.offsets[rows, 1:] = -logs

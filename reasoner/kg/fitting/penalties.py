@@ -35,8 +35,10 @@ def model_penalty(terms: Sequence[Term], features: Features, l1: float, l2: floa
             return l1, l1, l2, l2 * _GROUNDINGS_L2
         own, profile = l1, features.profiles[term]
         if isinstance(term, Rule):
-            own *= 1 + (len(term.body) - 1) / _ATOMS + features.work[term] / _WORK
-        elif isinstance(term, str):  # Where a rule says the same, the rule should say it.
+            extra = l1 * ((len(term.body) - 1) / _ATOMS + features.work[term] / _WORK)
+            doubt, (fires, logs) = _doubt(term, profile), _squares(l2, profile)
+            return doubt * l1 + extra, (l1 + extra) * (1 + profile.padding), doubt * fires, logs
+        if isinstance(term, str):  # Where a rule says the same, the rule should say it.
             own, profile = l1 * (1 + len(ROUTES[term]) / _ATOMS), profile._replace(rarity=1)
         return own, own * (1 + profile.padding), *_squares(l2, profile)
 
@@ -67,6 +69,16 @@ def rulebook_price(each: WeightedRule, work: float, queries: int) -> float:
     atoms = (len(rule.body) if isinstance(rule, Rule) else 1) + _BRANCH * (rule.shape in BRANCHED)
     chance = _CHANCE_NAMED if isinstance(rule, TraitRule) and rule.value != ANY else _CHANCE
     return chance + _ATOM_PRICE * (1 + queries / 1000) * atoms + work / _WORK
+
+
+def _doubt(rule: Rule, profile: Profile) -> float:
+    """From 1, for a rule that is right half the time or less, to 0 for one that always is.
+
+    A sure rule's weight is then nearly free, so the rule takes the credit for what it explains,
+    and softer terms get only what is left. Of long rules there are many, so they need more cases.
+    """
+    cases = max(profile.predictions, profile.support) + len(rule.body) ** 2
+    return min(1, 2 * (1 - profile.support / cases)) ** 2
 
 
 def _squares(l2: float, profile: Profile) -> tuple[float, float]:

@@ -18,6 +18,8 @@ from reasoner.kg.rules.trait_rule import AnyRule
 from reasoner.runtime.parts import storable
 from reasoner.runtime.workers import Workers
 
+LATER = 2  # the number of a round after learning; a first one would leave proximity out
+
 _FIRST_RULES, _FIRST_QUERIES = 50, 300  # of the fit that draws the first negative samples
 
 
@@ -48,7 +50,8 @@ def start_round(
     # But it must have weights when the final fit draws its negative samples.
     if number == 1 and not is_last:
         config = replace(config, proximity=False)
-    return workers.start_stage(f"weigh-{number}", partial(_weigh, config, number), tasks, loads)
+    stage = workers.context.stage(f"weigh-{number}")
+    return workers.start_stage(stage, partial(_weigh, config, number), tasks, loads)
 
 
 def _weigh(

@@ -12,6 +12,7 @@ from reasoner.kg.fitting.selection import Selection
 from reasoner.kg.fitting.settings import FitSettings
 from reasoner.kg.mining.supply import is_about
 from reasoner.kg.mining.training_data import TrainingData, links_are_rare
+from reasoner.kg.prediction.evaluation import measured_rules
 from reasoner.kg.rules.rule_set import RuleSet, WeightedRule
 from reasoner.runtime.workers import Workers
 
@@ -38,9 +39,16 @@ def select_rulebook(
     config = config if size is None else replace(config, rulebook_size=size)
     data = TrainingData(dataset, config.linked and links_are_rare(dataset), config.rule_memory)
     rules = rules.suited_to(dataset.vocabulary)
-    with Workers(data, workers, hooks) as pool:
-        found = select_for(pool, rules, range(data.graph.num_relations), config)
-    return as_rule_set(dataset.vocabulary, found)
+
+    def select(data: TrainingData, rules: RuleSet) -> RuleSet:
+        with Workers(data, workers, hooks) as pool:
+            found = select_for(pool, rules, range(data.graph.num_relations), config)
+        return as_rule_set(dataset.vocabulary, found)
+
+    measured = select(data, measured_rules(dataset, rules))
+    if not dataset.one_source:
+        return measured
+    return select(data.with_all_facts(dataset), rules).measured_as(measured)
 
 
 def select_for(
@@ -54,7 +62,8 @@ def select_for(
     loads = [
         float(workers.context.shares[r]) * bool(own or any(priors)) for r, own, priors in tasks
     ]
-    return workers.run_stage("rulebook", partial(_select, config), tasks, loads)
+    stage = workers.context.stage("rulebook") if tasks else ""
+    return workers.run_stage(stage, partial(_select, config), tasks, loads)
 
 
 def _select(config: FitSettings, data: TrainingData, task: _Task) -> Assembled:

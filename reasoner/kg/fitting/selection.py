@@ -8,7 +8,7 @@ import numpy as np
 
 from reasoner.kg.data.labels import X, Y, given_variable, label_of
 from reasoner.kg.fitting import regression
-from reasoner.kg.fitting.assembly import DIGITS, Assembled, counts_of
+from reasoner.kg.fitting.assembly import DIGITS, Assembled
 from reasoner.kg.fitting.coefficients import Coefficients, Term, weighting
 from reasoner.kg.fitting.elimination import SmallRegression, eliminate
 from reasoner.kg.fitting.features import Features
@@ -18,6 +18,7 @@ from reasoner.kg.fitting.settings import FitSettings
 from reasoner.kg.grounding.counting import count_all
 from reasoner.kg.grounding.traits import count_trait_rules
 from reasoner.kg.mining.queries import Queries, draw_queries
+from reasoner.kg.mining.recounting import counts_of
 from reasoner.kg.mining.training_data import TrainingData
 from reasoner.kg.mining.types import surprising_types
 from reasoner.kg.rules.clauses import to_clause
@@ -184,7 +185,11 @@ class Selection:
         shorter = list(shortenings(rule)) if isinstance(rule, Rule) else []
         new = (each for each in shorter if each not in self._known)
         for each, counts in count_all(
-            self._data.grounder, new, self._config.screen_budget, max_rows=self._config.screen_rows
+            self._data.grounder,
+            new,
+            self._config.screen_budget,
+            max_rows=self._config.screen_rows,
+            singly=True,
         ).items():
             if counts:
                 self._known[each] = WeightedRule(each, counts, _SHORTENED, (0, 0))

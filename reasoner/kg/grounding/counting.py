@@ -9,6 +9,7 @@ import numpy as np
 
 from reasoner.kg.data.labels import X, Y, label_of
 from reasoner.kg.grounding.grounder import Budget, Frontier, Grounder
+from reasoner.kg.grounding.hiding import Hidden
 from reasoner.kg.grounding.plan import Path, first_label, plan
 from reasoner.kg.rules.counts import Counts
 from reasoner.kg.rules.rule import Rule
@@ -54,8 +55,12 @@ def count_all(
     *,
     max_rows: int | None = None,
     min_support: int = 0,
+    singly: bool = False,
 ) -> dict[Rule, Counts | None]:
-    """The `count` of each rule, in their order. Those that begin alike share their first steps."""
+    """The `count` of each rule, in their order. Those that begin alike share their first steps.
+
+    If `singly`, a fact that is lost with its fold is tried again with only itself hidden.
+    """
     counted: dict[Rule, Counts | None] = dict.fromkeys(rules)
     groups = defaultdict(list)
     for rule in counted:
@@ -65,7 +70,7 @@ def count_all(
         facts, others = _subjects(grounder, relation, label)
         starts = [Frontier(grounder, each[:max_rows], budget) for each in (facts.subjects, others)]
         for _, rule in sorted(group, key=str) if len(group) > 1 else group:
-            counted[rule] = _count(grounder, rule, facts, len(others), starts, min_support)
+            counted[rule] = _count(grounder, rule, facts, len(others), starts, min_support, singly)
     return counted
 
 
@@ -76,6 +81,7 @@ def _count(
     others: int,
     starts: list[Frontier],
     min_support: int,
+    singly: bool,
 ) -> Counts | None:
     """`starts` stand on the relation's subjects, and on the `others` that the body may leave."""
     path, budget = plan(rule.body), starts[0].budget
@@ -88,6 +94,9 @@ def _count(
     held_out = supported
     if rule.is_recursive and supported.sum() * scale >= min_support:
         held_out = _held_out(grounder, rule.relation, path, facts, supported, budget)
+        if singly:
+            lost = np.flatnonzero(supported & ~held_out)
+            held_out[_found_alone(grounder, rule.relation, path, facts, lost, budget)] = True
     if held_out.sum() * scale < min_support:
         return UNSUPPORTED
 
@@ -194,3 +203,17 @@ def _held_out(
                     rows[span] - run.start, facts.tails[hidden[span]]
                 )
     return held_out
+
+
+def _found_alone(
+    grounder: Grounder, relation: int, path: Path, facts: _Facts, lost: np.ndarray, budget: Budget
+) -> np.ndarray:
+    """Those of the `lost` facts that the body reaches from all other facts, within the budget."""
+    hidden = Hidden(label_of(relation), facts.subjects[facts.rows[lost]], facts.tails[lost])
+    found, spent = np.zeros(len(lost), bool), 0.0
+    for rows, block, work in Frontier(grounder, hidden.sources, budget, hidden).sweep(path):
+        if block is not None:
+            found[rows] = block.picked(hidden.targets[rows]) > 0
+        if (spent := spent + work) > budget.work:
+            break
+    return lost[found]

@@ -13,12 +13,12 @@ def why_no_rules(graph: Graph) -> str:
     cycles = facts - graph.num_entities + csgraph.connected_components(graph.links().matrix)[0]
     if not cycles:
         return (
-            "no training fact joins two entities that other facts connect, so none follows from"
+            "no fact joins two entities that other facts connect, so none follows from"
             " others. Is each entity spelled the same way in all of its facts?"
         )
     if largest < _FEW_FACTS:
-        return f"the largest relation has only {largest} training facts, too few to show a pattern."
+        return f"the largest relation has only {largest} facts, too few to show a pattern."
     return (
-        f"of {facts:,} training facts, {cycles:,} close a cycle, but no pattern among them predicts"
+        f"of {facts:,} facts, {cycles:,} close a cycle, but no pattern among them predicts"
         " hidden facts better than chance. More facts, or --effort=thorough, may show one."
     )

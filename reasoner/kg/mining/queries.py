@@ -18,6 +18,7 @@ class Queries:
     answers: np.ndarray  # [Q] int32
     hidden: Hidden
     fitted: int
+    shares: np.ndarray  # [Q] one over the anchor's answers, so that it counts once; 0 to validate
 
     def __len__(self) -> int:
         return len(self.anchors)
@@ -36,7 +37,7 @@ def draw_queries(
     """
     dataset = data.dataset
     train = rng.permutation(data.examples(relation_of(label))[:, orient(label, X, Y)])
-    # An answer with no other fact would be the only candidate without facts, and give itself away.
+    # An answer with no other fact would give itself away: a missing fact's ends are in the graph.
     train = train[data.graph.degrees[train[:, 1]] > 1]
     if len(dataset.valid):
         train, valid = train[:number], rng.permutation(oriented(dataset.valid, label))[:validation]
@@ -47,4 +48,6 @@ def draw_queries(
         pairs = hidden = train[: number + validation]
         fitted = len(pairs) - validation
     anchors, answers = np.ascontiguousarray(pairs.T)
-    return Queries(anchors, answers, Hidden(label, *np.ascontiguousarray(hidden.T)), fitted)
+    shares = np.zeros(len(pairs))
+    shares[:fitted] = 1 / data.graph.adjacency(label).degree[anchors[:fitted]]
+    return Queries(anchors, answers, Hidden(label, *np.ascontiguousarray(hidden.T)), fitted, shares)

@@ -1,6 +1,6 @@
 """What a learner may see, with what each worker derives from it once."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from functools import cached_property
 
 import numpy as np
@@ -30,7 +30,7 @@ class TrainingData:
         dataset: Dataset,
         unlinked_only: bool = False,
         memory: float = Budget.memory,
-        vetoes: Iterable[AnyRule] = (),
+        vetoes: Collection[AnyRule] = (),
         heads: Collection[int] | None = None,
     ) -> None:
         self.dataset, self._unlinked_only = dataset.for_learning(), unlinked_only
@@ -41,6 +41,17 @@ class TrainingData:
         if heads is not None and not self.graph.sizes[self.heads].any():
             raise InputError("no relation that was asked for has a training fact")
         self._is_head = set(self.heads).__contains__
+        self._options, self._suffix = (unlinked_only, memory, vetoes, heads), ""
+
+    def with_all_facts(self, dataset: Dataset) -> "TrainingData":
+        """The same, with the facts that were held out of `dataset` as training facts too."""
+        data = TrainingData(dataset.shown, *self._options)
+        data._suffix = "-all"
+        return data
+
+    def stage(self, name: str) -> str:
+        """The name under which a stage is shown and stored."""
+        return name + self._suffix
 
     def examples(self, relation: int) -> np.ndarray:
         """[N, 2] the relation's training facts that rules should explain."""

@@ -1,22 +1,26 @@
 """The answers to the queries of one label, with their probabilities and reasons."""
 
 import logging
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from reasoner.kg.data.labels import given_variable, orient, relation_of
+from reasoner.kg.data.labels import X, Y, given_variable, label_of, orient, relation_of
 from reasoner.kg.data.vocabulary import Triple
 from reasoner.kg.grounding.grounder import Grounder
 from reasoner.kg.grounding.hiding import Hidden
 from reasoner.kg.prediction.calibration import Calibration
 from reasoner.kg.prediction.explanation import Explainer, Reason
-from reasoner.kg.prediction.noisy_or import confident_rules, noisy_or
+from reasoner.kg.prediction.noisy_or import confident_rules
 from reasoner.kg.prediction.ranking import highest
 from reasoner.kg.prediction.scoring import LAST, Scorer
-from reasoner.kg.prediction.signs import log_totals, signs
+from reasoner.kg.prediction.signs import LOG_SHARE, Direction, score_facts, score_pairs
 from reasoner.kg.rules.rule_set import RuleSet
+
+_SPARE = 20
 
 _log = logging.getLogger(__name__)
 
@@ -37,7 +41,8 @@ class Answerer:
         self, grounder: Grounder, rules: RuleSet, calibration: Calibration, label: int
     ) -> None:
         self.grounder, self.rules, self.label = grounder, rules, label
-        self.confident, self.calibration = confident_rules(rules, label), calibration
+        self.confident = confident_rules(rules, label)
+        self.law = calibration.laws.get(rules.vocabulary.relations[relation_of(label)])
 
     @cached_property
     def scorer(self) -> Scorer:
@@ -47,15 +52,49 @@ class Answerer:
     def explainer(self) -> Explainer:
         return Explainer(self.grounder, self.rules, self.label)
 
-    def probabilities(self, found: np.ndarray) -> np.ndarray | None:
-        """From signs, [..., F]."""
-        relation = self.rules.vocabulary.relations[relation_of(self.label)]
-        return self.calibration.probabilities(relation, given_variable(self.label), found)
+    def guesses(self, signs: np.ndarray) -> np.ndarray:
+        """From the signs of this direction, [..., F]. Without a law, half of the share serves."""
+        if self.law is None:
+            return np.exp(signs[..., LOG_SHARE]) / 2
+        return self.law.guess(given_variable(self.label), signs)
 
     def fact(self, anchor: int, answer: int) -> Triple:
         names = self.rules.vocabulary
         head, tail = orient(self.label, names.entities[anchor], names.entities[answer])
         return head, names.relations[relation_of(self.label)], tail
+
+
+Answerers = Callable[[int], Answerer]  # by label
+
+
+class Verdicts(NamedTuple):
+    """Of N facts. A known one is no evidence for itself."""
+
+    scores: np.ndarray  # [N] as a tail
+    signs: np.ndarray  # [N, F] as a tail
+    probabilities: np.ndarray | None  # [N]
+    skipped: int  # rules that were too costly for some of them
+
+    def probability(self, index: int) -> float | None:
+        return None if self.probabilities is None else float(self.probabilities[index])
+
+
+def judge(answerers: Answerers, relation: int, pairs: np.ndarray) -> Verdicts:
+    """Of [N, 2] heads and tails. Every probability that is shown comes from here."""
+    ends = [answerers(label_of(relation, given)) for given in (X, Y)]
+    directions = [Direction(each.scorer, each.confident) for each in ends]
+    for scorer, _ in directions:
+        scorer.skipped.clear()
+    if (law := ends[X].law) is None:
+        return Verdicts(*score_pairs(*directions[X], pairs), None, len(ends[X].scorer.skipped))
+    scores, signs = score_facts(directions, pairs)
+    skipped = len({rule for scorer, _ in directions for rule in scorer.skipped})
+    return Verdicts(scores[:, X], signs[:, X], law.probabilities(signs), skipped)
+
+
+def shortlisted(number: int) -> int:
+    """How many of the best by one query's guess are judged, to find the `number` likeliest."""
+    return 2 * number + _SPARE
 
 
 class Answers:
@@ -81,29 +120,36 @@ class Answers:
         places = highest(scores, min(number, len(scores)))
         return places[scores[places] > LAST]
 
-    def probabilities(self, candidates: np.ndarray) -> np.ndarray | None:
-        """[K] as new answers."""
-        answerer, anchors, hidden = self._answerer, np.array([self._anchor]), self._hidden
-        graph, label = answerer.grounder.graph, answerer.label
-        noisy_ors = noisy_or(graph, label, answerer.confident, anchors, self.firings, hidden)
-        shares = self.new[None, candidates] - log_totals(self.new[None])
-        return answerer.probabilities(signs(graph, label, anchors, noisy_ors, shares, hidden)[0])
-
     def explained(self, candidates: np.ndarray, reasons: int, backed: bool) -> list[Prediction]:
-        """If `backed`, without those for which nothing speaks."""
+        """Only a known one has its probability. If `backed`, only those that a term favours."""
         explainer, anchor, hidden = self._answerer.explainer, self._anchor, self._hidden
         breakdowns = explainer.contributions.of(anchor, candidates, self.firings, hidden)
-        calibrated, predictions = self.probabilities(candidates), []
-        for index, (entity, parts) in enumerate(zip(candidates.tolist(), breakdowns, strict=True)):
+        predictions = []
+        for entity, parts in zip(candidates.tolist(), breakdowns, strict=True):
             if parts.is_backed or not backed:
                 because = tuple(explainer.explain(anchor, entity, parts, reasons, hidden))
-                chance = None if calibrated is None else float(calibrated[index])
                 score, known = sum(reason.contribution for reason in because), entity in self.known
                 fact = self._answerer.fact(anchor, entity)
-                predictions.append(
-                    Prediction(fact, score, 1.0 if known else chance, known, because)
-                )
+                predictions.append(Prediction(fact, score, 1.0 if known else None, known, because))
         return predictions
+
+
+def best_answers(
+    answerers: Answerers, label: int, anchor: int, top_k: int, include_known: bool, reasons: int
+) -> list[Prediction]:
+    """By probability, and else by score. One for which nothing speaks is left out."""
+    answers = Answers(answerer := answerers(label), anchor)
+    if answerer.law is None:
+        return answers.explained(answers.best(top_k, include_known), reasons, backed=True)
+    new = answers.best(shortlisted(top_k))
+    pairs = np.stack(orient(label, np.full_like(new, anchor), new), axis=1)
+    chances = judge(answerers, relation_of(label), pairs).probabilities
+    assert chances is not None
+    known = sorted(answers.known, key=lambda entity: -answers.scores[entity]) * include_known
+    best = np.array([*known, *new[np.argsort(-chances, kind="stable")]][:top_k], int)
+    by_fact = {answerer.fact(anchor, e): float(p) for e, p in zip(new, chances, strict=True)}
+    found = answers.explained(best, reasons, backed=True)
+    return [each if each.known else replace(each, probability=by_fact[each.fact]) for each in found]
 
 
 def warn_of_skipped(rules: int, where: str) -> None:

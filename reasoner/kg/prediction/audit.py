@@ -2,16 +2,24 @@
 
 import logging
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
 
-from reasoner.kg.data.labels import relation_of
+from reasoner.kg.data.labels import label_of, relation_of
 from reasoner.kg.data.vocabulary import Triple
-from reasoner.kg.prediction.answers import Answerer, Answers, Prediction, warn_of_skipped
+from reasoner.kg.grounding.witness import Fact
+from reasoner.kg.prediction.answers import (
+    Answerer,
+    Answerers,
+    Answers,
+    Prediction,
+    judge,
+    warn_of_skipped,
+)
 from reasoner.kg.prediction.explanation import BASELINE, REMAINDER, Reason
-from reasoner.kg.prediction.signs import LOG_SHARE, score_pairs
+from reasoner.kg.prediction.signs import LOG_SHARE
 from reasoner.kg.rules.rule import Rule
 
 _MIN_FACTS = 2  # beside the one that is judged, about each of its entities
@@ -32,7 +40,7 @@ class Suspect:
 
 
 def least_believable(
-    answerers: Iterable[Answerer], number: int, share: float | None
+    answerers: Answerers, labels: Iterable[int], number: int, share: float | None
 ) -> list[Suspect]:
     """Of all facts, or quietly of a random `share`, without their reasons.
 
@@ -41,7 +49,7 @@ def least_believable(
     """
     found, skipped, unsupported, rng = [], 0, 0, np.random.default_rng(0)
     example: Triple | None = None
-    for answerer in answerers:
+    for answerer in map(answerers, labels):
         graph = answerer.grounder.graph
         pairs = graph.pairs(relation_of(answerer.label))
         pairs = pairs[rng.random(len(pairs)) < (1 if share is None else share)]
@@ -50,15 +58,13 @@ def least_believable(
         example = example or next((answerer.fact(*pair) for pair in pairs[~supported]), None)
         if not len(pairs := pairs[supported]):
             continue
-        answerer.scorer.skipped.clear()
-        _, signs = score_pairs(answerer.scorer, answerer.confident, pairs)
-        skipped += len(answerer.scorer.skipped)
-        chances = answerer.probabilities(signs)
+        verdicts = judge(answerers, relation_of(answerer.label), pairs)
+        signs, chances, skipped = verdicts.signs, verdicts.probabilities, skipped + verdicts.skipped
         odds = signs[:, LOG_SHARE] if chances is None else special.logit(chances.clip(1e-99, 0.999))
         odds = np.maximum(odds, _TYPICAL + signs[:, LOG_SHARE] - np.median(signs[:, LOG_SHARE]))
         for index in np.argsort(odds, kind="stable")[:number].tolist():
-            chance = None if chances is None else float(chances[index])
-            found.append((odds[index], Suspect(answerer.fact(*pairs[index]), chance)))
+            suspect = Suspect(answerer.fact(*pairs[index]), verdicts.probability(index))
+            found.append((odds[index], suspect))
     warn_of_skipped(skipped, "some facts")
     if unsupported and share is None:
         _log.info(
@@ -68,14 +74,18 @@ def least_believable(
     return [suspect for _, suspect in sorted(found, key=lambda pair: pair[0])[:number]]
 
 
-def with_evidence(answerer: Answerer, head: int, tail: int, reasons: int) -> Suspect:
-    answers = Answers(answerer, head, tail)
+def with_evidence(answerers: Answerers, fact: Fact, reasons: int) -> Suspect:
+    head, relation, tail = fact
+    answers = Answers(answerer := answerers(label_of(relation)), head, tail)
     known = sorted(answers.known, key=lambda entity: -answers.scores[entity])[:1]
     known = [entity for entity in known if answers.scores[entity] > answers.scores[tail]]
     best = answers.best(_ALTERNATIVES)
     bar = max(answers.new[tail], answers.new.max() - _NEAR)
     better = [entity for entity in best.tolist() if answers.new[entity] > bar]
     own, *others = answers.explained(np.array([tail, *better, *known]), reasons, backed=False)
+    verdicts = judge(answerers, relation, np.array([(head, end) for end in (tail, *better)]))
+    for index in range(len(better)):
+        others[index] = replace(others[index], probability=verdicts.probability(1 + index))
     note = f"{1 + np.count_nonzero(answers.new > answers.new[tail]):,} among the possible tails"
     if number := len(answers.known):
         note += f", beside the {number:,} that the head already has"
@@ -94,7 +104,9 @@ def with_evidence(answerer: Answerer, head: int, tail: int, reasons: int) -> Sus
     degrees = answerer.grounder.graph.adjacency(answerer.label).degree
     is_single = float(degrees[degrees > 0].mean()) < 1.5
     instead = [*others[len(better) :]] * is_single + others[: len(better)]
-    return Suspect(own.fact, own.probability, tuple(because), tuple(instead[:_ALTERNATIVES]))
+    return Suspect(
+        own.fact, verdicts.probability(0), tuple(because), tuple(instead[:_ALTERNATIVES])
+    )
 
 
 def _unmet(answerer: Answerer, answers: Answers, tail: int) -> list[Reason]:

@@ -1,4 +1,4 @@
-"""The examples that a calibration is fitted on. No test fact is among them."""
+"""The examples that a calibration is fitted on: held-out facts, and other candidates."""
 
 import logging
 from collections.abc import Collection
@@ -11,35 +11,45 @@ from reasoner.hooks import Hooks
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.data.fact_table import Rows, as_triples
 from reasoner.kg.data.graph import oriented
-from reasoner.kg.data.labels import X, Y, given_variable, label_of, relation_of
+from reasoner.kg.data.labels import X, Y, label_of, orient
 from reasoner.kg.grounding.grounder import Grounder
 from reasoner.kg.prediction.noisy_or import confident_rules, noisy_or_of_all
 from reasoner.kg.prediction.scoring import LAST, Scorer
-from reasoner.kg.prediction.signs import score_pairs, shortlist
+from reasoner.kg.prediction.signs import (
+    ANSWERS,
+    LOG_SHARE,
+    PROMISE,
+    Direction,
+    log_totals,
+    score_facts,
+)
 from reasoner.kg.rules.rule import Rule
-from reasoner.kg.rules.rule_set import RuleSet
+from reasoner.kg.rules.rule_set import RuleSet, WeightedRule
 from reasoner.kg.rules.weighting import Weighting
 from reasoner.runtime.parts import storable
 from reasoner.runtime.workers import Workers
 
 MIN_EXAMPLES = 10  # of each class
 
-_ANCHORS = 10_000  # with a validation fact, and as many without, over all labels
-_MIN_ANCHORS = 20  # of a label
-_LIKELY, _LIKELIEST = 0.7, 1000  # a `noisy_or`, and the anchors above it that are all taken
-_CANDIDATES = 5  # of an anchor
+_FACTS = 6000  # that are held out, over all relations; and as many anchors in each direction
+_MIN_FACTS = 20  # of a relation
+_CANDIDATES = 2  # of an anchor by their shares, beside one at random
+_FIRM_SUPPORT = 30
 _CLASSIFIED = 10_000  # of each class, at most
+
+_Terms = list[tuple[Weighting, dict[Rule, float]]]  # of both directions, with the confident rules
 
 _log = logging.getLogger(__name__)
 
 
 @storable
 class Examples(NamedTuple):
-    """N candidates of one label."""
+    """N pairs of one relation: facts that were held out, and candidates that are no known fact."""
 
-    features: np.ndarray  # [N, F]
-    found: np.ndarray  # [N] whether it is a validation fact
-    weights: np.ndarray  # [N] the candidates that it stands for
+    signs: np.ndarray  # [N, 2, F]
+    found: np.ndarray  # [N] whether it is a fact
+    rates: np.ndarray  # [N] how much likelier than a fact a candidate with these signs is drawn
+    weights: np.ndarray  # [N] the examples that it stands for at that rate
 
 
 def sampled_examples(
@@ -49,55 +59,116 @@ def sampled_examples(
     hooks: Hooks | None,
     workers: int | None,
     memory: float,
-) -> tuple[list[int], list[Examples]]:
-    """Each label that has rules, with the best candidates of some anchors."""
-    seen = dataset.for_learning()
+) -> dict[int, Examples]:
+    """By relation, in the graph that predictions start from.
+
+    There, a held-out fact of one file is scored with itself hidden, just as a missing one would be.
+    """
+    seen = dataset.shown.for_learning()
+    facts = np.r_[dataset.valid, dataset.test] if dataset.one_source else dataset.valid
     if rules.vocabulary != dataset.vocabulary:
         rules = rules.suited_to(seen.vocabulary)
-    sizes = np.bincount(seen.valid[:, 1], minlength=seen.graph.num_relations).repeat(2)
-    quotas = (_ANCHORS * sizes / max(sizes.sum(), 1)).clip(_MIN_ANCHORS, 2 * sizes + _MIN_ANCHORS)
-    labels = [
-        label
-        for label in range(len(sizes) if len(seen.valid) else 0)
-        if rules.of(relation_of(label)) and (relations is None or relation_of(label) in relations)
-    ]
-    tasks = [
-        (label, rules.weighting(label), confident_rules(rules, label), int(quotas[label]))
-        for label in labels
-    ]
-    with Workers((seen, Grounder(seen.graph, memory)), workers, hooks) as pool:
-        return labels, pool.run_stage("calibrate", _examples, tasks, list(quotas[labels]))
+    fitted = [r for r in range(seen.graph.num_relations) if len(facts) and rules.scores(r)]
+    total = max(np.isin(facts[:, 1], fitted).sum(), 1)
+    chosen = [r for r in fitted if relations is None or r in relations]
+    held_out = [oriented(facts, label_of(r)) for r in chosen]
+    quotas = [max(_MIN_FACTS, round(_FACTS * len(pairs) / total)) for pairs in held_out]
+    tasks = list(zip(chosen, (_terms(rules, r) for r in chosen), held_out, quotas, strict=True))
+    with Workers(Grounder(seen.graph, memory), workers, hooks) as pool:
+        return dict(zip(chosen, pool.run_stage("calibrate", _examples, tasks, quotas), strict=True))
 
 
-def _examples(
-    context: tuple[Dataset, Grounder], task: tuple[int, Weighting, dict[Rule, float], int]
-) -> Examples:
-    """Of anchors with a validation fact, and of those without that likely miss a fact."""
-    (dataset, grounder), (label, weighting, confident, quota) = context, task
-    graph, rng = dataset.graph, np.random.default_rng(label)
-    noisy_ors, valid = noisy_or_of_all(grounder, label, confident), oriented(dataset.valid, label)
-    asked = np.isin(np.arange(graph.num_entities), valid[:, 0])
-    appeal = (noisy_ors**2 + 1e-3) * (graph.degrees > 0)
-    others = (quota * appeal / appeal.sum()).clip(max=1)  # the rate without a validation fact
-    if given_variable(label) == X:  # Missing facts come from these, so no sample may flatter them.
-        likeliest = np.argsort(-noisy_ors, kind="stable")[: min(2 * len(valid), _LIKELIEST)]
-        others[likeliest[noisy_ors[likeliest] > _LIKELY]] = 1
-    rates = np.where(asked, np.maximum(others, min(quota / max(asked.sum(), 1), 1)), others)
-    anchors = np.flatnonzero(rng.random(len(rates)) < rates)
-    best = shortlist(Scorer(grounder, label, [weighting]), anchors, noisy_ors[anchors], _CANDIDATES)
-    rows, places = np.nonzero(best.scores > LAST)
-    known = dataset.known.adjacency(label).weights(anchors[rows], best.entities[rows, places])
-    # Where few anchors stand for many, the confident errors among them are usually all missed.
-    # Trusting those less biases nothing, since `others` does not depend on the answer.
-    weights = np.sqrt(others) / rates.clip(1e-30)
-    return Examples(best.signs[rows, places], known > 0, weights[anchors[rows]])
+def _terms(rules: RuleSet, relation: int) -> _Terms:
+    """Those that predict. But a rule with a constant and few cases may exist only because of a
+    held-out fact, so such rules are taken as the training facts gave them.
+    """
+
+    def is_slight(each: WeightedRule) -> bool:
+        return each.rule.shape == "constant" and each.counts.support < _FIRM_SUPPORT
+
+    own = {each.rule: each for each in rules.measured.of(relation) if is_slight(each)}
+    own |= {each.rule: each for each in rules.of(relation) if not is_slight(each)}
+    if rules.rests_on_all_facts:
+        rules = RuleSet(rules.vocabulary, own.values(), rules.priors)
+    labels = label_of(relation, X), label_of(relation, Y)
+    return [(rules.weighting(label), confident_rules(rules, label)) for label in labels]
+
+
+def _directions(grounder: Grounder, relation: int, terms: _Terms) -> list[Direction]:
+    return [
+        Direction(Scorer(grounder, label_of(relation, end), [weighting]), confident)
+        for end, (weighting, confident) in enumerate(terms)
+    ]
+
+
+def _examples(grounder: Grounder, task: tuple[int, _Terms, np.ndarray, int]) -> Examples:
+    (relation, terms, held_out, quota), graph = task, grounder.graph
+    rng, directions = np.random.default_rng(relation), _directions(grounder, relation, terms)
+    is_known = graph.adjacency(label_of(relation)).weights(*held_out.T) > 0
+    # An entity with no other fact would not be in the graph, so no candidate is like such a fact.
+    usable = held_out[graph.degrees[held_out].min(axis=1, initial=2) > is_known]
+    facts = rng.permutation(usable)[:quota]
+    samplers = [_Sampler(grounder, direction, quota) for direction in directions]
+    drawn = {(h, t) for sampler in samplers for h, t in sampler.draw(rng)}
+    others = np.array(sorted(drawn.difference(map(tuple, held_out.tolist()))), int).reshape(-1, 2)
+    pairs = np.r_[facts, others]
+    _, signs = score_facts(directions, pairs)
+    found = np.arange(len(pairs)) < len(facts)
+    chances = [s.chances(pairs[:, end], signs[:, end]) for end, s in enumerate(samplers)]
+    nominal, actual = 1 - np.prod(1 - np.array(chances), axis=0)
+    taken = len(facts) / len(usable) if len(usable) else 1
+    return Examples(signs, found, nominal / taken, np.where(found, 1, nominal / actual.clip(1e-30)))
+
+
+class _Sampler:
+    """Draws candidates in one direction, most of them where a missing fact is likely."""
+
+    def __init__(self, grounder: Grounder, direction: Direction, anchors: int) -> None:
+        self._scorer, graph = direction.scorer, grounder.graph
+        promises = noisy_or_of_all(grounder, self._scorer.label, direction.confident)
+        answers = graph.adjacency(self._scorer.label).degree
+        self._has_facts = graph.degrees > 0
+        self._scales = anchors / 3 / self._appeals(promises, answers).sum(axis=1).clip(1)
+        self._rates = self._anchor_rates(promises, answers) * self._has_facts
+
+    def draw(self, rng: np.random.Generator) -> list[tuple[int, int]]:
+        """Heads and tails."""
+        scorer, pairs = self._scorer, list[tuple[int, int]]()
+        anchors = np.flatnonzero(rng.random(len(self._rates)) < self._rates)
+        for rows, (scores,) in scorer.runs(anchors):
+            scores[scorer.graph.adjacency(scorer.label).matrix[anchors[rows]].nonzero()] = LAST
+            shares = np.exp((scores - log_totals(scores)[:, None].astype(np.float32)).clip(-50))
+            row, entity = np.nonzero(rng.random(scores.shape, np.float32) < self._rate(shares))
+            kept = (scores[row, entity] > LAST) & self._has_facts[entity]
+            ends = anchors[rows][row[kept]].tolist(), entity[kept].tolist()
+            pairs += zip(*orient(scorer.label, *ends), strict=True)
+        return pairs
+
+    def chances(self, anchors: np.ndarray, signs: np.ndarray) -> np.ndarray:
+        """[2, N] that a candidate is drawn: as its signs say, and in fact.
+
+        The two differ where a rule was too costly to try on every anchor.
+        """
+        nominal = self._anchor_rates(signs[:, PROMISE], np.expm1(signs[:, ANSWERS]))
+        return np.stack([nominal, self._rates[anchors]]) * self._rate(np.exp(signs[:, LOG_SHARE]))
+
+    def _rate(self, shares: np.ndarray) -> np.ndarray:
+        return np.minimum(_CANDIDATES * shares + 1 / len(self._rates), 1)
+
+    def _anchor_rates(self, promises: np.ndarray, answers: np.ndarray) -> np.ndarray:
+        return np.minimum(self._scales @ self._appeals(promises, answers), 1)
+
+    @staticmethod
+    def _appeals(promises: np.ndarray, answers: np.ndarray) -> np.ndarray:
+        """[3, N] three ways to draw anchors, each of which draws a third."""
+        return np.stack([promises**4, answers, np.ones(len(answers))])
 
 
 def classified_examples(
     dataset: Dataset, rules: RuleSet, negatives: Rows, memory: float
-) -> tuple[list[int], list[Examples]]:
-    """Each label that has negatives, with those and its validation facts, which weigh as much."""
-    seen, given = dataset.for_learning(), set(as_triples(negatives))
+) -> dict[int, Examples]:
+    """Each relation that has negatives, with those and its validation facts, as many in all."""
+    seen, given = dataset.shown.for_learning(), set(as_triples(negatives))
     names, rng = seen.vocabulary, np.random.default_rng(0)
     entities, known = names.entity_ids, set(names.decode(seen.facts))
     usable = {
@@ -111,27 +182,25 @@ def classified_examples(
             *(len(left_out), ", ".join(min(left_out))),
         )
     false = names.encode(usable)
-    true = seen.valid[np.isin(seen.valid[:, 1], false[:, 1])]
+    true = dataset.valid[np.isin(dataset.valid[:, 1], false[:, 1])]
     if min(len(true), len(false)) < MIN_EXAMPLES:
         raise InputError(
             f"calibrating needs {MIN_EXAMPLES} negatives, and as many validation facts of their"
             f" relations; there are {len(false)} and {len(true)}"
         )
-    if lacking := np.setdiff1d(seen.valid[:, 1], false[:, 1]).tolist():
+    if lacking := np.setdiff1d(dataset.valid[:, 1], false[:, 1]).tolist():
         _log.warning(
             "warning: %d relations have no negatives, such as %s, and follow the others",
             *(len(lacking), names.relations[lacking[0]]),
         )
     classes = [rng.permutation(facts)[:_CLASSIFIED] for facts in (false, true)]
-    weights = np.array([1, len(classes[0]) / len(classes[1])])
-    weights /= weights.min()
     rules = rules if rules.vocabulary == dataset.vocabulary else rules.suited_to(names)
-    grounder, parts = Grounder(seen.graph, memory), []
-    labels = [label_of(r, end) for r in np.unique(false[:, 1]).tolist() for end in (X, Y)]
-    for label in labels:
-        pairs = [oriented(facts, label) for facts in classes]
-        scorer = Scorer(grounder, label, [rules.weighting(label)])
-        _, signs = score_pairs(scorer, confident_rules(rules, label), np.concatenate(pairs))
-        kinds = np.arange(2).repeat(list(map(len, pairs)))
-        parts.append(Examples(signs, kinds > 0, weights[kinds]))
-    return labels, parts
+    grounder, parts = Grounder(seen.graph, memory), {}
+    for relation in np.unique(false[:, 1]).tolist():
+        pairs = [oriented(facts, label_of(relation)) for facts in classes]
+        directions = _directions(grounder, relation, _terms(rules, relation))
+        _, signs = score_facts(directions, np.concatenate(pairs))
+        found = np.arange(len(signs)) >= len(pairs[0])
+        rates = np.full(len(found), len(classes[0]) / len(classes[1]))
+        parts[relation] = Examples(signs, found, rates, np.ones(len(found)))
+    return parts

@@ -6,11 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
+from reasoner.errors import InputError
 from reasoner.hooks import Hooks
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.data.graph import oriented
 from reasoner.kg.data.labels import X, Y, label_of
 from reasoner.kg.grounding.grounder import Budget, Grounder
+from reasoner.kg.prediction.calibrating import calibrate
+from reasoner.kg.prediction.calibration import Calibration
 from reasoner.kg.prediction.predictor import Predictor
 from reasoner.kg.prediction.ranking import rank
 from reasoner.kg.prediction.scoring import Scorer
@@ -44,7 +47,8 @@ def evaluate(
 ) -> dict[str, Any]:
     """Ranks every test fact, with rules grounded on training facts and all splits filtered.
 
-    Rules that were learned on another graph are applied by their names.
+    Of one file's rules, those are judged that its training facts alone gave. Rules that were
+    learned on another graph are applied by their names.
 
     Returns:
         `mrr`, `hits@1`, `hits@3`, `hits@10` and `queries` under each of `standard` (head and tail
@@ -52,7 +56,7 @@ def evaluate(
         ties at their best rank, as in GRiD). `by_relation` has the `standard` figures by name.
         `too_costly` counts the rules that were `skipped` for some query, and those `queries`.
     """
-    weighting = rules.suited_to(dataset.vocabulary).weighting
+    weighting = measured_rules(dataset, rules).weighting
     ranked = rank_test_facts(dataset, weighting, hooks or Hooks(), workers, rule_memory)
     parts = [each.ranks for each in ranked]
     tails, heads = (np.concatenate([np.zeros((0, 2)), *parts[end::2]]) for end in (0, 1))
@@ -73,6 +77,23 @@ def evaluate(
     }
 
 
+def measured_rules(dataset: Dataset, rules: RuleSet) -> RuleSet:
+    """Raises InputError for rules that have seen the test facts, as their counts show."""
+    rules = rules.measured.suited_to(dataset.vocabulary)
+    sizes = {each.rule.relation: each.counts.head_size for each in rules}
+    counted, relations = np.array(list(sizes.values())), list(sizes)
+    if (
+        dataset.one_source
+        and (counted == dataset.known.sizes[relations]).all()
+        and (counted > dataset.graph.sizes[relations]).any()
+    ):
+        raise InputError(
+            "these rules were fitted to the test facts too, so those cannot judge them; keep"
+            " NAME.measured.jsonl beside NAME.jsonl"
+        )
+    return rules
+
+
 def rank_test_facts(
     dataset: Dataset,
     weighting: Callable[[int], Weighting],
@@ -89,23 +110,31 @@ def rank_test_facts(
         return pool.run_stage("evaluate", _rank_label, tasks, loads.tolist())
 
 
-def top_precision(dataset: Dataset, predictor: Predictor, hooks: Hooks) -> dict[str, list[Metrics]]:
+def top_precision(
+    dataset: Dataset, rules: RuleSet, calibration: Calibration | None, hooks: Hooks, memory: float
+) -> dict[str, list[Metrics]]:
     """How many of the likeliest missing facts, other than validation facts, are test facts.
 
     `missing` has the figures of the top of the list, and `reliability` those of each tenth of it.
     `precision` is a lower bound, since a fact may be true and in no split. `expected` is what the
-    probabilities say that it should be.
+    probabilities say that it should be. All of it rests on the training facts, as a `calibration`
+    must; without one, it is made here.
     """
     if not len(dataset.test):
         return {}
     with hooks.stage("missing", 1):
+        rules = measured_rules(dataset, rules)
+        calibration = calibration or calibrate(
+            dataset.measured, rules, workers=1, rule_memory=memory
+        )
+        predictor = Predictor(dataset.train, rules, calibration, rule_memory=memory)
         found = predictor.missing(2 * _TOPS[-1])
     valid, test = (set(dataset.vocabulary.decode(split)) for split in (dataset.valid, dataset.test))
     found = [each for each in found if each.fact not in valid]
     hits = np.array([each.fact in test for each in found])
     # The odds of a test fact, against a fact of no split.
     odds = special.logit(np.array([each.probability for each in found], float))
-    odds += np.log(len(test) / (len(test) + len(valid))) - predictor.calibration.offset
+    odds += np.log(len(test) / (len(test) + len(valid)))
 
     def figures(rows: slice | np.ndarray) -> Metrics:
         expected = float(special.expit(odds[rows]).mean())

@@ -14,16 +14,23 @@ from reasoner.kg.data.graph import Graph
 from reasoner.kg.data.labels import X, Y, label_of, orient
 from reasoner.kg.data.vocabulary import Triple
 from reasoner.kg.grounding.grounder import Budget, Grounder
-from reasoner.kg.prediction.answers import Answerer, Answers, Prediction, warn_of_skipped
+from reasoner.kg.prediction.answers import (
+    Answerer,
+    Answers,
+    Prediction,
+    best_answers,
+    judge,
+    warn_of_skipped,
+)
 from reasoner.kg.prediction.audit import Suspect, least_believable, with_evidence
 from reasoner.kg.prediction.calibration import Calibration
 from reasoner.kg.prediction.explanation import Reason
 from reasoner.kg.prediction.missing import likeliest_missing
+from reasoner.kg.prediction.ranked.cases import best_bindings
 from reasoner.kg.prediction.ranked.query import linked
 from reasoner.kg.prediction.ranked.results import Answer, ranked_answers
-from reasoner.kg.prediction.ranked.search import Search, default_beam
+from reasoner.kg.prediction.ranked.search import default_beam
 from reasoner.kg.prediction.scoring import LAST
-from reasoner.kg.prediction.signs import score_pairs
 from reasoner.kg.rules.rule_set import RuleSet
 from reasoner.logic.parser import parse_query
 from reasoner.logic.terms import Atom
@@ -53,7 +60,7 @@ class Predictor:
         *,
         rule_memory: float = Budget.memory,
     ) -> None:
-        self._names, self._rules = rules.vocabulary, rules
+        self._names, self.rules = rules.vocabulary, rules
         if not (isinstance(facts, np.ndarray) and facts.dtype.kind in "iu"):
             facts = np.array(list(map(self._ids, set(as_triples(facts)))), np.int32).reshape(-1, 3)
         self._graph = Graph(facts, len(self._names.entities), len(self._names.relations))
@@ -71,7 +78,7 @@ class Predictor:
         include_known: bool = False,
         reasons: int = 5,
     ) -> list[Prediction]:
-        """The best entities for the end that is None. One for which nothing speaks is left out.
+        """The likeliest entities for the end that is None, but none for which nothing speaks.
 
         Raises:
             InputError: With the nearest names, for one that the graph lacks.
@@ -80,8 +87,8 @@ class Predictor:
         if given is None or None not in (head, tail):
             raise InputError("a query needs exactly one missing end")
         label = label_of(self._names.relation(relation), Y if head is None else X)
-        answers = Answers(self._answerer(label), self._names.entity(given))
-        return answers.explained(answers.best(top_k, include_known), reasons, backed=True)
+        anchor = self._names.entity(given)
+        return best_answers(self._answerer, label, anchor, top_k, include_known, reasons)
 
     def query(
         self,
@@ -115,16 +122,17 @@ class Predictor:
             anchor, entity = orient(label := label_of(relation, given), head, tail)
             return answers(label, anchor).explained(np.array([entity]), reasons, False)[0].because
 
-        search = Search(self._graph, self._answerer, links, beam)
-        is_calibrated = bool(self.calibration.coefficients)
-        return ranked_answers(search, links, top_k, self._names, because, is_calibrated)
+        found = best_bindings(self._graph, self._answerer, links, top_k, beam)
+        return ranked_answers(found, links, self._names, because, bool(self.calibration.laws))
 
     def check(self, fact: Triple, *, reasons: int = 5) -> Prediction:
         """What speaks for one fact. A known fact is no evidence for itself."""
         head, relation, tail = self._ids(fact)
         answers = Answers(self._answerer(label := label_of(relation)), head, tail)
         (found,) = answers.explained(np.array([tail]), reasons, backed=False)
-        return replace(found, known=tail in self._graph.adjacency(label).neighbours(head))
+        chance = judge(self._answerer, relation, np.array([[head, tail]])).probability(0)
+        known = tail in self._graph.adjacency(label).neighbours(head)
+        return replace(found, probability=chance, known=known)
 
     def check_all(self, facts: Rows) -> Iterator[Check]:
         """As `check` without its reasons, for any number of facts, in their order.
@@ -155,7 +163,7 @@ class Predictor:
 
         A fact is not judged if one of its entities has fewer than two other facts.
         """
-        return least_believable(map(self._answerer, self._labels(relations)), number, share)
+        return least_believable(self._answerer, self._labels(relations), number, share)
 
     @overload
     def explain(self, prediction: Prediction, *, reasons: int = 5) -> Prediction: ...
@@ -166,11 +174,11 @@ class Predictor:
     ) -> Prediction | Suspect:
         """Adds the reasons to one of the `missing` facts, or of the `suspects`."""
         if isinstance(prediction, Prediction):
-            checked = self.check(prediction.fact, reasons=reasons)
-            return replace(checked, probability=prediction.probability)
-        head, relation, tail = self._ids(prediction.fact)
-        suspect = with_evidence(self._answerer(label_of(relation)), head, tail, reasons)
-        return replace(suspect, probability=prediction.probability)
+            head, relation, tail = self._ids(prediction.fact)
+            answers = Answers(self._answerer(label_of(relation)), head, tail)
+            (found,) = answers.explained(np.array([tail]), reasons, backed=False)
+            return replace(prediction, score=found.score, because=found.because)
+        return with_evidence(self._answerer, self._ids(prediction.fact), reasons)
 
     def _ids(self, fact: Triple) -> tuple[int, int, int]:
         names, (head, relation, tail) = self._names, fact
@@ -180,7 +188,7 @@ class Predictor:
         """Of the tail queries of those that have a rule."""
         names = self._names.relations if relations is None else relations
         ids = dict.fromkeys(map(self._names.relation, [names] if isinstance(names, str) else names))
-        return [label_of(relation) for relation in ids if self._rules.of(relation)]
+        return [label_of(relation) for relation in ids if self.rules.of(relation)]
 
     def _check_chunk(self, facts: list[Triple]) -> list[Check]:
         tables = self._names.entity_ids, self._names.relation_ids, self._names.entity_ids
@@ -192,18 +200,13 @@ class Predictor:
             checks[row] = Check(facts[row], None, None, False, error)
         for relation in np.unique(ids[is_named, 1]).tolist():
             rows = np.flatnonzero(is_named & (ids[:, 1] == relation))
-            answerer, pairs = self._answerer(label := label_of(relation)), ids[rows, ::2]
-            answerer.scorer.skipped.clear()
-            scores, signs = score_pairs(answerer.scorer, answerer.confident, pairs)
-            skipped += len(answerer.scorer.skipped)
-            chances, known = (
-                answerer.probabilities(signs),
-                self._graph.adjacency(label).weights(*pairs.T),
-            )
-            for index, (row, score) in enumerate(zip(rows.tolist(), scores.tolist(), strict=True)):
-                chance = None if chances is None else float(chances[index])
-                checks[row] = Check(
-                    facts[row], score if score > LAST else None, chance, bool(known[index])
-                )
+            verdicts = judge(self._answerer, relation, pairs := ids[rows, ::2])
+            known = self._graph.adjacency(label_of(relation)).weights(*pairs.T) > 0
+            skipped += verdicts.skipped
+            for at, (row, score) in enumerate(
+                zip(rows.tolist(), verdicts.scores.tolist(), strict=True)
+            ):
+                figures = score if score > LAST else None, verdicts.probability(at)
+                checks[row] = Check(facts[row], *figures, bool(known[at]))
         warn_of_skipped(skipped, "some facts")
         return [checks[row] for row in range(len(facts))]

@@ -22,7 +22,8 @@ def candidate_priors(
         "frequency": graph.adjacency(inverse(label)).degree[candidates] - answer,
         "degree": graph.degrees[candidates] - answer - anchor,
     }
-    return {name: np.log1p(count, dtype=np.float32) for name, count in counts.items()}
+    logs = {name: np.log1p(count, dtype=np.float32) for name, count in counts.items()}
+    return logs | {"isolated": (counts["degree"] == 0).astype(np.float32)}
 
 
 def pair_priors(

@@ -1,11 +1,14 @@
-"""The *signs* of a candidate: the features from which its probability follows."""
+"""The *signs* of a candidate in one query. A fact's probability follows from those of both of its
+queries: for its tail and for its head.
+"""
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from reasoner.kg.data.graph import Graph
+from reasoner.kg.data.labels import X, Y
 from reasoner.kg.grounding.hiding import NOTHING, Hidden
 from reasoner.kg.prediction.noisy_or import noisy_or
 from reasoner.kg.prediction.ranking import highest
@@ -14,7 +17,7 @@ from reasoner.kg.rules.rule import Rule
 
 # As `calibration.json` names them. Its "promise" is the anchor's `noisy_or`.
 SIGNS = ("bias", "log_share", "log_odds", "promise", "has_answer", "answers", "degree")
-LOG_SHARE, LOG_ODDS = 1, 2  # Only these differ between the candidates of one query.
+BIAS, LOG_SHARE, LOG_ODDS, PROMISE, _, ANSWERS, _ = range(len(SIGNS))
 
 _ROWS = 2048  # grounded at once
 
@@ -25,6 +28,21 @@ class Shortlist(NamedTuple):
     entities: np.ndarray  # [Q, K]
     scores: np.ndarray  # [Q, K] LAST where there are fewer
     signs: np.ndarray  # [Q, K, F]
+
+
+class Direction(NamedTuple):
+    """What gives the candidates of one label their signs."""
+
+    scorer: Scorer
+    confident: dict[Rule, float]
+
+
+def score_facts(
+    directions: Sequence[Direction], pairs: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """[N, 2] scores and [N, 2, F] signs of [N, 2] heads and tails: as a tail, and as a head."""
+    tails, heads = score_pairs(*directions[X], pairs), score_pairs(*directions[Y], pairs[:, ::-1])
+    return np.stack([tails[0], heads[0]], axis=1), np.stack([tails[1], heads[1]], axis=1)
 
 
 def shortlist(scorer: Scorer, anchors: np.ndarray, noisy_ors: np.ndarray, size: int) -> Shortlist:

@@ -20,5 +20,6 @@ class Edits:
     def refitted(self, rules: RuleSet, rulebook: RuleSet | None) -> list[int]:
         """The relations that need new weights."""
         vetoes = Vetoes(self.vetoes, rules.vocabulary)
-        banned = (each.rule for each in (*rules, *(rulebook or ())) if vetoes.ban(each.rule))
+        sets = {rules, rules.measured, *(() if rulebook is None else (rulebook, rulebook.measured))}
+        banned = (each.rule for own in sets for each in own if vetoes.ban(each.rule))
         return sorted({*self.outgrown, *(rule.relation for rule in (*banned, *self.added))})

@@ -2,9 +2,11 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -20,7 +22,7 @@ from reasoner.logic.names import quote
 from reasoner.logic.parser import parse_clause
 from reasoner.runtime import storage
 from reasoner.runtime.parts import storable
-from reasoner.runtime.run_record import find_fault, verify
+from reasoner.runtime.run_record import MANIFEST, find_fault, verify
 
 _ENDS = ("tail", "head")
 _DEFINING_F1 = 0.6
@@ -63,9 +65,10 @@ class RuleSet:
         vocabulary: Vocabulary,
         rules: Iterable[WeightedRule],
         priors: Mapping[int, dict[str, float]] | None = None,
+        measured: Callable[[], "RuleSet"] | None = None,
     ) -> None:
         """`priors` has weights by name for each label: `2 * relation`, plus 1 for a head query."""
-        self.vocabulary = vocabulary
+        self.vocabulary, self._measured = vocabulary, measured
         self.priors = dict(priors or {})
         self._by_relation: dict[int, list[WeightedRule]] = defaultdict(list)
         for rule in rules:
@@ -76,6 +79,25 @@ class RuleSet:
 
     def __len__(self) -> int:
         return sum(map(len, self._by_relation.values()))
+
+    @cached_property
+    def measured(self) -> "RuleSet":
+        """The rules as the training facts alone gave them, so that held-out facts can judge them.
+
+        Those of one file were then counted and fitted again, on all of its facts.
+        """
+        return self._measured() if self._measured else self
+
+    @property
+    def rests_on_all_facts(self) -> bool:
+        return self._measured is not None
+
+    def measured_as(self, rules: "RuleSet") -> "RuleSet":
+        return RuleSet(self.vocabulary, self, self.priors, partial(copy, rules))
+
+    def scores(self, relation: int) -> bool:
+        """Whether any term does, for the candidates of a relation."""
+        return bool(self.of(relation)) or label_of(relation) in self.priors
 
     def of(self, relation: int) -> list[WeightedRule]:
         return self._by_relation.get(relation, [])
@@ -107,7 +129,10 @@ class RuleSet:
             for label, weights in self.priors.items()
             if (name := self.vocabulary.relations[relation_of(label)]) in vocabulary.relation_ids
         }
-        return RuleSet(vocabulary, rules, priors)
+        found = RuleSet(vocabulary, rules, priors)
+        if self._measured:
+            found._measured = partial(_measured_for, self, vocabulary)
+        return found
 
     def suited_to(self, vocabulary: Vocabulary) -> "RuleSet":
         """`for_vocabulary`, with a warning for the rules that are lost, or an error if all are."""
@@ -124,8 +149,13 @@ class RuleSet:
         return usable
 
     def save(self, path: str | Path) -> None:
-        """Writes `NAME.jsonl`, and any priors to `NAME.priors.jsonl` beside it."""
+        """Writes `NAME.jsonl`, and beside it those of `rule_files` that it needs."""
         path = Path(path)
+        if self._measured:
+            self.measured.save(_measured_file(path))
+        elif not path.with_name(MANIFEST).exists():  # A run's stay, to measure its edited rules.
+            for name in rule_files(path.name)[2:]:
+                path.with_name(name).unlink(missing_ok=True)
         if self.priors:
             relations = sorted({relation_of(label) for label in self.priors})
             storage.write_json_lines(_priors_file(path), map(self._priors_record, relations))
@@ -147,7 +177,8 @@ class RuleSet:
             _log.warning("warning: %s", lost.message)  # Edited rules may be saved without priors.
         else:
             verify(_priors_file(path))
-        heads = ("",) if relations is None else tuple(f"{quote(name)}(" for name in relations)
+        names = None if relations is None else list(relations)
+        heads = ("",) if names is None else tuple(f"{quote(name)}(" for name in names)
         rules = [
             _parse(record, vocabulary, place)
             for place, record in storage.read_json_lines(path)
@@ -157,6 +188,8 @@ class RuleSet:
         if _priors_file(path).exists():
             for place, record in storage.read_json_lines(_priors_file(path)):
                 priors |= _parse_priors(record, vocabulary, place)
+        if _measured_file(path).exists() or find_fault(_measured_file(path)):
+            return cls(vocabulary, rules, priors, partial(_load_measured, path, vocabulary, names))
         return cls(vocabulary, rules, priors)
 
     def _priors_record(self, relation: int) -> dict[str, Any]:
@@ -198,6 +231,29 @@ class RuleSet:
             "weights": dict(zip(_ENDS, rule.weights, strict=True)),
             "grounding_weights": dict(zip(_ENDS, rule.grounding_weights, strict=True)),
         }
+
+
+def rule_files(name: str) -> tuple[str, ...]:
+    """A file of rules and its priors, and the same two for the `measured` rules."""
+    paths = Path(name), _measured_file(Path(name))
+    return tuple(file.name for path in paths for file in (path, _priors_file(path)))
+
+
+def _measured_file(path: Path) -> Path:
+    return path.with_suffix(".measured.jsonl")
+
+
+def _load_measured(path: Path, vocabulary: Vocabulary, relations: list[str] | None) -> RuleSet:
+    """A rule that was deleted from a run's file by hand is not measured."""
+    rules = RuleSet.load(_measured_file(path), vocabulary, relations)
+    if not find_fault(path):
+        return rules
+    left = {each.rule for each in RuleSet.load(path, vocabulary, relations)}
+    return RuleSet(vocabulary, (each for each in rules if each.rule in left), rules.priors)
+
+
+def _measured_for(rules: RuleSet, vocabulary: Vocabulary) -> RuleSet:
+    return rules.measured.for_vocabulary(vocabulary)
 
 
 def _priors_file(path: Path) -> Path:

@@ -11,6 +11,7 @@ from reasoner.kg.rules.trait_rule import TraitRule
 PRIORS = {
     "frequency": "log(1 + the facts of this relation with the candidate in this place)",
     "degree": "log(1 + all the candidate's facts)",
+    "isolated": "the candidate has no facts",
     "linked": "another fact leads from the head to the tail",
     "linked_back": "another fact leads from the tail to the head",
     "itself": "the head and the tail are the same entity",

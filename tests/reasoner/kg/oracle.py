@@ -103,6 +103,7 @@ def prior_values(facts, inverse, pair):
     return {
         "frequency": math.log1p(sum((t, h)[inverse] == candidate for h, r, t in facts if r == 0)),
         "degree": math.log1p(sum((h, t).count(candidate) for h, _, t in facts)),
+        "isolated": not any(candidate in (h, t) for h, _, t in facts),
         "linked": any((h, t) == pair for h, _, t in others),
         "linked_back": any((t, h) == pair for h, _, t in others),
         "itself": pair[0] == pair[1],

@@ -1,18 +1,14 @@
 """The answers to a ranked query, by name, with each atom's evidence."""
 
-import logging
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from reasoner.kg.data.vocabulary import Triple, Vocabulary
 from reasoner.kg.prediction.explanation import Reason
+from reasoner.kg.prediction.ranked.cases import Found
 from reasoner.kg.prediction.ranked.query import Query
-from reasoner.kg.prediction.ranked.search import Search
 from reasoner.logic.terms import variables
 from reasoner.logic.unification import substitute
-
-_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -31,47 +27,45 @@ class Premise:
 @dataclass(frozen=True)
 class Answer:
     bindings: dict[str, str]  # an entity for each variable that does not start with `_`
-    probability: float | None  # the product over its atoms; None without a calibration
+    probability: float | None  # the product over its distinct facts; None without a calibration
     known: bool  # whether the known facts give it, if a missing fact is taken as false
     because: tuple[Premise, ...]
-    exact: bool  # False if the search was cut, and may have missed something better
+    exact: bool  # False if the search was cut or guessed, and may have missed something better
 
 
 def ranked_answers(
-    search: Search,
+    found: Found,
     query: Query,
-    top_k: int,
     names: Vocabulary,
     reasons: Callable[[Triple, int], tuple[Reason, ...]],
     is_calibrated: bool,
 ) -> list[Answer]:
-    rows, answers = search.answers(top_k), []
-    if rows.size < top_k and not search.is_exact:
-        _log.warning("warning: the search was cut, so there may be more answers")
-    factors = [search.factors(link, rows) for link in query.links]
+    rows, answers = found.rows, []
     for row in range(rows.size):
         entities = {node: names.entities[column[row]] for node, column in rows.entities.items()}
         values = {variable: entities[node] for node, variable in enumerate(variables(query.goals))}
         premises = []
-        for goal, link, (chances, known) in zip(query.goals, query.links, factors, strict=True):
+        for goal, link, chances, known in zip(
+            query.goals, query.links, found.factors, found.known, strict=True
+        ):
             head, tail = (entities[end] for end in link.ends)
             fact = None if link.relation is None else (head, names.relations[link.relation], tail)
             predicted = None if known[row] else fact
             atom = str(substitute(goal, values))
             chance = float(chances[row]) if is_calibrated or not predicted else None
-            because = reasons(predicted, search.given[link]) if predicted else ()
-            end = ("tail", "head")[search.given[link]] if predicted else None
+            because = reasons(predicted, found.given[link]) if predicted else ()
+            end = ("tail", "head")[found.given[link]] if predicted else None
             premises.append(
                 Premise(atom, fact, link.negated, chance, bool(known[row]), end, because)
             )
-        parts = [each.probability for each in premises if each.probability is not None]
+        is_judged = all(each.probability is not None for each in premises)
         answers.append(
             Answer(
                 {name: entities[node] for name, node in query.asked.items()},
-                math.prod(parts) if len(parts) == len(premises) else None,
+                float(rows.probabilities[row]) if is_judged else None,
                 bool(rows.known[row]),
                 tuple(premises),
-                bool(search.is_exact or (rows.known[row] and rows.probabilities[row] == 1)),
+                bool(found.is_exact or (rows.known[row] and rows.probabilities[row] == 1)),
             )
         )
     return answers

@@ -2,21 +2,21 @@
 
 Each constant starts a table. A link extends a table by all known facts, and by the predictions for
 its `beam` best entities. Rows that differ only in nodes that are done with then compete.
-Head and tail queries each give a fact their own estimate; a link has that of its direction.
+A probability needs a fact's query from both ends. Where the entities are too many to ask them all,
+a link has the guess of the direction in which it is followed.
 """
-
-from collections.abc import Callable
 
 import numpy as np
 
 from reasoner.errors import LimitError
 from reasoner.kg.data.graph import Graph
-from reasoner.kg.data.labels import X, Y, label_of, orient
-from reasoner.kg.prediction.answers import Answerer
+from reasoner.kg.data.labels import X, Y, given_variable, inverse, label_of
+from reasoner.kg.prediction.answers import Answerers, shortlisted
+from reasoner.kg.prediction.calibration import combined
 from reasoner.kg.prediction.noisy_or import noisy_or_of_all
 from reasoner.kg.prediction.ranked.bindings import Bindings, ranges
 from reasoner.kg.prediction.ranked.query import Link, Query
-from reasoner.kg.prediction.signs import LOG_SHARE, score_pairs, signs_of_all
+from reasoner.kg.prediction.signs import signs_of_all
 
 _BEAM_CELLS, _MIN_BEAM = 2**20, 32  # The default beam times the entities; and its least.
 _MAX_CELLS = 2**23
@@ -28,23 +28,23 @@ def default_beam(num_entities: int) -> int:
 
 
 class Search:
-    """Of one query. It `is_exact` until the beam or the limit on rows cuts something."""
+    """Of one query. It `is_whole` until the beam or the limit on rows cuts something."""
 
-    def __init__(
-        self, graph: Graph, answerer: Callable[[int], Answerer], query: Query, beam: int
-    ) -> None:
+    def __init__(self, graph: Graph, answerer: Answerers, query: Query, beam: int) -> None:
         self._graph, self._answerer, self._query = graph, answerer, query
         self._beam = min(beam, graph.num_entities)
         if self._beam > (widest := max(_MIN_BEAM, _MAX_CELLS // graph.num_entities)):
             raise LimitError(f"on a graph of this size, the beam is at most {widest:,}")
-        by_text = sorted(zip(map(str, query.goals), query.links, strict=True))
-        self._left = [link for _, link in by_text]  # So the order of the atoms does not matter.
+        self._left = list(query.links)
         self.given: dict[Link, int] = {}  # the end from which each link is predicted
         self._tables = [Bindings.of(node, np.array([e])) for node, e in query.constants.items()]
         self._is_rough = False  # whether the beam took some negation as certain
-        self.is_exact = True
+        self.is_whole = True
+        self.guesses = graph.num_entities > max(beam, default_beam(graph.num_entities))
 
     def answers(self, top_k: int) -> Bindings:
+        """The best `top_k`, and more where their probabilities are not final."""
+        top_k = shortlisted(top_k) if self.guesses else top_k
         while self._left:
             self._left.remove(link := min(self._left, key=self._urgency))
             self._tables.append(self._reduced(self._applied(link)))
@@ -52,21 +52,7 @@ class Search:
         for other in others:  # These share no variable, so only the first of each can win.
             found = self._joined(_firsts(found, top_k), _firsts(other, top_k), None).sorted()
         found = found.best(self._query.asked.values(), apart=False)
-        if self._is_rough:
-            found = found.at(slice(top_k + self._beam))
-            products = np.prod([self.factors(link, found)[0] for link in self._query.links], axis=0)
-            found = found._replace(probabilities=products).sorted()
-        return found.at(slice(top_k))
-
-    def factors(self, link: Link, rows: Bindings) -> tuple[np.ndarray, np.ndarray]:
-        """[N] the probability that a link holds, and whether its fact is known."""
-        chances = (known := self._are_known(link, rows)).astype(float)
-        if link.relation is not None and not known.all():
-            answerer = self._answerer(label := label_of(link.relation, self.given[link]))
-            pairs = np.stack([rows.entities[end] for end in orient(label, *link.ends)], axis=1)
-            _, signs = score_pairs(answerer.scorer, answerer.confident, pairs[~known])
-            chances[~known] = _estimates(answerer, signs)
-        return 1 - chances if link.negated else chances, known
+        return found.at(slice(top_k + self._beam * self._is_rough))
 
     def _urgency(self, link: Link) -> tuple[int, ...]:
         """Filters, then links from the leaves inwards."""
@@ -119,7 +105,7 @@ class Search:
         by_facts = rows.at(origins).with_node(target, matrix.indices[places])
         chosen, index = self._in_beam(anchors)
         kept = np.flatnonzero(index >= 0)[: max(self._beam, _MAX_ROWS // matrix.shape[1])]
-        self.is_exact &= len(kept) == rows.size and len(places) == (stops - starts).sum()
+        self.is_whole &= len(kept) == rows.size and len(places) == (stops - starts).sum()
         if not len(kept):
             return by_facts
         groups = rows.at(kept).groups(self._live())
@@ -135,7 +121,7 @@ class Search:
     def _filtered(self, rows: Bindings, link: Link) -> Bindings:
         """For a link whose ends are both in `rows`."""
         rows = rows.sorted()
-        chances = (known := self._are_known(link, rows)).astype(float)
+        chances = (known := are_known(self._graph, link, rows)).astype(float)
         head, tail = (end in self._query.constants for end in link.ends)
         end = self.given[link] = Y if tail and not head else X
         if link.relation is not None and not known.all():
@@ -144,14 +130,22 @@ class Search:
             predicted = self._predicted(label_of(link.relation, end), chosen)
             chances[~known] = predicted[index, ends[1 - end]] * (index >= 0)
             if index.min() < 0:
-                self.is_exact, self._is_rough = False, self._is_rough or link.negated
+                self.is_whole, self._is_rough = False, self._is_rough or link.negated
         return rows.times(1 - chances, True) if link.negated else rows.times(chances, known)
 
     def _predicted(self, label: int, anchors: np.ndarray) -> np.ndarray:
         """[Q, E] probabilities, with 0 for a known fact."""
-        answerer = self._answerer(label)
-        runs = signs_of_all(answerer.scorer, answerer.confident, anchors.astype(np.int32))
-        chances = np.concatenate([_estimates(answerer, signs) for signs in runs])
+        own, end = self._answerer(label), given_variable(label)
+        runs = signs_of_all(own.scorer, own.confident, anchors.astype(np.int32))
+        if own.law is None or self.guesses:
+            chances = np.concatenate([own.guesses(signs) for signs in runs])
+        else:
+            other = self._answerer(inverse(label))
+            back = signs_of_all(other.scorer, other.confident, self._graph.everything.ids)
+            chances = combined(
+                np.concatenate([own.law.half(end, signs) for signs in runs], axis=1),
+                np.concatenate([own.law.half(1 - end, s[:, anchors]) for s in back], axis=1).mT,
+            )
         chances[self._graph.adjacency(label).matrix[anchors].nonzero()] = 0
         return chances
 
@@ -162,15 +156,9 @@ class Search:
         places[chosen] = np.arange(len(chosen))
         return chosen, places[anchors]
 
-    def _are_known(self, link: Link, rows: Bindings) -> np.ndarray:
-        heads, tails = (rows.entities[end] for end in link.ends)
-        if link.relation is None or not rows.size:
-            return heads == tails
-        return self._graph.adjacency(label_of(link.relation)).weights(heads, tails) > 0
-
     def _joined(self, left: Bindings, right: Bindings, node: int | None) -> Bindings:
         rows, is_cut = left.joined(right, node, _MAX_ROWS)
-        self.is_exact &= not is_cut
+        self.is_whole &= not is_cut
         return rows
 
     def _reduced(self, rows: Bindings, *needed: int) -> Bindings:
@@ -191,7 +179,8 @@ def _firsts(rows: Bindings, number: int) -> Bindings:
     return Bindings.stacked([rows.at(rows.known == kind).at(slice(number)) for kind in (1, 0)])
 
 
-def _estimates(answerer: Answerer, signs: np.ndarray) -> np.ndarray:
-    """Without a calibration, half of the softmax share serves to rank."""
-    calibrated = answerer.probabilities(signs)
-    return np.exp(signs[..., LOG_SHARE]) / 2 if calibrated is None else calibrated
+def are_known(graph: Graph, link: Link, rows: Bindings) -> np.ndarray:
+    heads, tails = (rows.entities[end] for end in link.ends)
+    if link.relation is None or not rows.size:
+        return heads == tails
+    return graph.adjacency(label_of(link.relation)).weights(heads, tails) > 0

@@ -47,7 +47,9 @@ def test_a_query_is_scored_as_if_its_fact_were_missing(facts, several, traits, i
     own = sorted(fact for fact in facts if fact[1] == 0)[:3]
     assume(own)
     anchors, answers = np.array([(h, t)[:: 1 - 2 * inverse] for h, _, t in own], np.int32).T
-    queries = Queries(anchors, answers, Hidden(inverse, anchors, answers), len(own))
+    queries = Queries(
+        anchors, answers, Hidden(inverse, anchors, answers), len(own), np.ones(len(own))
+    )
     entities = (answers[:, None] + np.arange(ENTITIES)) % ENTITIES
     grounder, cells = grounder_of(facts), Cells(entities, entities >= 0, ENTITIES)
     priors = pair_priors(grounder.graph, inverse, anchors, {*PRIORS, *ROUTES}, queries.hidden)
@@ -100,7 +102,7 @@ def test_a_fact_is_no_support_for_the_rule_that_predicts_it(supporters, fires, e
     constants = ConstantRules(TrainingData(dataset), 0, 0, 10)
     ids = dataset.vocabulary.entity_ids
     anchors, answers = np.array([[ids["p0"]], [ids["uk"]]], np.int32)[:: 1 - 2 * end]
-    queries = Queries(anchors, answers, Hidden(end, anchors, answers), 1)
+    queries = Queries(anchors, answers, Hidden(end, anchors, answers), 1, np.ones(1))
     found = constants.features(queries, np.array([0]), answers)
     assert any(values.any() for values in found.values()) == fires
 
@@ -130,7 +132,7 @@ def test_ridge_weights_are_those_of_a_regression_without_the_asked_fact(end, mon
     assert len(weights) >= 4
     np.testing.assert_allclose(weights, ridge_weights(british), atol=1e-4)
     anchors, answers = np.array([[ids[f"p{asked}"]], [ids["uk"]]], np.int32)[:: 1 - 2 * end]
-    queries = Queries(anchors, answers, Hidden(end, anchors, answers), 1)
+    queries = Queries(anchors, answers, Hidden(end, anchors, answers), 1, np.ones(1))
     found = constants.features(queries, np.array([0]), answers)[Family(0, ridge=True)][0, 0]
     without = british & (np.arange(people) != asked)
     assert found == pytest.approx(design[asked] @ ridge_weights(without), abs=1e-4)
