@@ -1,6 +1,7 @@
 """A run's facts and learned rules as a program."""
 
 import logging
+import math
 from collections.abc import Container, Iterable, Sequence
 from pathlib import Path
 
@@ -50,12 +51,14 @@ def run_program(
 
 def _confident(rules: RuleSet, min_confidence: float) -> dict[Clause, float]:
     """On an incomplete graph even a true rule falls short of 1, so the default may leave none."""
-    joining = [each.counts.held_out.confidence for each in rules if isinstance(each.rule, Rule)]
-    if joining and max(joining) < min_confidence:
+    joining = (each.counts.held_out for each in rules if isinstance(each.rule, Rule))
+    best = max(joining, key=lambda counts: counts.least_confidence, default=None)
+    if best and best.least_confidence < min_confidence:
         _log.warning(
-            "warning: no rule that joins X and Y reaches --min_confidence=%g; the best has %.3f",
-            min_confidence,
-            max(joining),
+            "warning: no rule that joins X and Y reaches --min_confidence=%g; the best is right in"
+            " %d of %d cases, which shows a confidence of at least %.3f",
+            *(min_confidence, best.support, best.body_size),
+            math.floor(1000 * best.least_confidence) / 1000,  # As a flag, it admits that rule.
         )
     return rule_clauses(rules, min_confidence)
 

@@ -30,11 +30,14 @@ def fact_clauses(facts: np.ndarray, vocabulary: Vocabulary) -> list[Clause]:
 
 
 def rule_clauses(rules: RuleSet, min_confidence: float = 0) -> dict[Clause, float]:
-    """Rules with their held-out confidence. One that leaves a head variable free proves nothing."""
+    """Rules with their held-out confidence, if its lower bound reaches `min_confidence`.
+
+    One that leaves a head variable free proves nothing.
+    """
     return {
         to_clause(each.rule, rules.vocabulary): each.counts.held_out.confidence
         for each in rules
-        if each.counts.held_out.confidence >= min_confidence
+        if each.counts.held_out.least_confidence >= min_confidence
         and (isinstance(each.rule, Rule) or ANY not in (each.rule.constant, each.rule.label))
     }
 

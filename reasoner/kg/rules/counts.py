@@ -5,11 +5,13 @@ fact from itself. So each is also taken with the predicted fact hidden, and thos
 figures drive every reward and score.
 """
 
+import math
 from typing import NamedTuple
 
 from reasoner.runtime.parts import storable
 
 UNSEEN = 5  # wrong predictions assumed, so that 2 of 2 does not beat 95 of 100
+_Z = 1.96  # the normal quantile of a 95% interval
 
 
 @storable
@@ -31,6 +33,12 @@ class Counts(NamedTuple):
     @property
     def confidence(self) -> float:
         return self.support / max(self.body_size, 1)
+
+    @property
+    def least_confidence(self) -> float:
+        """The lower end of Wilson's (1927) 95% score interval: .51 for 4 of 4, .99 for 640."""
+        spread = _Z * math.sqrt(_Z**2 + 4 * self.support * max(1 - self.confidence, 0))
+        return max(2 * self.support + _Z**2 - spread, 0) / (2 * (self.body_size + _Z**2))
 
     @property
     def pca_confidence(self) -> float:

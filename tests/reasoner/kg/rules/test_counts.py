@@ -1,0 +1,28 @@
+import pytest
+from scipy.stats import binomtest
+
+from reasoner.kg.data.vocabulary import Vocabulary
+from reasoner.kg.files.prolog import rule_clauses
+from reasoner.kg.rules.counts import Counts
+from reasoner.kg.rules.rule import make_rule
+from reasoner.kg.rules.rule_set import RuleSet, WeightedRule
+
+
+def counts(right, cases):
+    return Counts(right, cases, cases, cases, right)
+
+
+@pytest.mark.parametrize(("right", "cases"), [(4, 4), (35, 35), (174, 224), (1, 9), (0, 5)])
+def test_the_least_confidence_is_wilsons_bound(right, cases):
+    expected = binomtest(right, cases).proportion_ci(method="wilson").low
+    assert counts(right, cases).least_confidence == pytest.approx(expected, abs=1e-4)
+
+
+def test_a_rule_is_admitted_by_its_bound_and_keeps_its_confidence():
+    rules = [
+        WeightedRule(make_rule(0, [(1, relation, 0)]), each, "walk", (1, 1))
+        for relation, each in enumerate([counts(4, 4), counts(960, 1000), counts(0, 0)])
+    ]
+    rule_set = RuleSet(Vocabulary(("a",), ("p", "q", "r")), rules)
+    assert list(rule_clauses(rule_set, 0.9).values()) == [0.96]
+    assert len(rule_clauses(rule_set, 0)) == 3
