@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from reasoner.errors import InputError
 from reasoner.kg.data.vocabulary import Vocabulary
-from reasoner.kg.files.anyburl import unquoted_atom
+from reasoner.kg.files.anyburl import known, split_inequalities, unquoted_atom
 from reasoner.logic.terms import Atom, Clause, Term, Var
 
 RULE = re.compile(
@@ -17,10 +17,6 @@ _VARIABLE = re.compile(r"\?[a-z]\d*")
 
 def amie_clause(body: str, head: str, vocabulary: Vocabulary, place: str) -> Clause:
     """An atom is `?a  born_in  ?b`, or `born_in(?a,?b)`. A name may stand in angle brackets."""
-
-    def known(name: str, ids: dict[str, int]) -> str | None:
-        spellings = name, name.removeprefix("<").removesuffix(">"), f"<{name}>"
-        return next((each for each in spellings if each in ids), None)
 
     def term(name: str, _: str = "") -> Term | None:
         return Var(name) if _VARIABLE.fullmatch(name) else known(name, vocabulary.entity_ids)
@@ -43,4 +39,5 @@ def amie_clause(body: str, head: str, vocabulary: Vocabulary, place: str) -> Cla
                 )
             yield Atom(str(found), (ends[0], ends[1]))
 
-    return Clause(next(atoms(head.strip())), tuple(atoms(body.strip())))
+    body, tests = split_inequalities(body)
+    return Clause(next(atoms(head.strip())), (*atoms(body.strip()), *tests))

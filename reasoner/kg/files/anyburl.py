@@ -2,22 +2,28 @@
 
 import logging
 import math
-from collections.abc import Callable, Iterator, Mapping
+import re
+from collections.abc import Callable, Container, Iterator, Mapping
 from functools import partial
 from string import ascii_uppercase
 
 from reasoner.errors import InputError
 from reasoner.kg.data.vocabulary import Vocabulary
-from reasoner.kg.rules.clauses import from_clause, to_clause
+from reasoner.kg.rules.clauses import from_clause, to_clause, veto_from_clause
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet
 from reasoner.kg.rules.trait_rule import TraitRule
-from reasoner.logic.terms import Atom, Clause, Term, Var
+from reasoner.logic.terms import DIFFERENT, Atom, Clause, Term, Var
 
 Reader = Callable[[], Clause]  # It raises InputError for a name that the graph lacks.
 
+RULE = re.compile(r"^ *[0-9]\S*\s+\S+\s+\S+\s+\S.*\) <=", re.MULTILINE)
+
 _ITSELF = "me_myself_i"  # stands for the atom's other argument
-_VARIABLES = frozenset(ascii_uppercase)
+_VARIABLE = re.compile(r"[A-Z]|\?[a-z]\d*")  # AnyBURL's, and AMIE's
+_INEQUALITY = re.compile(
+    rf"(?<![^\s,])({_VARIABLE.pattern}) ?!= ?({_VARIABLE.pattern})(?![^\s,]),? ?"
+)
 
 _log = logging.getLogger(__name__)
 
@@ -30,45 +36,75 @@ def parse_anyburl(text: str, vocabulary: Vocabulary, name: str) -> dict[Rule | T
 
 
 def anyburl_lines(text: str, vocabulary: Vocabulary, name: str) -> dict[str, tuple[Reader, float]]:
-    """By place, how to read each rule, and its confidence."""
+    """By place, how to read each rule, and its confidence.
+
+    AMIE prints this format between the lines of its log, which are passed over.
+    """
 
     def term(name: str, other: str) -> Term | None:
         name = other if name == _ITSELF else name
-        return Var(name) if name in _VARIABLES else name if name in vocabulary.entity_ids else None
+        return Var(name) if _VARIABLE.fullmatch(name) else known(name, vocabulary.entity_ids)
 
     def relation(name: str) -> str | None:
-        return name if name in vocabulary.relation_ids else None
+        return known(name, vocabulary.relation_ids)
 
-    def read(texts: list[str], place: str) -> Clause:
+    def read(texts: list[str], tests: list[Atom], place: str) -> Clause:
         head, *body = (unquoted_atom(each, relation, term, place) for each in texts)
-        return Clause(head, tuple(body))
+        return Clause(head, (*body, *tests))
 
     lines: dict[str, tuple[Reader, float]] = {}
     for number, line in enumerate(text.split("\n"), 1):
-        if line.strip():
+        if " <=" in line or re.match(r"\s*[0-9.]+\t", line):
+            line, tests = split_inequalities(line)
             texts, confidence = _parse(line.strip(), place := f"{name}:{number}")
-            lines[place] = partial(read, texts, place), confidence
+            lines[place] = partial(read, texts, tests, place), confidence
     return lines
 
 
+def known(name: str, ids: Container[str]) -> str | None:
+    """As the graph spells it. AMIE adds and removes angle brackets."""
+    spellings = name, name.removeprefix("<").removesuffix(">"), f"<{name}>"
+    return next((each for each in spellings if each in ids), None)
+
+
+def split_inequalities(text: str) -> tuple[str, list[Atom]]:
+    """The text without AMIE's tests such as `?a!=?b`, and those."""
+    tests = [Atom(DIFFERENT, (Var(a), Var(b))) for a, b in _INEQUALITY.findall(text)]
+    return (_INEQUALITY.sub("", text).rstrip(", ") if tests else text), tests
+
+
 def usable_rules(
-    readers: Mapping[str, Reader], vocabulary: Vocabulary, strict: bool = False
+    readers: Mapping[str, Reader],
+    vocabulary: Vocabulary,
+    strict: bool = False,
+    vetoes: bool = False,
 ) -> dict[Rule | TraitRule, str]:
     """Another learner's rules, each with its place.
 
     Unless `strict`, a rule of a form that gridhorn lacks, or with a name that the graph lacks, is
-    left out with a warning.
+    left out with a warning. A rule to weigh loses its inequalities, which `vetoes` may not.
     """
-    rules, left_out = {}, []
+    rules, left_out, widened = {}, [], []
     for place, read in readers.items():
         try:
-            rules[from_clause(read(), vocabulary, place)] = place
+            head, body = clause = read()
+            if vetoes:
+                rules[veto_from_clause(clause, vocabulary, place)] = place
+                continue
+            atoms = tuple(atom for atom in body if not atom.is_comparison)
+            rules[from_clause(Clause(head, atoms), vocabulary, place)] = place
+            widened += [place] * (atoms != body)
         except InputError as error:
             left_out.append(str(error))
     if left_out and (strict or not rules):
         raise InputError(left_out[0])
     if left_out:
         _log.warning("warning: %d rules are left out, such as %s", len(left_out), left_out[0])
+    if widened:
+        _log.warning(
+            "warning: %d rules are counted and weighed without their != tests, such as %s",
+            *(len(widened), widened[0]),
+        )
     return rules
 
 
@@ -77,13 +113,13 @@ def _parse(line: str, place: str) -> tuple[list[str], float]:
     try:
         _, _, figure, rule = line.split(maxsplit=3)
         head, body = f"{rule} ".split(" <= ")
-        if not math.isfinite(confidence := float(figure)):
+        if not math.isfinite(confidence := float(figure.replace(",", "."))):  # in any locale
             raise ValueError
     except ValueError:
         raise InputError(
             f"{place}: expected two counts, a confidence and a rule such as h(X,Y) <= b(Y,X)"
         ) from None
-    texts = body.strip().replace("), ", ")\n").split("\n") if body.strip() else []
+    texts = re.split(r"(?<=\))(?:, | +(?=\S+\())", body.strip()) if body.strip() else []
     return [head, *texts], confidence
 
 

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from reasoner.errors import InputError
 from reasoner.kg.data.vocabulary import Vocabulary
-from reasoner.kg.files import amie
+from reasoner.kg.files import amie, anyburl
 from reasoner.kg.files.anyburl import Reader, anyburl_lines, usable_rules
 from reasoner.kg.files.prolog import from_export
-from reasoner.kg.rules.clauses import from_clause
+from reasoner.kg.rules.clauses import from_clause, veto_from_clause
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.trait_rule import AnyRule, TraitRule
 from reasoner.logic.parser import parse_source
-from reasoner.logic.terms import DIFFERENT, EQUAL, Clause, Var, variables
+from reasoner.logic.terms import Clause, Var, variables
 from reasoner.runtime.text import read_text
 
 
@@ -28,27 +28,30 @@ def placed_rules(
     vocabulary: Vocabulary,
     with_ids: Callable[[Clause, str], Clause] = lambda clause, place: clause,
     strict: bool = False,
+    vetoes: bool = False,
 ) -> Iterator[tuple[str, AnyRule]]:
     """Each rule after its place. `with_ids` renames what a clause calls by another name.
 
-    If `strict`, another learner's rule that does not suit the graph is an error too.
+    If `strict`, another learner's rule that does not suit the graph is an error too. If they are
+    `vetoes`, so is one that would lose an atom or a test.
     """
     text = read_text(path := Path(path).expanduser())
     readers: dict[str, Reader] = {}
-    if text.lstrip()[:1].isdigit() and not amie.RULE.search(text):
+    if anyburl.RULE.search(text) or (text.lstrip()[:1].isdigit() and not amie.RULE.search(text)):
         readers = {at: read for at, (read, _) in anyburl_lines(text, vocabulary, str(path)).items()}
     else:
         for number, line in enumerate(text.split("\n") if "=>" in text else (), 1):
             if match := amie.RULE.match(line):
                 place = f"{path}:{number}"
                 readers[place] = partial(amie.amie_clause, match[1], match[2], vocabulary, place)
-        if readers and (own := re.search(r"^[^%\n]*\) *:-", text, re.MULTILINE)):
+    if readers:
+        if own := re.search(r"^[^%\n]*\) *:-", text, re.MULTILINE):
             number = text.count("\n", 0, own.start()) + 1
             raise InputError(
-                f"{path}:{number}: a clause among AMIE's rules needs a file of its own"
+                f"{path}:{number}: a clause among another learner's rules needs a file of its own"
             )
-    if readers:
-        yield from ((at, rule) for rule, at in usable_rules(readers, vocabulary, strict).items())
+        found = usable_rules(readers, vocabulary, strict, vetoes)
+        yield from ((at, rule) for rule, at in found.items())
         return
     source = parse_source(text, str(path), numerals_as_names=True)
     is_export = ("predicts", 5) in source.declared
@@ -63,11 +66,12 @@ def placed_rules(
         place = source.tokens.place(source.starts[index]) if index in source.starts else str(path)
         if not variables([clause.head]):
             raise InputError(f"{place}: {clause} has no variable in its head, so it is no rule")
-        if any(atom.predicate in (EQUAL, DIFFERENT) for atom in clause.body):
-            raise InputError(f"{place}: a rule to weigh cannot use {EQUAL} or {DIFFERENT}")
+        if any(atom.is_comparison for atom in clause.body):
+            raise InputError(f"{place}: a rule to weigh cannot use = or \\=")
         for variable in variables([clause.head, *clause.body]):
             check_not_a_name(variable, vocabulary, place)
-        yield place, from_clause(with_ids(clause, place), vocabulary, place)
+        read = veto_from_clause if vetoes else from_clause
+        yield place, read(with_ids(clause, place), vocabulary, place)
 
 
 def check_not_a_name(variable: Var, vocabulary: Vocabulary, place: str) -> None:

@@ -46,7 +46,7 @@ def from_clause(clause: Clause, vocabulary: Vocabulary, place: str = "<rule>") -
     """Raises InputError, naming `place`, for a clause that is not a valid rule of the graph."""
     atoms = [clause.head, *clause.body]
     for atom in atoms:
-        if isinstance(atom, Builtin):
+        if isinstance(atom, Builtin) or atom.is_comparison:
             raise InputError(f"{place}: a rule to weigh holds only relations, and not `{atom}`")
         if atom.predicate not in vocabulary.relation_ids:
             hint = did_you_mean(atom.predicate, vocabulary.relations)
@@ -62,9 +62,34 @@ def from_clause(clause: Clause, vocabulary: Vocabulary, place: str = "<rule>") -
             f"{place}: the body must connect the head's two variables, without the head, or be one"
             " atom about one of them. If the head has a constant, it must be about the variable"
         )
+    if isinstance(rule, Rule) and (loose := _unconnected(clause)):
+        raise InputError(
+            f"{place}: `{loose[0]}` is not connected to the head, even through other atoms, and a"
+            " rule cannot hold such a condition; connect it or remove it"
+        )
     if isinstance(rule, Rule) and rule.shape == "constant":  # It may have shrunk to one atom.
         return _trait_rule(to_clause(rule, vocabulary), vocabulary) or rule
     return rule
+
+
+def veto_from_clause(clause: Clause, vocabulary: Vocabulary, place: str) -> Rule | TraitRule:
+    """As `from_clause`, but no atom may be lost, since a shorter veto bans more rules."""
+    shortest = to_clause(rule := from_clause(clause, vocabulary, place), vocabulary)
+    if len(shortest.body) < len(set(clause.body)):
+        raise InputError(
+            f"{place}: two variables may be one entity, so this veto says no more than"
+            f" `{shortest}`; write that, if all rules that contain it are to be banned"
+        )
+    return rule
+
+
+def _unconnected(clause: Clause) -> list[Atom]:
+    """The atoms that `make_rule` would drop. Without them, a veto would ban more."""
+    reached, left = set(clause.head.args), list(clause.body)
+    while near := [atom for atom in left if not reached.isdisjoint(atom.args)]:
+        reached.update(term for atom in near for term in atom.args)
+        left = [atom for atom in left if atom not in near]
+    return left
 
 
 def _general_rule(atoms: list[Atom], vocabulary: Vocabulary) -> Rule | None:

@@ -9,6 +9,7 @@ from reasoner.kg import RuleSet, load_dataset, read_rules
 from reasoner.kg.data.vocabulary import Vocabulary
 from reasoner.kg.files.anyburl import export_anyburl, parse_anyburl
 from reasoner.kg.files.prolog import export_prolog
+from reasoner.kg.files.user_rules import placed_rules
 from reasoner.kg.rules.clauses import to_clause
 from reasoner.kg.rules.counts import Counts
 from reasoner.kg.rules.rule_set import WeightedRule
@@ -111,9 +112,42 @@ def test_our_prolog_export_is_read_back(tmp_path):
         "?a  in  ?g  ?b  is(a)  ?g   => ?a  in  ?b",
         "?a <in> ?g ?b <is(a)> ?g => ?a <in> ?b",
         "in(?a,?g) is(a)(?b,?g)  => in(?a,?b)",
+        "?a  in  ?g  ?a!=?b ?b  is(a)  ?g   => ?a  in  ?b",
+        "?a!=?b ?a  in  ?g  ?b  is(a)  ?g  ?g != ?b  => ?a  in  ?b",
+        "in(?a,?g) is(a)(?b,?g) ?a!=?b => in(?a,?b)",
     ],
 )
 def test_amies_rules_are_read_between_its_log(tmp_path, rule):
     (tmp_path / "out").write_text(f"5 facts\nRule\tHead Coverage\n{rule}\t0.5\t1\n1 rules mined.")
     (found,) = read_rules(tmp_path / "out", NAMES)
     assert str(to_clause(found, NAMES)) == "in(X, Y) :- in(X, A), 'is(a)'(Y, A)."
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "9\t3\t0.33\tin(X,Y) <= in(X,G), is(a)(Y,G)",
+        "9.0\t3.0\t0,33\t<in>(X,Y) <= <in>(X,G), X!=Y, <is(a)>(Y,G)",
+        "9\t3\t0.33\tin(?a,?b) <= in(?a,?g) is(a)(?b,?g), ?a!=?b",
+    ],
+)
+def test_amie_may_print_anyburls_format_between_its_log(tmp_path, line):
+    (tmp_path / "out").write_text(f"Loading files...\n5 facts\n{line}\n1 rules mined.")
+    (found,) = read_rules(tmp_path / "out", NAMES)
+    assert str(to_clause(found, NAMES)) == "in(X, Y) :- in(X, A), 'is(a)'(Y, A)."
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("in(X, Y) :- in(Y, X), in(Y, Other).", r"no more than `in\(X, Y\) :- in\(Y, X\).`"),
+        ("1\t1\t1\tin(X,Y) <= in(Y,X), in(Y,A)", "no more than"),
+        ("?b  in  ?a  ?a!=?b  => ?a  in  ?b", r"and not `\?a \\= \?b`"),
+    ],
+)
+def test_a_veto_is_never_simplified_although_a_rule_to_weigh_is(tmp_path, text, cause):
+    (path := tmp_path / "rules").write_text(text)
+    (rule,) = read_rules(path, NAMES)
+    assert str(to_clause(rule, NAMES)) == "in(X, Y) :- in(Y, X)."
+    with pytest.raises(InputError, match=f"rules:1.*{cause}"):
+        list(placed_rules(path, NAMES, strict=True, vetoes=True))

@@ -49,7 +49,7 @@ def test_a_rule_survives_its_text(body):
         ("r(K, Y), q(K, M), p(X, M)", "p(X, A), q(B, A), r(B, Y)"),
         ("p(X, A), q(A, Y), p(X, B)", "p(X, A), q(A, Y)"),
         ("q(X, b), p(X, Y), q(X, A)", "q(X, b), p(X, Y)"),
-        ("p(X, Y), q(A, B)", "p(X, Y)"),
+        ("p(X, Y), q(A, b), r(Y, b)", "p(X, Y), q(_, b), r(Y, b)"),
         ("q(Y, Z), p(X, Y)", "p(X, Y), q(Y, _)"),
     ],
 )
@@ -76,3 +76,16 @@ def test_shapes(body, shape):
 def test_invalid_bodies_are_refused(body):
     with pytest.raises(InputError):
         rule(body)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "h(X, Y) :- p(X, Y), q(A, b), r(b, c).",
+        "h(X, Y) :- q(A, b), p(X, A1), p(A1, Y).",
+        "h(X, a) :- p(X, c), q(A, b).",
+    ],
+)
+def test_an_atom_that_is_not_connected_to_the_head_is_refused_by_name(text):
+    with pytest.raises(InputError, match=r"^veto.pl:1: `q\(A, b\)` is not connected"):
+        from_clause(parse_clauses(text)[0], NAMES, "veto.pl:1")
