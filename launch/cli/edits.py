@@ -53,11 +53,14 @@ def read_request(run: Run, flags: Flags) -> Request:
     names = dataset.vocabulary
     labels = Labels(table, names.entity_ids, names.relation_ids)
 
-    def read(paths: list[str] | None) -> dict[AnyRule, str]:
-        found = (placed_rules(path, names, labels.with_ids, strict=True) for path in paths or ())
+    def read(paths: list[str] | None, vetoes: bool = False) -> dict[AnyRule, str]:
+        found = (
+            placed_rules(path, names, labels.with_ids, strict=True, vetoes=vetoes)
+            for path in paths or ()
+        )
         return {rule: place for rules in found for place, rule in rules}
 
-    new_vetoes, added = read(flags.veto), read(flags["add"].value)
+    new_vetoes, added = read(flags.veto, vetoes=True), read(flags["add"].value)
     vetoes = list(dict.fromkeys([*run.vetoes(names), *new_vetoes]))
     banning, seen = Vetoes(vetoes, names), dataset.for_learning().graph
     for rule, place in added.items():
