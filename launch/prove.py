@@ -15,7 +15,8 @@ from typing import NamedTuple
 
 from launch.cli import command
 from launch.cli.flags import Flags
-from launch.cli.labels import Labels, Names, load_labels
+from launch.cli.labels import Names
+from launch.cli.program_labels import ProgramLabels
 from launch.cli.solutions import Output
 from reasoner.errors import InputError, LimitError
 from reasoner.logic.fact_tables import read_facts, with_numbers
@@ -80,8 +81,10 @@ def main() -> int:
 
 
 class _Session:
-    def __init__(self, program: Program, learned: dict[Clause, float]) -> None:
-        self._program, self._labels, guide = program, _labels(program), None
+    def __init__(
+        self, program: Program, learned: dict[Clause, float], labels: ProgramLabels
+    ) -> None:
+        self._program, self._labels, guide = program, labels, None
         self._known = len(program.symbols)  # Queries add their own symbols.
         if FLAGS.guide is not None:
             from reasoner.prover import Guide
@@ -93,12 +96,12 @@ class _Session:
         given, default = FLAGS.max_seconds, FLAGS.grid_run and _RUN_SECONDS
         limits["max_seconds"] = default if given is None else given
         self._prover = Prover(program, FLAGS.strategy, guide=guide, confidences=learned, **limits)
-        self.output = Output(FLAGS.format, program, learned, self._labels)
+        self.output = Output(FLAGS.format, program, learned, labels.shown(program))
         command.keep_until_exit(self)
 
     def checked(self, query: Query) -> Query:
         """With ids in place of labels."""
-        goals = tuple(self._labels.known(goal, query.place) for goal in query.goals)
+        goals = self._labels.goals(query.goals, query.place)
         self._program.query(goals, query.place)
         constants = Names("constant", self._program.symbols, {})
         for hint in filter(None, map(constants.hint, variables(goals))):
@@ -177,26 +180,24 @@ def _check_flags() -> None:
         FLAGS.warn_if_given(["why_not"], "with --format=tsv")
 
 
-def _load() -> tuple[Program, dict[Clause, float]]:
-    """The program, and the confidence of each clause that was learned."""
-    paths = [Path(path).expanduser() for path in FLAGS.kb or ()]
+def _load() -> tuple[Program, dict[Clause, float], ProgramLabels]:
+    """The program, the confidence of each clause that was learned, and the labels."""
+    paths, run = [Path(path).expanduser() for path in FLAGS.kb or ()], None
     tables = [read_facts(Path(path).expanduser(), FLAGS.header) for path in FLAGS.facts or ()]
-    if FLAGS.grid_run is None:
-        return Program.link(read_sources(paths), tables=map(with_numbers, tables)), {}
-    from reasoner.kg.run import Run  # Only a graph needs NumPy.
+    if FLAGS.grid_run is not None:
+        from reasoner.kg.run import Run  # Only a graph needs NumPy.
+
+        run = Run(FLAGS.grid_run)
+    sources = read_sources(paths, numerals_as_names=run is not None)
+    labels = ProgramLabels(run, FLAGS.labels, sources, tables)
+    for source in sources:
+        labels.resolve(source)
+    if run is None:
+        return Program.link(sources, tables=map(with_numbers, tables)), {}, labels
     from reasoner.prover.learned import run_program
 
-    run = Run(FLAGS.grid_run)
-    return run_program(run, run.dataset.usable, FLAGS.min_confidence, paths, tables, FLAGS.rulebook)
-
-
-def _labels(program: Program) -> Labels:
-    if FLAGS.grid_run is None and not FLAGS.labels:
-        return Labels({}, (), ())
-    names, workdir = program.symbols.names, FLAGS.grid_run and Path(FLAGS.grid_run).expanduser()
-    constants = dict.fromkeys(name for name in names if type(name) is str)
-    predicates = {name[0] for name in names if type(name) is tuple}
-    return load_labels(workdir, FLAGS.labels, constants, predicates)
+    facts = run.dataset.usable
+    return *run_program(run, facts, FLAGS.min_confidence, sources, tables, FLAGS.rulebook), labels
 
 
 def _parsed(text: str, source: str, line: int | None = None) -> Query:

@@ -70,6 +70,22 @@ class Source:
     starts: dict[int, Token] = field(default_factory=dict)  # by clause, except for plain facts
     singletons: list[tuple[Token, Var]] = field(default_factory=list)  # with their clause's start
     numerals: bool = False  # whether a name such as '42' is a number in arithmetic
+    plain: dict[int, int] = field(default_factory=dict)  # where each run of plain facts starts
+
+    def places(self) -> Iterator[str]:
+        """Of each clause."""
+        position = 0
+        for index in range(len(self.clauses)):
+            if not (start := self.starts.get(index)):
+                match = _PLAIN_FACT.match(self.tokens.text, self.plain.get(index, position))
+                assert match is not None
+                start, position = Token("name", match[1], match.start(1)), match.end()
+            yield self.tokens.place(start)
+
+    def rename(self, new: Callable[[Signature, str], Signature]) -> None:
+        """Its predicates, wherever they stand outside `clauses`. `new` also gets a place."""
+        self.calls = {new(s, self.tokens.place(token)): token for s, token in self.calls.items()}
+        self.declared = {new(signature, self.tokens.source) for signature in self.declared}
 
 
 def parse_source(text: str, source: str, numerals_as_names: bool = False) -> Source:
@@ -160,6 +176,7 @@ class _Parser(TermParser):
     def _plain_facts(self) -> Token:
         text, position = self._tokens.text, self._tokens.current.start
         add, new = self._source.clauses.append, tuple.__new__  # twice as fast as a constructor
+        self._source.plain[len(self._source.clauses)] = position
         while match := _PLAIN_FACT.match(text, position):
             name, first, second = match.groups()
             args = (first.strip("'"), second.strip("'")) if second else (first.strip("'"),)

@@ -38,7 +38,7 @@ class Tokens:
 
     def __init__(self, text: str, source: str, first_line: int = 1) -> None:
         self.text = re.sub("\r\n?", "\n", text.removeprefix("\ufeff"))
-        self._source = source
+        self.source = source
         self._first_line = first_line
         self._counted = 0, first_line  # a position, and its line
         self.seek(0)
@@ -71,7 +71,7 @@ class Tokens:
         line += self.text.count("\n", position, token.start)
         self._counted = token.start, line
         column = token.start - self.text.rfind("\n", 0, token.start)
-        return f"{self._source}:{line}:{column}"
+        return f"{self.source}:{line}:{column}"
 
     def fail(self, token: Token, cause: str) -> NoReturn:
         raise InputError(f"{self.place(token)}: {cause}")

@@ -3,18 +3,23 @@
 import logging
 import math
 from collections.abc import Container, Iterable, Sequence
-from pathlib import Path
+from itertools import islice
 
 import numpy as np
 
+from reasoner.kg.data.vocabulary import Vocabulary
 from reasoner.kg.files.prolog import fact_clauses, rule_clauses
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet
 from reasoner.kg.run import Run
 from reasoner.logic.fact_tables import Facts, is_numeric
 from reasoner.logic.goals import Signature, called
+from reasoner.logic.parser import Source
 from reasoner.logic.terms import Atom, Clause
-from reasoner.prover.program import Program, read_sources
+from reasoner.prover.program import Program
+from reasoner.runtime.suggestions import did_you_mean
+
+_STRANGERS_SHOWN = 5
 
 _log = logging.getLogger(__name__)
 
@@ -23,17 +28,16 @@ def run_program(
     run: Run,
     facts: np.ndarray,
     min_confidence: float,
-    paths: Iterable[Path],
+    own: Sequence[Source],
     tables: Sequence[Facts] = (),
     rulebook: bool = False,
 ) -> tuple[Program, dict[Clause, float]]:
     """Facts, a user's programs and the confident rules; and the rules that are only learned.
 
-    `tables` are as text.
+    Both `own` and `tables` have their numerals as names.
     """
     learned = _confident(run.rules(rulebook=rulebook), min_confidence)
     names = run.dataset.vocabulary
-    own = read_sources(paths, numerals_as_names=True)
     for source in own:
         for clause in source.clauses:  # What a user states is certain, even if it was learned.
             learned.pop(clause, None)
@@ -46,7 +50,27 @@ def run_program(
         for at, column in enumerate(columns, 1)
         if is_numeric(column) and not all(cell in names.entity_ids for cell in column)
     }
+    _warn_of_strangers(own, tables, names)
     return program, learned
+
+
+def _warn_of_strangers(own: Sequence[Source], tables: Sequence[Facts], names: Vocabulary) -> None:
+    """A rule that asks the graph for a mistyped name finds nothing, which looks like clean data."""
+    asked = {
+        term: source.tokens.place(start)
+        for source in own
+        for index, start in source.starts.items()
+        for predicate, args in called(source.clauses[index].body, ())
+        if predicate in names.relation_ids and len(args) == 2
+        for term in args
+        if isinstance(term, str) and term not in names.entity_ids
+    }
+    stated = {term for source in own for head, _ in source.clauses for term in head.args}
+    columns = [column for table in tables for column in table.columns]
+    strangers = (n for n in asked if n not in stated and not any(n in c for c in columns))
+    for name in islice(strangers, _STRANGERS_SHOWN):
+        hint = did_you_mean(name, names.entities)
+        _log.warning("%s: warning: the graph has no entity %r%s", asked[name], name, hint)
 
 
 def _confident(rules: RuleSet, min_confidence: float) -> dict[Clause, float]:

@@ -54,7 +54,7 @@ def anyburl_lines(text: str, vocabulary: Vocabulary, name: str) -> dict[str, tup
 
     lines: dict[str, tuple[Reader, float]] = {}
     for number, line in enumerate(text.split("\n"), 1):
-        if " <=" in line or re.match(r"\s*[0-9.]+\t", line):
+        if " <=" in line or re.match(r"\s*[0-9.]+(\t| +[0-9])", line):
             line, tests = split_inequalities(line)
             texts, confidence = _parse(line.strip(), place := f"{name}:{number}")
             lines[place] = partial(read, texts, tests, place), confidence

@@ -1,0 +1,94 @@
+"""Labels in programs and their queries: each stands for its id."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from launch.cli.labels import Labels, load_labels
+from reasoner.logic.arithmetic import number_of
+from reasoner.logic.fact_tables import Facts
+from reasoner.logic.goals import Signature
+from reasoner.logic.parser import Source
+from reasoner.logic.terms import Atom, Builtin, Clause, Term, terms_of, variables
+from reasoner.prover import Program
+
+if TYPE_CHECKING:
+    from reasoner.kg.run import Run
+
+
+class ProgramLabels:
+    """A name is an id if the graph has it, or if it has a label. Any other may be a label."""
+
+    def __init__(
+        self,
+        run: "Run | None",
+        paths: Sequence[str] | None,
+        sources: Sequence[Source],
+        tables: Sequence[Facts] = (),
+    ) -> None:
+        self._labels, self._relations = Labels({}, (), ()), set[Signature]()
+        if not (run or paths):
+            return
+        names = run.dataset.vocabulary if run else None
+        entities, relations = (names.entity_ids, names.relation_ids) if names else ({}, {})
+        atoms = [atom for s in sources for head, body in s.clauses for atom in (head, *body)]
+        cells = (cell for table in tables for column in table.columns for cell in column)
+        constants = dict.fromkeys(t for t in (*terms_of(atoms), *cells) if type(t) is str)
+        own = {(name, len(args)) for source in sources for (name, args), _ in source.clauses}
+        own |= {(table.predicate, len(table.columns)) for table in tables}
+        workdir: Path | None = run.workdir if run else None
+        every = load_labels(workdir, paths, entities | constants, {*relations, *dict(own)})
+        ids = entities | {n: 0 for n in constants if every.entities.shown(n) != n}
+        self._relations = {(name, 2) for name in relations}
+        self._relations |= {(n, arity) for n, arity in own if every.relations.shown(n) != n}
+        self._labels = Labels(every.table, ids, dict(self._relations))
+        self._arities = {arity for _, arity in self._relations}
+
+    def shown(self, program: Program) -> Labels:
+        """For output."""
+        if not self._labels.table:
+            return self._labels
+        names = program.symbols.names
+        predicates = {name[0] for name in names if type(name) is tuple}
+        return Labels(self._labels.table, {name for name in names if type(name) is str}, predicates)
+
+    def goals(self, goals: Iterable[Atom], place: str) -> tuple[Atom, ...]:
+        """Of a query."""
+        for variable in variables(goals := tuple(goals)):
+            self._labels.entities.check_not_a_label(variable, place)
+        return tuple(self._atom(goal, place) for goal in goals) if self._labels.table else goals
+
+    def resolve(self, source: Source) -> None:
+        """A variable that is used twice is meant as one, even if it is spelled like a label."""
+        if not self._labels.table:
+            return
+        for start, variable in source.singletons:
+            self._labels.entities.check_not_a_label(variable, source.tokens.place(start))
+        source.clauses = [
+            Clause(self._atom(head, place), tuple(self._atom(goal, place) for goal in body))
+            for (head, body), place in zip(source.clauses, source.places(), strict=True)
+        ]
+        source.rename(self._signature)
+
+    def _signature(self, signature: Signature, place: str) -> Signature:
+        """A program's own `capital/1` is not the relation whose label is `capital`."""
+        name, arity = signature
+        if arity not in self._arities:
+            return signature
+        found = self._labels.relations.id_or_new(name, place), arity
+        return found if found in self._relations else signature
+
+    def _atom(self, atom: Atom, place: str) -> Atom:
+        signature = atom.predicate, len(atom.args)
+        if not isinstance(atom, Builtin):
+            signature = self._signature(signature, place)
+
+        def resolved(part: Term | Atom) -> Term | Atom:
+            """Outside a relation, 300 is a number and no film."""
+            if isinstance(part, Atom):
+                return self._atom(part, place)
+            if isinstance(part, str) and (signature in self._relations or number_of(part) is None):
+                return self._labels.entities.id_or_new(part, place)
+            return part
+
+        return type(atom)._make((signature[0], tuple(map(resolved, atom.args))))
