@@ -20,6 +20,7 @@ from horn_jax.queries import Queries, draw_queries, other_queries
 from horn_jax.synthetic import synthetic_program
 from launch.cli import command
 from launch.cli.flags import Flags
+from launch.cli.program_labels import ProgramLabels
 from launch.cli.progress import heartbeat
 from launch.cli.wording import steering
 from launch.jobs import cluster, run_folder
@@ -32,6 +33,7 @@ from reasoner.logic.parser import parse_query, split_queries
 from reasoner.logic.terms import Atom
 from reasoner.prover import Guide, Program
 from reasoner.prover.learned import run_program
+from reasoner.prover.program import read_sources
 from reasoner.runtime import run_record, storage
 from reasoner.runtime.team import Team
 from reasoner.runtime.text import read_text
@@ -238,7 +240,11 @@ def _load() -> tuple[Program, list[Atom], list[Atom]]:
     if not FLAGS.grid_run:
         return Program.load(*paths), [], []
     data = (run := Run(FLAGS.grid_run)).dataset
-    program, _ = run_program(run, data.train, FLAGS.min_confidence, paths)
+    sources = read_sources(paths, numerals_as_names=True)
+    labels = ProgramLabels(run, None, sources)
+    for source in sources:
+        labels.resolve(source)
+    program, _ = run_program(run, data.train, FLAGS.min_confidence, sources)
     valid, test = (
         [c.head for c in fact_clauses(f, data.vocabulary)] for f in (data.valid, data.test)
     )
