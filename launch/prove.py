@@ -71,7 +71,7 @@ def main() -> int:
             verify(path)
     queries = _read_queries()
     with command.loading(), _heartbeat():
-        session = _Session(*_load())
+        session = _Session(*_load(queries))
     queries = list(map(session.checked, queries))  # All, before any is answered.
     statuses = {session.answer(query, hints=len(queries) == 1) for query in queries}
     if FLAGS.queries == "-":
@@ -180,7 +180,7 @@ def _check_flags() -> None:
         FLAGS.warn_if_given(["why_not"], "with --format=tsv")
 
 
-def _load() -> tuple[Program, dict[Clause, float], ProgramLabels]:
+def _load(queries: list[Query]) -> tuple[Program, dict[Clause, float], ProgramLabels]:
     """The program, the confidence of each clause that was learned, and the labels."""
     paths, run = [Path(path).expanduser() for path in FLAGS.kb or ()], None
     tables = [read_facts(Path(path).expanduser(), FLAGS.header) for path in FLAGS.facts or ()]
@@ -192,12 +192,15 @@ def _load() -> tuple[Program, dict[Clause, float], ProgramLabels]:
     labels = ProgramLabels(run, FLAGS.labels, sources, tables)
     for source in sources:
         labels.resolve(source)
+    asked = [labels.goals(query.goals, query.place) for query in queries]
     if run is None:
-        return Program.link(sources, tables=map(with_numbers, tables)), {}, labels
+        return Program.link(sources, tables=map(with_numbers, tables), queries=asked), {}, labels
     from reasoner.prover.learned import run_program
 
     facts = run.dataset.usable
-    return *run_program(run, facts, FLAGS.min_confidence, sources, tables, FLAGS.rulebook), labels
+    return *run_program(
+        run, facts, FLAGS.min_confidence, sources, tables, FLAGS.rulebook, asked
+    ), labels
 
 
 def _parsed(text: str, source: str, line: int | None = None) -> Query:

@@ -7,8 +7,10 @@ from typing import Any
 
 from launch.cli.labels import Labels
 from launch.cli.wording import as_text, confidence, counted
-from reasoner.logic.goals import Signature, inner_goals, output
+from reasoner.logic.goals import Signature, inner_goals
 from reasoner.logic.terms import (
+    AGGREGATE,
+    IS,
     Atom,
     Builtin,
     Clause,
@@ -183,7 +185,7 @@ class Output:
         from reasoner.prover.learned import affected, calls_any  # Only a graph needs NumPy.
 
         self._affected = self._affected or affected(self._program, self._learned)
-        return calls_any(goals, self._affected)
+        return calls_any(self._program, goals, self._affected)
 
     def _miss_record(self, miss: Miss) -> dict[str, Any]:
         return {
@@ -207,7 +209,7 @@ class Output:
             reason = f"but {quoted(*(proof.atom for proof in miss.counter))} {verb}"
         elif miss.value is not None:
             reason = f"but the result is {format_term(miss.value)}"
-        elif isinstance(failed, Builtin) and output(failed):
+        elif isinstance(failed, Builtin) and failed.predicate in (IS, AGGREGATE):
             reason = "which has no value"
         elif isinstance(failed, Builtin) or failed.is_comparison:
             reason = "which is false"

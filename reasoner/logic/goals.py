@@ -1,19 +1,19 @@
 """What the goals of a body mean together: its branches, and which variables a goal shares."""
 
-from collections.abc import Collection, Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator
 
 from reasoner.errors import InputError
+from reasoner.logic.names import quote
+from reasoner.logic.order import TYPES
 from reasoner.logic.terms import (
     AGGREGATE,
     AND,
-    DIFFERENT,
-    EQUAL,
+    BETWEEN,
     IS,
     NOT,
     OR,
     Atom,
     Builtin,
-    Term,
     Var,
     variables,
 )
@@ -22,9 +22,19 @@ Signature = tuple[str, int]  # a predicate's name and arity
 Branch = tuple[Atom, ...]  # a conjunction without `OR` at its top
 
 # Built in, unless the program defines them.
-OVERRIDABLE = {("not", 1), ("dif", 2), (IS, 2), (AGGREGATE, 3), ("forall", 2)}
+_EVALUATED = {("dif", 2), (IS, 2), (BETWEEN, 3), ("succ", 2), ("plus", 3), *((t, 1) for t in TYPES)}
+OVERRIDABLE = {("not", 1), (AGGREGATE, 3), ("forall", 2), *_EVALUATED}
 
+_COMPUTABLE = {IS: (0,), AGGREGATE: (2,), "succ": (1, 0), "plus": (2, 1, 0), BETWEEN: (None, 2)}
 _MAX_BRANCHES = 1024
+
+
+def signature_of(atom: Atom) -> Signature:
+    return atom.predicate, len(atom.args)
+
+
+def spell(signature: Signature) -> str:
+    return f"{quote(signature[0])}/{signature[1]}"
 
 
 def branches(goals: Iterable[Atom], defined: Container[Signature], place: str) -> list[Branch]:
@@ -59,9 +69,7 @@ def _resolved(goal: Atom, defined: Container[Signature]) -> Atom:
             return Builtin.of(
                 NOT, Builtin.of(AND, *[Atom(condition)] * (condition != "true"), denial)
             )
-        case ("dif" | "is", _):
-            return Builtin(name, args)
-    return goal
+    return Builtin(name, args) if (name, len(args)) in _EVALUATED else goal
 
 
 def inner_goals(goal: Atom) -> Branch | None:
@@ -71,14 +79,14 @@ def inner_goals(goal: Atom) -> Branch | None:
     return None
 
 
-def output(goal: Builtin) -> tuple[Term, ...]:
-    """The term that the goal computes, if any."""
-    return {IS: goal.parts[:1], AGGREGATE: goal.parts[2:]}.get(goal.predicate, ())
+def computable(goal: Atom) -> tuple[int | None, ...]:
+    """The parts that it can compute from the others, the usual one first. None is for a test."""
+    return _COMPUTABLE.get(goal.predicate, (None,)) if isinstance(goal, Builtin) else (None,)
 
 
-def inputs(goal: Builtin, shared: Container[Var]) -> tuple[Var, ...]:
+def inputs(goal: Builtin, shared: Container[Var], computed: int | None) -> tuple[Var, ...]:
     """The variables that it waits for. In a negation or an aggregate, the others are local."""
-    read = {IS: goal.parts[1:], AGGREGATE: goal.parts[:2]}.get(goal.predicate, goal.parts)
+    read = (part for at, part in enumerate(goal.parts) if at != computed)
     every = variables([Builtin.of(AND, *read)])
     return tuple(every if inner_goals(goal) is None else (v for v in every if v in shared))
 
@@ -86,10 +94,7 @@ def inputs(goal: Builtin, shared: Container[Var]) -> tuple[Var, ...]:
 def visible(branch: Branch) -> list[Var]:
     """The variables that occur outside negations and aggregates."""
     return variables(
-        Atom("", output(goal))
-        if isinstance(goal, Builtin) and inner_goals(goal) is not None
-        else goal
-        for goal in branch
+        goal if inner_goals(goal) is None else Atom("", goal.args[2:]) for goal in branch
     )
 
 
@@ -102,34 +107,3 @@ def called(goals: Iterable[Atom], defined: Container[Signature]) -> Iterator[Ato
             yield from called(goal.parts, defined)
         else:
             yield from called(inner_goals(goal) or (), defined)
-
-
-def check_bound(
-    branch: Branch,
-    given: Collection[Var],
-    shared: Container[Var],
-    place: str,
-    also: Sequence[Var] = (),
-) -> None:
-    """Raises InputError unless some order of the goals binds what each waits for, and `also`."""
-    bound, waiting = set(given), list(branch)
-    equated = set(variables(goal for goal in branch if goal.predicate == EQUAL))
-
-    def missing(goal: Atom) -> list[Var]:
-        needed = inputs(goal, shared) if isinstance(goal, Builtin) else variables([goal])
-        unbound = [variable for variable in needed if variable not in bound]
-        if isinstance(goal, Builtin):
-            return unbound
-        if goal.predicate == DIFFERENT:  # It may wait for the caller, as in a Horn program.
-            return [variable for variable in unbound if variable not in equated]
-        return unbound if goal.predicate == EQUAL and len(unbound) == len(set(goal.args)) else []
-
-    while ready := [goal for goal in waiting if not missing(goal)]:
-        bound.update(visible(tuple(goal for goal in ready if goal.predicate != DIFFERENT)))
-        waiting = [goal for goal in waiting if missing(goal) or goal not in ready]
-    stuck = [(missing(goal)[0], str(goal)) for goal in waiting if goal.predicate != EQUAL]
-    for variable, who in [*stuck, *((v, "the aggregate") for v in also if v not in bound)][:1]:
-        raise InputError(
-            f"{place}: `{who}` needs {variable.name}, which no goal binds; add one that lists its"
-            " values"
-        )

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 from reasoner.errors import InputError
 from reasoner.logic.arithmetic import AGGREGATES, FUNCTIONS
+from reasoner.logic.directives import DirectiveParser, Directives
 from reasoner.logic.goals import Signature, inner_goals, visible
-from reasoner.logic.term_parser import TermParser
 from reasoner.logic.terms import (
     AGGREGATE,
     AND,
@@ -20,6 +20,7 @@ from reasoner.logic.terms import (
     IS,
     NOT,
     OR,
+    ORDERS,
     PRIORITIES,
     Atom,
     Builtin,
@@ -32,8 +33,6 @@ from reasoner.logic.tokens import LAYOUT, Token, Tokens
 
 T = TypeVar("T")
 
-NUMERALS = "numerals_are_numbers"  # the directive by which a graph's program is written out
-
 _RESERVED = {
     ("true", 0),
     ("fail", 0),
@@ -43,10 +42,9 @@ _RESERVED = {
     (":-", 2),
     (",", 2),
 }
-_DIRECTIVES = ("dynamic", "discontiguous", "table")
-_HARMLESS = ("encoding", "use_module", "style_check")  # are passed over
 _IN_EXPRESSIONS = {*COMPARISONS, *PRIORITIES}
-_OF_TERMS = (EQUAL, DIFFERENT, *IDENTITIES[:2])
+_OF_TERMS = (EQUAL, DIFFERENT, *IDENTITIES[:2], *ORDERS)
+_HYPHENATED = re.compile(r"\w+(?:-\w+)+(?=\()")
 _TEMPLATE = re.compile(r"[A-Z_]\w*\s*,")
 _FUNCTIONS = {name for name, _ in FUNCTIONS}
 
@@ -64,12 +62,11 @@ class Source:
     """What a program's text holds."""
 
     tokens: Tokens
+    directives: Directives
     clauses: list[Clause] = field(default_factory=list)
-    declared: set[Signature] = field(default_factory=set)
     calls: dict[Signature, Token] = field(default_factory=dict)  # each first call in a body
     starts: dict[int, Token] = field(default_factory=dict)  # by clause, except for plain facts
     singletons: list[tuple[Token, Var]] = field(default_factory=list)  # with their clause's start
-    numerals: bool = False  # whether a name such as '42' is a number in arithmetic
     plain: dict[int, int] = field(default_factory=dict)  # where each run of plain facts starts
 
     def places(self) -> Iterator[str]:
@@ -85,7 +82,10 @@ class Source:
     def rename(self, new: Callable[[Signature, str], Signature]) -> None:
         """Its predicates, wherever they stand outside `clauses`. `new` also gets a place."""
         self.calls = {new(s, self.tokens.place(token)): token for s, token in self.calls.items()}
-        self.declared = {new(signature, self.tokens.source) for signature in self.declared}
+        own, name = self.directives, self.tokens.source
+        own.declared = {new(signature, name) for signature in own.declared}
+        own.optima = {new(signature, name): each for signature, each in own.optima.items()}
+        own.exports = own.exports and {new(signature, name) for signature in own.exports}
 
 
 def parse_source(text: str, source: str, numerals_as_names: bool = False) -> Source:
@@ -140,11 +140,10 @@ def split_queries(text: str, source: str) -> Iterator[tuple[int, str]]:
         tokens.seek(end)
 
 
-class _Parser(TermParser):
+class _Parser(DirectiveParser):
     def __init__(self, tokens: Tokens, numerals_as_names: bool) -> None:
         super().__init__(tokens, numerals_as_names)
-        self._source = Source(tokens, numerals=numerals_as_names)
-        self._checks_singletons = True
+        self._source = Source(tokens, self._directives)
 
     def within_depth(self, read: Callable[[], T]) -> T:
         try:
@@ -185,34 +184,6 @@ class _Parser(TermParser):
         self._tokens.seek(position)
         return self._tokens.current
 
-    def _directive(self) -> None:
-        word = self._tokens.take()
-        if word.text in (*_HARMLESS, NUMERALS):
-            text = ""
-            while self._tokens.current.kind not in ("stop", "end"):
-                text += self._tokens.take().text
-            self._checks_singletons &= "-singleton" not in text
-            self._source.numerals |= word.text == NUMERALS
-            return
-        if word.text not in _DIRECTIVES:
-            names = ", ".join(_DIRECTIVES + _HARMLESS)
-            self._tokens.fail(word, f"the only directives supported are {names}")
-        closers = []
-        for opener, closer in ("()", "[]"):
-            if self._tokens.skip(opener):
-                closers.append(closer)
-        self._declaration()
-        while self._tokens.skip(","):
-            self._declaration()
-        for closer in reversed(closers):
-            self._expect(closer)
-
-    def _declaration(self) -> None:
-        name = self._name("name/arity")
-        if not (self._tokens.skip("/") and re.fullmatch("[0-9]{1,9}", self._tokens.current.text)):
-            self._tokens.fail(self._tokens.current, "a directive lists predicates as name/arity")
-        self._source.declared.add((name, int(self._tokens.take().text)))
-
     def _clause(self) -> Clause:
         start = self._tokens.current
         head = self._simple_goal()
@@ -220,7 +191,7 @@ class _Parser(TermParser):
         if head.is_comparison or isinstance(head, Builtin) or is_reserved:
             self._tokens.fail(start, f"{head.predicate} is built in and cannot be defined")
         clause = Clause(head, self._body() if self._tokens.skip(":-") else ())
-        if self._checks_singletons and (clause.body or Var in map(type, head.args)):
+        if self._directives.checks_singletons and (clause.body or Var in map(type, head.args)):
             self._source.singletons += ((start, each) for each in _singletons(clause))
         return clause
 
@@ -320,13 +291,18 @@ class _Parser(TermParser):
             return atom
         if (name := self._operator()) in _OF_TERMS:
             self._tokens.take()
-            return (Builtin if name in IDENTITIES else Atom)(name, (left, self._term()))
+            return (Atom if name in (EQUAL, DIFFERENT) else Builtin)(name, (left, self._term()))
         if name == IS:
             self._tokens.take()
             if self._numerals_as_names and start.kind == "number":  # As a result is spelled.
                 left = format_term(self._number(start))
             return Builtin.of(IS, left, self._expression())
         if name in _IN_EXPRESSIONS:
+            word = _HYPHENATED.match(self._tokens.text, start.start)
+            if word and self._after_brackets(word.end()) not in _IN_EXPRESSIONS:
+                self._tokens.fail(
+                    start, f"a name with a hyphen stands in single quotes: write '{word[0]}'(...)"
+                )
             return self._arithmetic(start)
         if start.text == "not" and self._tokens.current.kind == "name":
             self._tokens.fail(start, "a negation is written \\+ p(X), or not(p(X))")

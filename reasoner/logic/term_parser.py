@@ -7,7 +7,17 @@ from typing import NoReturn
 from reasoner.logic.arithmetic import FUNCTIONS
 from reasoner.logic.builtins import META_CALLS
 from reasoner.logic.names import unquote
-from reasoner.logic.terms import PRIORITIES, Builtin, Constant, Real, Term, Text, Var
+from reasoner.logic.terms import (
+    CHAIN,
+    PRIORITIES,
+    Builtin,
+    Constant,
+    Real,
+    Term,
+    Text,
+    Var,
+    priority_of,
+)
 from reasoner.logic.tokens import Token, Tokens
 
 _WORD = re.compile(r" *\w")
@@ -25,7 +35,8 @@ _REFUSALS = dict.fromkeys(PRIORITIES, "arithmetic needs `is`, as in Y is X + 1")
     "*->": "if-then-else is not supported",
     "-->": "grammar rules are not supported",
     "{": "braces are not supported",
-    ":": "modules are not supported",
+    ":": "a module's name cannot stand before a goal; all files are one program, so leave it out",
+    "?": "a variable starts with a capital letter: write X, not ?X",
     '"': "this quote is not closed on its line",
     "`": "lists of codes are not supported; put a name in single quotes",
     "'": "this quote is not closed on its line",
@@ -45,7 +56,12 @@ class TermParser:
         left = self._operand()
         while 0 < (priority := PRIORITIES.get(name := self._operator(), 0)) <= highest:
             self._tokens.seek(self._tokens.current.start + len(name))
-            left = Builtin.of(name, left, self._expression(priority - (priority > 200)))
+            right = self._expression(priority - (priority > 200))
+            if isinstance(left, Builtin) and priority_of(left) == priority > 200:
+                earlier = left.parts if left.predicate == CHAIN else (left,)
+                left = Builtin.of(CHAIN, *earlier, Builtin.of(name, right))
+            else:
+                left = Builtin.of(name, left, right)
         return left
 
     def _operator(self) -> str:
@@ -97,7 +113,9 @@ class TermParser:
         if self._opens_arguments(token):
             if predicate is not None and predicate.text in META_CALLS:
                 self._tokens.fail(predicate, f"Prolog's built-in {predicate.text} is not supported")
-            self._tokens.fail(token, "function symbols are not supported")
+            self._tokens.fail(token, _aggregate_hint(token) or "function symbols are not supported")
+        if self._tokens.current.text == "<" and (hint := _aggregate_hint(token)):
+            self._tokens.fail(token, hint)
         return term
 
     def _simple_term(self) -> Term:
@@ -165,6 +183,19 @@ class TermParser:
                 if text[0] == "/"
                 else "Soufflé's declarations are not needed"
             )
+        if text.endswith("?") and _WORD.match(self._tokens.text, token.start + len(text)):
+            cause = _REFUSALS["?"]
         if text == "!" and _WORD.match(self._tokens.text, token.start + 1):
             cause = "a negation is written \\+ p(X), not !p(X)"
         self._tokens.fail(token, cause or f"expected {expected}, found {found}")
+
+
+def _aggregate_hint(name: Token) -> str | None:
+    """For `sum(C)` or `sum<C>` as an argument, as other Datalogs have them in a head."""
+    if (kind := name.text.lower()) not in ("count", "sum", "min", "max"):
+        return None
+    what = kind if kind == "count" else f"{kind}(C)"
+    return (
+        "function symbols are not supported; an aggregate is a goal of the body, as in"
+        f" p(X, N) :- q(X, _), aggregate_all({what}, q(X, C), N)"
+    )

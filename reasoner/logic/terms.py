@@ -10,6 +10,10 @@ EQUAL = "="
 DIFFERENT = "\\="
 AND, OR, NOT, IS, AGGREGATE = ",", ";", "\\+", "is", "aggregate_all"
 COMPARISONS = ("<", ">", "=<", ">=", "=:=", "=\\=")
+ORDERS = ("@<", "@>", "@=<", "@>=")
+BETWEEN = "between"
+# `a + b - c + d` is the first operation and then a step for each further one, so that it is flat.
+CHAIN = "chain"
 IDENTITIES = ("==", "\\==", "dif")
 # Of the operators of expressions. A lower one binds more tightly.
 PRIORITIES = (
@@ -88,7 +92,11 @@ class Builtin(Atom):
             return f"({' ; '.join(branches)})"
         if name == NOT:
             return f"{NOT} {parts[0]}"
-        if name in (IS, *COMPARISONS, *IDENTITIES[:2]):
+        if name == CHAIN:
+            highest = priority_of(self) - 1
+            steps = (f" {step.predicate} {_operand(step.args[0], highest)}" for step in parts[1:])
+            return f"{parts[0]}{''.join(steps)}"
+        if name in (IS, *COMPARISONS, *ORDERS, *IDENTITIES[:2]):
             return f"{_operand(parts[0], 699)} {name} {_operand(parts[1], 699)}"
         if name in PRIORITIES and len(parts) == 2:
             priority = PRIORITIES[name]
@@ -143,8 +151,16 @@ def format_term(term: Term) -> str:
     return str(term)
 
 
+def priority_of(part: Term | Atom) -> int:
+    """Of an expression's outermost operator; 0 if it has none."""
+    if not isinstance(part, Builtin):
+        return 0
+    if part.predicate == CHAIN:
+        return priority_of(part.parts[0])
+    return PRIORITIES.get(part.predicate, 0) if len(part.args) == 2 else 0
+
+
 def _operand(part: Term | Atom, highest: int) -> str:
     if not isinstance(part, Atom):
         return format_term(part)
-    is_loose = len(part.args) == 2 and PRIORITIES.get(part.predicate, 0) > highest
-    return f"({part})" if is_loose and isinstance(part, Builtin) else str(part)
+    return f"({part})" if priority_of(part) > highest else str(part)

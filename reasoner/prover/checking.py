@@ -1,11 +1,11 @@
-"""Checks a proof step by step. Only a negation or an aggregate needs the prover's help."""
+"""Checks a proof step by step. Only what speaks of all answers needs the prover's help."""
 
 from collections.abc import Iterable
 from functools import cached_property
 
 from reasoner.errors import InputError
 from reasoner.logic import goals as meaning
-from reasoner.logic.goals import Branch
+from reasoner.logic.goals import Branch, signature_of
 from reasoner.logic.terms import EQUAL, Atom, Builtin, Clause, Var, terms_of, variables
 from reasoner.logic.unification import Substitution, substitute, subsumes, unify
 from reasoner.prover.program import Program
@@ -17,9 +17,11 @@ def check_proof(proof: Proof, clauses: Iterable[Clause] | Program) -> bool:
     """Whether every step follows from its premises by one of `clauses`, or is a true built-in.
 
     Negations, arithmetic and aggregates are evaluated afresh, on those clauses. Give the program
-    itself if its directives matter to them.
+    itself if its directives matter: only then is the value from a table with `min` or `max` checked
+    to be the best.
     """
-    return all(map(_Checker(clauses).follows, steps([proof])))
+    checker = _Checker(clauses)
+    return all(map(checker.follows, steps([proof]))) and checker.is_best(proof.atom, None)
 
 
 class _Checker:
@@ -31,6 +33,8 @@ class _Checker:
 
     def follows(self, step: Proof) -> bool:
         atom, clause = step.atom, step.clause
+        if not all(self.is_best(premise.atom, atom) for premise in step.premises):
+            return False
         if clause is not None:
             ways = meaning.branches(clause.body, self._defined, str(clause))
             return clause in self._clauses and any(_gives(clause.head, way, step) for way in ways)
@@ -40,6 +44,15 @@ class _Checker:
             return False
         left, right = atom.args
         return left == right if atom.predicate == EQUAL else left != right and not variables([atom])
+
+    def is_best(self, atom: Atom, user: Atom | None) -> bool:
+        """A rule on a cycle with the table may use a value that was bettered later."""
+        if not (program := self._program) or not program.optima:
+            return True
+        cycle = program.cycles.get(program.symbols.get(signature_of(atom), -1))
+        if cycle is None or (user and program.symbols.get(signature_of(user)) in cycle):
+            return True
+        return self._prover.prove([atom]).status == "proved"
 
     @cached_property
     def _prover(self) -> Prover:

@@ -1,33 +1,74 @@
 """Evaluates the goals that have no clauses: tests, arithmetic, negations and aggregates."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any, Protocol
 
-from reasoner.logic import arithmetic
-from reasoner.logic.arithmetic import ArithmeticFault, Number
+from reasoner.logic import arithmetic, order
+from reasoner.logic.arithmetic import ArithmeticFault, Value
 from reasoner.logic.flattening import External
-from reasoner.logic.terms import AGGREGATE, IDENTITIES, IS, NOT, Atom, Term, Var, variables
+from reasoner.logic.terms import (
+    AGGREGATE,
+    BETWEEN,
+    COMPARISONS,
+    IDENTITIES,
+    IS,
+    NOT,
+    ORDERS,
+    Atom,
+    Term,
+    Var,
+    variables,
+)
 from reasoner.logic.unification import substitute
+from reasoner.prover.index import Entry, Index
+from reasoner.prover.limits import Limits
 from reasoner.prover.program import DIFFERS, QUERY, Program
-from reasoner.prover.rows import Row
+from reasoner.prover.rows import Row, freed
 
-# From a query, as a clause, to the number of all its answers and their columns.
-Solve = Callable[[tuple[Row, ...]], tuple[int, Sequence[Sequence[int]]]]
+_MAX_DEPTH = 16  # of searches inside searches on Python's stack; deeper ones wait in a list
 
 
 class Fault(Exception):
-    """An arithmetic error. Its message names the place."""
+    """An arithmetic error, or a value that depends on itself. Its message names the place."""
+
+
+class Inner(Protocol):
+    """Solves what a goal has to know in full."""
+
+    def every(self, query: tuple[Row, ...]) -> tuple[int, Sequence[Sequence[int]]]:
+        """From a query, as a clause, to the number of all its answers and their columns."""
+
+    def optima(self, pattern: Row) -> list[Entry]:
+        """The answers that a table with a mode keeps, for a call that leaves their value free."""
+
+
+@dataclass(frozen=True)
+class Nesting:
+    """What searches inside each other share. Goals are an external with its inputs, or a call."""
+
+    known: dict[Row, Any] = field(default_factory=dict)  # each goal's result, or its Fault
+    begun: set[Row] = field(default_factory=set)
+    depth: int = 0
+
+
+class _TooDeep(Exception):
+    """The outermost search has to solve this goal first, and then start again."""
+
+    def __init__(self, goal: Row) -> None:
+        self.goal = goal
 
 
 class Externals:
-    """`inner` makes the solver for what negations and aggregates hold, which is stratified."""
-
-    def __init__(self, program: Program, inner: Callable[[], Solve]) -> None:
-        self._program, self._inner = program, inner
-        self._known: dict[Row, int | None] = {}  # by an external and its inputs
+    def __init__(
+        self, program: Program, limits: Limits, nesting: Nesting, inner: Callable[[Nesting], Inner]
+    ) -> None:
+        self._program, self._limits = program, limits
+        self._nesting, self._make_inner = nesting, inner
 
     def __call__(self, pattern: Row) -> list[Row] | None:
-        """The instance that holds, if any; None if the goal has to wait.
+        """The instances that hold; None if the goal has to wait.
 
         Raises:
             Fault: If it has no value.
@@ -41,28 +82,84 @@ class Externals:
         if pattern[0] == DIFFERS:
             return [pattern]
         given = pattern[: 1 + len(inputs)]
+        if given != pattern and self._program.externals[given[0]].goal.predicate == BETWEEN:
+            return [(*given, value) for value in self._evaluated(given, self._between, pattern[-1])]
         if (value := self.value(given)) is None or given == pattern:
             return [pattern] * (value is not None)
         return [(*given, value)] * (pattern[-1] < 0 or pattern[-1] == value)
 
     def value(self, given: Row) -> int | None:
         """The symbol that an external gives for its inputs. None if it fails; 0 if a test holds."""
-        if given in self._known:
-            return self._known[given]
-        program, external = self._program, self._program.externals[given[0]]
-        values = dict(zip(external.inputs, program.terms(given[1:]), strict=True))
+        if self._program.externals[given[0]].inner:
+            return self._settled(given)
+        return self._evaluated(given, self._evaluate)
+
+    def optima(self, pattern: Row) -> list[Entry]:
+        """The answers of a predicate that keeps only the least or the greatest values."""
+        position = self._program.optima[pattern[0]].position
+        return self._settled(freed(pattern, position)).matching(pattern)
+
+    @cached_property
+    def _inner(self) -> Inner:
+        return self._make_inner(replace(self._nesting, depth=self._nesting.depth + 1))
+
+    def _settled(self, goal: Row) -> Any:
+        """The result of a goal that takes a search of its own."""
+        if goal not in (known := self._nesting.known):
+            if goal in self._nesting.begun:
+                raise Fault(
+                    f"{self._place(goal)}a cycle through an aggregate:"
+                    f" `{self._shown(goal)}` depends on itself"
+                )
+            if self._nesting.depth == _MAX_DEPTH:
+                raise _TooDeep(goal)
+            self._settle([goal])
+        if isinstance(known[goal], Fault):
+            raise Fault(*known[goal].args)
+        return known[goal]
+
+    def _settle(self, waiting: list[Row]) -> None:
+        known, begun = self._nesting.known, self._nesting.begun
         try:
-            found = self._evaluate(external, given[1:], values)
+            while waiting:
+                begun.add(goal := waiting[-1])
+                try:
+                    known[goal] = self._search(goal)
+                except Fault as fault:
+                    known[goal] = Fault(*fault.args)
+                except _TooDeep as deeper:
+                    if self._nesting.depth:
+                        raise
+                    self._limits.check()
+                    waiting.append(deeper.goal)
+                    continue
+                begun.remove(waiting.pop())
+        finally:
+            begun.difference_update(waiting)
+
+    def _search(self, goal: Row) -> Index | int | None:
+        if goal[0] in self._program.externals:
+            return self._evaluated(goal, self._evaluate)
+        index = Index()
+        for answer in self._inner.optima(goal):
+            index.add(answer)
+        return index
+
+    def _place(self, goal: Row) -> str:
+        external = self._program.externals.get(goal[0])
+        return f"{external.place}: " if external else ""
+
+    def _shown(self, goal: Row) -> Atom:
+        return self._program.atom((*goal, -1) if goal[0] in self._program.externals else goal)
+
+    def _evaluated(self, given: Row, function: Callable[..., Any], *more: int) -> Any:
+        external = self._program.externals[given[0]]
+        values = dict(zip(external.inputs, self._program.terms(given[1:]), strict=True))
+        try:
+            return function(external, given[1:], values, *more)
         except ArithmeticFault as error:
             goal = substitute(external.goal, values)
             raise Fault(f"{external.place}: {error}, in `{goal}`") from None
-        if external.inner:
-            self._known[given] = found
-        return found
-
-    @cached_property
-    def _solve(self) -> Solve:
-        return self._inner()
 
     def _evaluate(self, external: External, inputs: Row, values: dict[Var, Term]) -> int | None:
         name, parts, numerals = external.goal.predicate, external.goal.parts, self._program.numerals
@@ -71,14 +168,41 @@ class Externals:
         if name == AGGREGATE:
             return self._aggregate(external, inputs, values)
         if name == NOT:
-            holds = not any(self._answers(head, inputs)[0] for head in external.inner)
-        elif name in IDENTITIES:
-            left, right = (values.get(part, part) for part in parts)
-            holds = (left == right) == (name == "==")
-        else:
+            return None if any(self._answers(head, inputs)[0] for head in external.inner) else 0
+        if name in COMPARISONS:
             a, b = (arithmetic.evaluate(part, values, numerals) for part in parts)
-            holds = arithmetic.compare(name, a, b)
+            return 0 if arithmetic.compare(name, a, b) else None
+        terms = [values.get(part, part) for part in parts]
+        if name in IDENTITIES:
+            holds = (terms[0] == terms[1]) == (name == "==")
+        elif name in ORDERS:
+            holds = order.in_order(name, terms[0], terms[1], numerals)
+        elif name in order.TYPES:
+            holds = order.has_type(name, terms[0], numerals)
+        elif name == BETWEEN:
+            holds = arithmetic.evaluate(terms[2], {}, numerals) in self._integers(external, values)
+        else:
+            return next(map(self._symbol, self._integers(external, values)), None)
         return 0 if holds else None
+
+    def _between(self, external: External, _: Row, values: dict[Var, Term], last: int) -> list[int]:
+        """The symbols of its range; or only the `last` argument, if the caller binds that."""
+        if last < 0:
+            return list(map(self._symbol, arithmetic.listed(self._integers(external, values))))
+        values |= zip(
+            variables([Atom("", external.output)]), self._program.terms([last]), strict=True
+        )
+        return [last] * (self._evaluate(external._replace(computed=None), (), values) is not None)
+
+    def _integers(self, external: External, values: dict[Var, Term]) -> range:
+        name, terms = external.goal.predicate, [values.get(p, p) for p in external.goal.parts]
+        if name == BETWEEN and terms[1] in ("inf", "infinite"):
+            terms[1] = arithmetic.INFINITE
+        given = [
+            None if at == external.computed else arithmetic.evaluate(t, {}, self._program.numerals)
+            for at, t in enumerate(terms)
+        ]
+        return arithmetic.integers(name, given)
 
     def _aggregate(self, external: External, inputs: Row, values: dict[Var, Term]) -> int | None:
         """As in Prolog, an answer counts once for each branch that gives it."""
@@ -99,10 +223,10 @@ class Externals:
         names = [name for number, name in spellings if number == result]  # The least may be 1.50.
         return program.symbols[min(names)] if names else self._symbol(result)
 
-    def _symbol(self, number: Number) -> int:
+    def _symbol(self, number: Value) -> int:
         return self._program.symbols[arithmetic.constant(number, self._program.numerals)]
 
     def _answers(self, head: Atom, inputs: Row) -> tuple[int, Sequence[Sequence[int]]]:
         own = range(-1, len(inputs) - len(head.args) - 1, -1)
         symbol = self._program.symbols[head.predicate, len(head.args)]
-        return self._solve(((QUERY, *own), (symbol, *inputs, *own)))
+        return self._inner.every(((QUERY, *own), (symbol, *inputs, *own)))

@@ -31,6 +31,7 @@ def run_program(
     own: Sequence[Source],
     tables: Sequence[Facts] = (),
     rulebook: bool = False,
+    queries: Iterable[Sequence[Atom]] = (),
 ) -> tuple[Program, dict[Clause, float]]:
     """Facts, a user's programs and the confident rules; and the rules that are only learned.
 
@@ -43,7 +44,7 @@ def run_program(
             learned.pop(clause, None)
     given = [*fact_clauses(facts, names), *learned]
     declared = [(name, 2) for name in names.relations]
-    program = Program.link(own, given, declared, tables=tables, numerals=True)
+    program = Program.link(own, given, declared, tables=tables, numerals=True, queries=queries)
     program.number_places = {
         (program.symbols[name, len(columns)], at)
         for name, columns in tables
@@ -93,11 +94,11 @@ def affected(program: Program, learned: Container[Clause]) -> set[Signature]:
     rules = {clause for clause in map(program.clause, numbers) if clause}
     found = {(rule.head.predicate, len(rule.head.args)) for rule in rules if rule in learned}
     own = {rule for rule in rules if rule not in learned}
-    while users := [rule for rule in own if calls_any(rule.body, found)]:
+    while users := [rule for rule in own if calls_any(program, rule.body, found)]:
         found.update((rule.head.predicate, len(rule.head.args)) for rule in users)
         own.difference_update(users)
     return found
 
 
-def calls_any(goals: Iterable[Atom], predicates: Container[Signature]) -> bool:
-    return any((name, len(args)) in predicates for name, args in called(goals, ()))
+def calls_any(program: Program, goals: Iterable[Atom], predicates: Container[Signature]) -> bool:
+    return any((name, len(args)) in predicates for name, args in called(goals, program.overridden))

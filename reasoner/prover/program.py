@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import count, islice, repeat
 from pathlib import Path
@@ -11,10 +11,14 @@ from typing import Any, Self
 from reasoner.errors import InputError
 from reasoner.logic import goals as meaning
 from reasoner.logic.builtins import refusal
+from reasoner.logic.directives import NUMERALS
 from reasoner.logic.fact_tables import Facts, from_rows
-from reasoner.logic.flattening import INTERNAL, External, Flattener, check_strata, spell
-from reasoner.logic.goals import OVERRIDABLE, Signature
-from reasoner.logic.parser import NUMERALS, Source, parse_source
+from reasoner.logic.flattening import INTERNAL, External, Flattener
+from reasoner.logic.goals import OVERRIDABLE, Signature, signature_of, spell
+from reasoner.logic.modes import Case, Needs, check_bound, find_needs, schedule
+from reasoner.logic.order import Optimum
+from reasoner.logic.parser import Source, parse_source
+from reasoner.logic.strata import stratify
 from reasoner.logic.terms import (
     DIFFERENT,
     EQUAL,
@@ -60,12 +64,14 @@ class Program:
         tables: Iterable[Facts] = (),
         places: Mapping[int, str] | None = None,
         numerals: bool = False,
+        optima: Mapping[Signature, Optimum] | None = None,
     ) -> None:
         """
         Args:
             declared: Predicates that may be asked about although they have no clause.
             places: For messages, by the index of a clause.
             numerals: A name such as '42' is a number in arithmetic, whose results are such names.
+            optima: The predicates that keep only their least or their greatest values.
         """
         self._written, self.numerals = list(clauses), numerals
         self.symbols = _Symbols()
@@ -81,8 +87,14 @@ class Program:
         self.number_places: set[tuple[int, int]] = set()  # with `numerals`: of tables, for output
         self.facts[SAME].add(((SAME, -1, -1), BUILT_IN))
         tables = [table for table in tables if table.columns]
-        self._own = self._overridden(tables)
-        self._flattener = Flattener(self._own)
+        self.optima = {self.symbols[name]: optimum for name, optimum in (optima or {}).items()}
+        self.cycles: dict[int, frozenset[int]] = {}  # of `optima`: the predicates on their cycles
+        self._reach_optima: dict[int, bool] = {}
+        self.overridden = self._overridden(tables)
+        self._needs = self._find_needs(places or {})
+        # For each helper, the positions in its rows that a call must bind.
+        self.needs = {self.symbols[s]: [1 + at for at in own] for s, own in self._needs.items()}
+        self._flattener = Flattener(self.overridden, self._needs)
         branches = self._add_clauses(places or {})
         for table in tables:
             self._add_table(table)
@@ -90,11 +102,8 @@ class Program:
         for origin, branch in branches:
             self.origins[len(self.rows)] = origin
             self._add(branch)
-        if self._flattener.externals:
-            names = self.symbols.names
-            calls = (rows for rows in self.rows if len(rows) > 1)
-            flat = [[names[row[0]] for row in rows] for rows in calls]
-            check_strata(flat, self._flattener)
+        if self._flattener.externals or self.optima:
+            self._stratify()
         self._add_internal()
 
     @classmethod
@@ -116,9 +125,13 @@ class Program:
         *,
         tables: Iterable[Facts] = (),
         numerals: bool = False,
+        queries: Iterable[Sequence[Atom]] = (),
     ) -> Self:
-        """One program from `given` clauses, parsed texts and tables, whose calls are checked."""
-        declared = set(declared).union(*(source.declared for source in sources))
+        """One program from `given` clauses, parsed texts and tables, whose calls are checked.
+
+        `queries` has those that are known to follow.
+        """
+        declared = set(declared).union(*(source.directives.declared for source in sources))
         tables, clauses, places = list(tables), list(given), dict[int, str]()
         empty = {name for name, columns in tables if not columns}  # Its calls give its width.
         declared.update(call for source in sources for call in source.calls if call[0] in empty)
@@ -126,8 +139,17 @@ class Program:
             rules = (pair for pair in source.starts.items() if source.clauses[pair[0]].body)
             places |= {len(clauses) + index: source.tokens.place(start) for index, start in rules}
             clauses += source.clauses
-        numerals |= any(source.numerals for source in sources)
-        program = cls(clauses, declared, tables=tables, places=places, numerals=numerals)
+        numerals |= any(source.directives.numerals for source in sources)
+        check_modules(sources, {(name, len(columns)) for name, columns in tables})
+        program = cls(
+            clauses,
+            declared,
+            tables=tables,
+            places=places,
+            numerals=numerals,
+            optima=optima_of(sources),
+        )
+        program._check_helpers(sources, queries, places)
         for source in sources:
             program._check_calls(source)
             _warn_of_singletons(source)
@@ -145,7 +167,11 @@ class Program:
         called |= dict.fromkeys(self.symbols[signature] for signature in self.declared)
         empty = (self.symbols.names[p] for p in called if self.is_named(p) and not self.defines(p))
         lines = [f":- dynamic {spell(name)}." for name in empty if name not in _ALWAYS_FALSE]
-        lines += [f":- {NUMERALS}."] * bool(self.numerals and self.externals)
+        lines += [f":- {NUMERALS}."] * bool(self.numerals and (self.externals or self.optima))
+        for predicate, (kind, position) in self.optima.items():
+            name, arity = self.symbols.names[predicate]
+            modes = (kind if at == position else Var("_") for at in range(1, 1 + arity))
+            lines.append(f":- table {Atom(name, tuple(modes))}.")
         return "".join(f"{line}\n" for line in (*lines, *self.clauses))
 
     def is_named(self, symbol: int) -> bool:
@@ -157,7 +183,11 @@ class Program:
         """The terms that must be bound before the goal is tried."""
         if external := self.externals.get(row[0]):
             return row[1 : 1 + len(external.inputs)]
-        return row[1:] if row[0] == DIFFERS else ()
+        return row[1:] if row[0] == DIFFERS else tuple(row[at] for at in self.needs.get(row[0], ()))
+
+    def has_optima(self, query: Sequence[Row]) -> bool:
+        """Whether its goals lead to a table with a mode, other than by way of an external."""
+        return bool(self.optima) and any(self._reaches_optimum(goal[0]) for goal in query[1:])
 
     def is_test(self, predicate: int) -> bool:
         return predicate == DIFFERS or predicate in self.externals
@@ -167,7 +197,7 @@ class Program:
 
     def check_query(self, goals: Iterable[Atom], place: str = "<query>") -> None:
         """Raises InputError, with the nearest names, for a predicate that the program lacks."""
-        for goal in meaning.called(goals, self._own):
+        for goal in meaning.called(goals, self.overridden):
             signature = (goal.predicate, len(goal.args))
             if signature not in self.symbols and signature not in _ALWAYS_FALSE:
                 known = (spell(s) for s, symbol in self.symbols.items() if self.is_named(symbol))
@@ -181,11 +211,11 @@ class Program:
         A disjunction becomes one auxiliary goal.
         """
         self.check_query(goals, place)
-        ways = meaning.branches(goals, self._own, place)
+        ways = meaning.branches(goals, self.overridden, place)
         shown = {variable for way in ways for variable in meaning.visible(way)}
         named = [v for v in variables(goals) if v in shown and v.name != "_"]
         bodies = [tuple(goals)]
-        if len(ways) > 1 or not self._is_horn(goals, checked=True):
+        if len(ways) > 1 or not self._is_plain(goals, checked=True):
             bodies = [self._flattener.clauses(Clause(Atom(""), way), place)[0].body for way in ways]
         if len(bodies) > 1:
             head = Atom(self._flattener.new_name(), tuple(named))
@@ -216,7 +246,7 @@ class Program:
         terms = self.terms(canonical(row)[1:])
         if not (external := self.externals.get(row[0])):
             return Atom(self.symbols.names[row[0]][0], terms)
-        own = zip(external.inputs + meaning.output(external.goal), terms, strict=True)
+        own = zip(external.inputs + external.output, terms, strict=True)
         values: dict[Var, Term] = {
             v: t for v, t in own if isinstance(v, Var) and not isinstance(t, Var)
         }
@@ -263,6 +293,62 @@ class Program:
             for goal in goals
         )
 
+    def _is_plain(self, goals: Sequence[Atom], checked: bool) -> bool:
+        """Whether none of them can have to wait."""
+        calls_helper = self._needs and any(signature_of(goal) in self._needs for goal in goals)
+        return self._is_horn(goals, checked) and not calls_helper
+
+    def _cases(self, places: Mapping[int, str], horn: bool) -> Iterator[Case]:
+        for number, clause in enumerate(self._written):
+            if clause.body and self._is_horn(clause.body, checked=number in places) == horn:
+                place = places.get(number) or str(clause)
+                ways = meaning.branches(clause.body, self.overridden, place)
+                yield from (Case(clause.head, way, place) for way in ways)
+
+    def _find_needs(self, places: Mapping[int, str]) -> Needs:
+        return find_needs(self._cases(places, horn=False), self._cases(places, horn=True))
+
+    def _check_helpers(
+        self,
+        sources: Sequence[Source],
+        queries: Iterable[Sequence[Atom]],
+        places: Mapping[int, str],
+    ) -> None:
+        """A rule can wait for its caller only if it has one."""
+        uncalled = set(self._needs).difference(*(source.calls for source in sources))
+        for goals in queries:
+            uncalled.difference_update(map(signature_of, meaning.called(goals, self.overridden)))
+        for horn in (False, True) if uncalled else ():
+            for head, branch, place in self._cases(places, horn):
+                if signature_of(head) in uncalled:
+                    shared = {*variables([head]), *meaning.visible(branch)}
+                    check_bound(schedule(branch, (), shared, self._needs), self._needs, place)
+
+    def _stratify(self) -> None:
+        names = self.symbols.names
+        flat = [[names[row[0]] for row in rows] for rows in self.rows if len(rows) > 1]
+        groups = stratify(flat, self._flattener)
+        for predicate in self.optima:
+            own = groups.get(names[predicate])
+            members = (self.symbols[name] for name, group in groups.items() if group == own)
+            self.cycles[predicate] = frozenset([predicate, *members])
+
+    def _reaches_optimum(self, predicate: int) -> bool:
+        if predicate not in self._reach_optima:
+            self._reach_optima[predicate] = not self.optima.keys().isdisjoint(
+                self.reached(predicate)
+            )
+        return self._reach_optima[predicate]
+
+    def reached(self, predicate: int) -> set[int]:
+        """It, and those that its rules call in turn, other than by way of an external."""
+        found, left = {predicate}, [predicate]
+        while left:
+            rules = (self.rows[number] for number in self.rules_of(left.pop()))
+            left += (new := {goal[0] for rows in rules for goal in rows[1:]} - found)
+            found |= new
+        return found
+
     def _add_clauses(self, places: Mapping[int, str]) -> list[tuple[int, Clause]]:
         """Returns the further branches, each after the number of its clause."""
         number_of, ground, further = self.symbols.__getitem__, defaultdict(list), []
@@ -272,7 +358,7 @@ class Program:
                 row: Row = number_of((predicate, 2)), number_of(args[0]), number_of(args[1])
             elif not body and Var not in map(type, args):
                 row = tuple(map(number_of, ((predicate, len(args)), *args)))
-            elif self._is_horn(body, checked=number in places):
+            elif self._is_plain(body, checked=number in places):
                 self._add(clause)
                 continue
             else:
@@ -338,6 +424,30 @@ class Program:
 
 def read_sources(paths: Iterable[str | Path], numerals_as_names: bool = False) -> list[Source]:
     return [parse_source(read_text(Path(path)), str(path), numerals_as_names) for path in paths]
+
+
+def optima_of(sources: Sequence[Source]) -> dict[Signature, Optimum]:
+    found: dict[Signature, Optimum] = {}
+    for source in sources:
+        for signature, (optimum, token) in source.directives.optima.items():
+            if found.setdefault(signature, optimum) != optimum:
+                source.tokens.fail(token, f"another file gives {spell(signature)} another mode")
+    return found
+
+
+def check_modules(sources: Sequence[Source], tables: set[Signature]) -> None:
+    """All files are one program, so what a module keeps to itself must have no namesake."""
+    if all(source.directives.exports is None for source in sources):
+        return
+    defined = [{signature_of(head) for head, _ in source.clauses} for source in sources]
+    for source, own in zip(sources, defined, strict=True):
+        if (exports := source.directives.exports) is not None:
+            others = tables.union(*(each for each in defined if each is not own))
+            for signature in sorted((own - exports) & others):
+                raise InputError(
+                    f"{source.tokens.source}: this module does not export {spell(signature)}, and"
+                    " another file defines it too; all files are one program, so rename one"
+                )
 
 
 def _tables(facts: Tables | None) -> list[Facts]:

@@ -171,7 +171,7 @@ class Prover:
         except Fault as fault:
             raise InputError(str(fault)) from None
         except RecursionError:
-            raise LimitError(f"{place}: negations and aggregates are nested too deeply") from None
+            raise LimitError(f"{place}: a clause is too long, or nested too deeply") from None
         cut_off = found.cut_off if all_answers or not found.number else None
         return Solution(
             "limit" if cut_off else "proved" if found.number else "false",
@@ -198,7 +198,7 @@ class Prover:
         return [variable.name for variable in named], clause
 
     def _search(self, query: tuple[Row, ...], all_answers: bool) -> Found:
-        if not self._is_tabled:
+        if not (self._is_tabled or self.program.has_optima(query)):
             with suppress(Fault):  # Only tabling can tell whether it counts.
                 return self._solver.depth_first(
                     self.strategy, query, all_answers, self._max_nodes, self._max_depth

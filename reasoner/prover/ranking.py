@@ -41,6 +41,8 @@ class Ranker:
 
     def top(self, query: tuple[Row, ...], number: int, report: Callable[[Ranked], None]) -> Found:
         """Reports each answer as soon as no other can come before it."""
+        if self._confidences and self._program.has_optima(query):
+            raise InputError("top_k cannot rank proofs that pass through a table with min or max")
         search, found, nodes = self._search, list[Ranked](), 0
         patterns: list[Row] = []  # the answers that hold a variable
         shared: dict[int, Proof] = {}
@@ -73,8 +75,8 @@ class Ranker:
     def improved(self, query: tuple[Row, ...], found: Found) -> tuple[Found, bool]:
         """With the most confident proof, and its answer first; and whether that is settled."""
         search, known = self._search, product(found.proofs(), self._confidences)
-        if known == 1:
-            return found, True
+        if known == 1 or self._program.has_optima(query):  # Such a table keeps one proof.
+            return found, known == 1
         with self._limits.share_of_time(_IMPROVING):
             answers = search.answers(query, self._limits.nodes - found.nodes, known + _ROUNDING)
             better = next(filter(None, answers), None)

@@ -21,6 +21,11 @@ def canonical(row: Row) -> Row:
     return tuple([t if t >= 0 else numbers.setdefault(t, ~len(numbers)) for t in row])
 
 
+def freed(pattern: Row, position: int) -> Row:
+    """With a variable of its own in that position."""
+    return canonical((*pattern[:position], -len(pattern), *pattern[position + 1 :]))
+
+
 def shifted(row: Row, by: int) -> Row:
     """The row with its variables moved past the first `by`."""
     return tuple([t if t >= 0 else t - by for t in row])

@@ -1,7 +1,7 @@
 """Complete search: takes turns between best-first search, tabling and sets, as a query needs."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
@@ -12,7 +12,8 @@ from reasoner.prover.backward.consumers import proofs_of
 from reasoner.prover.backward.search import DepthFirst
 from reasoner.prover.backward.strategies import FailFirst, Scorer, Strategy
 from reasoner.prover.backward.tabling import Tabled
-from reasoner.prover.externals import Externals, Fault, Solve
+from reasoner.prover.externals import Externals, Fault, Nesting
+from reasoner.prover.index import Entry
 from reasoner.prover.limits import FLOUNDERED, MEMORY_LIMIT, SPENT, Limits
 from reasoner.prover.program import QUERY, SAME, Program
 from reasoner.prover.proof import Proof
@@ -56,12 +57,21 @@ class Solver:
         limits: Limits,
         scorer: Scorer | None = None,
         priorities: Mapping[int, float] | None = None,
+        *,
+        nesting: Nesting | None = None,
+        cycle: Container[int] = (),
     ) -> None:
-        """With the `priorities` of rules, a first answer is looked for in their order."""
-        self._program, self._limits = program, limits
-        self.externals = Externals(program, self._inner)
+        """
+        Args:
+            priorities: Of rules. A first answer is looked for in their order.
+            nesting: For a solver inside another.
+            cycle: The predicates with a mode that it works out itself.
+        """
+        self._program, self._limits, self._nesting = program, limits, nesting or Nesting()
+        self._by_cycle: dict[frozenset[int], Solver] = {}
+        self.externals = Externals(program, limits, self._nesting, self._inner)
         self.strategy = FailFirst(program, self.externals, scorer)
-        self._tabled = Tabled(program, self.strategy.order, self.externals, limits)
+        self._tabled = Tabled(program, self.strategy.order, self.externals, limits, cycle)
         self._usual = priorities and MostConfident(program, priorities, self.externals, limits)
 
     def solve(self, query: tuple[Row, ...], all_answers: bool, *, is_dense: bool = False) -> Found:
@@ -69,7 +79,13 @@ class Solver:
 
         If the program `is_dense`, as learned rules are, sets take a query without a short proof.
         """
-        found = self._all(query) if all_answers else self._first(query, is_dense)
+        if self._tabled.faults:  # of a search that was given up
+            self._tabled.forget()
+        if only_tabled := self._program.has_optima(query):
+            answers = self._tabled.answers(query, self._limits.nodes)
+            found = _collect(self._tabled, answers, all_answers)
+        else:
+            found = self._all(query) if all_answers else self._first(query, is_dense)
         try:
             if self._tabled.faults and (all_answers or not found.number):
                 self._confirm_faults()
@@ -78,13 +94,28 @@ class Solver:
         finally:
             if self._tabled.faults or found.cut_off == MEMORY_LIMIT:
                 self._tabled.forget()  # Or the next query would miss the errors in its tables.
-        left = self._limits.nodes - found.nodes
+        left = 0 if only_tabled else self._limits.nodes - found.nodes
         if found.cut_off != FLOUNDERED or (found.number and not all_answers) or left <= 0:
             return found
         # A table cannot hold a test that waits for a goal of its caller. A goal list can.
         more = self.depth_first(self.strategy, query, all_answers, min(_UNTABLED_NODES, left))
         best = more if more.cut_off is None or not found.number else found
         return best._replace(nodes=found.nodes + more.nodes, cut_off=more.cut_off and FLOUNDERED)
+
+    def every(self, query: tuple[Row, ...]) -> tuple[int, Sequence[Sequence[int]]]:
+        """The number of all answers, and their columns. Raises LimitError if it is cut off."""
+        found = self.solve(query, all_answers=True)
+        if found.cut_off and not (found.number and len(query[0]) == 1):
+            raise LimitError(found.cut_off)
+        return found.number, found.columns
+
+    def optima(self, pattern: Row) -> list[Entry]:
+        """Only rules on a cycle with the predicate may see values that are not yet the best."""
+        if (cycle := self._program.cycles[pattern[0]]) not in self._by_cycle:
+            inside = Solver(self._program, self._limits, nesting=self._nesting, cycle=cycle)
+            self._by_cycle[cycle] = inside
+        (solver := self._by_cycle[cycle]).every(((QUERY, *pattern[1:]), pattern))
+        return solver._tabled.answers_of(pattern)
 
     def depth_first(
         self,
@@ -158,16 +189,8 @@ class Solver:
                     raise fault
         self._tabled.faults.clear()
 
-    def _inner(self) -> Solve:
-        inner = Solver(self._program, self._limits)
-
-        def solve(query: tuple[Row, ...]) -> tuple[int, Sequence[Sequence[int]]]:
-            found = inner.solve(query, all_answers=True)
-            if found.cut_off and not (found.number and len(query[0]) == 1):
-                raise LimitError(found.cut_off)
-            return found.number, found.columns
-
-        return solve
+    def _inner(self, nesting: Nesting) -> "Solver":
+        return Solver(self._program, self._limits, nesting=nesting)
 
 
 def _further(first: Found, second: Found) -> Found:

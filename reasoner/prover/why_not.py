@@ -5,12 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from reasoner.errors import LimitError
-from reasoner.logic.terms import NOT, Atom, Clause, Term, Var
+from reasoner.logic.terms import BETWEEN, NOT, Atom, Clause, Term, Var
 from reasoner.prover.externals import Fault
 from reasoner.prover.limits import Limits
 from reasoner.prover.program import QUERY, Program
 from reasoner.prover.proof import Proof
-from reasoner.prover.rows import Row, applied, canonical, shifted, unifier
+from reasoner.prover.rows import Row, applied, canonical, freed, shifted, unifier
 from reasoner.prover.solver import Found, Solver, runnable
 
 _MAX_CLAUSES = 100  # that are tried for a goal
@@ -28,7 +28,7 @@ class Miss:
     failed: Atom
     also_failed: int = 0  # further goals that would not hold either
     counter: tuple[Proof, ...] = ()  # for a negation: of what it denies
-    value: Term | None = None  # for `is` or an aggregate: what it gives instead
+    value: Term | None = None  # for a goal that computes a value: what it gives instead
     cause: "Miss | None" = None  # for a goal that has rules: their closest miss
 
 
@@ -49,6 +49,8 @@ class _Explainer:
     def of_goal(self, goal: Row, above: list[Row]) -> list[Miss]:
         program, found = self._program, []
         above = [*above, goal := canonical(goal)]
+        if self._optimum(goal) is not None:  # Its clauses may well give the goal's value too.
+            return []
         for number in program.matching_rules(goal)[:_MAX_CLAUSES]:
             head, *body = (shifted(row, len(goal)) for row in program.rows[number])
             bindings = unifier(goal, head) or {}
@@ -84,6 +86,8 @@ class _Explainer:
         if first[0] in program.externals:
             with suppress(Fault, LimitError):
                 miss = self._with_evidence(miss, first)
+        elif (value := self._optimum(canonical(first))) is not None:
+            miss = replace(miss, value=value)
         elif len(above) < _MAX_DEPTH and not is_circular:
             miss = replace(miss, cause=next(iter(self.of_goal(first, above)), None))
         return [(miss, (is_circular, len(failed), -len(held)))]
@@ -105,10 +109,18 @@ class _Explainer:
             for name, args in external.inner:
                 if found := self.first([(program.symbols[name, len(args)], *inputs)]):
                     return replace(miss, counter=found[1].proofs()[0].premises)
-        elif len(goal) > 1 + len(inputs) and min(inputs, default=0) >= 0:
+        elif external.output and external.goal.predicate != BETWEEN and min(inputs, default=0) >= 0:
             value = self._solver.externals.value((goal[0], *inputs))
             return replace(miss, value=None if value is None else program.terms([value])[0])
         return miss
+
+    def _optimum(self, goal: Row) -> Term | None:
+        """The value that a table with a mode has in place of the goal's."""
+        if (optimum := self._program.optima.get(goal[0])) and goal[optimum.position] >= 0:
+            with suppress(Fault, LimitError):
+                for row, *_ in self._solver.externals.optima(freed(goal, optimum.position)):
+                    return self._program.terms([row[optimum.position]])[0]
+        return None
 
     def first(
         self, goals: Sequence[Row], solver: Solver | None = None

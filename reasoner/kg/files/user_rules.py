@@ -54,7 +54,7 @@ def placed_rules(
         yield from ((at, rule) for rule, at in found.items())
         return
     source = parse_source(text, str(path), numerals_as_names=True)
-    is_export = ("predicts", 5) in source.declared
+    is_export = ("predicts", 5) in source.directives.declared
     clauses = {
         index: from_export(clause)
         for index, clause in enumerate(source.clauses)

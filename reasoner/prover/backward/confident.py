@@ -121,7 +121,7 @@ class MostConfident:
             return
         self.nodes += 1
         (pattern, consumer), table = call, earlier.table
-        if self._program.is_test(pattern[0]):
+        if self._program.is_test(pattern[0]) or pattern[0] in self._program.optima:
             self._offer(consumer, so_far, self._test(pattern, consumer))
         elif pattern[0] not in self._program.rules:
             self._offer(consumer, so_far, self._program.matching_facts(pattern))
@@ -134,6 +134,8 @@ class MostConfident:
 
     def _test(self, pattern: Row, consumer: Consumer) -> list[Entry]:
         try:
+            if pattern[0] in self._program.optima:
+                return self._externals.optima(pattern)
             instances = self._externals(pattern)
         except Fault:
             self.has_faults = True

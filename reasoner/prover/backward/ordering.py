@@ -69,16 +69,23 @@ class Planner:
 
         A test is tried as soon as its variables seem bound, and a `\\=` again at the end, since a
         goal may leave a variable free. A call with a computed argument comes late: it may not end.
+        A helper also comes after the goals that are written before it, which may be its guards.
         """
         program, computed = self._program, set[int]()
 
-        def cost(place: int) -> tuple[int, bool, bool, int]:
+        def cost(place: int) -> tuple[float, bool, bool, int]:
             predicate, *args = row = body[place]
             known, is_rule = [term in bound for term in args], predicate in program.rules
-            access = 0 if all(known) else 1 if any(known) else 2 + (predicate == SAME and mixed)
+            access: float = (
+                0 if all(known) else 1 if any(known) else 2 + (predicate == SAME and mixed)
+            )
             if program.is_test(predicate):
                 access = 0 if bound.issuperset(program.waits(row)) else 4
                 is_rule = predicate != DIFFERS and bool(program.externals[predicate].inner)
+            elif predicate in program.needs and not bound.issuperset(program.waits(row)):
+                access = 4
+            elif predicate in program.needs and place != left[0]:
+                access = 3.5
             is_risky = predicate in program.rules and not computed.isdisjoint(args)
             return access, is_risky, is_rule, self._sizes[predicate]
 

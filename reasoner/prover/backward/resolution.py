@@ -65,11 +65,13 @@ def chain(goals: Iterable[Goal], rest: Goals) -> Goals:
 
 
 def options(program: Program, pattern: Row, externals: Externals) -> list[Option] | None:
-    """The ways to resolve a goal, in file order. None for a test that has to wait."""
+    """The ways to resolve a goal, in file order. None for a test or a helper that has to wait."""
     if program.is_test(pattern[0]):
         if (instances := externals(pattern)) is None:
             return None
         facts = [(instance, BUILT_IN) for instance in instances]
+    elif pattern[0] in program.needs and min(program.waits(pattern)) < 0:
+        return None
     else:
         facts = program.matching_facts(pattern)
     size = max(0, -min(pattern))

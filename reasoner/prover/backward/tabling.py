@@ -2,12 +2,16 @@
 
 A call is answered from the table of its predicate's most general call where there is one, so that a
 query for everything costs no more than bottom-up evaluation.
+
+A table with a mode keeps the best value of each key. It passes its improvements on in rounds, as
+Bellman and Ford do, since depth first the same key could improve exponentially often.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from itertools import islice, repeat
 from typing import Any
 
+from reasoner.logic.order import rank
 from reasoner.prover.backward.consumers import Consumer, State, calling, proofs_of, start
 from reasoner.prover.backward.ordering import Plan, Planner
 from reasoner.prover.externals import Externals, Fault
@@ -20,6 +24,7 @@ from reasoner.prover.rows import (
     bound_positions,
     canonical,
     common_instance,
+    freed,
     picker,
     shifted,
 )
@@ -31,7 +36,7 @@ _MANY = 8  # answers, from which `_fruitful` pays
 
 
 class _Table:
-    __slots__ = ("answers", "closed", "consumers", "index", "narrower", "pattern", "rows")
+    __slots__ = ("answers", "best", "closed", "consumers", "index", "narrower", "pattern", "rows")
 
     def __init__(self, pattern: Row) -> None:
         self.pattern = pattern
@@ -39,6 +44,7 @@ class _Table:
         self.rows: set[Row] = set()
         self.consumers: list[Consumer] = []
         self.closed = False  # no further answer can matter
+        self.best: dict[Row, Entry] | None = None  # with a mode: by the rest of the row
         # For a most general call: the tables that it feeds, by bound positions and their values.
         self.index: Index | None = None
         self.narrower: dict[Row, dict[Row, list[_Table]]] = {}
@@ -56,7 +62,12 @@ class Tabled:
         order: Callable[[Row, list[int]], list[int]],
         externals: Externals,
         limits: Limits,
+        cycle: Container[int] = (),
     ) -> None:
+        """Of the predicates with a mode, it works out those in `cycle`, and asks for the others."""
+        self._optima = program.optima
+        self._asked = {predicate for predicate in program.optima if predicate not in cycle}
+        self._improved: dict[tuple[_Table, Row], Entry] = {}  # in this round
         self._program, self._externals, self._limits = program, externals, limits
         self._order = order
         self._planner = Planner(program)
@@ -78,7 +89,7 @@ class Tabled:
         agenda.append(iter([(start(self._planner, root, BUILT_IN, query), None)]))
         self.nodes, self.cut_off, self._max_nodes = 0, None, max_nodes
         self._pause = min(max_nodes, _NODES_BETWEEN_CHECKS)
-        while agenda:
+        while agenda or self._next_round():
             height = len(agenda)
             for consumer, answer in agenda[-1]:
                 table, plan, called, terms, fill, _, _ = consumer
@@ -101,6 +112,8 @@ class Tabled:
                     min(row) < 0 and (row := canonical(row)) in table.rows
                 ):
                     continue
+                elif table.best is not None:
+                    self._improve(table, (row, consumer, answer))
                 else:
                     self._add(table, (row, consumer, answer))
                     if table is root:
@@ -113,7 +126,13 @@ class Tabled:
         if self.cut_off is None:
             for table in self._open:
                 table.closed, table.consumers, table.narrower = True, [], {}
+                if table.best is not None:
+                    table.answers = list(table.best.values())
             self._open = []
+
+    def answers_of(self, pattern: Row) -> list[Entry]:
+        """Of a call that a finished query has made."""
+        return self._tables[pattern].answers
 
     def proofs(self) -> tuple[Proof, ...]:
         """A proof of each goal of the query, for the answer that was just yielded."""
@@ -135,18 +154,18 @@ class Tabled:
     def _discard_unfinished(self) -> None:
         for table in self._open:
             del self._tables[table.pattern]
-            if table.index is not None:
+            if self._general.get(table.pattern[0]) is table:
                 del self._general[table.pattern[0]]
-        self._open, self._agenda, self._states = [], [], set()
+        self._open, self._agenda, self._states, self._improved = [], [], set(), {}
 
     def _call(self, earlier: Consumer, consumed: Entry | None, terms: Row) -> None:
         if (call := calling(earlier, consumed, terms, self._states)) is None:
             return
         self.nodes += 1
         (pattern, consumer), (_, plan, called) = call, earlier[:3]
-        if self._program.is_test(pattern[0]):
+        if self._program.is_test(pattern[0]) or pattern[0] in self._asked:
             answers = self._test(pattern, plan, called, terms)
-        elif pattern[0] not in self._program.rules:
+        elif pattern[0] not in self._program.rules and pattern[0] not in self._optima:
             answers = self._program.matching_facts(pattern)
         elif (general := self._general.get(pattern[0])) and general.closed:
             assert general.index is not None
@@ -177,6 +196,8 @@ class Tabled:
 
     def _test(self, pattern: Row, plan: Plan, called: int, terms: Row) -> list[Entry]:
         try:
+            if pattern[0] in self._asked:
+                return self._externals.optima(pattern)
             instances = self._externals(pattern)
         except Fault as fault:
             self.faults.append((fault, tuple(goal(terms) for goal in plan.goals[called + 1 :])))
@@ -190,7 +211,9 @@ class Tabled:
     def _open_table(self, pattern: Row) -> _Table:
         table = self._tables[pattern] = _Table(pattern)
         self._open.append(table)
-        general = self._general.get(pattern[0])
+        general, optimum = self._general.get(pattern[0]), self._optima.get(pattern[0])
+        if optimum and (wider := freed(pattern, optimum.position)) != pattern:
+            general = self._tables.get(wider) or self._open_table(wider)
         if general is not None and general.index is not None:
             known = general.index.matching(pattern)
             if not general.closed:
@@ -200,13 +223,39 @@ class Tabled:
                 ).append(table)
         else:
             known = self._program.matching_facts(pattern)
-            if min(pattern) == 1 - len(pattern) < 0:
+            if optimum:
+                table.best, table.index = {}, Index()
+            elif min(pattern) == 1 - len(pattern) < 0:
                 self._general[pattern[0]], table.index = table, Index()
             self._agenda.append(self._clauses(table))
         for answer in known:
-            if answer[0] not in table.rows:
+            if table.best is not None:
+                self._improve(table, answer)
+            elif answer[0] not in table.rows:
                 self._add(table, answer)
         return table
+
+    def _improve(self, table: _Table, answer: Entry) -> None:
+        assert table.best is not None
+        row, program = answer[0], self._program
+        kind, at = self._optima[row[0]]
+        if row[at] < 0:
+            self.cut_off = FLOUNDERED
+            return
+        if known := table.best.get(key := row[:at] + row[at + 1 :]):
+            new, old = (
+                rank(program.symbols.names[r[at]], program.numerals) for r in (row, known[0])
+            )
+            if new >= old if kind == "min" else new <= old:
+                return
+        table.best[key] = self._improved[table, key] = answer
+
+    def _next_round(self) -> bool:
+        """Whether there is more to do."""
+        improved, self._improved = self._improved, {}
+        for (table, _), answer in improved.items():
+            self._add(table, answer)
+        return bool(self._agenda)
 
     def _clauses(self, table: _Table) -> _Work:
         for clause in self._order(table.pattern, self._program.matching_rules(table.pattern)):

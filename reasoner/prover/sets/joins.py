@@ -1,10 +1,12 @@
 """Joins the goals of a body, on a column of values for each variable."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
+from reasoner.logic.terms import BETWEEN
 from reasoner.prover.externals import Externals
 from reasoner.prover.limits import Limits
 from reasoner.prover.program import DIFFERS, SAME, Program
@@ -92,8 +94,9 @@ class Joiner:
             yield bindings.unified(unknown, bindings.columns([known])[0])
         elif predicate == DIFFERS:
             yield bindings.at(np.flatnonzero(np.not_equal(*bindings.columns(terms))))
-        elif predicate in self._program.externals:
-            yield self._external(goal, bindings)
+        elif external := self._program.externals.get(predicate):
+            is_range = external.goal.predicate == BETWEEN and external.output
+            yield self._range(goal, bindings) if is_range else self._external(goal, bindings)
         else:
             places = tuple(at for at, term in enumerate(terms) if bindings.has(term))
             keys = pack(bindings.columns([terms[at] for at in places]), bindings.size)
@@ -119,3 +122,17 @@ class Joiner:
         results = np.array([-1 if value is None else value for value in values], np.int32)[places]
         found = bindings.at(holding := np.flatnonzero(results >= 0))
         return found.unified(goal[-1], results[holding]) if has_output else found
+
+    def _range(self, goal: Row, bindings: Bindings) -> Bindings:
+        """Of `between/3`, the one external that can have several instances."""
+        known = [term for term in goal[1:] if bindings.has(term)]
+        columns = (column.tolist() for column in bindings.columns(known))
+        rows = zip([goal[0]] * bindings.size, *columns, strict=True)
+        free = (-1,) * (not bindings.has(goal[-1]))
+        found = []
+        for row in rows:
+            found.append([instance[-1] for instance in self._externals(row + free) or ()])
+            if self.is_watched and len(found[-1]) > 1:
+                self._limits.check()
+        repeated = bindings.at(np.arange(bindings.size).repeat(list(map(len, found))))
+        return repeated.unified(goal[-1], np.fromiter(chain.from_iterable(found), np.int32))

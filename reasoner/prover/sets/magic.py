@@ -25,12 +25,14 @@ def join_order(
 ) -> list[Row]:
     """Greedy: tests before look-ups before scans, and small before large. It adds to `bound`."""
 
-    def cost(goal: Row) -> tuple[int, float]:
+    def cost(goal: Row) -> tuple[float, float]:
         known = [term >= 0 or term in bound for term in goal[1:]]
         if goal[0] == SAME:
             return 0 if any(known) else 4, 0
         if program.is_test(goal[0]):  # An external is slower than any join that only filters.
             return 1 if all(known[: len(program.waits(goal))]) else 4, 0
+        if goal[0] in program.needs:  # The look-ups may be its guards.
+            return 2.5 if all(t >= 0 or t in bound for t in program.waits(goal)) else 4, 0
         return 0 if all(known) else 2 if any(known) else 3, size(goal[0])
 
     order, left = [], list(goals)

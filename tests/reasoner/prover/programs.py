@@ -16,7 +16,14 @@ EXPRESSIONS = [
     "truncate({}) // 2 + round({}) mod 3",
 ]
 TESTS = ["{} < {}", "{} >= {}", "{} =:= {}", "{} =\\= {}", "{} == {}", "{} \\== {}", "{} \\= {}"]
-TESTS += ["dif({}, {})", "({} + 1) * 2 =< {}"]
+TESTS += ["dif({}, {})", "({} + 1) * 2 =< {}", "{} @< {}", "{} @>= {}", "near({}, {})"]
+TESTS += ["(integer({}) ; float({}))", "between(-1, 2, 1), \\+ apart({}, {})"]
+# Each gives a new variable from an integer, which is not negative.
+COUNTING = ["between(-1, {0}, {1})", "succ({0}, {1})", "succ({1}, {0})", "plus({1}, 2, {0})"]
+COUNTING += ["twice({0}, {1})"]
+HELPERS = """apart(X, Y) :- X \\= Y. near(X, Y) :- abs(X - Y) < 2, apart(X, Y). near(X, 3) :- f(X).
+twice(X, Y) :- Y is 2 * X. caller :- f(X), twice(X, Y), near(X, Y).
+"""
 
 
 class _Writer:
@@ -49,7 +56,9 @@ class _Writer:
 
     def goals(self, level, top, bound, depth):
         rng, ends = self.rng, (self.term(bound), self.term(bound))
-        kind = rng.choice(["atom", "test", "is", *["not", "or", "aggregate"] * (depth < 2)])
+        kind = rng.choice(
+            ["atom", "test", "test", "is", "count", *["not", "or", "aggregate"] * (depth < 2)]
+        )
         if kind == "or":
             own = (
                 self.body(level, top, [*bound], depth + 1),
@@ -71,6 +80,12 @@ class _Writer:
                 f"aggregate_all({what}, ({inner[1]}), {result})",
             )
             return [texts, (text := f"abs({result}) < 9", text)]
+        if kind == "count":
+            bound += (names := [next(self.names), next(self.names)])
+            start, goal = f"{names[0]} is abs(truncate({ends[0]})) mod 3", rng.choice(COUNTING)
+            # Where a caller binds the result to a float, SWI-Prolog has an error and we fail.
+            theirs = f"{goal.format(names[0], 'F' + names[1])}, {names[1]} = F{names[1]}"
+            return [(start, start), (theirs, goal.format(*names))]
         if kind == "is":
             bound.append(result := next(self.names))
             texts = [
@@ -97,4 +112,5 @@ def random_program(seed):
             bodies = writer.body(level, level, bound := [], 0)
             head = atom_text(name, [writer.term(bound) for _ in range(arity)])
             clauses.append(tuple(f"{head} :- {body}." for body in bodies))
-    return tuple(":- style_check(-singleton).\n" + "\n".join(t) for t in zip(*clauses, strict=True))
+    start = f":- style_check(-singleton).\n{HELPERS}"
+    return tuple(start + "\n".join(texts) for texts in zip(*clauses, strict=True))
