@@ -1,10 +1,11 @@
 """Numbers and cells as a person reads them."""
 
-import csv
 import sys
 from typing import Any
 
-_FORMULA = ("=", "+", "-", "@", "\t", "\r")
+from reasoner.tables import TableWriter
+from reasoner.tables import as_text as as_text
+from reasoner.tables.table import counted as counted
 
 
 def confidence(value: float) -> str:
@@ -12,17 +13,8 @@ def confidence(value: float) -> str:
     return f"{value:.2f}" if value >= 0.01 or not value else f"{value:.1g}"
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-def table_writer() -> Any:
-    return csv.writer(sys.stdout, delimiter="\t", lineterminator="\n")
-
-
-def as_text(cell: str) -> str:
-    """Keeps a spreadsheet from running a name as a formula."""
-    return f"'{cell}" if cell.startswith(_FORMULA) else cell
+def table_writer() -> TableWriter:
+    return TableWriter(sys.stdout)
 
 
 def steering(metrics: dict[str, Any]) -> str | None:

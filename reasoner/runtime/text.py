@@ -1,7 +1,8 @@
-"""Users' text files."""
+"""Users' files, as bytes and as text."""
 
 import gzip
 import io
+import re
 import zlib
 from pathlib import Path
 
@@ -9,26 +10,63 @@ from reasoner.errors import InputError, LimitError
 
 MAX_BYTES = 2**30
 
+_UNPACK, _EXPORT = "unpack it first", "export it as CSV or Parquet"
+_OTHER_KINDS = {  # how a file starts that is no text of ours, and what to do about it
+    "a Git LFS pointer": (rb"version https://git-lfs", "fetch the file itself with: git lfs pull"),
+    "an Excel workbook": (
+        rb"PK\x03\x04.*(?:\[Content_Types\]\.xml|xl/|docProps/|_rels/)",
+        "name it .xlsx, or give --file_format=xlsx",
+    ),
+    "an OpenDocument file": (rb"PK\x03\x04.*opendocument", "save it as .xlsx or CSV"),
+    "an old or encrypted Office file": (rb"\xd0\xcf\x11\xe0", "save it as .xlsx or CSV"),
+    "a ZIP archive": (rb"PK(?:\x03\x04|\x05\x06)", _UNPACK),
+    "a tar archive": (rb".{257}ustar(?:\0|  \0)", _UNPACK),
+    "a 7z or RAR archive": (rb"7z\xbc\xaf|Rar!\x1a", _UNPACK),
+    "compressed with gzip": (rb"\x1f\x8b", "let its name end in .gz"),
+    "compressed with bzip2": (rb"BZh\d1AY&SY", _UNPACK),
+    "compressed with xz": (rb"\xfd7zXZ", _UNPACK),
+    "compressed with Zstandard": (rb"\x28\xb5\x2f\xfd", _UNPACK),
+    "a Parquet file": (rb"PAR1\x15", "name it .parquet, or give --file_format=parquet"),
+    "an Arrow or Feather file": (rb"ARROW1\0", _EXPORT),
+    "a SQLite database": (rb"SQLite format 3\0", _EXPORT),
+    "a DuckDB database": (rb".{8}DUCK.\0\0", _EXPORT),
+    "a NumPy or HDF5 file": (rb"\x93NUMPY|\x89HDF", _EXPORT),
+    "a Python pickle": (rb"\x80[\x02-\x05]", _EXPORT),
+    "a PDF or an image": (rb"%PDF-\d|\x89PNG|\xff\xd8\xff", "give the data itself"),
+}
 
-def read_text(path: Path) -> str:
-    """Reads UTF-8, without a byte-order mark and with every line ending as `\\n`.
 
-    A file named `*.gz` is decompressed.
-    """
+def read_bytes(path: Path, *expected: str) -> bytes:
+    """Decompresses a file named `*.gz`. One of another kind is refused, unless it is `expected`."""
     try:
         size, data = path.stat().st_size, io.BytesIO()
         with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+            data.write(start := file.read(512))
+            _refuse_another_kind(path, start, expected)
             # `read(n)` allocates n bytes, whatever the file holds.
             while max(size, data.tell()) <= MAX_BYTES and data.write(file.read(2**20)):
                 pass
-        if max(size, data.tell()) > MAX_BYTES:
-            raise LimitError(f"{path}: holds more than the limit of {MAX_BYTES >> 30} GiB of text")
-        data.seek(0)
-        return io.TextIOWrapper(data, "utf-8-sig").read()
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}:{line}: the file is not UTF-8; save it as UTF-8") from None
     except (gzip.BadGzipFile, EOFError, zlib.error):
+        with path.open("rb") as file:
+            _refuse_another_kind(path, file.read(512), ("compressed with gzip",))
         raise InputError(f"{path}: is cut short, or not a gzip file") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
+    if max(size, data.tell()) > MAX_BYTES:
+        raise LimitError(f"{path}: holds more than the limit of {MAX_BYTES >> 30} GiB of text")
+    return data.getvalue()
+
+
+def read_text(path: Path, newline: str | None = None) -> str:
+    """Reads UTF-8, without a byte-order mark. Lines end in `\\n`, or as they do if `newline=""`."""
+    try:
+        return io.TextIOWrapper(io.BytesIO(read_bytes(path)), "utf-8-sig", newline=newline).read()
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}:{line}: the file is not UTF-8; save it as UTF-8") from None
+
+
+def _refuse_another_kind(path: Path, start: bytes, expected: tuple[str, ...]) -> None:
+    for kind, (pattern, remedy) in _OTHER_KINDS.items():
+        if kind not in expected and re.match(pattern, start, re.DOTALL):
+            raise InputError(f"{path}: is {kind}; {remedy}")

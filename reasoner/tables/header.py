@@ -1,0 +1,172 @@
+"""The one policy on which row of a table is its header.
+
+1. A format that names its columns has a header, and `--header` or `--noheader` settles any other.
+2. A row of known titles, or of those that `--columns` names, is the header. Comments and titles may
+   stand above it.
+3. Otherwise the manual's default holds. If the whole table contradicts it, the table is refused.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from reasoner.errors import InputError
+from reasoner.tables.layouts import is_usual_title, known_titles
+from reasoner.tables.table import Table, cell_text, counted, is_value, listed
+
+TITLE_ROWS = 10  # that may stand above a header
+
+_COMMENT = re.compile("[#%]+ ")
+_RULE = re.compile(r":?-+:?|=+")
+_INDEX = re.compile(r"|Unnamed: 0")  # as pandas writes it, and as it reads that back
+
+
+def with_header(table: Table, given: bool | None, default: bool, named: Collection[str]) -> Table:
+    """Takes the header, and what stands above it, off the rows. `named` is in lower case."""
+    comments = _comments(table, default if given is None else given)
+    top = range(0 if given is False else min(comments + TITLE_ROWS + 1, len(table)))
+    at = next((row for row in top if _is_known(table, row, comments, named)), None)
+    if at is None and given is None and comments < len(table) and _has_index(table, comments):
+        at = comments
+    start = comments if at is None else at
+    if start:
+        table = table.below(start).noting(f"left out {counted(start, 'row')} at the top")
+    if not len(table):
+        return table
+    if at is None and given is None:
+        (_check_header if default else _check_first_row)(table)
+    if at is None and not (default if given is None else given):
+        return table
+    titles = [cell_text(column[0]) for column in table.columns]
+    width = table.lengths[0] if table.lengths else len(titles)
+    table = replace(table.below(1), header=tuple(titles[:width]), index=_has_index(table, 0))
+    if len(table) and _is_rule(table.row(0), len(table.header or ())):
+        table = table.below(1).noting("left out the dashes under the header")
+    return table
+
+
+def without_repeated_header(table: Table) -> Table:
+    """As files have that were joined."""
+    titles = [title or None for title in table.header or ()]
+    if len(titles) < 2 or titles[1] not in table.columns[1]:
+        return table
+    rows = enumerate(zip(*table.columns[: len(titles)], strict=True))
+    again = [row for row, cells in rows if list(cells) == titles]
+    note = f"left out {counted(len(again), 'repeat')} of the header"
+    return table.without(again).noting(note) if again else table
+
+
+def _comments(table: Table, has_header: bool) -> int:
+    """How many rows at the top are such. `# of items` may be a title, and `#tag` a name."""
+    width = len(table.row(len(table) - 1)) if len(table) else 0
+    for row in range(len(table)):
+        cells = table.row(row) or [""]
+        is_narrow = len(cells) == 1 < width and cells[0].startswith(("#", "%"))
+        may_be_header = has_header and len(cells) == width
+        if not (is_narrow or (_COMMENT.match(cells[0]) and not may_be_header)):
+            return row
+    return len(table)
+
+
+def _is_known(table: Table, row: int, comments: int, named: Collection[str]) -> bool:
+    titles = table.row(row)
+    lower = [title.lower() for title in titles]
+    is_named = bool(named) and set(named) <= set(lower)
+    if not (known := list(map(lower.index, named)) if is_named else known_titles(titles)):
+        return False
+    if row < comments and len(titles) < len(table.row(len(table) - 1)):
+        return False
+    is_sure = is_named or len(known) > 2
+    if any(
+        all(column[r] for column in map(table.columns.__getitem__, known))
+        for r in range(comments, row)
+        if len(table.row(r)) >= len(titles)
+    ):
+        if is_sure:
+            raise InputError(
+                f"{table.place(row)}: {listed(titles)} looks like a header, but rows stand above"
+                " it; move it to the top, or give --noheader if it is a row like the others"
+            )
+        return False
+    # Two words, such as `start` and `end`, are names if other rows have them too.
+    return is_sure or not any(
+        table.row(other) != titles
+        for at in known
+        if table.columns[at].count(titles[at]) > 1
+        for other, cell in enumerate(table.columns[at])
+        if cell == titles[at]
+    )
+
+
+def _has_index(table: Table, row: int) -> int:
+    """1 if the row is a header above a DataFrame's row numbers, else 0."""
+    first, *others = table.row(row) or [""]
+    if not (_INDEX.fullmatch(first) and others and all(others)):
+        return 0
+    numbers = table.columns[0][row + 1 :]
+    return int(bool(numbers) and all(cell_text(cell).isdecimal() for cell in numbers))
+
+
+def _is_rule(cells: list[str], width: int) -> bool:
+    filled = list(filter(None, cells))
+    return len(filled) >= max(2, width - 2) and all(map(_RULE.fullmatch, filled))
+
+
+def _check_header(table: Table) -> None:
+    """Refuses a first row that is a header only by default, and looks like none."""
+    titles = table.row(0)
+    below = [column[1:] for column in table.columns]
+    width = Counter(len(table.row(row)) for row in range(min(len(table), 50))).most_common(1)[0][0]
+    if len(list(filter(None, titles))) < width - (not titles[0]):
+        raise InputError(
+            f"{table.place(0)}: the header has empty cells: {listed(titles)}; remove a title that"
+            " stands above it, or give --header or --noheader"
+        )
+    numbers = [title for title in titles if is_value(title)]
+    if numbers and titles != list(map(str, range(len(titles)))):
+        cause = f"{numbers[0]} is a number or a date"
+    elif name := next((t for at, t in enumerate(titles) if _is_used(t, at, below)), None):
+        cause = f"other rows have {name} too"
+    elif numbers:
+        cause = "it is all numbers"
+    else:
+        return
+    raise InputError(
+        f"{table.place(0)}: {listed(titles)} does not look like a header, since {cause}; give"
+        " --noheader if it is a row like the others, or else --header"
+    )
+
+
+def _is_used(title: str, place: int, columns: Sequence[Sequence[object]]) -> bool:
+    """In its own column, or in one that holds the same kind of thing."""
+    holders = [column for column in columns if title and title in column]
+    return any(not set(column).isdisjoint(filter(None, columns[place])) for column in holders)
+
+
+def _check_first_row(table: Table) -> None:
+    """Refuses a first row that is data only by default, and looks like a header."""
+    titles = table.row(0)
+    if len(table) < 2 or not all(titles) or any(map(is_value, titles)):
+        return
+    below = [column[1:] for column in table.columns]
+    if any(title in column for title in titles for column in below):
+        return
+    if any(any(c) and all(map(is_value, filter(None, c))) for c in below[: len(titles)]):
+        cause = "it has a word above a column of numbers or dates"
+    elif word := next(filter(is_usual_title, titles), None):
+        cause = f"no other row has {word}"
+    elif all(t[0].isupper() for t in titles) and not any(
+        cell_text(cell)[:1].isupper() for column in below for cell in column
+    ):
+        cause = "no other row has capitals"
+    else:
+        return
+    raise maybe_a_header(table, cause)
+
+
+def maybe_a_header(table: Table, cause: str) -> InputError:
+    return InputError(
+        f"{table.place(0)}: {listed(table.row(0))} looks like a header, since {cause}; give"
+        " --header if it is one, or else --noheader"
+    )
