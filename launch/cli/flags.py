@@ -56,7 +56,7 @@ class Flags(flags.FlagValues):
     def warn_of_idle_data_flags(self) -> None:
         """For those of `add_dataset`."""
         if self.dataset == "demo":
-            self.warn_if_given(["columns", "file_format", "data_dir"], "on demo")
+            self.warn_if_given([*self.reading(), "data_dir"], "on demo")
         elif Path(self.dataset).expanduser().is_file():
             self.warn_if_given(["data_dir"], "on a file that is given by its path")
 
@@ -67,13 +67,18 @@ class Flags(flags.FlagValues):
         self.add("columns", list, None, about)
         about = "Of a file of facts, in place of what its extension says"
         self.add("file_format", str, None, f"{about}: such as csv, tsv, jsonl, prolog or ttl.")
+        self.add("header", bool, None, "Whether a table's first row is one, if that is not clear.")
+        self.add("sheet", str, None, "The sheet to read, of a workbook that has several.")
 
     def reading(self) -> dict[str, Any]:
         """The arguments for those of `add_columns`."""
-        return {"columns": self.columns, "file_format": self.file_format}
+        return {name: self[name].value for name in ("columns", "file_format", "header", "sheet")}
 
     def add_labels(self) -> None:
-        self.add("labels", list[str], None, "A table of ids and readable names, or RDF.")
+        about = (
+            "A table of ids and readable names, or RDF. entities:FILE or relations:FILE says whose."
+        )
+        self.add("labels", list[str], None, about)
 
     def add_data_dir(self) -> None:
         about = "Where named sets are looked up and downloaded."

@@ -8,6 +8,9 @@ from reasoner.logic.names import quote
 from reasoner.logic.parser import parse_clause
 from reasoner.logic.terms import Atom, Builtin, Clause, Term, Var, mapped, variables
 from reasoner.runtime.suggestions import did_you_mean
+from reasoner.tables import from_text
+
+_KINDS = {"entities": "entity", "relations": "relation"}  # as in `--labels=relations:FILE`
 
 
 class Names:
@@ -15,10 +18,15 @@ class Names:
 
     def __init__(self, kind: str, ids: Collection[str], labels: Mapping[str, str]) -> None:
         self._kind, self._ids = kind, ids
+        own = _key(kind, "")
+        labels = {
+            **labels,
+            **{k.removeprefix(own): v for k, v in labels.items() if k.startswith(own)},
+        }
+        self._labels = {name: label for name, label in labels.items() if name in ids}
         self._by_label: dict[str, list[str]] = {}
-        for name, label in labels.items():
-            if name in ids:
-                self._by_label.setdefault(label, []).append(name)
+        for name, label in self._labels.items():
+            self._by_label.setdefault(label, []).append(name)
         self._shown = {
             name: label if len(names) == 1 and label not in ids else f"{label} ({name})"
             for label, names in self._by_label.items()
@@ -26,6 +34,13 @@ class Names:
             if name != label
         }
         self._by_label |= {shown: [name] for name, shown in self._shown.items()}
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._ids
+
+    def label(self, name: str) -> str:
+        """Even if other ids have it too."""
+        return self._labels.get(name, name)
 
     def shown(self, name: str) -> str:
         return self._shown.get(name, name)
@@ -56,23 +71,38 @@ class Names:
 
     def id_or_same(self, name: str) -> str:
         """A label of several ids stands for none of them."""
-        found = () if name in self._ids else self._by_label.get(name, ())
+        found = self._meant(name)
         return found[0] if len(found) == 1 else name
 
     def id_or_new(self, name: str, place: str) -> str:
-        found = [name] if name in self._ids else self._by_label.get(name, [name])
+        found = self._meant(name)
         if len(found) > 1:
             raise InputError(
                 f"{place}: {name!r} is the label of {', '.join(found[:5])}; give the id"
             )
         return found[0]
 
+    def _meant(self, name: str) -> list[str]:
+        """Rows cut from a table of ours lack the header that says that names are escaped."""
+        if name in self._ids:
+            return [name]
+        return self._by_label.get(name) or [
+            bare if (bare := from_text(name)) in self._ids else name
+        ]
+
 
 class Labels:
+    """`table` has labels by id. A `_key` gives one to just the entity or the relation of an id."""
+
     def __init__(
         self, table: Mapping[str, str], entities: Collection[str], relations: Collection[str]
     ) -> None:
-        self.table = {n: label for n, label in table.items() if n in entities or n in relations}
+        def is_used(key: str) -> bool:
+            kind, _, name = key.partition("\t")
+            ids = {"entity": entities, "relation": relations}.get(kind, ())
+            return key in entities or key in relations or name in ids
+
+        self.table = {key: label for key, label in table.items() if is_used(key)}
         self.entities = Names("entity", entities, self.table)
         self.relations = Names("relation", relations, self.table)
 
@@ -126,22 +156,41 @@ def load_labels(
 
     Only the file of the `graph` itself can label its blank nodes.
     """
-    from reasoner.kg.files.formats import EXTENSIONS, RDF, extension
-    from reasoner.kg.files.rdf import read_rdf_labels  # The prover starts without NumPy.
+    from reasoner.kg.files.labels import read_labels  # The prover starts without NumPy.
     from reasoner.kg.run import stored_labels
-    from reasoner.runtime.tables import Table
 
     table = stored_labels(workdir) if workdir else {}
-    for path in (Path(name).expanduser() for name in paths or ()):
-        if (syntax := EXTENSIONS.get(extension(path), "")) in RDF:
-            is_main = graph is not None and path.resolve() == Path(graph).expanduser().resolve()
-            found = read_rdf_labels(path, syntax, is_main)
-        else:
-            found = {cells[0]: cells[1] for _, cells in Table(path, 2) if len(cells) > 1}
-        if not any(name in entities or name in relations for name in found):
+    for given in paths or ():
+        prefix, _, rest = given.partition(":")
+        kind = _KINDS.get(prefix) if rest else None
+        path = Path(rest if kind else given).expanduser()
+        is_main = graph is not None and path.resolve() == Path(graph).expanduser().resolve()
+        found, said = read_labels(path, is_main)
+        known = [name for name in found if name in entities or name in relations]
+        if not known:
             example = next(iter(entities), "")
             raise InputError(
                 f"{path}: has no label for any of the graph's ids, such as {example!r}"
             )
-        table |= {name: label for name, label in found.items() if label}
+        both = {name for name in known if name in entities and name in relations}
+        # A name that is both stands for one thing, as in RDF. A number does so only by chance.
+        apart = both if kind else set(filter(str.isdecimal, both))
+        if apart and not (kind := kind or said):
+            kinds = {"entity" if n in entities else "relation" for n in known if n not in both}
+            if len(kinds) != 1:
+                raise InputError(
+                    f"{path}: {min(apart)} is the id of an entity and of a relation; give"
+                    f" --labels=entities:{path} or --labels=relations:{path}"
+                )
+            (kind,) = kinds
+        other = {"entity": relations, "relation": entities}[kind] if kind else ()
+        for name in filter(found.get, known):
+            if kind and name in apart:
+                table[_key(kind, name)] = found[name]
+            elif name in both or name not in other:
+                table[name] = found[name]
     return Labels(table, entities, relations)
+
+
+def _key(kind: str, name: str) -> str:
+    return f"{kind}\t{name}"

@@ -2,12 +2,12 @@
 
 import logging
 from collections.abc import Iterable, Iterator
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from launch.cli.labels import Labels
 from reasoner.errors import InputError
+from reasoner.kg.data.fact_table import FactTable
 from reasoner.kg.data.vocabulary import Triple, Vocabulary
 from reasoner.kg.files.triples import open_facts
 from reasoner.kg.files.user_rules import check_not_a_name
@@ -22,7 +22,7 @@ _log = logging.getLogger(__name__)
 
 
 def read_queries(
-    texts: Iterable[str], path: str | None, names: Vocabulary, labels: Labels
+    texts: Iterable[str], path: str | None, names: Vocabulary, labels: Labels, **reading: Any
 ) -> list[Query | Goals]:
     """All are checked before any is answered. A label may stand for its id."""
 
@@ -35,7 +35,9 @@ def read_queries(
 
     typed = (_from_flag(text, names, labels) for text in texts)
     queries = [each if isinstance(each, list) else with_ids("--query", each) for each in typed]
-    if not (queries := queries + [with_ids(*each) for each in _from_file(path)]):
+    if path is not None:
+        queries += [with_ids(*each) for each in _from_file(_open(path, labels, reading))]
+    if not queries:
         raise InputError(f"{path}: holds no query")
     return queries
 
@@ -72,20 +74,31 @@ def _checked(goals: Iterable[Atom], names: Vocabulary, labels: Labels) -> Goals:
     return found
 
 
-def _from_file(path: str | None) -> Iterator[tuple[str, Query]]:
-    for number, (head, relation, tail) in (
-        () if path is None else open_facts(Path(path).expanduser())
-    ):
+def _from_file(table: FactTable) -> Iterator[tuple[str, Query]]:
+    """A row that is marked false is asked like any other."""
+    for line, (head, relation, tail) in table.complete():
         yield (
-            f"{path}:{number}",
+            table.place(line),
             (None if head == "?" else head, relation, None if tail == "?" else tail),
         )
 
 
 def read_facts(path: str, labels: Labels, **reading: Any) -> Iterator[Triple]:
-    """A label may stand for its id. A name that is neither stays as it is, even an empty one."""
-    table, entity = open_facts(Path(path).expanduser(), **reading), labels.entities.id_or_same
-    if (first := next(rows := table.with_gaps(), None)) is None:
+    """Every row. A label may stand for its id. A name that is neither stays, even an empty one."""
+    return _with_ids(path, [fact for _, fact in _open(path, labels, reading).with_gaps()], labels)
+
+
+def read_negatives(path: str, labels: Labels, **reading: Any) -> Iterator[Triple]:
+    """Like `read_facts`. If rows are marked true or false, only the false ones."""
+    return _with_ids(path, _open(path, labels, reading).negatives(), labels)
+
+
+def _open(path: str, labels: Labels, reading: dict[str, Any]) -> FactTable:
+    return open_facts(Path(path).expanduser(), entities=labels.entities, **reading)
+
+
+def _with_ids(path: str, facts: list[Triple], labels: Labels) -> Iterator[Triple]:
+    if not facts:
         raise InputError(f"{path}: holds no fact")
-    for _, (head, relation, tail) in chain([first], rows):
-        yield entity(head), labels.relations.id_or_same(relation), entity(tail)
+    entity, relation = labels.entities.id_or_same, labels.relations.id_or_same
+    return ((entity(h), relation(r), entity(t)) for h, r, t in facts)

@@ -22,11 +22,17 @@ _RULE = re.compile(r":?-+:?|=+")
 _INDEX = re.compile(r"|Unnamed: 0")  # as pandas writes it, and as it reads that back
 
 
-def with_header(table: Table, given: bool | None, default: bool, named: Collection[str]) -> Table:
-    """Takes the header, and what stands above it, off the rows. `named` is in lower case."""
-    comments = _comments(table, default if given is None else given)
+def with_header(
+    table: Table, given: bool | None, default: bool | None, named: Collection[str]
+) -> Table:
+    """Takes the header, and what stands above it, off the rows. `named` is in lower case.
+
+    A `default` of None is no header, without a check.
+    """
+    expected = bool(default if given is None else given)
+    comments = _comments(table, expected)
     top = range(0 if given is False else min(comments + TITLE_ROWS + 1, len(table)))
-    at = next((row for row in top if _is_known(table, row, comments, named)), None)
+    at = next((row for row in top if _is_known(table, row, comments, named, given)), None)
     if at is None and given is None and comments < len(table) and _has_index(table, comments):
         at = comments
     start = comments if at is None else at
@@ -34,9 +40,9 @@ def with_header(table: Table, given: bool | None, default: bool, named: Collecti
         table = table.below(start).noting(f"left out {counted(start, 'row')} at the top")
     if not len(table):
         return table
-    if at is None and given is None:
+    if at is None and given is None and default is not None:
         (_check_header if default else _check_first_row)(table)
-    if at is None and not (default if given is None else given):
+    if at is None and not expected:
         return table
     titles = [cell_text(column[0]) for column in table.columns]
     width = table.lengths[0] if table.lengths else len(titles)
@@ -64,38 +70,38 @@ def _comments(table: Table, has_header: bool) -> int:
         cells = table.row(row) or [""]
         is_narrow = len(cells) == 1 < width and cells[0].startswith(("#", "%"))
         may_be_header = has_header and len(cells) == width
-        if not (is_narrow or (_COMMENT.match(cells[0]) and not may_be_header)):
+        is_marked = _COMMENT.match(cells[0] + " " * (table.separator == " "))
+        if not (is_narrow or (is_marked and not may_be_header)):
             return row
     return len(table)
 
 
-def _is_known(table: Table, row: int, comments: int, named: Collection[str]) -> bool:
+def _is_known(
+    table: Table, row: int, comments: int, named: Collection[str], given: bool | None
+) -> bool:
     titles = table.row(row)
     lower = [title.lower() for title in titles]
     is_named = bool(named) and set(named) <= set(lower)
-    if not (known := list(map(lower.index, named)) if is_named else known_titles(titles)):
-        return False
-    if row < comments and len(titles) < len(table.row(len(table) - 1)):
+    known = list(map(lower.index, named)) if is_named else known_titles(titles)
+    if not known or (row < comments and len(titles) < len(table.row(len(table) - 1))):
         return False
     is_sure = is_named or len(known) > 2
-    if any(
-        all(column[r] for column in map(table.columns.__getitem__, known))
-        for r in range(comments, row)
-        if len(table.row(r)) >= len(titles)
-    ):
-        if is_sure:
+    above = (table.row(other) for other in range(comments, row))
+    if any(len(cells) >= len(titles) and all(cells[at] for at in known) for cells in above):
+        if is_named or (is_sure and not given):
             raise InputError(
                 f"{table.place(row)}: {listed(titles)} looks like a header, but rows stand above"
                 " it; move it to the top, or give --noheader if it is a row like the others"
             )
         return False
-    # Two words, such as `start` and `end`, are names if other rows have them too.
-    return is_sure or not any(
-        table.row(other) != titles
-        for at in known
-        if table.columns[at].count(titles[at]) > 1
-        for other, cell in enumerate(table.columns[at])
-        if cell == titles[at]
+    return is_sure or not any(_is_elsewhere(table, titles, at) for at in known)
+
+
+def _is_elsewhere(table: Table, titles: list[str], place: int) -> bool:
+    """Two words, such as `start` and `end`, are names if other rows have them too."""
+    column, title = table.columns[place], titles[place]
+    return column.count(title) > 1 and any(
+        cell == title and table.row(row) != titles for row, cell in enumerate(column)
     )
 
 

@@ -5,7 +5,7 @@ A name here that starts with `_` or `:` needs that mark.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ _RELATIONS = _forms("relation predicate relationship pred rel", "type id name ur
 _RELATIONS += (*_forms("property edgetype etype metaedge interaction", "id name"), "edge")
 # These often mean something else. They count only if there is no other, and one of them alone.
 VAGUE_RELATIONS = _forms("type label kind", "id name")
+_RECBOLE = {f"{space}_id:token": space for space in ("user", "item", "entity")}
 
 
 class Layout(NamedTuple):
@@ -30,7 +31,7 @@ class Layout(NamedTuple):
     tails: tuple[str, ...]
     relations: tuple[str, ...] = (*_RELATIONS, *VAGUE_RELATIONS)
     needs: tuple[str, ...] = ()  # columns without which it is another layout
-    spaces: tuple[str, str] | None = None  # that keep the ids of heads and tails apart
+    spaces: Mapping[str, str] = {}  # by title: the id spaces that keep heads and tails apart
     lists_nodes: bool = False  # in rows without ends
     undirected: bool = False
     is_edges: bool = True  # An edge needs no relation.
@@ -45,8 +46,8 @@ LAYOUTS = (
     Layout("STRING", ("protein1",), ("protein2",), ()),  # It lists both directions itself.
     Layout("STRING", ("itemida",), ("itemidb",), ("mode",)),
     Layout("STRING", ("node1",), ("node2",), (), ("node1stringid",), undirected=True),
-    Layout("RecBole", ("user_id:token",), ("item_id:token",), (), spaces=("user", "item")),
-    Layout("RecBole", ("item_id:token",), ("entity_id:token",), (), spaces=("item", "entity")),
+    Layout("RecBole", ("user_id:token",), ("item_id:token",), (), spaces=_RECBOLE),
+    Layout("RecBole", ("item_id:token",), ("entity_id:token",), (), spaces=_RECBOLE),
     Layout("triples", ("s",), ("o",), ("p",), ("p",), is_edges=False),
     Layout("triples", ("h",), ("t",), ("r",), ("r",), is_edges=False),
     Layout("triples", _HEADS, (*_TAILS, *_forms("target")), is_edges=False),
@@ -67,7 +68,10 @@ TRUTHS = ("truth", "truthvalue", "istrue", "true", "holds", "correct", "iscorrec
 VAGUE_TRUTHS = ("label", "class", "y", "valid", "isvalid", "exists")  # if they hold nothing else
 DENIALS = {"qualifier": "not", "rank": "deprecated"}  # the word that makes a row false
 DIRECTIONS = ("directed", "isdirected", "type", "direction", "edgetype")
-NO_RELATIONS = ("id", "key", "weight", "score", "value", "time", "timestamp", "date", "year")
+ROW_KINDS = {"relationship", "relation", "edge", "link"}  # A `type` of these is no relation.
+TYPE_ENDINGS = ("type", "kind", "nodetype", "entitytype")  # after the title of an end
+WEIGHTS = ("weight", "score", "rating", "combinedscore", "confidence", "probability")
+NO_RELATIONS = (*WEIGHTS, "id", "edgeid", "value", "time", "timestamp", "date", "year")
 
 # The columns of a table of labels.
 _KINDS = "entity node item relation predicate property"
@@ -79,12 +83,12 @@ NAMES = (
     *"name preferredname displayname label preflabel rdfslabel title".split(),
     *(kind + end for end in ("name", "label") for kind in _KINDS.split()),
 )
+NODE_TYPES = ("type", "nodetype", "entitytype", "kind")
 
 _NEO4J = re.compile(r".*?:(start_id|end_id|type|id|label)(?:\((.*)\))?(?:\{.*\})?", re.IGNORECASE)
 _DECORATION = re.compile(r":(?:token|string|float|int|long|boolean)$|(?<=.)\(.*\)$|[\W_]")
 
 
-@lru_cache(1024)
 def plain(title: str) -> str:
     """`name:START_ID(Person)` is `:startid`, and `Relation Type` is `relationtype`."""
     if field := _NEO4J.fullmatch(title[:200]):
@@ -99,16 +103,18 @@ def id_space(title: str) -> str | None:
 
 def places(titles: Sequence[str], names: Sequence[str]) -> list[int]:
     """Of the titles that have one of the names, in the order of the names."""
-    exact, loose = [title.lower() for title in titles], list(map(plain, titles))
-    found = (
-        place
-        for name in names
-        for spelled in (exact, loose)
-        if name in spelled
-        for place, title in enumerate(spelled)
-        if title == name
-    )
-    return list(dict.fromkeys(found))
+    index = _index(tuple(titles))
+    return list(dict.fromkeys(place for name in names for place in index.get(name, ())))
+
+
+@lru_cache(16)
+def _index(titles: tuple[str, ...]) -> dict[str, list[int]]:
+    """The places of each spelling. Those that differ only in letter case come first."""
+    index: dict[str, list[int]] = {}
+    for spelled in (str.lower, plain):
+        for place, title in enumerate(titles):
+            index.setdefault(spelled(title), []).append(place)
+    return index
 
 
 def find_layout(titles: Sequence[str]) -> tuple[Layout, int, int] | None:
@@ -133,6 +139,15 @@ def known_titles(titles: Sequence[str]) -> list[int]:
             return [0, 1] if ends[0] else [1, 2]
     ids, names = places(titles, IDS), places(titles, NAMES)
     return [ids[0], names[0]] if ids and names else []
+
+
+def may_be_a_triple(titles: Sequence[str]) -> bool:
+    """Whether none of three titles says that its column is other than head, relation or tail."""
+    roles = (*_HEADS, "source"), _RELATIONS, (*_TAILS, "target")
+    is_labels = places(titles, IDS) and places(titles, NAMES) and not places(titles, _RELATIONS)
+    return not is_labels and all(
+        set(places(titles, names)) <= {at} for at, names in enumerate(roles)
+    )
 
 
 def is_usual_title(title: str) -> bool:

@@ -49,6 +49,7 @@ _OPENINGS = {  # and how such a text starts
     r'\[\s*\{\s*"|\{\s*\n\s*"|\[\s*\n\s*\[': "is JSON; give --file_format=json",
     r"(?:strict )?(?:di)?graph\b[^\n,\t]*[{\[]\s*\n": "is DOT or GML; save it as GraphML",
 }
+_STOP = re.compile(r"(?:^|[ >])\.$")
 
 
 def extension(path: Path) -> str:
@@ -64,6 +65,7 @@ def read_table(
     called: str | None = None,
     width: int | None = None,
     titles: Collection[str] = (),
+    is_lookup: bool = False,
 ) -> Table:
     """Reads a path, a frame or rows. What is ambiguous raises InputError, which names a flag.
 
@@ -77,6 +79,8 @@ def read_table(
             early, and a cell may be a list. Otherwise the table may be anything, and by default a
             `.csv` or a workbook has a header.
         titles: Those that the header is said to have.
+        is_lookup: Whether rows are only looked up by a key. Then a header that is taken for a row
+            does no harm, nor do more cells between tabs, and neither is refused.
     """
     if not isinstance(source, str | os.PathLike):
         if is_frame(source):
@@ -89,9 +93,15 @@ def read_table(
         table = replace(table, name=Path(re.sub(r"(?i)\.gz$", "", path.name)).stem)
         is_sheet = table.typed or (table.separator is not None and extension(path) == "csv")
         table, default = _cleaned(table, header), is_sheet and not width
+        if width and table.separator and not file_format:
+            table = _without_full_stops(table)
     if table.header is None:
-        table = with_header(table, header, default, [title.lower() for title in titles])
-        table = _narrowed(table, width)
+        named = [title.lower() for title in titles]
+        is_too_wide = width and len(table.columns) > width  # The caller asks about that first.
+        table = with_header(table, header, None if is_lookup or is_too_wide else default, named)
+        table = _narrowed(
+            table, len(table.columns) if is_lookup and table.separator == "\t" else width
+        )
         table = without_repeated_header(table)
     return _checked(table, width)
 
@@ -164,6 +174,20 @@ def _cleaned(table: Table, header: bool | None) -> Table:
     for column in columns:
         blank = [row for row in blank if column[row] is None] if None in column else []
     return replace(table, columns=columns).without(blank)
+
+
+def _without_full_stops(table: Table) -> Table:
+    """If every row ends as a statement does: with one that stands apart, or after `<name>`."""
+    if len(table) < 2 or not _STOP.search(table.row(len(table) - 1)[-1]):
+        return table
+    ends = {row: len(table.row(row)) - 1 for row in range(len(table))}
+    stops = {row: at for row, at in ends.items() if _STOP.search(table.columns[at][row] or "")}
+    if any(row and not table.row(row)[0].startswith(("#", "@")) for row in ends.keys() - stops):
+        return table
+    columns = list(map(list, table.columns))
+    for row, at in stops.items():
+        columns[at][row] = columns[at][row].removesuffix(".").rstrip() or None
+    return replace(table, columns=columns).noting("left out the full stop after each row")
 
 
 def _narrowed(table: Table, width: int | None) -> Table:

@@ -1,200 +1,191 @@
-"""Which column of a table holds the head, the relation and the tail."""
+"""Which columns of a table hold the head, the relation and the tail."""
 
-import logging
-import re
+import shlex
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from reasoner.errors import InputError
-from reasoner.runtime.tables import Row
+from reasoner.kg.data.qualifiers import WORDS, is_direction, is_truth, words_in
+from reasoner.tables import Table, is_value, layouts
+from reasoner.tables.layouts import Layout, find_layout, places, plain
+from reasoner.tables.table import counted, listed
 
 ROLES = ("head", "relation", "tail")
-TITLE_ROWS = 10  # that may stand above a header
-
-# The earlier name wins.
-_HEADS = "head subject subj node1 entity1".split()
-_TAILS = "tail object obj node2 entity2".split()
-_RELATIONS = "relation predicate relationship pred rel".split()
-# These may mean something else, so they count only in pairs, and without any of the above.
-_PAIRS = [
-    pair.split("/")
-    for pair in "source/target source/destination src/dst from/to start/end sub/obj e1/e2".split()
-]
-_LESSER_RELATIONS = "property edge_type etype edge metaedge interaction type label kind".split()
-_LETTERS = ("spo", "hrt")  # count only if all three are there
-_GEPHI_TYPES = {"directed", "undirected", "mixed"}
-_NO_RELATION = {"id", "weight", "score", "value", "time", "timestamp", "date", "year"}
-_DECORATION = re.compile(r"^(?:\w*:(?=start|end|type)|[\W_]+)|(?<=\w)_?(?:id|name)?(?:\(.*\))?$")
-_SUFFIX = re.compile(r"(?<=head|tail|ject)_(?:entity|node|[ui]ri)$|(?<=ion|rel|hip)_?type$")
-_VALUE = re.compile(
-    r"[-+]?(?:\d[\d,]*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?%?"
-    r"|[-+]?\d{1,4}([-/.])\d\d?(?:\1\d{1,4})?(?:[T ]\d\d?:[\d:.]+(?:Z|[-+][\d:]+)?)?"
-)
-_COMMENT = re.compile(r"[#%]+(?:\s|$)")
-
-_log = logging.getLogger(__name__)
 
 
-class Layout(NamedTuple):
+class Columns(NamedTuple):
+    """Their places in the table."""
+
     head: int
-    relation: int | None  # None for a list of edges, which are all of one relation
+    relation: int | None  # None if all rows are of one relation
     tail: int
-    width: int
-    header: Row | None = None
-    start: int = 0  # the last line that holds no fact
+    words: Sequence[str] = ()  # what `--columns` says of each column, if it gives an order
+    is_default: bool = False  # Neither a header nor a flag gave the order.
 
 
-def is_value(name: str) -> bool:
-    """A number or a date."""
-    return _VALUE.fullmatch(name) is not None
+def as_order(given: Sequence[str]) -> Columns | None:
+    """If `--columns` can be read as what each column holds, and not only as titles."""
+    if not (found := find_layout(given)):
+        return None
+    layout, head, tail = found
+    relation = next(iter(places(given, layout.relations)), None)
+    others = {word for at, word in enumerate(given) if at not in (head, tail)}
+    is_order = relation is not None or others <= {"_", *WORDS}
+    return Columns(head, relation, tail, given) if is_order else None
 
 
-def find_layout(source: str, top: list[Row], columns: Sequence[str], titled: bool) -> Layout:
-    """From the first rows. If `titled`, the very first is known to be a header.
+def find_columns(table: Table, given: Sequence[str]) -> Columns:
+    """`given` is `--columns`, in lower case. What is ambiguous is refused."""
+    if given:
+        return _as_given(table, given)
+    found = find_layout(table.header or ())
+    return _by_layout(table, *found) if found else _by_default(table)
 
-    `columns` has the header's names for the head, the relation and the tail; or what each column
-    holds, with `_` for one to ignore. Without a relation, the table is a list of edges.
-    """
-    columns = [name.strip().lower() for name in columns]
-    if not columns:
-        return _guess(source, top, titled)
-    head, relation, tail = _places(list(map(_plain, columns)))
-    is_order = None not in (head, tail) and columns.count("_") + (relation is not None) + 2 >= len(
-        columns
-    )
-    is_order |= None not in (head, relation, tail)
-    if not is_order and (len(set(columns)) != len(columns) or len(columns) not in (2, 3)):
+
+def _as_given(table: Table, given: Sequence[str]) -> Columns:
+    order, titles = as_order(given), [title.lower() for title in table.header or ()]
+    if len(set(given)) == len(given) in (2, 3) and set(given) <= set(titles):
+        named = list(map(titles.index, given))
+        if order is None or (titles != list(given) and order.relation in (None, 1)):
+            return Columns(named[0], named[1] if named[2:] else None, named[-1])
+        if len(titles) > len(given) and order.relation is not None:  # They cannot be an order.
+            return Columns(named[order.head], named[order.relation], named[order.tail])
+    if order is None and len(set(given)) == len(given) in (2, 3):
+        raise InputError(
+            f"{table.source}: there is no header with the columns {', '.join(given)}; the first row"
+            f" is {listed(table.header or table.row(0))}"
+        )
+    if order is None:
         raise InputError(
             "--columns needs the header's three names for head, relation and tail, or those words"
             " in the file's order, with _ for any other column"
         )
-    header = None
-    for row in top[: 1 if titled else None]:
-        names, usual = [cell.lower() for cell in row[1]], _usual(row, top)
-        if len(columns) in (2, 3) and set(columns) <= set(names):
-            named = list(map(names.index, columns))
-            if is_order and relation != 1 and len(names) > len(columns):  # They cannot be an order.
-                named = [named[place] for place in (head, relation, tail) if place is not None]
-            if (
-                not is_order
-                or len(names) > len(columns)
-                or (relation == 1 and names != columns)
-                or (named == [place for place in usual if place is not None])
-            ):
-                middle = named[1] if len(named) == 3 else None
-                return Layout(named[0], middle, named[-1], len(names), row, row[0])
-        if header is None and (titled or _is_header(row, usual, top)):
-            header = row
-    if not is_order or head is None or tail is None:
-        raise InputError(f"{source}:1: there is no header with the columns {', '.join(columns)}")
-    width = max(len(columns), len(header[1]) if header else 0)
-    return Layout(head, relation, tail, width, header, header[0] if header else _comments(top))
-
-
-def _guess(source: str, top: list[Row], titled: bool) -> Layout:
-    for row in top[: 1 if titled else None]:
-        if _is_header(row, places := _usual(row, top), top) or (titled and len(row[1]) > 3):
-            return _completed(source, row, places, [cells for at, cells in top if at > row[0]])
-    start = top[0][0] if titled else _comments(top)
-    widths = {len(cells) for number, cells in top if number > start or titled}
-    header = top[0] if titled else None
-    return (
-        Layout(0, None, 1, 2, header, start) if widths == {2} else Layout(0, 1, 2, 3, header, start)
-    )
-
-
-def _completed(source: str, header: Row, places: list[int | None], rows: list[list[str]]) -> Layout:
-    """Finds the column that a header has no usual name for."""
-    number, cells = header
-    left = [place for place in range(len(cells)) if place not in places]
-    if places[1] is None:
-        left = [place for place in left if _could_be_relations(cells[place], place, rows)]
-    if None in places and (left or None in places[::2]):
-        if len(cells) != 3 or places.count(None) > 1:
-            raise InputError(
-                f"{source}:{number}: the header does not say which column is the"
-                f" {ROLES[places.index(None)]}; give --columns"
-            )
-        places[places.index(None)] = left[0]
-        _log.warning(
-            "warning: %s:%d: %s is read as a header, with the relation in column %d",
-            *(source, number, ", ".join(cells), (places[1] or 0) + 1),
+    needed = max(at for at, word in enumerate(given) if word != "_") + 1
+    if len(table.columns) < needed or (len(table.columns) > len(given) and not titles):
+        raise InputError(
+            f"{table.place(0)}: has {counted(len(table.columns), 'column')}, and --columns has"
+            f" {len(given)}: {listed(table.row(0))}"
         )
-    return Layout(places[0] or 0, places[1], places[2] or 0, len(cells), header, number)
+    return order
 
 
-def _could_be_relations(title: str, place: int, rows: list[list[str]]) -> bool:
-    cells = {row[place].lower() for row in rows if place < len(row)} - {""}
-    title = _plain(title)
-    is_named = title in (*_RELATIONS, *_LESSER_RELATIONS)
-    if title in _NO_RELATION or (rows and cells <= _GEPHI_TYPES):
-        return False
-    return is_named or not all(map(is_value, cells))
+def _by_default(table: Table) -> Columns:
+    """Three columns are head, relation and tail, and two are edges."""
+    titles = table.header or [""] * len(table.columns)
+    used = list(range(table.index, len(titles)))
+    while used and not titles[used[0]] and not words_in(table, used[0]):
+        del used[0]
+    if len(used) < 2 <= len(titles) and titles[0]:  # The index is one of the ends.
+        used = list(range(len(titles)))
+    if len(used) < 2:
+        raise InputError(
+            f"{table.place(0)}: expected head, relation and tail, found one column:"
+            f" {listed(table.row(0))}; for another separator, put a line such as sep=: at the top"
+        )
+    if len(used) > 3:
+        last = used[3:] == [3] and is_truth(table, 3)
+        order = [*"_" * used[0], *ROLES, *(["truth"] if last else "_" * len(used[3:]))]
+        flag = _named(table, *used[:3]) if table.header and not last else _flag(order)
+        hint = "" if table.header else "; for a header, give its titles of head, relation and tail"
+        cause = f"it has {len(used)} columns, and no header that is known"
+        raise _unclear(table, cause, f"{flag}, in the order that they have{hint}")
+    names = [titles[at] for at in used]
+    if len(used) == 2:
+        return Columns(used[0], None, used[1], is_default=True)
+    if places(names[2:], layouts.WEIGHTS):
+        flags = _named(table, *used[:2]), _named(table, *used)
+        raise _unclear(table, f"{names[2]} may be the tail, or say how strong an edge is", *flags)
+    if not layouts.may_be_a_triple(names):
+        raise _unclear(table, "its header is not known", f"{_named(table, *used)}, in any order")
+    return Columns(used[0], used[1], used[2], is_default=not layouts.known_titles(names))
 
 
-def _usual(row: Row, top: list[Row]) -> list[int | None]:
-    """Where a header has a usual name for each role."""
-    below = [cells for number, cells in top if number > row[0]]
-    names = list(map(_plain, row[1]))
-    titles = [cell.lower() for cell in row[1]]
-    for place, name in enumerate(names):
-        if (name in _LESSER_RELATIONS and not _could_be_relations(name, place, below)) or (
-            titles[place] != name and name in titles
+def _by_layout(table: Table, layout: Layout, head: int, tail: int) -> Columns:
+    titles = table.header or ()
+    ends = (plain(titles[head]).removesuffix("id"), plain(titles[tail]).removesuffix("id"))
+    # `source_name` is about the source.
+    about = [at for at, title in enumerate(titles) if plain(title).startswith(ends)]
+    others = [
+        at
+        for at in range(table.index, len(titles))
+        if at not in (head, tail, *places(titles, layouts.NO_RELATIONS))
+        and (at not in about or min(map(len, ends)) == 1)
+    ]
+    relation = _relation(table, layout, head, tail)
+    if relation is None and layout.relations:
+        texts = [at for at in others if _may_be_relations(table, at)]
+        if (
+            texts
+            and len(titles) - table.index == 3
+            and (head < texts[0] < tail or not layout.is_edges)
         ):
-            names[place] = ""
-    # A number for each row, or one word for all, yields to another column that may be the relation.
-    rivals = [at for at, name in enumerate(names) if name in (*_RELATIONS, *_LESSER_RELATIONS)]
-    values = {at: {cells[at] for cells in below if at < len(cells)} for at in rivals}
-    ids = [at for at in rivals if titles[at].endswith("id") and len(values[at]) == len(below)]
-    alike = [at for at in rivals if names[at] in _LESSER_RELATIONS and len(values[at]) == 1]
-    for place in (ids + alike) * bool(set(rivals).difference(ids, alike)) or ids * bool(alike):
-        names[place] = ""
-    return _places(names)
+            return Columns(head, texts[0], tail)
+        if texts:
+            flags = _named(table, head, texts[0], tail), _named(table, head, tail)
+            raise _unclear(table, f"{titles[texts[0]]} may or may not be the relation", *flags)
+    # In `source, person, relation, target`, another column stands where a head would.
+    rival = -1 if relation is None or relation < head < tail else relation - 1
+    if ends[0] == "source" and rival in others and rival < tail:
+        flags = _named(table, rival, rival + 1, tail), _named(table, head, rival + 1, tail)
+        raise _unclear(table, f"{titles[head]} may be the head, or where a fact is from", *flags)
+    return Columns(head, relation, tail)
 
 
-def _places(names: list[str]) -> list[int | None]:
-    def first(words: Sequence[str]) -> int | None:
-        return next((names.index(word) for word in words if word in names), None)
+def _relation(table: Table, layout: Layout, head: int, tail: int) -> int | None:
+    titles = table.header or ()
+    named = [at for at in places(titles, layout.relations) if not is_direction(table, at)]
+    found = [at for at in named if words_in(table, at)]
+    if len(found) > 1:  # An id of each row's own is no relation.
+        ids = [at for at in found if plain(titles[at]).endswith("id")]
+        found = [
+            at for at in found if at not in ids or len(words_in(table, at)) < len(table)
+        ] or found
+    vague = places(titles, layouts.VAGUE_RELATIONS) if len(layout.relations) > 1 else []
+    if not found or found[0] not in vague:
+        return next(iter(found or named * (not layout.is_edges)), None)
+    marks = [at for at in places(titles, layouts.VAGUE_TRUTHS) if is_truth(table, at)]
+    found = [at for at in found if not words_in(table, at) <= layouts.ROW_KINDS] or found
+    match [at for at in found if at not in marks]:
+        case [only]:
+            return only
+        case [first, second, *_]:
+            flags = _named(table, head, first, tail), _named(table, head, second, tail)
+            raise _unclear(
+                table, f"{titles[first]} or {titles[second]} may be the relation", *flags
+            )
+    if not all(map(is_value, words_in(table, found[0]))):
+        return None
+    order = [
+        {head: "head", tail: "tail", found[0]: "truth"}.get(at, "_") for at in range(len(titles))
+    ]
+    cause = f"{titles[found[0]]} may say whether a row is true, or be the relation"
+    raise _unclear(table, cause, _flag(order), _named(table, head, found[0], tail))
 
-    for letters in _LETTERS:
-        if set(letters) <= set(names):
-            return list(map(names.index, letters))
-    head, tail = first(_HEADS), first(_TAILS)
-    pairs = (list(map(names.index, pair)) for pair in _PAIRS if set(pair) <= set(names))
-    if head is None and (pair := next((p for p in pairs if tail in (None, p[1])), None)):
-        head, tail = pair
-    # After the tail, `source` says where a fact comes from.
-    if head is None and "source" in names[: None if len(names) == 3 else tail]:
-        head = names.index("source")
-    if tail is None:
-        tail = first(["target"])
-    lesser = _LESSER_RELATIONS if None not in (head, tail) else []
-    return [head, first([*_RELATIONS, *lesser]), tail]
 
-
-def _plain(title: str) -> str:
-    """`name:START_ID(Person)` is `start`, and `Relation Type` is `relation`."""
-    words = _DECORATION.sub("", title.lower().replace(" ", "_"))
-    return _SUFFIX.sub("", words)
-
-
-def _is_header(row: Row, places: list[int | None], top: list[Row]) -> bool:
-    """Two usual names are enough at the top, unless other rows have them too, as facts would."""
-    if None not in places:
-        return True
-    number, cells = row
-    above = (c for at, c in top if at < number and not _COMMENT.match(c[0]))
-    if places.count(None) > 1 or any(len(other) >= len(cells) for other in above):
+def _may_be_relations(table: Table, place: int) -> bool:
+    if is_direction(table, place) or is_truth(table, place):
         return False
-    named = {(place, cells[place]) for place in places if place is not None}
-    return not any(other != cells and not named.isdisjoint(enumerate(other)) for _, other in top)
+    is_denial = plain((table.header or ())[place]) in layouts.DENIALS
+    return not is_denial and not all(map(is_value, words_in(table, place)))
 
 
-def _comments(top: list[Row]) -> int:
-    """The last line of those at the top."""
-    last = 0
-    for number, cells in top:
-        if not _COMMENT.match(cells[0]):
-            break
-        last = number
-    return last
+def _named(table: Table, *chosen: int) -> str:
+    """The flag that chooses those columns: by their titles, where it can."""
+    titles = table.header or ()
+    names = [titles[at] for at in chosen if titles[at] and "," not in titles[at]]
+    if len(set(names)) == len(chosen) and _as_given(table, [n.lower() for n in names])[:3:2] == (
+        chosen[0],
+        chosen[-1],
+    ):
+        return _flag(names)
+    roles = dict(zip(chosen, ROLES if chosen[2:] else ROLES[::2], strict=True))
+    return _flag([roles.get(at, "_") for at in range(len(titles))])
+
+
+def _flag(words: Sequence[str]) -> str:
+    return f"--columns={shlex.quote(','.join(words))}"
+
+
+def _unclear(table: Table, cause: str, *flags: str) -> InputError:
+    shown = f"columns {listed(table.header)}" if table.header else f"row {listed(table.row(0))}"
+    return InputError(f"{table.source}: {cause} ({shown}); give {' or '.join(flags)}")

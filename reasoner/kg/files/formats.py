@@ -1,6 +1,4 @@
-"""The formats of files of facts, and the extensions that stand for them."""
-
-from pathlib import Path
+"""The formats of facts that are no tables, and the extensions that stand for them."""
 
 RDF = {
     "nt": "N-Triples",
@@ -11,25 +9,11 @@ RDF = {
     "rdf": "RDF/XML",
     "jsonld": "JSON-LD",
 }
-FORMATS = {
-    "table": "a table with any separator",
-    "csv": "a table with commas",
-    "tsv": "a table with tabs",
-    "json": "JSON",
-    "jsonl": "JSON lines",
-    "tuples": "Python's tuples",
-    "prolog": "Prolog",
-} | RDF
-# A `.csv` may have any separator, so it is not here.
-EXTENSIONS = {name: name for name in (*RDF, "json", "jsonl")} | {
+FORMATS = {"prolog": "Prolog"} | RDF
+EXTENSIONS = {name: name for name in RDF} | {
     "owl": "rdf",
     "xml": "rdf",
-    "ndjson": "jsonl",
     "pl": "prolog",
     "pro": "prolog",
     "prolog": "prolog",
 }
-
-
-def extension(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix[1:]

@@ -1,62 +1,97 @@
-"""Warns of facts that were probably not meant as they were read."""
+"""Checks a whole graph for signs that its file was not meant as it was read."""
 
 import logging
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Iterable
-from itertools import chain, islice
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import chain
 
-from reasoner.kg.data.columns import TITLE_ROWS, is_value
+from reasoner.errors import InputError
 from reasoner.kg.data.fact_table import FactTable
 from reasoner.kg.data.vocabulary import Triple
+from reasoner.tables import is_value
+from reasoner.tables.header import maybe_a_header
 
 _SHOWN = 20
 _FEWER = 5  # times, for a column to look more like the relations than the second does
+_ENOUGH_ROWS = 10  # for one that is like no other to stand out
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
 _GAPS = {"NULL", "\\N", "NaN", "#N/A", "---"}
 _MARKS = {"end with a semicolon": re.compile(".*;"), "have a quote at each end": re.compile("'.*'")}
-_ORDERS = {0: ("first", "relation,head,tail"), 2: ("third", "head,tail,relation")}
 
 _log = logging.getLogger(__name__)
 
 
-def warn_of_the_layout(table: FactTable, facts: list[Triple]) -> None:
-    """Of a first row that may be a header, of stray marks, and of an order that was guessed."""
-    if not facts or not table.describe():
+def check_the_reading(
+    table: FactTable, facts: Sequence[Triple], header: bool | None, file_format: str | None
+) -> None:
+    """Refuses a default that the facts contradict. `header` and `file_format` are as given."""
+    if table.is_fixed:
         return
-    named = 2 if table.layout.relation is None else 1  # a step that passes over a given relation
-    later = chain.from_iterable(islice(facts, 1, None))
-    first = facts[0][::named]
-    if len(facts) > TITLE_ROWS and not table.layout.header and set(first).isdisjoint(later):
-        _log.warning(
-            "warning: %s: %s is read as a fact; if it is a header, give its names as --columns",
-            *(table.source, ", ".join(first)),
-        )
-    columns = [set(column) for column in zip(*facts, strict=True)]
-    if gaps := sorted(_GAPS.intersection(chain(*columns))):
+    columns = [{fact[at] for fact in facts} for at in range(3)]
+    if header is None and not table.table.header:
+        _check_first_row(table, facts)
+    if table.columns.is_default and table.columns.relation is not None:
+        _check_order(table, facts, columns)
+    heads, _, tails = columns
+    for mark in ".;" * bool(table.table.separator and not file_format):
+        if all(tail.endswith(mark) for tail in tails) and any(t[:-1] in heads for t in tails):
+            raise InputError(
+                f"{table.source}: every tail ends with {mark!r}, and some are heads without it;"
+                " remove the marks, or give --file_format=table if they are part of the names"
+            )
+    if gaps := sorted(gap for gap in _GAPS if any(gap in column for column in columns)):
         _log.warning(
             "warning: %s: %s is read as a name; leave a cell empty if it has no value",
             *(table.source, gaps[0]),
         )
     for what, pattern in _MARKS.items():
-        if len(columns[2]) > 1 and all(map(pattern.fullmatch, columns[2])):
+        if len(tails) > 1 and all(map(pattern.fullmatch, tails)):
             _log.warning(
                 "warning: %s: all tails %s, which is read as part of the name", table.source, what
             )
-    for place, (ordinal, order) in _ORDERS.items() if table.is_guessed else ():
-        own, second, other = columns[place], columns[1], columns[2 - place]
-        is_shared = 2 * len(second & other) > len(second) > 1 and own.isdisjoint(other)
-        if is_shared and place == 2 and all(map(is_value, own)):
-            _log.warning(
-                "warning: %s: looks like edges with weights; if so, give --columns=head,tail,_",
-                table.source,
-            )
-        elif (is_shared and len(own) < len(second)) or _FEWER * len(own) <= len(second):
-            _log.warning(
-                "warning: %s: the %s column looks like the relation; if it is, give --columns=%s",
-                *(table.source, ordinal, order),
-            )
+
+
+def _check_first_row(table: FactTable, facts: Sequence[Triple]) -> None:
+    step = 2 if table.columns.relation is None else 1  # passes over a relation that all have
+    first = facts[0][::step]
+    if len(facts) <= _ENOUGH_ROWS or any(map(is_value, first)):
+        return
+    if set(first).isdisjoint(chain.from_iterable(facts[1:])):
+        uses = Counter(chain.from_iterable(facts))
+        if all(any(uses[name] > 1 for name in fact[::step]) for fact in facts[1:]):
+            raise maybe_a_header(table.table, "it alone shares no name with another row")
+
+
+def _check_order(table: FactTable, facts: Sequence[Triple], columns: list[set[str]]) -> None:
+    first, second, third = columns
+
+    def is_like_relations(own: set[str], end: set[str]) -> bool:
+        """More than the second column, which is then like an end."""
+        if 2 * len(second & end) > len(second) > 1 and own.isdisjoint(end):
+            return len(own) < len(second) or all(map(is_value, own))
+        return _FEWER * len(own) <= min(len(second), len(end))
+
+    start = int(facts[0][0] == "1")
+    is_counted = len(facts) > 2 and all(f[0] == str(n) for n, f in enumerate(facts, start))
+    are_many = len(second) >= _FEWER and 2 * len(second) >= len(first)
+    if is_counted and len(second) > 1 and first.isdisjoint(third):
+        cause, order = "the first column looks like row numbers", "_,head,tail"
+    elif all(map(is_value, third)) and not all(map(str.isdecimal, first | third)):
+        if not (are_many or is_like_relations(third, first)):
+            return
+        cause, order = "it looks like edges with weights", "head,tail,_"
+    elif is_like_relations(third, first):
+        cause, order = "the third column looks like the relation", "head,tail,relation"
+    elif is_like_relations(first, third):
+        cause, order = "the first column looks like the relation", "relation,head,tail"
+    else:
+        return
+    flag = "--columns=" + "_," * table.columns.head
+    raise InputError(
+        f"{table.source}: {cause}; give {flag}{order}, or else {flag}head,relation,tail"
+    )
 
 
 def warn_of_values(source: str, facts: Iterable[Triple]) -> None:

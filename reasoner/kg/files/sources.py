@@ -4,20 +4,22 @@ import logging
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
 from reasoner.errors import InputError
 from reasoner.kg.data.dataset import Dataset
-from reasoner.kg.data.fact_table import FactTable, Rows, cell_text, frame_table, is_frame
+from reasoner.kg.data.fact_table import FactTable, Rows, read_fact_table, with_types
 from reasoner.kg.data.vocabulary import Triple
 from reasoner.kg.files import demo
 from reasoner.kg.files.benchmarks import BENCHMARKS, download
-from reasoner.kg.files.misreadings import warn_of_look_alikes, warn_of_the_layout, warn_of_values
+from reasoner.kg.files.misreadings import check_the_reading, warn_of_look_alikes, warn_of_values
 from reasoner.kg.files.openke import is_openke, read_openke
 from reasoner.kg.files.triples import open_facts
 from reasoner.logic.terms import Atom
 from reasoner.runtime.suggestions import did_you_mean
+from reasoner.tables import is_frame
 
 _SPLITS = ("train", "facts", "valid", "test")
 _SPLIT_NAMES = {"train", "valid", "validation", "val", "dev", "test"}
@@ -32,8 +34,10 @@ def load_dataset(
     columns: Sequence[str] | None = None,
     seed: int = 0,
     file_format: str | None = None,
+    header: bool | None = None,
+    sheet: str | None = None,
 ) -> Dataset:
-    """Loads `demo`, a set by its name, a folder of splits, one file of facts, or a DataFrame.
+    """Loads `demo`, a set by its name, a folder of splits, one file of facts, or a frame.
 
     Args:
         name: A benchmark's name is looked up in `data_dir`, and downloaded if it is not there.
@@ -42,13 +46,13 @@ def load_dataset(
         columns: The header's names for head, relation and tail, or those words in their order.
         seed: Splits one file.
         file_format: In place of what the extension says, such as `csv`, `jsonl` or `ttl`.
+        header: Whether the first row is one, where that is not clear.
+        sheet: Of a workbook that has several.
     """
+    reading: dict[str, Any] = {"file_format": file_format, "header": header, "sheet": sheet}
     if not isinstance(name, str | os.PathLike):
-        if is_frame(name):
-            return _read_file(frame_table(name, columns), seed)
-        if columns:
-            rows = enumerate((list(map(cell_text, row)) for row in name), 1)
-            return _read_file(FactTable("rows", rows, columns), seed)
+        if is_frame(name) or columns or header:
+            return _read_file(read_fact_table(name, columns, header=header), seed, reading)
         return Dataset.from_facts(name, seed)
     if name == "demo":
         return demo.generate()
@@ -61,12 +65,12 @@ def load_dataset(
         folder = root / (name if (root / name).is_dir() else name.lower())
         if not (folder / "train.txt").exists():
             download(benchmark, folder)
-        return _read_folder(folder, columns, file_format)
+        return _read_folder(folder, columns, reading)
     for path in (Path(name).expanduser(), root / name):
         if name and path.is_dir():
-            return _read_folder(path, columns, file_format)
+            return _read_folder(path, columns, reading)
         if name and path.exists():
-            return _read_file(open_facts(path, columns, file_format, is_main=True), seed)
+            return _read_file(open_facts(path, columns, is_main=True, **reading), seed, reading)
     raise InputError(
         f"{name}: not a folder or file, here or in {root}, nor one of demo, {', '.join(BENCHMARKS)}"
         + did_you_mean(str(name), ["demo", *BENCHMARKS])
@@ -78,24 +82,29 @@ def data_folder(given: str | Path | None) -> Path:
     return Path(given or default).expanduser()
 
 
-def _read_file(table: FactTable, seed: int) -> Dataset:
-    return _reported(table.source, Dataset.from_facts(_training_facts(table), seed))
+def _read_file(table: FactTable, seed: int, reading: dict[str, Any]) -> Dataset:
+    return _reported(table.source, Dataset.from_facts(_training_facts(table, reading), seed))
 
 
-def _read_folder(folder: Path, columns: Sequence[str] | None, file_format: str | None) -> Dataset:
+def _read_folder(folder: Path, columns: Sequence[str] | None, reading: dict[str, Any]) -> Dataset:
     """All splits have the extension of the training facts."""
     trains = [folder / "train.txt", *sorted(folder.glob("train.*"))]
     train = next((path for path in trains if path.exists()), trains[0])
     if not train.exists() and is_openke(folder):
         return _reported(str(folder), Dataset.from_triples(*read_openke(folder)))
     paths = [folder / train.name.replace("train", name, 1) for name in _SPLITS]
-
-    def table(path: Path) -> FactTable:
-        name = folder.resolve().name
-        return open_facts(path, columns, file_format, relation=name, is_main=path == train)
-
-    facts = _training_facts(table(train))
-    more, valid, test = ([f for _, f in table(path)] if path.exists() else [] for path in paths[1:])
+    tables = {
+        path: open_facts(
+            path, columns, relation=folder.resolve().name, is_main=path == train, **reading
+        )
+        for path in paths
+        if path == train or path.exists()
+    }
+    typed = with_types({pair for table in tables.values() for pair in table.typed_ids()})
+    for table in tables.values():
+        table.keep_apart(typed)
+    facts = _training_facts(tables[train], reading)
+    more, valid, test = ([fact for _, fact in tables.get(path, ())] for path in paths[1:])
     for path in sorted(folder.iterdir()):
         if path.name.partition(".")[0].lower() in _SPLIT_NAMES and path not in paths:
             names = ", ".join(each.name for each in paths if each != paths[1])
@@ -103,12 +112,10 @@ def _read_folder(folder: Path, columns: Sequence[str] | None, file_format: str |
     return _reported(str(folder), Dataset.from_triples(facts + more, valid, test))
 
 
-def _training_facts(table: FactTable) -> list[Triple]:
+def _training_facts(table: FactTable, reading: dict[str, Any]) -> list[Triple]:
     if not (facts := [fact for _, fact in table]):
         raise InputError(f"{table.source}: holds no facts")
-    if columns := table.describe():
-        _log.info("%s: %s", table.source, columns)
-    warn_of_the_layout(table, facts)
+    check_the_reading(table, facts, reading["header"], reading["file_format"])
     return facts
 
 
