@@ -19,6 +19,8 @@ SEPARATORS = {"tsv": "\t", "csv": ",", "semicolons": ";", "bars": "|", "spaces":
 _WORDS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars", " ": "spaces"}
 _SEP_LINE = re.compile(r'"?sep=([^\w"\r\n])"?[,;\t]*(?=[\r\n]|$)', re.IGNORECASE)
 _QUOTED = re.compile('"(?:[^"]|"")*+"')
+# A cell that starts with a quote, which is still open at the next tab or line.
+_HELD = re.compile(r'"(?<![^\t\r\n ]")(?:[^"\t\r\n]|"")*+[\t\r\n]')
 _LINE = re.compile(r"[^\r\n]+")
 _COMMENT = re.compile("[#%]+(?: |$)")
 _SAMPLE = 50  # rows that decide the separator
@@ -47,7 +49,8 @@ def read_delimited(
         separator, text = declared[1], text[declared.end() :]
     separator = separator or _find_separator(source, sample(text), width)
     kind = _WORDS.get(separator, repr(separator))
-    if columns := _plain_columns(text, separator):
+    is_plain = '"' not in text or (separator == "\t" and not is_trusted and not _HELD.search(text))
+    if is_plain and separator != " " and (columns := _plain_columns(text, separator)):
         return Table(source, kind, columns, range(1, len(columns[0]) + 1), separator=separator)
     lines = io.StringIO(text, newline="").readlines()
     with suppress(csv.Error):
@@ -88,14 +91,14 @@ def _find_separator(source: str, lines: list[str], width: int) -> str:
 
 
 def _plain_columns(text: str, separator: str) -> list[list[str]] | None:
-    """Several times as quick as `csv`. None unless all lines have as many cells, and no quotes."""
-    if '"' in text or separator == " ":
-        return None
+    """Several times as quick as `csv`. None unless all lines have as many cells."""
     text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\n")
     marks, *others = set(map(str.count, text.split("\n"), repeat(separator)))
     if others:
         return None
     cells = text.replace("\n", separator).split(separator)
+    if '"' in text:
+        cells = [_unquoted(cell) if '"' in cell else cell for cell in cells]
     return [cells[place :: marks + 1] for place in range(marks + 1)]
 
 
@@ -149,6 +152,12 @@ def _is_one_row(place: str, marks: list[int], cells: int, separator: str) -> boo
 def _with_stray_quotes(line: str, separator: str) -> tuple[str, ...]:
     """Quotes count only around a whole cell, so `"Weird_Al"_Yankovic` stays as it is."""
     mark = re.escape(separator)
-    cell = re.compile(rf" *+(?:({_QUOTED.pattern}) *?|([^{mark}]*+)){mark}")
-    found = cell.findall(line.rstrip("\r\n") + separator)
-    return tuple(quoted[1:-1].replace('""', '"') if quoted else bare for quoted, bare in found)
+    cells = re.findall(
+        rf"( *+{_QUOTED.pattern} *?|[^{mark}]*+){mark}", line.rstrip("\r\n") + separator
+    )
+    return tuple(map(_unquoted, cells))
+
+
+def _unquoted(cell: str) -> str:
+    quoted = _QUOTED.fullmatch(cell.strip(" "))
+    return quoted[0][1:-1].replace('""', '"') if quoted else cell

@@ -8,8 +8,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import replace
+from itertools import islice
 
 from reasoner.errors import InputError
 from reasoner.tables.layouts import is_usual_title, known_titles
@@ -122,7 +123,6 @@ def _is_rule(cells: list[str], width: int) -> bool:
 def _check_header(table: Table) -> None:
     """Refuses a first row that is a header only by default, and looks like none."""
     titles = table.row(0)
-    below = [column[1:] for column in table.columns]
     width = Counter(len(table.row(row)) for row in range(min(len(table), 50))).most_common(1)[0][0]
     if len(list(filter(None, titles))) < width - (not titles[0]):
         raise InputError(
@@ -132,7 +132,7 @@ def _check_header(table: Table) -> None:
     numbers = [title for title in titles if is_value(title)]
     if numbers and titles != list(map(str, range(len(titles)))):
         cause = f"{numbers[0]} is a number or a date"
-    elif name := next((t for at, t in enumerate(titles) if _is_used(t, at, below)), None):
+    elif name := _used_below(titles, table):
         cause = f"other rows have {name} too"
     elif numbers:
         cause = "it is all numbers"
@@ -144,10 +144,14 @@ def _check_header(table: Table) -> None:
     )
 
 
-def _is_used(title: str, place: int, columns: Sequence[Sequence[object]]) -> bool:
-    """In its own column, or in one that holds the same kind of thing."""
-    holders = [column for column in columns if title and title in column]
-    return any(not set(column).isdisjoint(filter(None, columns[place])) for column in holders)
+def _used_below(titles: list[str], table: Table) -> str | None:
+    """A title that its own column has again, or one that holds the same kind of thing."""
+    below, words = [column[1:] for column in table.columns], set(titles)
+    for column in below:
+        for title in sorted(words.intersection(column)):
+            if not set(column).isdisjoint(filter(None, below[titles.index(title)])):
+                return title
+    return None
 
 
 def _check_first_row(table: Table) -> None:
@@ -155,20 +159,25 @@ def _check_first_row(table: Table) -> None:
     titles = table.row(0)
     if len(table) < 2 or not all(titles) or any(map(is_value, titles)):
         return
-    below = [column[1:] for column in table.columns]
-    if any(title in column for title in titles for column in below):
-        return
-    if any(any(c) and all(map(is_value, filter(None, c))) for c in below[: len(titles)]):
+
+    def below(columns: int | None = None) -> Iterator[Iterator[object]]:
+        return (filter(None, islice(column, 1, None)) for column in table.columns[:columns])
+
+    def are_values(cells: Iterator[object]) -> bool:
+        return is_value(next(cells, None)) and all(map(is_value, cells))
+
+    if any(map(are_values, below(len(titles)))):
         cause = "it has a word above a column of numbers or dates"
     elif word := next(filter(is_usual_title, titles), None):
         cause = f"no other row has {word}"
-    elif all(t[0].isupper() for t in titles) and not any(
-        cell_text(cell)[:1].isupper() for column in below for cell in column
+    elif all(title[0].isupper() for title in titles) and not any(
+        cell_text(cell)[0].isupper() for cells in below() for cell in cells
     ):
         cause = "no other row has capitals"
     else:
         return
-    raise maybe_a_header(table, cause)
+    if all(map(set(titles).isdisjoint, below())):
+        raise maybe_a_header(table, cause)
 
 
 def maybe_a_header(table: Table, cause: str) -> InputError:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -164,16 +164,21 @@ def _cleaned(table: Table, header: bool | None) -> Table:
     first = table.row(0) if len(table) and table.header is None else []
     is_ours = _is_ours(first, header) and (heads_facts(first) or table.separator == "\t")
     clean = from_text if is_ours else str.strip
-    columns = [
-        [(clean(cell) or None) if type(cell) is str else cell for cell in column]
-        for column in table.columns
-    ]
+
+    def cleaned(column: list[Any]) -> list[Any]:
+        if table.separator and all(cells := list(map(clean, column))):
+            return cells
+        return [(clean(cell) or None) if type(cell) is str else cell for cell in column]
+
+    table = replace(table, columns=list(map(cleaned, table.columns)))
     if is_ours:
         table = table.noting("names are read as gridhorn wrote them")
-    blank = list(range(len(table)))
-    for column in columns:
-        blank = [row for row in blank if column[row] is None] if None in column else []
-    return replace(table, columns=columns).without(blank)
+    if any(map(all, table.columns)):
+        return table
+    blank: Iterable[int] = range(len(table))
+    for column in table.columns:
+        blank = [row for row in blank if column[row] is None]
+    return table.without(list(blank))
 
 
 def _without_full_stops(table: Table) -> Table:

@@ -113,13 +113,14 @@ class FactTable:
 
     def _facts(self, denied: set[int], mark: str = "false") -> Iterator[tuple[int, Triple]]:
         rows, lines = self._rows, self.table.lines
-        gaps = [row for row, fact in enumerate(rows) if "" in fact]
+        gaps = [] if all(map(all, rows)) else [r for r, fact in enumerate(rows) if "" in fact]
         self._check_gaps(gaps)
         if gone := denied.union(gaps):
             kept = [row for row in range(len(rows)) if row not in gone]
             rows, lines = [rows[row] for row in kept], [lines[row] for row in kept]
         notes = [f"left out {counted(len(denied), 'row')} marked {mark}"] * bool(denied)
-        if not self.is_fixed and (repeats := len(rows) - len(set(rows))):
+        is_logged = not self.is_fixed and _log.isEnabledFor(logging.INFO)
+        if is_logged and (repeats := len(rows) - len(set(rows))):
             notes.append(f"{counted(repeats, 'repeat')} of a fact")
         if back := sorted(self._both_ways - gone):
             notes.append(f"{counted(len(back), 'undirected edge')}, read both ways")
@@ -171,6 +172,8 @@ class FactTable:
         if place is None:
             return [""] * len(self.table)
         column = self.table.columns[place]
+        if self.table.separator and all(column):
+            return column
         if self.table.name:  # A file's cells have lost their outer spaces, or are exact.
             return [cell if type(cell) is str else cell_text(cell) for cell in column]
         return [cell_text(cell) if self.is_fixed else cell_text(cell).strip() for cell in column]
