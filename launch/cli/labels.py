@@ -1,6 +1,6 @@
 """Readable names for a graph's ids: in what a person reads, and in what they type."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from reasoner.errors import InputError
@@ -120,6 +120,11 @@ class Labels:
     def rule(self, text: str) -> str:
         """From its text with ids."""
         return self.text(parse_clause(text, "<rule>"))
+
+    def of_fact(self, fact: Sequence[str]) -> list[str]:
+        """The labels of its head, relation and tail."""
+        kinds = self.entities, self.relations, self.entities
+        return [kind.label(name) for kind, name in zip(kinds, fact, strict=True)]
 
     def facts(self, facts: Iterable[tuple[str, str, str]]) -> str:
         return ", ".join(self.text(Atom(relation, (h, t))) for h, relation, t in facts)
