@@ -253,7 +253,7 @@ def _check_data(workdir: Path, record: dict[str, Any], dataset: Dataset, seed: i
         FLAGS.warn_of_idle_data_flags()
         run_folder.check_same(workdir, record["data"], {"checksum": _load(seed).checksum})
     else:
-        FLAGS.warn_if_given(["columns", "file_format", "data_dir"], "without --dataset")
+        FLAGS.warn_if_given([*FLAGS.reading(), "data_dir"], "without --dataset")
 
 
 def _imported(path: Path, record: dict[str, Any], dataset: Dataset) -> list[AnyRule]:

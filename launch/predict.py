@@ -18,7 +18,7 @@ from launch.cli import command, predictions, summary
 from launch.cli.flags import Flags
 from launch.cli.labels import load_labels
 from launch.cli.progress import heartbeat
-from launch.cli.queries import Goals, Query, read_facts, read_queries
+from launch.cli.queries import Goals, Query, read_facts, read_negatives, read_queries
 from reasoner.errors import InputError
 from reasoner.kg import Calibration, Dataset, Predictor, RuleSet, calibrate, evaluate, load_dataset
 from reasoner.kg.data.vocabulary import Vocabulary
@@ -77,7 +77,7 @@ def main() -> int:
         if FLAGS.negatives is None:
             return run.calibration(rulebook=FLAGS.rulebook)
         false, own = (
-            read_facts(FLAGS.negatives, labels, **FLAGS.reading()),
+            read_negatives(FLAGS.negatives, labels, **FLAGS.reading()),
             run.rules(rulebook=FLAGS.rulebook),
         )
         return calibrate(run.dataset, own, negatives=false, rule_memory=run.rule_memory)
@@ -122,7 +122,8 @@ def main() -> int:
             output.checks(predictor.check_all(read_facts(FLAGS.check, labels, **FLAGS.reading())))
         output.close(predictor.calibration)
     else:
-        queries = read_queries(FLAGS.query or (), FLAGS.queries, names, labels)
+        reading = {} if FLAGS.graph or FLAGS.negatives else FLAGS.reading()
+        queries = read_queries(FLAGS.query or (), FLAGS.queries, names, labels, **reading)
         single = [query for query in queries if isinstance(query, tuple)]
         atoms = [plain(goal) for query in queries if isinstance(query, list) for goal in query]
         named = {atom.predicate for atom in atoms} | {relation for _, relation, _ in single}
@@ -171,8 +172,8 @@ def _check_flags() -> None:
         FLAGS.warn_if_given(["reasons"] * table, "with --format=tsv")
     if not FLAGS.missing:
         FLAGS.warn_if_given(["spread"], "without --missing")
-    if FLAGS.graph is None and FLAGS.negatives is None and not checks:
-        FLAGS.warn_if_given(["columns", "file_format"], "without --graph, --check or --negatives")
+    if FLAGS.graph is None and FLAGS.negatives is None and FLAGS.queries is None and not checks:
+        FLAGS.warn_if_given(FLAGS.reading(), "without --graph, --check, --negatives or --queries")
 
 
 def _other_graph(names: Vocabulary) -> Dataset:

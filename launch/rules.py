@@ -57,7 +57,7 @@ def main() -> int:
     run = Run(FLAGS.workdir)
     config = run_folder.stored_settings(Config, run.config["settings"])
     if FLAGS.facts is None:
-        FLAGS.warn_if_given(["columns", "file_format"], "without --facts")
+        FLAGS.warn_if_given(FLAGS.reading(), "without --facts")
     with heartbeat():
         if FLAGS.output:
             _edit(run, config, Path(FLAGS.output).expanduser())

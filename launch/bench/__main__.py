@@ -61,7 +61,7 @@ BENCHMARKS: dict[str, Callable[[], list[Measurement]]] = {
 }
 _ON_A_GRAPH = ("counting", "ranking", "fitting", "generation", "learning")
 _READERS = dict.fromkeys(
-    ["dataset", "columns", "file_format", "data_dir", "scale"], _ON_A_GRAPH
+    ["dataset", "columns", "file_format", "header", "sheet", "data_dir", "scale"], _ON_A_GRAPH
 ) | {
     "rules": ("counting", "ranking"),
     "effort": ("fitting", "learning"),

@@ -44,7 +44,7 @@ class Request:
 
 def read_request(run: Run, flags: Flags) -> Request:
     old = run.dataset.vocabulary
-    rows = [row for path in flags.facts or () for row in _rows(path, flags)]
+    rows = [row for path in flags.facts or () for row in _rows(path, flags, old.entity_ids)]
     entities = old.entity_ids | {end: 0 for _, fact in rows for end in fact[::2]}
     table = load_labels(run.workdir, flags.labels, entities, old.relation_ids).table
     given = Labels(table, old.entity_ids, old.relation_ids)
@@ -81,8 +81,8 @@ def read_request(run: Run, flags: Flags) -> Request:
     return Request(dataset, labels, edits, new_vetoes, counts, left)
 
 
-def _rows(name: str, flags: Flags) -> list[tuple[str, Triple]]:
-    table = open_facts(path := Path(name).expanduser(), **flags.reading())
+def _rows(name: str, flags: Flags, entities: dict[str, int]) -> list[tuple[str, Triple]]:
+    table = open_facts(path := Path(name).expanduser(), entities=entities, **flags.reading())
     rows = [(table.place(number), fact) for number, fact in table]
     if not rows:
         raise InputError(f"{path}: holds no fact")

@@ -115,7 +115,7 @@ class Output:
             )
 
     def _json(self, each: Prediction | Check | Suspect) -> None:
-        labels = {"labels": list(map(self._label, each.fact))} if self._labels else {}
+        labels = {"labels": self._names.of_fact(each.fact)} if self._labels else {}
         _print_json({"fact": each.fact} | labels | _record(each))
 
     def _labels_of(self, answer: Answer) -> dict[str, Any]:
@@ -146,7 +146,7 @@ class Output:
                 self._reasons(each.because, "  ")
 
     def _label(self, name: str) -> str:
-        return self._labels.get(name, name)
+        return self._names.entities.label(name)
 
     def _entity(self, name: str) -> dict[str, Any]:
         return {"entity": name} | ({"label": self._label(name)} if self._labels else {})
@@ -184,7 +184,7 @@ class Output:
 
     def _row(self, each: Prediction | Check | Suspect, **cells: float | str | None) -> None:
         self._fact_header(cells)
-        labels = [as_text(self._label(name)) for name in each.fact if self._labels]
+        labels = [as_text(label) for label in self._names.of_fact(each.fact) if self._labels]
         self._table.writerow([*map(as_text, each.fact), *map(_cell, cells.values()), *labels])
 
 

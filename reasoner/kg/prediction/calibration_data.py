@@ -9,7 +9,7 @@ import numpy as np
 from reasoner.errors import InputError
 from reasoner.hooks import Hooks
 from reasoner.kg.data.dataset import Dataset
-from reasoner.kg.data.fact_table import Rows, as_triples
+from reasoner.kg.data.fact_table import Rows, as_negatives
 from reasoner.kg.data.graph import oriented
 from reasoner.kg.data.labels import X, Y, given_variable, label_of, relation_of
 from reasoner.kg.grounding.grounder import Grounder
@@ -97,7 +97,7 @@ def classified_examples(
     dataset: Dataset, rules: RuleSet, negatives: Rows, memory: float
 ) -> tuple[list[int], list[Examples]]:
     """Each label that has negatives, with those and its validation facts, which weigh as much."""
-    seen, given = dataset.for_learning(), set(as_triples(negatives))
+    seen, given = dataset.for_learning(), set(as_negatives(negatives))
     names, rng = seen.vocabulary, np.random.default_rng(0)
     entities, known = names.entity_ids, set(names.decode(seen.facts))
     usable = {
