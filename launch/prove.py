@@ -17,24 +17,29 @@ from launch.cli import command
 from launch.cli.flags import Flags
 from launch.cli.labels import Names
 from launch.cli.program_labels import ProgramLabels
-from launch.cli.solutions import Output
+from launch.cli.solutions import Output, table_account
 from reasoner.errors import InputError, LimitError
-from reasoner.logic.fact_tables import read_facts, with_numbers
+from reasoner.logic.facts.table import Facts
+from reasoner.logic.linking import read_sources
 from reasoner.logic.parser import parse_query, split_queries
 from reasoner.logic.terms import Atom, Clause, Text, terms_of, variables
 from reasoner.prover import Program, Prover
 from reasoner.prover.limits import MAX_MEMORY
-from reasoner.prover.program import read_sources
 from reasoner.prover.proving import STRATEGIES
 from reasoner.runtime.suggestions import did_you_mean
 from reasoner.runtime.text import read_text
 
 _RUN_SECONDS = 20
+_READING = ("header", "file_format", "sheet", "decimal", "totals")  # the flags about tables
 
 FLAGS = Flags()
 FLAGS.add_programs()
 FLAGS.add("facts", list[str], None, "A table, as facts of the predicate that it is named after.")
-FLAGS.add("header", bool, None, "Whether those tables have one. Default: only a .csv has.")
+FLAGS.add("header", bool, None, "Whether those tables have one. Default: a .csv or .xlsx has.")
+FLAGS.add("file_format", str, None, "Of those tables, in place of what their extension says.")
+FLAGS.add("sheet", str, None, "The sheet to read, of a workbook that has several.")
+FLAGS.add("decimal", ("point", "comma"), None, "Of their numbers; the other divides thousands.")
+FLAGS.add("totals", bool, None, "Whether rows that look like totals are such, and are left out.")
 FLAGS.add("query", list[str], None, "Goals, separated by commas.")
 FLAGS.add("queries", str, None, "A file with a query on each line; or - for standard input.")
 FLAGS.add("why_not", bool, False, "Explain a false query.")
@@ -175,32 +180,45 @@ def _check_flags() -> None:
     if FLAGS.strategy not in (None, "min_goal", "guided"):
         FLAGS.warn_if_given(["guide"], f"with --strategy={FLAGS.strategy}")
     if not FLAGS.facts:
-        FLAGS.warn_if_given(["header"], "without --facts")
+        FLAGS.warn_if_given(_READING, "without --facts")
     if FLAGS.format == "tsv":
         FLAGS.warn_if_given(["why_not"], "with --format=tsv")
 
 
 def _load(queries: list[Query]) -> tuple[Program, dict[Clause, float], ProgramLabels]:
     """The program, the confidence of each clause that was learned, and the labels."""
-    paths, run = [Path(path).expanduser() for path in FLAGS.kb or ()], None
-    tables = [read_facts(Path(path).expanduser(), FLAGS.header) for path in FLAGS.facts or ()]
+    tables, run, learned = _read_tables(), None, dict[Clause, float]()
     if FLAGS.grid_run is not None:
         from reasoner.kg.run import Run  # Only a graph needs NumPy.
 
         run = Run(FLAGS.grid_run)
+    paths = (Path(path).expanduser() for path in FLAGS.kb or ())
     sources = read_sources(paths, numerals_as_names=run is not None)
     labels = ProgramLabels(run, FLAGS.labels, sources, tables)
     for source in sources:
         labels.resolve(source)
+    tables = list(map(labels.table, tables))
     asked = [labels.goals(query.goals, query.place) for query in queries]
     if run is None:
-        return Program.link(sources, tables=map(with_numbers, tables), queries=asked), {}, labels
-    from reasoner.prover.learned import run_program
+        program = Program.link(sources, tables=tables, queries=asked)
+    else:
+        from reasoner.prover.learned import run_program
 
-    facts = run.dataset.usable
-    return *run_program(
-        run, facts, FLAGS.min_confidence, sources, tables, FLAGS.rulebook, asked
-    ), labels
+        program, learned = run_program(
+            run, run.dataset.usable, FLAGS.min_confidence, sources, tables, FLAGS.rulebook, asked
+        )
+    for table in (*program.tables, *(table for table in tables if not table.columns)):
+        _log.info("%s", table_account(table, program))
+    return program, learned, labels
+
+
+def _read_tables() -> list[Facts]:
+    if not FLAGS.facts:
+        return []
+    from reasoner.logic.facts.reading import read_facts
+
+    options = {name: FLAGS[name].value for name in _READING}
+    return [read_facts(Path(path).expanduser(), **options) for path in FLAGS.facts]
 
 
 def _parsed(text: str, source: str, line: int | None = None) -> Query:

@@ -1,15 +1,17 @@
 """Labels in programs and their queries: each stands for its id."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from launch.cli.labels import Labels, load_labels
+from reasoner.errors import InputError
 from reasoner.logic.arithmetic import number_of
-from reasoner.logic.fact_tables import Facts
+from reasoner.logic.facts.table import Column, Facts
 from reasoner.logic.goals import Signature
 from reasoner.logic.parser import Source
-from reasoner.logic.terms import Atom, Builtin, Clause, Term, terms_of, variables
+from reasoner.logic.terms import Atom, Builtin, Clause, Constant, Term, terms_of, variables
 from reasoner.prover import Program
 
 if TYPE_CHECKING:
@@ -32,10 +34,10 @@ class ProgramLabels:
         names = run.dataset.vocabulary if run else None
         entities, relations = (names.entity_ids, names.relation_ids) if names else ({}, {})
         atoms = [atom for s in sources for head, body in s.clauses for atom in (head, *body)]
-        cells = (cell for table in tables for column in table.columns for cell in column)
+        cells = (cell for table in tables for column in table.columns for cell in column.cells)
         constants = dict.fromkeys(t for t in (*terms_of(atoms), *cells) if type(t) is str)
         own = {(name, len(args)) for source in sources for (name, args), _ in source.clauses}
-        own |= {(table.predicate, len(table.columns)) for table in tables}
+        own |= {table.signature for table in tables}
         workdir: Path | None = run.workdir if run else None
         every = load_labels(workdir, paths, entities | constants, {*relations, *dict(own)})
         ids = entities | {n: 0 for n in constants if every.entities.shown(n) != n}
@@ -69,6 +71,40 @@ class ProgramLabels:
             for (head, body), place in zip(source.clauses, source.places(), strict=True)
         ]
         source.rename(self._signature)
+
+    def table(self, table: Facts) -> Facts:
+        """A label of several ids is an error, unless its row has one of them."""
+        if not self._labels.table:
+            return table
+        columns = [self._column(table, column) for column in table.columns]
+        name, _ = self._signature(table.signature, table.source)
+        changed = [at for at, column in enumerate(columns, 1) if column not in table.columns]
+        notes = (*table.notes, *(f"labels in column {at} stand for their ids" for at in changed))
+        return table._replace(predicate=name, columns=columns, notes=notes)
+
+    def _column(self, table: Facts, column: Column) -> Column:
+        names = self._labels.entities
+
+        def id_of(row: int, cell: Constant) -> Constant:
+            if not isinstance(cell, str) or number_of(cell) is not None:
+                return cell
+            try:
+                return names.id_or_new(cell, "")
+            except InputError:
+                beside = (other.cells[row] for other in table.columns)
+                own = (
+                    n
+                    for n in beside
+                    if isinstance(n, str) and n in names and names.label(n) == cell
+                )
+                return next(own, None) or names.id_or_new(
+                    cell, f"{table.source}:{table.lines[row]}"
+                )
+
+        if str not in column.kinds:
+            return column
+        cells = list(map(id_of, range(len(column.cells)), column.cells))
+        return column if cells == column.cells else replace(column, cells=cells)
 
     def _signature(self, signature: Signature, place: str) -> Signature:
         """A program's own `capital/1` is not the relation whose label is `capital`."""

@@ -6,8 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from launch.cli.labels import Labels
-from launch.cli.wording import as_text, confidence, counted
+from launch.cli.wording import confidence, counted
+from reasoner.logic.facts.table import Facts
 from reasoner.logic.goals import Signature, inner_goals
+from reasoner.logic.names import quote
 from reasoner.logic.terms import (
     AGGREGATE,
     IS,
@@ -19,16 +21,19 @@ from reasoner.logic.terms import (
     Text,
     Var,
     format_term,
+    terms_of,
 )
 from reasoner.prover import Miss, Program, Proof
 from reasoner.prover.backward.resolution import ByPattern
 from reasoner.prover.proof import as_json, product, steps
 from reasoner.prover.proving import Solution
 from reasoner.prover.ranking import Ranked
+from reasoner.tables import as_text, format_row
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False)
 _RANKING = "the product of a proof's rules' confidences: a ranking, not a probability"
 _MISSES_SHOWN = 5
+_KINDS = {str: "name", int: "integer", Real: "float", Text: "string"}
 _CHUNK = 2**16  # answers that are written at once
 
 
@@ -207,6 +212,8 @@ class Output:
             are_facts = all(proof.clause and not proof.clause.body for proof in miss.counter)
             verb = "is a fact" if are_facts and len(miss.counter) == 1 else "holds"
             reason = f"but {quoted(*(proof.atom for proof in miss.counter))} {verb}"
+        elif None in terms_of([failed]) and not inner_goals(failed):
+            reason = "but an empty cell is no value"
         elif miss.value is not None:
             reason = f"but the result is {format_term(miss.value)}"
         elif isinstance(failed, Builtin) and failed.predicate in (IS, AGGREGATE):
@@ -222,6 +229,19 @@ class Output:
         subject = quoted(miss.goal) if miss.goal else "The query"
         given = f"; it has {quoted(*miss.held)}" if miss.held else ""
         return f"{subject} needs {quoted(failed)}, {reason}{more}{given}."
+
+
+def table_account(table: Facts, program: Program) -> str:
+    """How a file was read, with the types that its columns have in the program."""
+    kinds = (
+        " or ".join(word for kind, word in _KINDS.items() if kind in column.kinds) or "empty"
+        for column in table.columns
+    )
+    notes = [*table.notes, f"read as {quote(table.predicate)}({', '.join(kinds)})"]
+    weights = program.repeats.weights.get(program.symbols.get(table.signature, -1), {})
+    if repeats := sum(weights.values()) - len(weights):
+        notes.append(f"merged {counted(repeats, 'repeated row')}, which count and sum still take")
+    return f"{table.source}: {'; '.join(notes)}"
 
 
 def _chain(miss: Miss | None) -> Iterator[Miss]:
@@ -241,8 +261,7 @@ def _json_term(term: Term) -> str:
 
 
 def _cell(term: Term) -> str:
-    if not isinstance(term, str | Text):
-        return format_term(term)
-    text = as_text(term if isinstance(term, str) else term.value)
-    is_plain = text and set(text).isdisjoint('\t\n\r"')
-    return text if is_plain else '"' + text.replace('"', '""') + '"'
+    """An empty cell is quoted, since a row may have no other."""
+    if isinstance(term, str | Text):
+        return format_row([as_text(term if isinstance(term, str) else term.value)])[:-1]
+    return '""' if term is None else format_term(term)

@@ -40,7 +40,7 @@ def spell(signature: Signature) -> str:
 def branches(goals: Iterable[Atom], defined: Container[Signature], place: str) -> list[Branch]:
     """Each way through the disjunctions. `defined` has the program's own predicates."""
     found: list[Branch] = [()]
-    for goal in (_resolved(goal, defined) for goal in goals):
+    for goal in (resolved(goal, defined) for goal in goals):
         ways: list[Branch] = [(goal,)]
         if isinstance(goal, Builtin) and goal.predicate == OR:
             ways = [way for part in goal.parts for way in branches(part.parts, defined, place)]
@@ -53,7 +53,8 @@ def branches(goals: Iterable[Atom], defined: Container[Signature], place: str) -
     return found
 
 
-def _resolved(goal: Atom, defined: Container[Signature]) -> Atom:
+def resolved(goal: Atom, defined: Container[Signature]) -> Atom:
+    """As a `Builtin`, if it is one that the program does not define."""
     name, args = goal
     if (name, len(args)) not in OVERRIDABLE or any(isinstance(part, Atom) for part in args):
         return goal
@@ -65,7 +66,7 @@ def _resolved(goal: Atom, defined: Container[Signature]) -> Atom:
         case "aggregate_all", ("count", str(inner), result):
             return Builtin.of(AGGREGATE, Builtin.of("count"), Builtin.of(AND, Atom(inner)), result)
         case "forall", (str(condition), str(claim)):
-            denial = _resolved(Atom("not", (claim,)), ())
+            denial = resolved(Atom("not", (claim,)), ())
             return Builtin.of(
                 NOT, Builtin.of(AND, *[Atom(condition)] * (condition != "true"), denial)
             )
@@ -100,7 +101,7 @@ def visible(branch: Branch) -> list[Var]:
 
 def called(goals: Iterable[Atom], defined: Container[Signature]) -> Iterator[Atom]:
     """The goals at any depth that are not built in."""
-    for goal in (_resolved(goal, defined) for goal in goals):
+    for goal in (resolved(goal, defined) for goal in goals):
         if not isinstance(goal, Builtin):
             yield goal
         elif goal.predicate in (AND, OR):

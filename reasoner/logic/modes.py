@@ -4,13 +4,13 @@ A *helper* is a predicate whose rules wait for their caller, as `adult(A) :- A >
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Container, Iterable, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from reasoner.errors import InputError
 from reasoner.logic import goals as meaning
 from reasoner.logic.goals import Branch, Signature, signature_of
-from reasoner.logic.terms import BETWEEN, DIFFERENT, EQUAL, Atom, Builtin, Var, variables
+from reasoner.logic.terms import BETWEEN, DIFFERENT, EQUAL, Atom, Builtin, Clause, Var, variables
 
 # For each helper, the arguments that a call must bind, each with the goal that waits for it.
 Needs = Mapping[Signature, Mapping[int, str]]
@@ -83,7 +83,46 @@ def given_by_caller(head: Atom, needs: Needs) -> list[Var]:
     return variables([Atom("", tuple(head.args[at] for at in needs.get(signature_of(head), ())))])
 
 
-def find_needs(suspects: Iterable[Case], others: Iterable[Case]) -> Needs:
+def is_horn(goals: Sequence[Atom], checked: bool) -> bool:
+    """If `checked`, a `\\=` is no Horn goal, so that something must bind its variables."""
+    return not any(
+        isinstance(goal, Builtin)
+        or (goal.predicate, len(goal.args)) in meaning.OVERRIDABLE
+        or (checked and goal.predicate == DIFFERENT)
+        for goal in goals
+    )
+
+
+class Helpers:
+    """Finds the `needs` of a program's helpers. `places` is by the index of a clause."""
+
+    def __init__(
+        self, clauses: Sequence[Clause], places: Mapping[int, str], defined: Container[Signature]
+    ) -> None:
+        self._clauses, self._places, self._defined = clauses, places, defined
+        self.needs = _find_needs(self._cases(horn=False), self._cases(horn=True))
+
+    def may_wait(self, goals: Sequence[Atom], checked: bool) -> bool:
+        has_helper = self.needs and any(signature_of(goal) in self.needs for goal in goals)
+        return bool(has_helper) or not is_horn(goals, checked)
+
+    def check_called(self, called: Iterable[Signature]) -> None:
+        """A rule can wait for its caller only if it has one."""
+        if uncalled := set(self.needs).difference(called):
+            for head, branch, place in (*self._cases(horn=False), *self._cases(horn=True)):
+                if signature_of(head) in uncalled:
+                    shared = {*variables([head]), *meaning.visible(branch)}
+                    check_bound(schedule(branch, (), shared, self.needs), self.needs, place)
+
+    def _cases(self, horn: bool) -> Iterator[Case]:
+        for number, clause in enumerate(self._clauses):
+            if clause.body and is_horn(clause.body, checked=number in self._places) == horn:
+                place = self._places.get(number) or str(clause)
+                ways = meaning.branches(clause.body, self._defined, place)
+                yield from (Case(clause.head, way, place) for way in ways)
+
+
+def _find_needs(suspects: Iterable[Case], others: Iterable[Case]) -> Needs:
     """The `others` have no built-in goal, so they are read only if there is a helper."""
     needs: dict[Signature, dict[int, str]] = {}
     callers: dict[Signature, list[Case]] = defaultdict(list)

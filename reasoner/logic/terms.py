@@ -45,7 +45,7 @@ class Text:
     value: str
 
 
-Constant = str | int | Real | Text
+Constant = str | int | Real | Text | None  # None is a table's empty cell
 Term = Constant | Var
 
 
@@ -148,7 +148,7 @@ def format_term(term: Term) -> str:
     if isinstance(term, Real):
         mantissa, e, exponent = repr(term.value).partition("e")
         return f"{mantissa}{'' if '.' in mantissa else '.0'}{e}{exponent}"
-    return str(term)
+    return "<empty>" if term is None else str(term)
 
 
 def priority_of(part: Term | Atom) -> int:

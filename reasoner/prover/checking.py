@@ -17,8 +17,8 @@ def check_proof(proof: Proof, clauses: Iterable[Clause] | Program) -> bool:
     """Whether every step follows from its premises by one of `clauses`, or is a true built-in.
 
     Negations, arithmetic and aggregates are evaluated afresh, on those clauses. Give the program
-    itself if its directives matter: only then is the value from a table with `min` or `max` checked
-    to be the best.
+    itself if its directives or its tables' equal rows matter: only then is the value from a table
+    with `min` or `max` checked to be the best.
     """
     checker = _Checker(clauses)
     return all(map(checker.follows, steps([proof]))) and checker.is_best(proof.atom, None)
@@ -37,12 +37,16 @@ class _Checker:
             return False
         if clause is not None:
             ways = meaning.branches(clause.body, self._defined, str(clause))
-            return clause in self._clauses and any(_gives(clause.head, way, step) for way in ways)
+            return clause in self._clauses and any(
+                _gives(clause.head, way, step) and not self._joins_a_gap(way, step) for way in ways
+            )
         if isinstance(atom, Builtin):
             return self._holds(atom)
         if not atom.is_comparison:
             return False
         left, right = atom.args
+        if None in atom.args:
+            return False
         return left == right if atom.predicate == EQUAL else left != right and not variables([atom])
 
     def is_best(self, atom: Atom, user: Atom | None) -> bool:
@@ -53,6 +57,17 @@ class _Checker:
         if cycle is None or (user and program.symbols.get(signature_of(user)) in cycle):
             return True
         return self._prover.prove([atom]).status == "proved"
+
+    def _joins_a_gap(self, branch: Branch, step: Proof) -> bool:
+        """Whether one variable stands for an empty cell twice. A helper's input is no join."""
+        empty = []
+        for goal, premise in zip(branch, step.premises, strict=True):
+            if None in premise.atom.args and not isinstance(goal, Builtin):
+                program = self._prover.program
+                inputs = program.needs.get(program.symbols[signature_of(goal)], ())
+                pairs = enumerate(zip(goal.args, premise.atom.args, strict=True), 1)
+                empty += [term for at, (term, value) in pairs if value is None and at not in inputs]
+        return len(set(empty)) < len(empty)
 
     @cached_property
     def _prover(self) -> Prover:

@@ -1,13 +1,16 @@
 """Evaluates the goals that have no clauses: tests, arithmetic, negations and aggregates."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import repeat
 from typing import Any, Protocol
 
 from reasoner.logic import arithmetic, order
 from reasoner.logic.arithmetic import ArithmeticFault, Value
 from reasoner.logic.flattening import External
+from reasoner.logic.goals import signature_of, spell
 from reasoner.logic.terms import (
     AGGREGATE,
     BETWEEN,
@@ -24,8 +27,8 @@ from reasoner.logic.terms import (
 from reasoner.logic.unification import substitute
 from reasoner.prover.index import Entry, Index
 from reasoner.prover.limits import Limits
-from reasoner.prover.program import DIFFERS, QUERY, Program
-from reasoner.prover.rows import Row, freed
+from reasoner.prover.program import Program
+from reasoner.prover.rows import DIFFERS, QUERY, Row, applied, freed
 
 _MAX_DEPTH = 16  # of searches inside searches on Python's stack; deeper ones wait in a list
 
@@ -83,7 +86,8 @@ class Externals:
             return [pattern]
         given = pattern[: 1 + len(inputs)]
         if given != pattern and self._program.externals[given[0]].goal.predicate == BETWEEN:
-            return [(*given, value) for value in self._evaluated(given, self._between, pattern[-1])]
+            found = self._evaluated(given, self._between, pattern[-1])
+            return [(*given, value) for value in found or ()]
         if (value := self.value(given)) is None or given == pattern:
             return [pattern] * (value is not None)
         return [(*given, value)] * (pattern[-1] < 0 or pattern[-1] == value)
@@ -155,6 +159,8 @@ class Externals:
     def _evaluated(self, given: Row, function: Callable[..., Any], *more: int) -> Any:
         external = self._program.externals[given[0]]
         values = dict(zip(external.inputs, self._program.terms(given[1:]), strict=True))
+        if None in values.values() and not external.inner:  # An empty cell is no value.
+            return None
         try:
             return function(external, given[1:], values, *more)
         except ArithmeticFault as error:
@@ -187,6 +193,8 @@ class Externals:
 
     def _between(self, external: External, _: Row, values: dict[Var, Term], last: int) -> list[int]:
         """The symbols of its range; or only the `last` argument, if the caller binds that."""
+        if last == self._program.symbols.get(None):
+            return []
         if last < 0:
             return list(map(self._symbol, arithmetic.listed(self._integers(external, values))))
         values |= zip(
@@ -208,20 +216,59 @@ class Externals:
         """As in Prolog, an answer counts once for each branch that gives it."""
         (kind, summed), program = external.goal.parts[0], self._program
         found = [(head, *self._answers(head, inputs)) for head in external.inner]
-        if kind == "count":
+        if kind == "count" and not program.repeats.weights:
             return self._symbol(sum(number for _, number, _ in found))
-        numbers, spellings = [], set()
+        numbers: list[Value] = []
+        spellings, needed = set(), variables([Atom("", summed)])
         for head, number, columns in found:
             own = variables([head])[len(inputs) :]
-            for row in zip(*map(program.terms, columns), strict=True) if own else [()] * number:
-                values.update(zip(own, row, strict=True))
-                numbers.append(arithmetic.evaluate(summed[0], values, program.numerals))
-                if program.numerals and kind != "sum" and summed[0] in values:
-                    spellings.add((numbers[-1], str(values[summed[0]])))
+            if kind == "sum" and program.repeats.weights:
+                self._check_repeats(external, head, needed)
+            for row in self._each(
+                head, inputs, zip(*columns, strict=True) if own else [()] * number
+            ):
+                values.update(zip(own, program.terms(row), strict=True))
+                if kind == "count":
+                    numbers.append(1)
+                elif all(values[variable] is not None for variable in needed):
+                    numbers.append(arithmetic.evaluate(summed[0], values, program.numerals))
+                    if program.numerals and kind != "sum" and summed[0] in values:
+                        spellings.add((numbers[-1], str(values[summed[0]])))
+        if kind == "count":
+            return self._symbol(len(numbers))
         if (result := arithmetic.aggregate(kind, numbers)) is None:
             return None
         names = [name for number, name in spellings if number == result]  # The least may be 1.50.
         return program.symbols[min(names)] if names else self._symbol(result)
+
+    def _each(self, head: Atom, inputs: Row, answers: Iterable[Row]) -> Iterator[Row]:
+        """An answer comes as often as the tables have its rows."""
+        weights = self._program.repeats.weights
+        own, *body = self._clause(head) if weights else [()]
+        goals = [
+            goal for goal in body if goal[0] in weights and goal[0] not in self._program.optima
+        ]
+        if not goals:
+            yield from answers
+        for answer in answers if goals else ():
+            bindings = dict(zip(own[1:], inputs + answer, strict=True))
+            times = math.prod(weights[goal[0]].get(applied(goal, bindings), 1) for goal in goals)
+            yield from repeat(answer, times)
+
+    def _check_repeats(self, external: External, head: Atom, summed: list[Var]) -> None:
+        own, *body = self._clause(head)
+        terms = dict(zip(head.args, own[1:], strict=True))
+        if table := self._program.repeats.lost(body, (terms[variable] for variable in summed)):
+            name = spell(self._program.symbols.names[table])
+            raise Fault(
+                f"{external.place}: {name} has equal rows, which a rule merges before"
+                f" `{external.goal}` adds them up; call {name} in the aggregate itself, add a"
+                " column that tells its rows apart, or remove the repeats"
+            )
+
+    def _clause(self, head: Atom) -> tuple[Row, ...]:
+        (number,) = self._program.rules_of(self._program.symbols[signature_of(head)])
+        return self._program.rows[number]
 
     def _symbol(self, number: Value) -> int:
         return self._program.symbols[arithmetic.constant(number, self._program.numerals)]

@@ -12,7 +12,7 @@ from reasoner.kg.files.prolog import fact_clauses, rule_clauses
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet
 from reasoner.kg.run import Run
-from reasoner.logic.fact_tables import Facts, is_numeric
+from reasoner.logic.facts.table import Facts
 from reasoner.logic.goals import Signature, called
 from reasoner.logic.parser import Source
 from reasoner.logic.terms import Atom, Clause
@@ -31,11 +31,11 @@ def run_program(
     own: Sequence[Source],
     tables: Sequence[Facts] = (),
     rulebook: bool = False,
-    queries: Iterable[Sequence[Atom]] = (),
+    queries: Sequence[Sequence[Atom]] = (),
 ) -> tuple[Program, dict[Clause, float]]:
     """Facts, a user's programs and the confident rules; and the rules that are only learned.
 
-    Both `own` and `tables` have their numerals as names.
+    `own` has its numerals as names.
     """
     learned = _confident(run.rules(rulebook=rulebook), min_confidence)
     names = run.dataset.vocabulary
@@ -46,10 +46,10 @@ def run_program(
     declared = [(name, 2) for name in names.relations]
     program = Program.link(own, given, declared, tables=tables, numerals=True, queries=queries)
     program.number_places = {
-        (program.symbols[name, len(columns)], at)
-        for name, columns in tables
-        for at, column in enumerate(columns, 1)
-        if is_numeric(column) and not all(cell in names.entity_ids for cell in column)
+        (program.symbols[table.signature], at)
+        for table in program.tables
+        for at, column in enumerate(table.columns, 1)
+        if str not in column.kinds and set(column.terms()).difference(names.entity_ids, [None])
     }
     _warn_of_strangers(own, tables, names)
     return program, learned
@@ -67,7 +67,7 @@ def _warn_of_strangers(own: Sequence[Source], tables: Sequence[Facts], names: Vo
         if isinstance(term, str) and term not in names.entity_ids
     }
     stated = {term for source in own for head, _ in source.clauses for term in head.args}
-    columns = [column for table in tables for column in table.columns]
+    columns = [column.cells for table in tables for column in table.columns]
     strangers = (n for n in asked if n not in stated and not any(n in c for c in columns))
     for name in islice(strangers, _STRANGERS_SHOWN):
         hint = did_you_mean(name, names.entities)

@@ -3,14 +3,16 @@
 Only in the answers is a variable that holds computed values shown as a number.
 """
 
+import re
 from collections.abc import Callable, Sequence
 
 from reasoner.logic.arithmetic import constant, number_of
-from reasoner.logic.fact_tables import is_numeric
-from reasoner.prover.program import SAME, Program
-from reasoner.prover.rows import Row
+from reasoner.prover.program import Program
+from reasoner.prover.rows import SAME, Row
 
 Columns = Sequence[Sequence[int]]
+
+_PADDED = re.compile("-?0[0-9]")
 
 
 def numbers_shown(program: Program, query: tuple[Row, ...]) -> Callable[[Columns], Columns]:
@@ -27,7 +29,7 @@ def numbers_shown(program: Program, query: tuple[Row, ...]) -> Callable[[Columns
 
     def as_number(symbol: int) -> int:
         number = number_of(name := program.symbols.names[symbol]) if symbol >= 0 else None
-        if number is None or not (is_numeric([name]) or name == constant(number, True)):
+        if number is None or _PADDED.match(name):
             return symbol
         return program.symbols[constant(number)]
 

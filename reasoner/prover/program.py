@@ -1,8 +1,7 @@
 """A program, numbered and indexed for search."""
 
-import logging
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import count, islice, repeat
 from pathlib import Path
@@ -10,43 +9,28 @@ from typing import Any, Self
 
 from reasoner.errors import InputError
 from reasoner.logic import goals as meaning
+from reasoner.logic import linking
 from reasoner.logic.builtins import refusal
 from reasoner.logic.directives import NUMERALS
-from reasoner.logic.fact_tables import Facts, from_rows
+from reasoner.logic.facts.table import Facts
 from reasoner.logic.flattening import INTERNAL, External, Flattener
 from reasoner.logic.goals import OVERRIDABLE, Signature, signature_of, spell
-from reasoner.logic.modes import Case, Needs, check_bound, find_needs, schedule
+from reasoner.logic.linking import ALWAYS_FALSE
+from reasoner.logic.modes import Helpers
 from reasoner.logic.order import Optimum
 from reasoner.logic.parser import Source, parse_source
 from reasoner.logic.strata import stratify
-from reasoner.logic.terms import (
-    DIFFERENT,
-    EQUAL,
-    Atom,
-    Builtin,
-    Clause,
-    Term,
-    Text,
-    Var,
-    format_term,
-    variables,
-)
+from reasoner.logic.terms import DIFFERENT, EQUAL, Atom, Clause, Term, Var, variables
 from reasoner.logic.unification import substitute
+from reasoner.prover.cells import FILLED, FILLED_TEST, Gaps, Repeats
 from reasoner.prover.index import Index
-from reasoner.prover.proof import Proof
-from reasoner.prover.rows import Row, canonical
+from reasoner.prover.proof import HIDDEN, Proof, shown
+from reasoner.prover.rows import DIFFERS, QUERY, SAME, Row, canonical
 from reasoner.runtime.suggestions import did_you_mean
-from reasoner.runtime.text import read_text
 
-SAME, DIFFERS, QUERY = range(3)  # the symbols of `=`, of `\=`, and of a query's own head
 BUILT_IN = -1  # the clause that proves a comparison, or any other external
 
 Tables = Mapping[str, Iterable[Iterable[Any]]]  # rows or a DataFrame, by predicate
-
-_ALWAYS_FALSE = {("fail", 0), ("false", 0)}
-_SINGLETONS_SHOWN = 10
-
-_log = logging.getLogger(__name__)
 
 
 class Program:
@@ -65,6 +49,7 @@ class Program:
         places: Mapping[int, str] | None = None,
         numerals: bool = False,
         optima: Mapping[Signature, Optimum] | None = None,
+        queries: Sequence[Sequence[Atom]] = (),
     ) -> None:
         """
         Args:
@@ -72,39 +57,29 @@ class Program:
             places: For messages, by the index of a clause.
             numerals: A name such as '42' is a number in arithmetic, whose results are such names.
             optima: The predicates that keep only their least or their greatest values.
+            queries: Those that are known to follow, whose joins decide the tables' types too.
         """
-        self._written, self.numerals = list(clauses), numerals
-        self.symbols = _Symbols()
-        self.declared = sorted(declared)
+        self._written, self.numerals, self._places = list(clauses), numerals, places or {}
+        self.tables = [table for table in tables if table.columns]
+        self.symbols, self.declared = _Symbols(), sorted(declared)
         for signature in ((EQUAL, 2), (DIFFERENT, 2), ("?-", -1), *self.declared):
             self.symbols[signature]
-        self.rows: list[tuple[Row, ...]] = []  # each clause's head and body
-        # Entries are a head and its clause's number.
-        self.facts: dict[int, Index] = defaultdict(Index)
-        self.rules: dict[int, Index] = defaultdict(Index)
-        self.externals: dict[int, External] = {}
-        self.origins: dict[int, int] = {}  # the clause of each further branch
         self.number_places: set[tuple[int, int]] = set()  # with `numerals`: of tables, for output
-        self.facts[SAME].add(((SAME, -1, -1), BUILT_IN))
-        tables = [table for table in tables if table.columns]
         self.optima = {self.symbols[name]: optimum for name, optimum in (optima or {}).items()}
-        self.cycles: dict[int, frozenset[int]] = {}  # of `optima`: the predicates on their cycles
-        self._reach_optima: dict[int, bool] = {}
-        self.overridden = self._overridden(tables)
-        self._needs = self._find_needs(places or {})
+        self.overridden = self._overridden()
+        self._helpers = Helpers(self._written, self._places, self.overridden)
         # For each helper, the positions in its rows that a call must bind.
-        self.needs = {self.symbols[s]: [1 + at for at in own] for s, own in self._needs.items()}
-        self._flattener = Flattener(self.overridden, self._needs)
-        branches = self._add_clauses(places or {})
-        for table in tables:
-            self._add_table(table)
-        self.num_clauses = len(self.rows)
-        for origin, branch in branches:
-            self.origins[len(self.rows)] = origin
-            self._add(branch)
-        if self._flattener.externals or self.optima:
-            self._stratify()
-        self._add_internal()
+        self.needs = {self.symbols[s]: [1 + at for at in n] for s, n in self._helpers.needs.items()}
+        self.version, self._keys = 0, None
+        if self.tables:
+            from reasoner.logic.facts.keys import Keys  # A program without tables starts sooner.
+
+            compared = [(name, each.position - 1) for name, each in (optima or {}).items()]
+            self._keys = Keys(self._written, self.tables, self.overridden, numerals, compared)
+            for goals in queries:
+                self._keys.join(goals)
+            self._written, self.tables = self._keys.typed()
+        self._build()
 
     @classmethod
     def parse(cls, text: str, source: str = "<text>", *, facts: Tables | None = None) -> Self:
@@ -114,7 +89,7 @@ class Program:
     @classmethod
     def load(cls, *paths: str | Path, facts: Tables | None = None) -> Self:
         """Reads one program from Prolog files."""
-        return cls.link(read_sources(paths), tables=_tables(facts))
+        return cls.link(linking.read_sources(paths), tables=_tables(facts))
 
     @classmethod
     def link(
@@ -125,7 +100,7 @@ class Program:
         *,
         tables: Iterable[Facts] = (),
         numerals: bool = False,
-        queries: Iterable[Sequence[Atom]] = (),
+        queries: Sequence[Sequence[Atom]] = (),
     ) -> Self:
         """One program from `given` clauses, parsed texts and tables, whose calls are checked.
 
@@ -133,27 +108,31 @@ class Program:
         """
         declared = set(declared).union(*(source.directives.declared for source in sources))
         tables, clauses, places = list(tables), list(given), dict[int, str]()
-        empty = {name for name, columns in tables if not columns}  # Its calls give its width.
-        declared.update(call for source in sources for call in source.calls if call[0] in empty)
+        empty = {each.predicate for each in tables if not each.columns}  # Its calls give its width.
+        calls = [call for source in sources for call in source.calls]
+        declared.update(call for call in calls if call[0] in empty)
         for source in sources:
             rules = (pair for pair in source.starts.items() if source.clauses[pair[0]].body)
             places |= {len(clauses) + index: source.tokens.place(start) for index, start in rules}
             clauses += source.clauses
-        numerals |= any(source.directives.numerals for source in sources)
-        check_modules(sources, {(name, len(columns)) for name, columns in tables})
+        linking.check_modules(sources, tables)
         program = cls(
             clauses,
             declared,
             tables=tables,
             places=places,
-            numerals=numerals,
-            optima=optima_of(sources),
+            numerals=numerals or any(source.directives.numerals for source in sources),
+            optima=linking.optima_of(sources),
+            queries=queries,
         )
-        program._check_helpers(sources, queries, places)
+        calls += (signature_of(goal) for goals in queries for goal in meaning.called(goals, ()))
+        program._helpers.check_called(calls)
+        predicates = (p for p in (*program.facts, *program.rules) if program.is_named(p))
+        defined = dict.fromkeys(program.symbols.names[p] for p in predicates)
         for source in sources:
-            program._check_calls(source)
-            _warn_of_singletons(source)
-        program._warn_of_strings(tables)
+            linking.check_calls(source, defined, declared)
+            linking.warn_of_singletons(source)
+            linking.warn_of_strings(source, tables)
         return program
 
     @cached_property
@@ -166,7 +145,7 @@ class Program:
         called = dict.fromkeys(row[0] for rows in self.rows for row in rows[1:])
         called |= dict.fromkeys(self.symbols[signature] for signature in self.declared)
         empty = (self.symbols.names[p] for p in called if self.is_named(p) and not self.defines(p))
-        lines = [f":- dynamic {spell(name)}." for name in empty if name not in _ALWAYS_FALSE]
+        lines = [f":- dynamic {spell(name)}." for name in empty if name not in ALWAYS_FALSE]
         lines += [f":- {NUMERALS}."] * bool(self.numerals and (self.externals or self.optima))
         for predicate, (kind, position) in self.optima.items():
             name, arity = self.symbols.names[predicate]
@@ -199,7 +178,7 @@ class Program:
         """Raises InputError, with the nearest names, for a predicate that the program lacks."""
         for goal in meaning.called(goals, self.overridden):
             signature = (goal.predicate, len(goal.args))
-            if signature not in self.symbols and signature not in _ALWAYS_FALSE:
+            if signature not in self.symbols and signature not in ALWAYS_FALSE:
                 known = (spell(s) for s, symbol in self.symbols.items() if self.is_named(symbol))
                 name = spell(signature)
                 cause = refusal(signature) or f"unknown predicate {name}{did_you_mean(name, known)}"
@@ -211,19 +190,28 @@ class Program:
         A disjunction becomes one auxiliary goal.
         """
         self.check_query(goals, place)
+        if self._keys:
+            present = self._written, self.tables
+            if self._keys.join(goals) and (typed := self._keys.typed()) != present:
+                self._written, self.tables = typed
+                self._build()
+            goals = self._keys.typed_goals(goals)
         ways = meaning.branches(goals, self.overridden, place)
         shown = {variable for way in ways for variable in meaning.visible(way)}
         named = [v for v in variables(goals) if v in shown and v.name != "_"]
         bodies = [tuple(goals)]
-        if len(ways) > 1 or not self._is_plain(goals, checked=True):
+        if len(ways) > 1 or self._helpers.may_wait(goals, checked=True):
             bodies = [self._flattener.clauses(Clause(Atom(""), way), place)[0].body for way in ways]
         if len(bodies) > 1:
             head = Atom(self._flattener.new_name(), tuple(named))
             self._flattener.auxiliary += (Clause(head, body) for body in bodies)
             bodies = [(head,)]
+        first = len(self.rows)
         self._add_internal()
         rows, numbers = self.encode(bodies[0])
-        return named, ((QUERY, *(numbers[variable] for variable in named)), *rows)
+        self._guard(first)
+        clause = ((QUERY, *(numbers[variable] for variable in named)), *rows)
+        return named, self._gaps.guarded(clause) if self._gaps else clause
 
     def encode(self, atoms: Iterable[Atom]) -> tuple[tuple[Row, ...], dict[Var, int]]:
         """Rows that share their variables, and each variable's number."""
@@ -260,7 +248,15 @@ class Program:
         return self._written[number] if number < len(self._written) else self._fact(number)
 
     def proof(self, row: Row, clause: int, premises: tuple[Proof, ...]) -> Proof:
-        return Proof(self.atom(row), self.clause(clause), premises)
+        if not self._gaps:
+            return Proof(self.atom(row), self.clause(clause), premises)
+        if self.is_hidden(row):
+            return HIDDEN
+        return Proof(self.atom(row), self.clause(clause), shown(premises))
+
+    def is_hidden(self, goal: Row) -> bool:
+        """Whether it is a test of our own that a cell is not empty."""
+        return goal[0] == self.symbols.get(FILLED)
 
     def matching_facts(self, pattern: Row) -> list[tuple[Any, ...]]:
         """Each unifying fact, as an instance of `pattern` and a clause number."""
@@ -277,52 +273,52 @@ class Program:
     def _fact(self, number: int) -> Clause:
         return Clause(self.atom(self.rows[number][0]))
 
-    def _overridden(self, tables: list[Facts]) -> set[Signature]:
+    def _overridden(self) -> set[Signature]:
         """Those built-in predicates that the program has a definition of."""
         names = {name for name, _ in OVERRIDABLE}
         own = {(name, len(args)) for (name, args), _ in self._written if name in names}
-        own |= {(name, len(columns)) for name, columns in tables}
-        return OVERRIDABLE & own.union(self.declared)
+        return OVERRIDABLE & own.union(self.declared, (table.signature for table in self.tables))
 
-    def _is_horn(self, goals: Sequence[Atom], checked: bool) -> bool:
-        """If `checked`, a `\\=` is no Horn goal, so that something must bind its variables."""
-        return not any(
-            isinstance(goal, Builtin)
-            or (goal.predicate, len(goal.args)) in OVERRIDABLE
-            or (checked and goal.predicate == DIFFERENT)
-            for goal in goals
-        )
+    def _build(self) -> None:
+        """Again whenever a query joins columns of different types. The symbols stay."""
+        self.version += 1
+        vars(self).pop("clauses", None)
+        self.rows: list[tuple[Row, ...]] = []  # each clause's head and body
+        # Entries are a head and its clause's number.
+        self.facts: dict[int, Index] = defaultdict(Index)
+        self.rules: dict[int, Index] = defaultdict(Index)
+        self.externals: dict[int, External] = {}
+        self.origins: dict[int, int] = {}  # the clause of each further branch
+        self.cycles: dict[int, frozenset[int]] = {}  # of `optima`: the predicates on their cycles
+        self.repeats = Repeats(self)
+        self._gaps: Gaps | None = None
+        self._reach_optima: dict[int, bool] = {}
+        self._flattener = Flattener(self.overridden, self._helpers.needs)
+        self.facts[SAME].add(((SAME, -1, -1), BUILT_IN))
+        branches = self._add_clauses()
+        self._add_tables()
+        self.num_clauses = len(self.rows)
+        for origin, branch in branches:
+            self.origins[len(self.rows)] = origin
+            self._add(branch)
+        if self._flattener.externals or self.optima:
+            self._stratify()
+        self._add_internal()
+        self._guard(0)
 
-    def _is_plain(self, goals: Sequence[Atom], checked: bool) -> bool:
-        """Whether none of them can have to wait."""
-        calls_helper = self._needs and any(signature_of(goal) in self._needs for goal in goals)
-        return self._is_horn(goals, checked) and not calls_helper
-
-    def _cases(self, places: Mapping[int, str], horn: bool) -> Iterator[Case]:
-        for number, clause in enumerate(self._written):
-            if clause.body and self._is_horn(clause.body, checked=number in places) == horn:
-                place = places.get(number) or str(clause)
-                ways = meaning.branches(clause.body, self.overridden, place)
-                yield from (Case(clause.head, way, place) for way in ways)
-
-    def _find_needs(self, places: Mapping[int, str]) -> Needs:
-        return find_needs(self._cases(places, horn=False), self._cases(places, horn=True))
-
-    def _check_helpers(
-        self,
-        sources: Sequence[Source],
-        queries: Iterable[Sequence[Atom]],
-        places: Mapping[int, str],
-    ) -> None:
-        """A rule can wait for its caller only if it has one."""
-        uncalled = set(self._needs).difference(*(source.calls for source in sources))
-        for goals in queries:
-            uncalled.difference_update(map(signature_of, meaning.called(goals, self.overridden)))
-        for horn in (False, True) if uncalled else ():
-            for head, branch, place in self._cases(places, horn):
-                if signature_of(head) in uncalled:
-                    shared = {*variables([head]), *meaning.visible(branch)}
-                    check_bound(schedule(branch, (), shared, self._needs), self._needs, place)
+    def _guard(self, first: int) -> None:
+        """Keeps empty cells out of the joins of the rules from that number on."""
+        if None not in self.symbols:
+            return
+        if not self._gaps:
+            self.externals[self.symbols[FILLED]], self._gaps, first = FILLED_TEST, Gaps(self), 0
+        given: dict[int, Sequence[int]] = dict(self.needs)
+        for external in self.externals.values():
+            for head in external.inner:
+                given[self.symbols[signature_of(head)]] = range(1, 1 + len(external.inputs))
+        for number, rows in enumerate(self.rows[first:], first):
+            if len(rows) > 1:
+                self.rows[number] = self._gaps.guarded(rows, given.get(rows[0][0], ()))
 
     def _stratify(self) -> None:
         names = self.symbols.names
@@ -336,11 +332,11 @@ class Program:
     def _reaches_optimum(self, predicate: int) -> bool:
         if predicate not in self._reach_optima:
             self._reach_optima[predicate] = not self.optima.keys().isdisjoint(
-                self.reached(predicate)
+                self._reached(predicate)
             )
         return self._reach_optima[predicate]
 
-    def reached(self, predicate: int) -> set[int]:
+    def _reached(self, predicate: int) -> set[int]:
         """It, and those that its rules call in turn, other than by way of an external."""
         found, left = {predicate}, [predicate]
         while left:
@@ -349,16 +345,17 @@ class Program:
             found |= new
         return found
 
-    def _add_clauses(self, places: Mapping[int, str]) -> list[tuple[int, Clause]]:
+    def _add_clauses(self) -> list[tuple[int, Clause]]:
         """Returns the further branches, each after the number of its clause."""
         number_of, ground, further = self.symbols.__getitem__, defaultdict(list), []
+        places = self._places
         for number, clause in enumerate(self._written):
             (predicate, args), body = clause
             if not body and len(args) == 2 and type(args[0]) is type(args[1]) is str:
                 row: Row = number_of((predicate, 2)), number_of(args[0]), number_of(args[1])
             elif not body and Var not in map(type, args):
                 row = tuple(map(number_of, ((predicate, len(args)), *args)))
-            elif self._is_plain(body, checked=number in places):
+            elif not self._helpers.may_wait(body, checked=number in places):
                 self._add(clause)
                 continue
             else:
@@ -372,13 +369,22 @@ class Program:
             self.facts[symbol].add_ground(entries)
         return further
 
-    def _add_table(self, table: Facts) -> None:
+    def _add_tables(self) -> None:
         """No step runs Python code for each row, which would take three times as long."""
-        name, columns = table
-        symbol = self.symbols[name, len(columns)]
-        rows = list(zip(repeat(symbol), *map(self.symbols.numbers, columns), strict=False))
-        self.facts[symbol].add_ground(list(zip(rows, count(len(self.rows)))))
-        self.rows += zip(rows)
+        every, may_repeat = defaultdict[int, list[Row]](list), set()
+        for table in self.tables:
+            symbol, columns, most_new = self.symbols[table.signature], [], 0
+            for column in table.columns:
+                known = len(self.symbols)
+                columns.append(self.symbols.numbers(column.terms()))
+                most_new = max(most_new, len(self.symbols) - known)
+            every[symbol] += (rows := list(zip(repeat(symbol), *columns, strict=False)))
+            self.facts[symbol].add_ground(list(zip(rows, count(len(self.rows)))))
+            self.rows += zip(rows)
+            if most_new < len(rows):  # Otherwise some column tells all rows apart.
+                may_repeat.add(symbol)
+        for symbol in may_repeat:
+            self.repeats.count(every[symbol])
 
     def _add(self, clause: Clause) -> None:
         rows, _ = self.encode([clause.head, *clause.body])
@@ -392,76 +398,13 @@ class Program:
         self.externals |= {self.symbols[name]: each for name, each in new.externals.items()}
         new.externals.clear()
 
-    def _warn_of_strings(self, tables: list[Facts]) -> None:
-        """A table holds names, so a goal that asks for a string fails, and its negation holds."""
-        names, columns = self.symbols.names, {(name, len(own)): own for name, own in tables}
-        rules = (self.rows[number] for p in self.rules for number in self.rules_of(p) if tables)
-        for predicate, *terms in dict.fromkeys(goal for rows in rules for goal in rows[1:]):
-            for term, column in zip(
-                self.terms(terms), columns.get(names[predicate], ()), strict=False
-            ):
-                if isinstance(term, Text) and term not in column:
-                    _log.warning(
-                        "warning: %s is a string, and the table %s holds names; write %s",
-                        *(format_term(term), spell(names[predicate]), format_term(term.value)),
-                    )
-
-    def _check_calls(self, source: Source) -> None:
-        predicates = (p for p in {*self.facts, *self.rules} if self.is_named(p))
-        defined = [spell(self.symbols.names[p]) for p in predicates]
-        for signature, token in source.calls.items():
-            if signature in OVERRIDABLE and signature not in self.symbols:
-                continue
-            symbol = self.symbols[signature]
-            if symbol > QUERY and not (self.defines(symbol) or signature in self.declared):
-                if cause := refusal(signature):
-                    source.tokens.fail(token, cause)
-                if signature not in _ALWAYS_FALSE:
-                    place, name = source.tokens.place(token), spell(signature)
-                    hint = did_you_mean(name, defined)
-                    _log.warning("%s: warning: %s has no clauses%s", place, name, hint)
-
-
-def read_sources(paths: Iterable[str | Path], numerals_as_names: bool = False) -> list[Source]:
-    return [parse_source(read_text(Path(path)), str(path), numerals_as_names) for path in paths]
-
-
-def optima_of(sources: Sequence[Source]) -> dict[Signature, Optimum]:
-    found: dict[Signature, Optimum] = {}
-    for source in sources:
-        for signature, (optimum, token) in source.directives.optima.items():
-            if found.setdefault(signature, optimum) != optimum:
-                source.tokens.fail(token, f"another file gives {spell(signature)} another mode")
-    return found
-
-
-def check_modules(sources: Sequence[Source], tables: set[Signature]) -> None:
-    """All files are one program, so what a module keeps to itself must have no namesake."""
-    if all(source.directives.exports is None for source in sources):
-        return
-    defined = [{signature_of(head) for head, _ in source.clauses} for source in sources]
-    for source, own in zip(sources, defined, strict=True):
-        if (exports := source.directives.exports) is not None:
-            others = tables.union(*(each for each in defined if each is not own))
-            for signature in sorted((own - exports) & others):
-                raise InputError(
-                    f"{source.tokens.source}: this module does not export {spell(signature)}, and"
-                    " another file defines it too; all files are one program, so rename one"
-                )
-
 
 def _tables(facts: Tables | None) -> list[Facts]:
-    return [from_rows(name, rows) for name, rows in (facts or {}).items()]
+    if not facts:
+        return []
+    from reasoner.logic.facts.reading import from_rows
 
-
-def _warn_of_singletons(source: Source) -> None:
-    for start, variable in source.singletons[:_SINGLETONS_SHOWN]:
-        _log.warning(
-            "%s: warning: %s is a singleton variable; if that is meant, write _%s",
-            *(source.tokens.place(start), variable.name, variable.name),
-        )
-    if more := len(source.singletons[_SINGLETONS_SHOWN:]):
-        _log.warning("warning: there are %d more singleton variables", more)
+    return [from_rows(name, rows) for name, rows in facts.items()]
 
 
 class _Symbols(dict[Any, int]):

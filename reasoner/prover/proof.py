@@ -44,6 +44,13 @@ class Proof:
         return "\n".join(lines)
 
 
+HIDDEN = Proof(Atom("true"), None)  # of a goal that the prover has added to a clause
+
+
+def shown(proofs: tuple[Proof, ...]) -> tuple[Proof, ...]:
+    return tuple(proof for proof in proofs if proof is not HIDDEN)
+
+
 def steps(proofs: Sequence[Proof]) -> Iterator[Proof]:
     """Each distinct step once, after its premises."""
     seen, stack = set(), [(proof, False) for proof in reversed(proofs)]

@@ -16,7 +16,7 @@ from reasoner.prover.externals import Fault
 from reasoner.prover.limits import MAX_MEMORY, Limits
 from reasoner.prover.numerals import numbers_shown
 from reasoner.prover.program import Program
-from reasoner.prover.proof import Proof
+from reasoner.prover.proof import Proof, shown
 from reasoner.prover.ranking import Ranked, Ranker
 from reasoner.prover.rows import Row
 from reasoner.prover.solver import Found, Solver
@@ -100,18 +100,8 @@ class Prover:
         self._max_nodes = max_nodes or (math.inf if self._is_tabled else _ENDLESS_NODES)
         self._limits = Limits(max_nodes or math.inf, max_memory, max_seconds or math.inf)
         self._confidences = confidences or {}
-        steering = guide.steering if guide and name == "guided" else None
-        self._solver = Solver(
-            program,
-            self._limits,
-            guide.scorer(program) if guide and steering == "scorer" else None,
-            guide.priorities(program) if guide and steering == "usage" else None,
-        )
-        self.strategy: Strategy = self._solver.strategy
-        if name == "standard":
-            self.strategy = Standard(program, self._solver.externals)
-        elif name == "min_goal" and guide:
-            self.strategy = MinGoal(program, self._solver.externals, guide.scorer(program))
+        self._name, self._guide = name, guide
+        self._start()
 
     def prove(
         self, query: str | Sequence[Atom], *, all_answers: bool = False, top_k: int | None = None
@@ -136,8 +126,9 @@ class Prover:
 
     def why_not(self, query: str | Sequence[Atom], place: str = "<query>") -> list[Miss]:
         """How each clause that could give a false query fails, the closest miss first."""
+        _, clause = self._compiled(query, place)
         self._limits.start()
-        return misses(self.program, self._solver, self._compiled(query, place)[1])
+        return misses(self.program, self._solver, clause)
 
     def solve(
         self,
@@ -185,6 +176,24 @@ class Prover:
             is_best,
         )
 
+    def _start(self) -> None:
+        """Also when a query has changed the types of the program's tables."""
+        program, name, guide = self.program, self._name, self._guide
+        steering = guide.steering if guide and name == "guided" else None
+        self._version = program.version
+        vars(self).pop("_ranker", None)
+        self._solver = Solver(
+            program,
+            self._limits,
+            guide.scorer(program) if guide and steering == "scorer" else None,
+            guide.priorities(program) if guide and steering == "usage" else None,
+        )
+        self.strategy: Strategy = self._solver.strategy
+        if name == "standard":
+            self.strategy = Standard(program, self._solver.externals)
+        elif name == "min_goal" and guide:
+            self.strategy = MinGoal(program, self._solver.externals, guide.scorer(program))
+
     @cached_property
     def _ranker(self) -> Ranker:
         return Ranker(self.program, self._confidences, self._solver, self._limits)
@@ -195,6 +204,8 @@ class Prover:
         numerals = self.program.numerals
         goals = parse_query(query, numerals_as_names=numerals) if isinstance(query, str) else query
         named, clause = self.program.query(goals, place)
+        if self._version != self.program.version:
+            self._start()
         return [variable.name for variable in named], clause
 
     def _search(self, query: tuple[Row, ...], all_answers: bool) -> Found:
@@ -208,5 +219,6 @@ class Prover:
 
 def _of_goals(proofs: tuple[Proof, ...]) -> tuple[Proof, ...]:
     """A query with a disjunction is one goal of our own."""
+    proofs = shown(proofs)
     is_disjunction = len(proofs) == 1 and proofs[0].atom.predicate.startswith(INTERNAL)
     return proofs[0].premises if is_disjunction else proofs

@@ -13,6 +13,8 @@ from typing import Any
 Row = tuple[int, ...]
 Picker = Callable[[tuple[Any, ...]], tuple[Any, ...]]
 
+SAME, DIFFERS, QUERY = range(3)  # the symbols of `=`, of `\=`, and of a query's own head
+
 
 def canonical(row: Row) -> Row:
     if min(row) >= 0:

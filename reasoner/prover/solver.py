@@ -15,9 +15,9 @@ from reasoner.prover.backward.tabling import Tabled
 from reasoner.prover.externals import Externals, Fault, Nesting
 from reasoner.prover.index import Entry
 from reasoner.prover.limits import FLOUNDERED, MEMORY_LIMIT, SPENT, Limits
-from reasoner.prover.program import QUERY, SAME, Program
+from reasoner.prover.program import Program
 from reasoner.prover.proof import Proof
-from reasoner.prover.rows import Row, most_general
+from reasoner.prover.rows import QUERY, SAME, Row, most_general
 
 if TYPE_CHECKING:
     from reasoner.prover.sets.evaluation import Sets

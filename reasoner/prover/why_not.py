@@ -8,9 +8,9 @@ from reasoner.errors import LimitError
 from reasoner.logic.terms import BETWEEN, NOT, Atom, Clause, Term, Var
 from reasoner.prover.externals import Fault
 from reasoner.prover.limits import Limits
-from reasoner.prover.program import QUERY, Program
+from reasoner.prover.program import Program
 from reasoner.prover.proof import Proof
-from reasoner.prover.rows import Row, applied, canonical, freed, shifted, unifier
+from reasoner.prover.rows import QUERY, Row, applied, canonical, freed, shifted, unifier
 from reasoner.prover.solver import Found, Solver, runnable
 
 _MAX_CLAUSES = 100  # that are tried for a goal
@@ -28,7 +28,7 @@ class Miss:
     failed: Atom
     also_failed: int = 0  # further goals that would not hold either
     counter: tuple[Proof, ...] = ()  # for a negation: of what it denies
-    value: Term | None = None  # for a goal that computes a value: what it gives instead
+    value: Term = None  # for a goal that computes a value: what it gives instead
     cause: "Miss | None" = None  # for a goal that has rules: their closest miss
 
 
@@ -78,7 +78,9 @@ class _Explainer:
         miss = Miss(
             self._atom(applied(head, values)) if head else None,
             clause,
-            tuple(self._atom(applied(goal, values)) for goal in held),
+            tuple(
+                self._atom(applied(goal, values)) for goal in held if not program.is_hidden(goal)
+            ),
             self._atom(first),
             len(failed) - 1,
         )

@@ -60,3 +60,18 @@ def test_labels_work_in_a_program_without_a_run(tmp_path):
     (tmp_path / "kb.pl").write_text("p7(q1, q2).\nfriend(X) :- knows(ann, X).\n")
     output, _ = run("prove", "--kb=kb.pl", "--labels=labels.tsv", "--query=friend(X)", cwd=tmp_path)
     assert "X = bob." in output
+
+
+def test_labels_stand_for_their_ids_in_a_table(prove, tmp_path):
+    (tmp_path / "ban.csv").write_text("city,id,fine\nOslo,,5\nTwin,p_city2,12.0\n")
+    query = "--query=ban(C, _, N), birthplace(_, C)"
+    found, errors = prove("", "--facts=ban.csv", query)
+    assert found == [[{"C": "p_city1", "N": 5}, {"C": "p_city2", "N": 12}]]
+    assert "labels in column 1 stand for their ids" in errors
+    (tmp_path / "ban.csv").write_text("city,id,fine\nOslo,,5\nTwin,,12\n")
+    assert "ban.csv:3: 'Twin' is the label of" in prove("", "--facts=ban.csv", query, status=2)[1]
+
+
+def test_entities_and_relations_may_both_be_numbered(shared):
+    flags = "--kb=kb.pl", "--labels=entities.dict", "--labels=relations.dict", "--query=knows(X, Y)"
+    assert "knows(ann, bob)" in run("prove", *flags, cwd=shared / "cases/tables/numbered")[0]

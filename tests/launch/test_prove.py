@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+from reasoner.logic import Atom
+from reasoner.logic.arithmetic import constant
 from tests.launch.commands import ROOT, run
 
 RULES = "ancestor(X, Y) :- ancestor(X, Z), parent(Z, Y).\nancestor(X, Y) :- parent(X, Y).\n"
@@ -135,12 +137,39 @@ def test_over_a_graph_a_numeral_is_a_number_only_in_arithmetic(home, tmp_path):
     assert found == [[{"P": "007", "N": 8}], [{"N": 5}]]
 
 
-def test_a_column_that_one_cell_makes_text_gets_a_warning(prove, tmp_path):
-    (tmp_path / "ban.csv").write_text("id,why\n2,fraud\n,unknown\n")
+def test_it_says_how_it_read_each_table(prove, tmp_path):
+    (tmp_path / "ban.csv").write_text("id,why\n2,fraud\n,unknown\n2,fraud\nTotal,\n")
+    (tmp_path / "pay.csv").write_text("who;pay\nann;1.200,5\nbob;NA\nTotal;1.200,5\n")
     (tmp_path / "who.csv").write_text("name\nSmith; John\nDoe; Jane\n")
-    output, errors = prove("--facts=ban.csv", "--facts=who.csv", "--query=who(X)", "--format=tsv")
-    assert "ban.csv: column 1 has an empty cell, so its numbers are read as names" in errors
-    assert output == "X\nSmith; John\n"
+    tables = "--facts=ban.csv", "--facts=pay.csv", "--facts=who.csv", "--totals"
+    output, errors = prove(*tables, "--query=who(X), ban(2, _), pay(bob, P)", "--format=jsonl")
+    assert errors.splitlines() == [
+        "ban.csv: commas; header: id, why; 4 rows; read as ban(name or integer, name); merged 1"
+        " repeated row, which count and sum still take",
+        "pay.csv: semicolons; header: who, pay; 2 rows; left out 1 row of totals; numbers have a"
+        " decimal comma; in column 2, NA is no value; read as pay(name, float)",
+        "who.csv: commas; header: name; 2 rows; read as who(name)",
+    ]
+    assert json.loads(output)["answers"] == [{"X": "Smith; John", "P": None}]
+
+
+def test_a_table_of_answers_reads_back_and_stays_text(prove, tmp_path):
+    names = ["@p106", "=1+1", "'=x", "-5", "a\rb", "a\tb", " a ", '"a"', "a\nb", "007", "# c", "'a"]
+    rows = [{"name": name, "n": n} for n, name in enumerate(names, -3)]
+    rows[1]["n"], rows[2]["n"] = 1e-7, None
+    facts = (Atom("row", (row["name"], constant(row["n"]))) for row in rows if row["n"] is not None)
+    (tmp_path / "row.pl").write_text("".join(f"{fact}.\n" for fact in facts))
+    (tmp_path / "row.jsonl").write_text(json.dumps(rows[2]))
+    command = [sys.executable, "-m", "launch.prove", "--all", "--format=tsv", "--query=row(X, N)"]
+    sources = f"--kb={tmp_path}/row.pl", f"--facts={tmp_path}/row.jsonl"
+    table = subprocess.run([*command, *sources], cwd=ROOT, capture_output=True).stdout
+    assert not re.search(rb"^\"?[=@+-]", table, re.MULTILINE)
+    (tmp_path / "back.tsv").write_bytes(table)
+    output, _ = prove(
+        "--facts=back.tsv", "--header", "--query=back(X, N)", "--all", "--format=jsonl"
+    )
+    found = {answer["X"]: answer["N"] for answer in json.loads(output)["answers"]}
+    assert found == {row["name"]: row["n"] for row in rows}
 
 
 def test_an_arithmetic_error_ends_only_its_own_query(prove):

@@ -4,8 +4,8 @@ from collections import Counter
 from functools import cached_property
 from typing import NamedTuple
 
-from reasoner.prover.program import BUILT_IN, DIFFERS, SAME, Program
-from reasoner.prover.rows import Picker, Row, picker
+from reasoner.prover.program import BUILT_IN, Program
+from reasoner.prover.rows import DIFFERS, SAME, Picker, Row, picker
 
 _GUESS_DEPTH = 3  # rules in a chain
 

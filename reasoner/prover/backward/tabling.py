@@ -242,6 +242,8 @@ class Tabled:
         if row[at] < 0:
             self.cut_off = FLOUNDERED
             return
+        if program.symbols.names[row[at]] is None:  # an empty cell
+            return
         if known := table.best.get(key := row[:at] + row[at + 1 :]):
             new, old = (
                 rank(program.symbols.names[r[at]], program.numerals) for r in (row, known[0])

@@ -16,9 +16,9 @@ import numpy as np
 from reasoner.errors import LimitError
 from reasoner.prover.externals import Externals, Fault
 from reasoner.prover.limits import SPENT, Limits
-from reasoner.prover.program import BUILT_IN, SAME, Program
+from reasoner.prover.program import BUILT_IN, Program
 from reasoner.prover.proof import Proof
-from reasoner.prover.rows import Row, applied, unifier
+from reasoner.prover.rows import SAME, Row, applied, unifier
 from reasoner.prover.sets.joins import Bindings, Joiner
 from reasoner.prover.sets.magic import GUARD, Clause, Unsuited, join_order, rewrite
 from reasoner.prover.sets.relation import Relation, distinct, pack, unpack

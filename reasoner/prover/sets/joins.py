@@ -9,8 +9,8 @@ import numpy as np
 from reasoner.logic.terms import BETWEEN
 from reasoner.prover.externals import Externals
 from reasoner.prover.limits import Limits
-from reasoner.prover.program import DIFFERS, SAME, Program
-from reasoner.prover.rows import Row
+from reasoner.prover.program import Program
+from reasoner.prover.rows import DIFFERS, SAME, Row
 from reasoner.prover.sets.relation import Relation, distinct, pack, unpack
 
 _ROWS_BETWEEN_CHECKS = 50_000  # of the limits

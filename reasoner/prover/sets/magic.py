@@ -7,9 +7,9 @@ the values that are asked for. All demands of a predicate add to the same relati
 from collections.abc import Callable, Container, Sequence
 from functools import cache
 
-from reasoner.prover.program import QUERY, SAME, Program
+from reasoner.prover.program import Program
 from reasoner.prover.redundancy import redundant
-from reasoner.prover.rows import Row
+from reasoner.prover.rows import QUERY, SAME, Row
 
 GUARD = 2**31  # the first predicate of a guard; it is the query's own
 

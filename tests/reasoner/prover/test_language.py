@@ -205,8 +205,8 @@ def test_rows_and_data_frames_are_facts():
     frame = pd.DataFrame({"code": ["007", "b"], "number": [1, 2], "price": [1.5, 2.0]})
     facts = {"item": frame, "sold": [("007",)]}
     assert answers("", "item(C, N, P), \\+ sold(C)", facts=facts) == {("b", 2, Real(2.0))}
-    with pytest.raises(InputError, match=r"facts\['p'\]: None"):
-        Program.parse("", facts={"p": [(None,)]})
+    with pytest.raises(InputError, match=r"facts\['p'\]:2: inf is neither"):
+        Program.parse("", facts={"p": [(None,), (float("inf"),)]})
 
 
 def test_sets_use_the_constants_of_a_query():

@@ -2,7 +2,7 @@ from reasoner.logic import parse_query
 from reasoner.prover import Program
 from reasoner.prover.backward.search import DepthFirst
 from reasoner.prover.backward.strategies import FailFirst, MinGoal, Scores
-from reasoner.prover.program import QUERY
+from reasoner.prover.rows import QUERY
 
 
 def first(program, strategy, query):

@@ -1,0 +1,139 @@
+"""Where tables follow SQL: an empty cell joins with nothing, and a sum takes each equal row."""
+
+from collections import Counter
+from collections.abc import Callable, Container, Iterable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from reasoner.logic.flattening import INTERNAL, External
+from reasoner.logic.terms import Builtin, Var
+from reasoner.prover.rows import SAME, Row
+
+if TYPE_CHECKING:
+    from reasoner.prover.program import Program
+
+Place = tuple[int, int]  # a predicate, and a position in its rows
+Rows = Sequence[Row]  # a clause
+
+# The test that is added to a clause for each variable that must not be empty. No proof shows it.
+FILLED = INTERNAL + "filled", 1
+FILLED_TEST = External(Builtin.of("atomic", Var("X")), (Var("X"),), (), "", None)
+
+
+class Gaps:
+    """Follows empty cells from the facts through the rules."""
+
+    def __init__(self, program: "Program") -> None:
+        self._program, self._empty = program, program.symbols[None]
+        stated = {
+            (row[0], at)
+            for rows in program.rows
+            if self._empty in (row := rows[0])
+            for at, term in enumerate(row)
+            if term == self._empty
+        }
+        self._places = _spread(program, stated, self._passed)
+
+    def guarded(self, rows: Rows, given: Iterable[int] = ()) -> tuple[Row, ...]:
+        """With its tests. At the `given` positions, the head has values from its caller."""
+        head, *body = rows
+        uses, passed = self._uses(body), [head[at] for at in given]
+        uses.update(passed)
+        joined = {term for term in self._doubtful(body, self._places, passed) if uses[term] > 1}
+        joined |= {self._empty} & uses.keys()
+        return (*rows, *((self._program.symbols[FILLED], term) for term in sorted(joined)))
+
+    def _uses(self, body: Rows) -> Counter[int]:
+        """An external or a helper sees to its inputs itself."""
+        program, uses = self._program, Counter[int]()
+        for goal in body:
+            if goal[0] not in program.externals:
+                inputs = program.needs.get(goal[0], ())
+                uses.update(term for at, term in enumerate(goal) if at not in inputs)
+        return uses
+
+    def _doubtful(
+        self, body: Rows, places: Container[Place], given: Iterable[int] = ()
+    ) -> set[int]:
+        """The variables that may be empty, since no column without gaps has them too."""
+        program, found, filled = self._program, set(given), set()
+        for goal in body:
+            is_stated = goal[0] not in program.rules and goal[0] in program.facts
+            for at, term in enumerate(goal):
+                if (goal[0], at) in places:
+                    found.add(term)
+                elif is_stated and program.facts[goal[0]].ground is not None:
+                    filled.add(term)
+        return {term for term in found - filled if term < 0}
+
+    def _passed(self, body: Rows, places: Container[Place]) -> set[int]:
+        uses = self._uses(body)
+        return {term for term in self._doubtful(body, places) if uses[term] == 1}
+
+
+class Repeats:
+    """A predicate is a set, so a row that a table has twice is one fact, with a weight of two."""
+
+    def __init__(self, program: "Program") -> None:
+        self._program = program
+        self.weights: dict[int, dict[Row, int]] = {}  # by predicate, of the rows that are repeated
+
+    def count(self, rows: list[Row]) -> None:
+        """All rows of one predicate's tables."""
+        if len(set(rows)) < len(rows):
+            self.weights[rows[0][0]] = {row: n for row, n in Counter(rows).items() if n > 1}
+
+    def lost(self, body: Rows, summed: Iterable[int]) -> int | None:
+        """A table whose values reach the `summed` variables through a rule, which merges them."""
+        program = self._program
+        direct = {
+            t
+            for goal in body
+            if goal[0] in program.facts.keys() - program.rules.keys()
+            for t in goal
+        }
+        for table, places in self._reached.items():
+            derived = {place for place in places if place[0] in program.rules}
+            if not self._passed(body, derived, direct).isdisjoint(summed):
+                return table
+        return None
+
+    @cached_property
+    def _reached(self) -> dict[int, set[Place]]:
+        program = self._program
+        return {
+            table: _spread(
+                program,
+                {(table, 1 + at) for at in range(program.symbols.names[table][1])},
+                self._passed,
+            )
+            for table in self.weights
+        }
+
+    def _passed(self, body: Rows, places: Container[Place], safe: Container[int] = ()) -> set[int]:
+        """Also through arithmetic, but not through an aggregate or a table with a mode."""
+        program = self._program
+        plain = (goal for goal in body if goal[0] not in program.optima)
+        found = {t for goal in plain for at, t in enumerate(goal) if (goal[0], at) in places}
+        found = {term for term in found if term < 0 and term not in safe}
+        steps = [goal[1:] for goal in body if goal[0] == SAME]
+        steps += [step[::-1] for step in steps]
+        for predicate, *terms in body:
+            if (own := program.externals.get(predicate)) and own.output and not own.inner:
+                steps.append(tuple(terms))
+        while new := {s[-1] for s in steps if s[-1] < 0 and not found.isdisjoint(s)} - found:
+            found |= new
+        return found
+
+
+def _spread(
+    program: "Program", places: set[Place], passed: Callable[[Rows, set[Place]], set[int]]
+) -> set[Place]:
+    """Adds each place in a head that holds a variable which its body has `passed` on."""
+    rules, size = [rows for rows in program.rows if len(rows) > 1], 0
+    while size < len(places):
+        size = len(places)
+        for head, *body in rules:
+            own = passed(body, places)
+            places.update((head[0], at) for at, term in enumerate(head) if term in own)
+    return places
