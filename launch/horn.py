@@ -29,11 +29,11 @@ from launch.jobs.job import Job, Reader
 from reasoner.errors import InputError
 from reasoner.kg.files.prolog import fact_clauses
 from reasoner.kg.run import Run
+from reasoner.logic.linking import read_sources
 from reasoner.logic.parser import parse_query, split_queries
 from reasoner.logic.terms import Atom
 from reasoner.prover import Guide, Program
 from reasoner.prover.learned import run_program
-from reasoner.prover.program import read_sources
 from reasoner.runtime import run_record, storage
 from reasoner.runtime.team import Team
 from reasoner.runtime.text import read_text
