@@ -164,37 +164,53 @@ def load_labels(
     from reasoner.kg.files.labels import read_labels  # The prover starts without NumPy.
     from reasoner.kg.run import stored_labels
 
+    def is_id(name: str) -> bool:
+        return name in entities or name in relations
+
     table = stored_labels(workdir) if workdir else {}
     for given in paths or ():
         prefix, _, rest = given.partition(":")
         kind = _KINDS.get(prefix) if rest else None
         path = Path(rest if kind else given).expanduser()
         is_main = graph is not None and path.resolve() == Path(graph).expanduser().resolve()
-        found, said = read_labels(path, is_main)
-        known = [name for name in found if name in entities or name in relations]
+        found, said = read_labels(path, is_id, is_main)
+        known = list(filter(is_id, found))
         if not known:
             example = next(iter(entities), "")
             raise InputError(
                 f"{path}: has no label for any of the graph's ids, such as {example!r}"
             )
-        both = {name for name in known if name in entities and name in relations}
-        # A name that is both stands for one thing, as in RDF. A number does so only by chance.
-        apart = both if kind else set(filter(str.isdecimal, both))
-        if apart and not (kind := kind or said):
-            kinds = {"entity" if n in entities else "relation" for n in known if n not in both}
-            if len(kinds) != 1:
-                raise InputError(
-                    f"{path}: {min(apart)} is the id of an entity and of a relation; give"
-                    f" --labels=entities:{path} or --labels=relations:{path}"
-                )
-            (kind,) = kinds
-        other = {"entity": relations, "relation": entities}[kind] if kind else ()
-        for name in filter(found.get, known):
-            if kind and name in apart:
-                table[_key(kind, name)] = found[name]
-            elif name in both or name not in other:
-                table[name] = found[name]
+        table |= _scoped(
+            {n: found[n] for n in known if found[n]}, kind, said, entities, relations, path
+        )
     return Labels(table, entities, relations)
+
+
+def _scoped(
+    labels: dict[str, str],
+    given: str | None,
+    said: str | None,
+    entities: Collection[str],
+    relations: Collection[str],
+    path: Path,
+) -> dict[str, str]:
+    """Keeps an entity's label from the relation of the same number, and the other way round.
+
+    `given` is the kind that the flag names, and `said` the one that the file does.
+    """
+    both = {name for name in labels if name in entities and name in relations}
+    # A name that is both stands for one thing, as in RDF. A number does so only by chance.
+    apart = both if given else set(filter(str.isdecimal, both))
+    if not (given or apart):
+        return labels
+    kinds = {"entity" if name in entities else "relation" for name in labels.keys() - both}
+    if not (kind := given or said or (kinds.pop() if len(kinds) == 1 else None)):
+        raise InputError(
+            f"{path}: {min(apart)} is the id of an entity and of a relation; give"
+            f" --labels=entities:{path} or --labels=relations:{path}"
+        )
+    own = entities if kind == "entity" else relations
+    return {_key(kind, n) if n in apart else n: label for n, label in labels.items() if n in own}
 
 
 def _key(kind: str, name: str) -> str:

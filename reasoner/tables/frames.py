@@ -100,6 +100,12 @@ def _from_arrow(arrow: Any, source: str, kind: str) -> Table:
     while any(pyarrow.types.is_struct(field.type) for field in arrow.schema):
         arrow = arrow.flatten()
     index = (arrow.schema.pandas_metadata or {}).get("index_columns", ())
+    for level in index:  # pandas stores evenly spaced numbers as a range.
+        if isinstance(level, dict) and level.get("name") not in (None, *arrow.column_names):
+            numbers = range(level["start"], level["stop"], level["step"])
+            if len(numbers) == arrow.num_rows:
+                arrow = arrow.append_column(str(level["name"]), pyarrow.array(numbers))
+    index = [str(level.get("name")) if isinstance(level, dict) else level for level in index]
     named = zip(arrow.column_names, arrow.columns, strict=True)
     kept = [pair for pair in named if not pair[0].startswith(_NO_INDEX)]
     kept.sort(key=lambda pair: pair[0] not in index)

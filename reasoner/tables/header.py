@@ -13,7 +13,7 @@ from dataclasses import replace
 from itertools import islice
 
 from reasoner.errors import InputError
-from reasoner.tables.layouts import is_usual_title, known_titles
+from reasoner.tables.layouts import known_titles, usual_titles
 from reasoner.tables.table import Table, cell_text, counted, is_value, listed
 
 TITLE_ROWS = 10  # that may stand above a header
@@ -157,7 +157,8 @@ def _used_below(titles: list[str], table: Table) -> str | None:
 def _check_first_row(table: Table) -> None:
     """Refuses a first row that is data only by default, and looks like a header."""
     titles = table.row(0)
-    if len(table) < 2 or not all(titles) or any(map(is_value, titles)):
+    is_short = table.lengths and table.lengths[0] < table.lengths[-1]  # That is its own error.
+    if len(table) < 2 or is_short or not all(titles) or any(map(is_value, titles)):
         return
 
     def below(columns: int | None = None) -> Iterator[Iterator[object]]:
@@ -166,10 +167,11 @@ def _check_first_row(table: Table) -> None:
     def are_values(cells: Iterator[object]) -> bool:
         return is_value(next(cells, None)) and all(map(is_value, cells))
 
-    if any(map(are_values, below(len(titles)))):
+    is_two_facts = (len(table), len(titles)) == (2, 3)  # Their tails may well differ in kind.
+    if not is_two_facts and any(map(are_values, below(len(titles)))):
         cause = "it has a word above a column of numbers or dates"
-    elif word := next(filter(is_usual_title, titles), None):
-        cause = f"no other row has {word}"
+    elif words := usual_titles(titles):
+        cause = f"no other row has {' or '.join(words)}"
     elif all(title[0].isupper() for title in titles) and not any(
         cell_text(cell)[0].isupper() for cells in below() for cell in cells
     ):

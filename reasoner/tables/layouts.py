@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 
-def _forms(words: str, endings: str = "id uri iri entity node name") -> tuple[str, ...]:
+def _forms(words: str, endings: str = "id uri iri entity node name label") -> tuple[str, ...]:
     return tuple(word + end for end in ("", *endings.split()) for word in words.split())
 
 
@@ -18,6 +18,7 @@ _HEADS = _forms("head subject subj node1 entity1")
 _TAILS = _forms("tail object obj node2 entity2")
 _RELATIONS = _forms("relation predicate relationship pred rel", "type id name uri iri label")
 _RELATIONS += (*_forms("property edgetype etype metaedge interaction", "id name"), "edge")
+_RELATIONS += ("edgelabel", "linktype")
 # These often mean something else. They count only if there is no other, and one of them alone.
 VAGUE_RELATIONS = _forms("type label kind", "id name")
 _RECBOLE = {f"{space}_id:token": space for space in ("user", "item", "entity")}
@@ -150,6 +151,8 @@ def may_be_a_triple(titles: Sequence[str]) -> bool:
     )
 
 
-def is_usual_title(title: str) -> bool:
-    """A word that a header is likelier to have than a fact."""
-    return plain(title) in (*_HEADS, *_TAILS, *_RELATIONS, "source", "target", "entity", "id")
+def usual_titles(titles: Sequence[str]) -> list[str]:
+    """Words that a header is likelier to have than a fact. Most count only beside another."""
+    words = (*_HEADS, *_TAILS, *_RELATIONS, *"source target entity attribute value id name".split())
+    found = [title for title in titles if plain(title) in words]
+    return found if found[1:] or places(found, ("relation", "predicate", "relationship")) else []

@@ -2,8 +2,7 @@
 
 import os
 import re
-from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,8 +15,9 @@ from reasoner.tables.frames import is_frame, read_frame, read_parquet, read_rows
 from reasoner.tables.graphml import read_graphml
 from reasoner.tables.header import with_header, without_repeated_header
 from reasoner.tables.layouts import known_titles
+from reasoner.tables.rows import cleaned, narrowed, refuse_lists, without_full_stops
 from reasoner.tables.sheets import read_sheet
-from reasoner.tables.table import Table, counted, listed
+from reasoner.tables.table import Table
 from reasoner.tables.writing import from_text, heads_answers, heads_facts
 
 _RECORDS = {
@@ -49,7 +49,6 @@ _OPENINGS = {  # and how such a text starts
     r'\[\s*\{\s*"|\{\s*\n\s*"|\[\s*\n\s*\[': "is JSON; give --file_format=json",
     r"(?:strict )?(?:di)?graph\b[^\n,\t]*[{\[]\s*\n": "is DOT or GML; save it as GraphML",
 }
-_STOP = re.compile(r"(?:^|[ >])\.$")
 
 
 def extension(path: Path) -> str:
@@ -82,28 +81,35 @@ def read_table(
         is_lookup: Whether rows are only looked up by a key. Then a header that is taken for a row
             does no harm, nor do more cells between tabs, and neither is refused.
     """
-    if not isinstance(source, str | os.PathLike):
-        if is_frame(source):
-            return _checked(read_frame(source, called or "DataFrame"), width)
-        table, default = read_rows(source, called or "rows"), False
-        header = header if width or header else False
-    else:
+    if isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
         table = _read_file(path, file_format, header, sheet, width)
         table = replace(table, name=Path(re.sub(r"(?i)\.gz$", "", path.name)).stem)
-        is_sheet = table.typed or (table.separator is not None and extension(path) == "csv")
-        table, default = _cleaned(table, header), is_sheet and not width
+        if len(table) and not table.header and _is_ours(table.row(0), header, table.separator):
+            return _as_written(table, width)
+        table = cleaned(table, str.strip)
         if width and table.separator and not file_format:
-            table = _without_full_stops(table)
-    if table.header is None:
-        named = [title.lower() for title in titles]
-        is_too_wide = width and len(table.columns) > width  # The caller asks about that first.
-        table = with_header(table, header, None if is_lookup or is_too_wide else default, named)
-        table = _narrowed(
-            table, len(table.columns) if is_lookup and table.separator == "\t" else width
+            table = without_full_stops(table)
+        default = not width and (
+            table.typed or (extension(path) == "csv" and bool(table.separator))
         )
-        table = without_repeated_header(table)
-    return _checked(table, width)
+    elif is_frame(source):
+        table, default = read_frame(source, called or "DataFrame"), False
+    else:
+        table, default = read_rows(source, called or "rows"), False
+        header = header if width else bool(header)
+    if table.header is None:
+        # The caller asks what so many columns mean, before anything else.
+        is_too_wide = width and sum(map(any, table.columns)) > width
+        named = [title.lower() for title in titles]
+        table = with_header(table, header, None if is_lookup or is_too_wide else default, named)
+        is_any_width = is_lookup and table.separator == "\t"
+        table = without_repeated_header(
+            narrowed(table, len(table.columns) if is_any_width else width)
+        )
+    if not (width or table.separator):
+        refuse_lists(table)
+    return table
 
 
 def _read_file(
@@ -121,20 +127,21 @@ def _read_file(
             return _RECORDS[kind](source, read_text(path))
         except RecursionError:
             raise InputError(f"{source}: is nested too deeply") from None
-    text = read_text(path, newline="").replace("\n\ufeff", "\n")  # Joined files have several marks.
+    text = read_text(path, newline="")
     if (zero := text.find("\0")) >= 0:
         line = text.count("\n", 0, zero) + 1
         raise InputError(f"{path}:{line}: the file is not UTF-8 text; save it as UTF-8")
     lines, separator = sample(text), SEPARATORS.get(kind)
+    first = "".join(lines[:1]).split("\t")
+    has_tabs = separator == "\t" or (not separator and (first[1:] or extension(path) != "csv"))
+    if has_tabs and _is_ours(first, header, "\t"):
+        return read_delimited(source, text, "\t", 1, is_trusted=True)
     if not file_format:
         _refuse_a_disguise(source, text, lines, width)
-    is_ours = _is_ours("".join(lines[:1]).split("\t"), header)
     if not separator and not width and extension(path) in ("tsv", "facts"):
         separator = "\t"
-    if not separator and is_ours and "\t" in lines[0]:
-        separator = "\t"
-    is_trusted = is_ours or (kind != "tsv" and file_format is not None)
-    return read_delimited(source, text, separator, width or 1, is_trusted)
+    text = text.replace("\n\ufeff", "\n")  # Joined files have several marks.
+    return read_delimited(source, text, separator, width or 1, file_format not in (None, "tsv"))
 
 
 def _refuse_a_disguise(source: str, text: str, lines: list[str], width: int | None) -> None:
@@ -150,84 +157,15 @@ def _refuse_a_disguise(source: str, text: str, lines: list[str], width: int | No
             )
 
 
-def _is_ours(titles: list[str], header: bool | None) -> bool:
-    """Whether a command wrote the table, so that its cells are exact and some are escaped."""
-    if header is False:
-        return False
-    return heads_facts(titles) or bool(
-        header and heads_answers(titles) and not known_titles(titles)
-    )
+def _is_ours(titles: list[str], header: bool | None, separator: str | None) -> bool:
+    """Whether a command wrote the table. A spreadsheet may have saved one of facts again."""
+    is_answers = header and separator == "\t" and heads_answers(titles) and not known_titles(titles)
+    return header is not False and (heads_facts(titles) or bool(is_answers))
 
 
-def _cleaned(table: Table, header: bool | None) -> Table:
-    """Without spaces around cells, or else without our own escapes; and without blank rows."""
-    first = table.row(0) if len(table) and table.header is None else []
-    is_ours = _is_ours(first, header) and (heads_facts(first) or table.separator == "\t")
-    clean = from_text if is_ours else str.strip
-
-    def cleaned(column: list[Any]) -> list[Any]:
-        if table.separator and all(cells := list(map(clean, column))):
-            return cells
-        return [(clean(cell) or None) if type(cell) is str else cell for cell in column]
-
-    table = replace(table, columns=list(map(cleaned, table.columns)))
-    if is_ours:
-        table = table.noting("names are read as gridhorn wrote them")
-    if any(map(all, table.columns)):
-        return table
-    blank: Iterable[int] = range(len(table))
-    for column in table.columns:
-        blank = [row for row in blank if column[row] is None]
-    return table.without(list(blank))
-
-
-def _without_full_stops(table: Table) -> Table:
-    """If every row ends as a statement does: with one that stands apart, or after `<name>`."""
-    if len(table) < 2 or not _STOP.search(table.row(len(table) - 1)[-1]):
-        return table
-    ends = {row: len(table.row(row)) - 1 for row in range(len(table))}
-    stops = {row: at for row, at in ends.items() if _STOP.search(table.columns[at][row] or "")}
-    if any(row and not table.row(row)[0].startswith(("#", "@")) for row in ends.keys() - stops):
-        return table
-    columns = list(map(list, table.columns))
-    for row, at in stops.items():
-        columns[at][row] = columns[at][row].removesuffix(".").rstrip() or None
-    return replace(table, columns=columns).noting("left out the full stop after each row")
-
-
-def _narrowed(table: Table, width: int | None) -> Table:
-    """To the width of its header or of most rows, without empty columns at the end."""
-    header, columns = list(table.header or ()), list(table.columns)
-    while header and not header[-1] and _is_empty(columns[len(header) - 1]):
-        header.pop()
-    while len(columns) > len(header) and _is_empty(columns[-1]):
-        columns.pop()
-    table = replace(table, columns=columns, header=tuple(header) or None)
-    if not table.lengths:
-        return table
-    lengths = [min(length, len(columns)) for length in table.lengths]
-    usual = len(header) or Counter(lengths).most_common(1)[0][0]
-    if not header and len(columns) <= (width or 0):
-        usual = len(columns)
-    for row, length in enumerate(lengths):
-        if length != usual and (len(table.row(row)) > usual or (length < usual and not width)):
-            cells, other = table.row(row), "the header has" if header else "other rows have"
-            hint = "; put a name in quotes if it holds a separator" * (len(cells) > usual)
-            raise InputError(
-                f"{table.place(row)}: has {counted(length, 'cell')}, and {other} {usual}:"
-                f" {listed(cells)}{hint}"
-            )
-    return replace(table, lengths=lengths if min(lengths) < usual else None)
-
-
-def _is_empty(column: list[Any]) -> bool:
-    return all(cell is None for cell in column)
-
-
-def _checked(table: Table, width: int | None) -> Table:
-    for place, column in enumerate(() if width or table.separator else table.columns):
-        if not {tuple, dict}.isdisjoint(map(type, column)):
-            row = next(row for row, cell in enumerate(column) if type(cell) in (tuple, dict))
-            title = table.header[place] if table.header else f"column {place + 1}"
-            raise InputError(f"{table.place(row)}: {title} holds a list or an object, not one cell")
-    return table
+def _as_written(table: Table, width: int | None) -> Table:
+    """Its cells are exact, but for the apostrophes of `as_text`."""
+    titles = tuple(table.row(0))
+    table = narrowed(replace(cleaned(table.below(1), from_text), header=titles), width)
+    table = table.noting("names as gridhorn wrote them")
+    return without_repeated_header(table) if heads_facts(titles) else table

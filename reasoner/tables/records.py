@@ -133,7 +133,9 @@ def _parsed(parse: Callable[[str], Any], text: str, source: str, line: int) -> A
 
 def _error(error: Exception, source: str, line: int) -> InputError:
     if isinstance(error, json.JSONDecodeError | SyntaxError):
-        return InputError(f"{source}:{line + (error.lineno or 1) - 1}: {error.msg}")
+        language = "Python" if isinstance(error, SyntaxError) else "JSON"
+        place = f"{source}:{line + (error.lineno or 1) - 1}"
+        return InputError(f"{place}: is not valid {language}: {error.msg}")
     if isinstance(error, RecursionError):
         return InputError(f"{source}:{line}: is nested too deeply")
     return InputError(f"{source}:{line}: expected names in quotes, such as ('a', 'r', 'b')")

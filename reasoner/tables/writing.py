@@ -44,7 +44,8 @@ class TableWriter:
 
 def heads_facts(titles: Sequence[str]) -> bool:
     """Whether this is the header that the commands write above facts."""
-    return list(titles[:3]) == ["head", "relation", "tail"] and "probability" in titles
+    is_judged = "probability" in titles and not {"score", "instead", "known"}.isdisjoint(titles)
+    return is_judged and list(titles[:3]) == ["head", "relation", "tail"]
 
 
 def heads_answers(titles: Sequence[str]) -> bool:

@@ -146,8 +146,8 @@ def _relation(table: Table, layout: Layout, head: int, tail: int) -> int | None:
     marks = [at for at in places(titles, layouts.VAGUE_TRUTHS) if is_truth(table, at)]
     found = [at for at in found if not words_in(table, at) <= layouts.ROW_KINDS] or found
     match [at for at in found if at not in marks]:
-        case [only]:
-            return only
+        case [first, *others] if all(table.columns[at] == table.columns[first] for at in others):
+            return first
         case [first, second, *_]:
             flags = _named(table, head, first, tail), _named(table, head, second, tail)
             raise _unclear(

@@ -2,6 +2,9 @@
 
 import logging
 import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import cycle
 from pathlib import Path
 
 from reasoner.errors import InputError
@@ -17,53 +20,77 @@ _KINDS = {
     "relation": re.compile(r"(?<![a-z])(?:relation|rels?(?![a-z])|predicate|propert)"),
 }
 _NAME_FIRST = re.compile(r"(?:2|_to_)ids?$")  # as in OpenKE's entity2id.txt
+_NAME = re.compile(r"(?i:[_ ](?:name|label|title))$|[a-z](?:Name|Label|Title)$")  # `gene_name`
+_ID = re.compile(r"(?i:[_ ]id)$|[a-z]I[dD]$")
 
 _log = logging.getLogger(__name__)
 
 
-def read_labels(path: Path, is_main: bool) -> tuple[dict[str, str], str | None]:
+def read_labels(
+    path: Path, is_id: Callable[[str], bool], is_main: bool = False
+) -> tuple[dict[str, str], str | None]:
     """Names by id; and `entity` or `relation`, if the file says which it has.
 
-    An id that has a type or an id space is also there as `Film:1`.
+    An id that has a type or an id space is also there as `Film:1`. `is_id` knows the graph's.
     """
     if (syntax := EXTENSIONS.get(extension(path), "")) in RDF:
         return read_rdf_labels(path, syntax, is_main), None
     table = read_table(path, width=2, is_lookup=True)
-    if len(table.columns) < 2:
+    if len(table.columns) < 2 or not len(table):
         return {}, None
-    titles, (id_at, name_at) = table.header or [""] * 2, _columns(table)
-    _log.info(
-        "%s: %s; ids: column %d; labels: column %d", path, table.describe(), id_at + 1, name_at + 1
-    )
-    ids, names = (list(map(_text, table.columns[at])) for at in (id_at, name_at))
-    labels = dict(zip(ids, names, strict=True))
-    if space := id_space(titles[id_at]):
-        labels |= {f"{space}:{each}": name for each, name in labels.items()}
-    for at in places(titles, layouts.NODE_TYPES)[:1]:
-        typed = zip(map(_text, table.columns[at]), ids, names, strict=True)
-        labels |= {f"{kind}:{each}": name for kind, each, name in typed}
+    first = table.row(0)
+    if not (table.header or any(map(is_id, first[:1]))) and (_ids(first) or _names(first)):
+        table = replace(table.below(1), header=tuple(first))
+    titles = [*(table.header or ()), *[""] * len(table.columns)]
+    candidates = _id_columns(table)
+    id_at = next((at for at in candidates if any(map(is_id, _keys(table, at)))), candidates[0])
+    name_at = _name_column(table, id_at)
+    columns = f"ids: column {id_at + 1}; labels: column {name_at + 1}"
+    _log.info("%s: %s; %s", path, table.describe(), columns)
+    names = list(map(_text, table.columns[name_at]))
+    labels = {key: name for key, name in zip(_keys(table, id_at), cycle(names)) if name}
     said = f"{table.name.lower()} {plain(titles[id_at])}"
     kinds = [kind for kind, pattern in _KINDS.items() if pattern.search(said)]
     return labels, kinds[0] if len(kinds) == 1 else None
 
 
-def _columns(table: Table) -> tuple[int, int]:
-    """Of the ids and of the names. Without a header, they are the first two."""
-    titles = table.header or ()
-    ids, names = places(titles, layouts.IDS), places(titles, layouts.NAMES)
-    rest = [at for at in range(len(titles)) if at not in ids[:1] + names[:1]]
-    rest = rest[table.index :] if len(titles) - table.index > 1 else rest
-    if names and (ids or rest):
-        return (ids or rest)[0], names[0]
-    if ids and len(rest) == 1:
-        return ids[0], rest[0]
-    if len(rest) > 2 or ids:
-        raise InputError(
-            f"{table.source}: its header does not say which column has the labels"
-            f" ({listed(titles)}); give that column the title name, and the ids' the title id"
-        )
-    first, second = rest or (0, 1)
-    return (second, first) if _NAME_FIRST.search(table.name.lower()) else (first, second)
+def _id_columns(table: Table) -> list[int]:
+    """The places that may have the ids, the likeliest first."""
+    if not table.header:
+        return [1, 0] if _NAME_FIRST.search(table.name.lower()) else [0]
+    return [*_ids(table.header), table.index % len(table.columns), 0]
+
+
+def _name_column(table: Table, id_at: int) -> int:
+    if not (titles := table.header):
+        return 1 - id_at
+    rest = [at for at in range(table.index, len(titles)) if at != id_at]
+    if named := [at for at in _names(titles) if at != id_at]:
+        return named[0]
+    if len(rest) == 1 and rest != places(titles, (*layouts.NODE_TYPES, ":label", "category")):
+        return rest[0]
+    raise InputError(
+        f"{table.source}: its header does not say which column has the labels ({listed(titles)});"
+        " give that column the title name"
+    )
+
+
+def _ids(titles: Sequence[str]) -> list[int]:
+    return places(titles, layouts.IDS) + [at for at, t in enumerate(titles) if _ID.search(t)]
+
+
+def _names(titles: Sequence[str]) -> list[int]:
+    return places(titles, layouts.NAMES) + [at for at, t in enumerate(titles) if _NAME.search(t)]
+
+
+def _keys(table: Table, place: int) -> Iterator[str]:
+    """Each row's id, and then each row's id with its type or its id space, if it has one."""
+    titles, ids = table.header or (), list(map(_text, table.columns[place]))
+    yield from ids
+    if space := id_space("".join(titles[place : place + 1])):
+        yield from (f"{space}:{each}" for each in ids)
+    for at in places(titles, layouts.NODE_TYPES)[:1]:
+        yield from (f"{_text(t)}:{each}" for t, each in zip(table.columns[at], ids, strict=True))
 
 
 def _text(cell: object) -> str:

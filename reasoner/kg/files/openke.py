@@ -7,9 +7,16 @@ from reasoner.errors import InputError
 from reasoner.kg.data.vocabulary import Triple
 from reasoner.runtime.text import read_text
 
+_SPLITS = ("train2id.txt", "valid2id.txt", "test2id.txt")
+
 
 def is_openke(folder: Path) -> bool:
     return (folder / "train2id.txt").exists()
+
+
+def is_split(path: Path) -> bool:
+    """Of such a folder."""
+    return path.name in _SPLITS and (path.parent / "entity2id.txt").exists()
 
 
 def read_openke(folder: Path) -> list[list[Triple]]:
@@ -27,7 +34,7 @@ def read_openke(folder: Path) -> list[list[Triple]]:
                         " as entity2id.txt and relation2id.txt give them"
                     )
 
-    return [list(facts(folder / f"{split}2id.txt")) for split in ("train", "valid", "test")]
+    return [list(facts(folder / split)) for split in _SPLITS]
 
 
 def _names(path: Path) -> dict[str, str]:

@@ -9,6 +9,7 @@ from reasoner.errors import InputError
 from reasoner.kg.data.fact_table import FactTable, read_fact_table
 from reasoner.kg.data.vocabulary import Triple
 from reasoner.kg.files.formats import EXTENSIONS, FORMATS
+from reasoner.kg.files.openke import is_split
 from reasoner.kg.files.prolog import read_prolog_facts
 from reasoner.kg.files.rdf import read_rdf
 from reasoner.tables.table import from_rows
@@ -38,6 +39,11 @@ def open_facts(
     """
     if file_format not in (None, *(known := [*tables.FORMATS, *FORMATS])):
         raise InputError(f"file_format must be one of {', '.join(known)}, not {file_format!r}")
+    if not columns and is_split(path):
+        raise InputError(
+            f"{path}: is a split in OpenKE's layout; give its folder, which has the names, or"
+            " --columns=head,tail,relation"
+        )
     kind = file_format or EXTENSIONS.get(tables.extension(path), "")
     if kind not in FORMATS:
         table = read_fact_table(

@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 import json
+import re
 
 import pytest
 
@@ -80,17 +81,19 @@ def test_columns_settle_other_tables(tmp_path, header, columns):
         read(tmp_path, content)
 
 
-def test_a_first_row_like_no_other_gets_a_warning(tmp_path, caplog):
-    (tmp_path / "facts.csv").write_text("who,what,whom\n" + "a,r,b\n" * 20)
-    assert len(load_dataset(tmp_path / "facts.csv").facts) == 2
-    assert "who, what, whom is read as a fact" in caplog.text
+def test_a_first_row_like_no_other_is_asked_about(tmp_path):
+    (path := tmp_path / "facts.csv").write_text("who,what,whom\n" + "a,r,b\n" * 20)
+    with pytest.raises(InputError, match=r"who, what, whom looks like a header.*--noheader"):
+        load_dataset(path)
+    assert facts_of(path, header=True) == {("a", "r", "b")}
+    assert facts_of(path, header=False) == {("a", "r", "b"), ("who", "what", "whom")}
 
 
-def test_two_usual_names_make_a_header_with_a_warning_unless_facts_use_them(tmp_path, caplog):
+def test_two_usual_names_make_a_header_unless_facts_use_them(tmp_path, caplog):
+    caplog.set_level("INFO", "reasoner")
     assert read(tmp_path, "a,subject,object\nb,subject,maths")[0] == ("a", "subject", "object")
-    assert not caplog.text
     assert read(tmp_path, "how,subject,object\nr,a,b") == [("a", "r", "b")]
-    assert "is read as a header, with the relation in column 1" in caplog.text
+    assert "relation: column 1 (how)" in caplog.text
 
 
 def test_commas_in_names_do_not_hide_a_short_row_between_tabs(tmp_path):
@@ -210,12 +213,8 @@ def test_a_column_of_another_meaning_is_not_taken_for_an_end(tmp_path, header):
     ("content", "warning"),
     [
         ("a,r,b\nc,,d\ne,r,", "csv:2: the relation is empty; 2 such rows are left out"),
-        ("a,b,r\nb,c,r\nc,a,r", "the third column looks like the relation"),
-        ("r,a,b\nr,b,c\nr,c,a", "the first column looks like the relation"),
-        ("a,b,.5\nb,c,.7\nc,a,.9", "edges with weights"),
         ("a,born,1999-03-01\nb,born,2001\na,r,b", "all tails of born are numbers or dates"),
         ("Zo\xeb,r,a\nZoe\u0308,r,b", "'Zoe\\u0308' and 'Zo\\xeb'"),
-        ('head,relation,tail,x\na,r,b,"1\nc,r,d,2"', "csv:2: a quoted cell takes in the next 1"),
         ('1,r,2\n2,s,3\n"Doc" Ivo,r,Ivo', None),
     ],
 )
@@ -227,6 +226,47 @@ def test_what_was_probably_not_meant_gets_a_warning(tmp_path, caplog, content, w
         assert any(warning in each for each in warnings)
     else:
         assert (warnings, min(facts)) == ([], ('"Doc" Ivo', "r", "Ivo"))
+
+
+@pytest.mark.parametrize(
+    ("content", "cause", "first"),
+    [
+        ("a,b,r\nb,c,r\nc,a,r", "the third column looks like the relation", "a r b"),
+        ("r,a,b\nr,b,c\nr,c,a", "the first column looks like the relation", "a r b"),
+        ("a,b,.5\nb,c,.7\nc,a,.9", "edges with weights", "a g b"),
+        ("".join(f"u{i % 2},f{i},{i}\n" for i in range(6)), "edges with weights", "u0 g f0"),
+        ("1,a,x\n2,b,y\n3,a,z", "row numbers", "a g x"),
+        ("a,r,b,1\na,r,a,-1", "4 columns", "a r b"),
+        ("source,who,relation,target\npress,a,r,b", "where a fact is from", "a r b"),
+        ("source,target,verb\na,b,r", "verb may or may not be the relation", "a r b"),
+        ("source,target,type,label\na,b,r,x", "type or label", "a r b"),
+        ("source,target,label\na,b,1\na,a,0", "whether a row is true", "a g b"),
+        (",user,film,rating\n0,a,b,5", "how strong an edge is", "a g b"),
+    ],
+)
+def test_a_refusal_starts_with_a_flag_that_reads_the_file(tmp_path, content, cause, first):
+    (path := tmp_path / "g.csv").write_text(content)
+    with pytest.raises(InputError, match=cause) as refusal:
+        load_dataset(path)
+    columns = re.search(r"give --columns=(\S*\w)", str(refusal.value))[1].split(",")
+    assert " ".join(min(facts_of(path, columns=columns))) == first
+
+
+@pytest.mark.parametrize(
+    ("content", "cause", "kind", "first"),
+    [
+        ("a,r,b.\nb,r,c.", "every tail ends with '.'", "table", ("a", "r", "b.")),
+        ("a,r,b;\nb,r,c;\nc,r,d;", "every tail ends with ';'", "table", ("a", "r", "b;")),
+        ('s,p,o,x\na,r,b,"1\nc,r,d,2"', "csv:2: a quoted cell takes in", "csv", ("a", "r", "b")),
+        ("a,1;r;b,2", "commas and semicolons", "semicolons", ("a,1", "r", "b,2")),
+        ("a b {'type': 'r'}\nb c {}", "NetworkX", "edgelist", ("a", "r", "b")),
+    ],
+)
+def test_a_format_settles_marks_that_may_be_part_of_names(tmp_path, content, cause, kind, first):
+    (path := tmp_path / "g.csv").write_text(content)
+    with pytest.raises(InputError, match=f"{cause}.*--file_format={kind}"):
+        load_dataset(path)
+    assert min(facts_of(path, file_format=kind)) == first
 
 
 def test_blank_nodes_of_two_files_stay_apart_and_no_context_is_fetched(tmp_path):
@@ -245,6 +285,8 @@ def test_openkes_folder_is_read_by_its_names(tmp_path):
     for name, content in files.items():
         (tmp_path / f"{name}2id.txt").write_text(content)
     assert facts_of(tmp_path) == {("c", "r", "a b")}
+    with pytest.raises(InputError, match="give its folder"):
+        load_dataset(tmp_path / "train2id.txt")
     (tmp_path / "test2id.txt").write_text("1\n1 2 0")
     with pytest.raises(InputError, match=r"test2id.txt:2: "):
         load_dataset(tmp_path)
@@ -272,7 +314,7 @@ def test_a_data_frame_follows_the_same_header_rules():
         ("type,from,to,relationType", "relation,{h},{t},{r}", None),
         ("id,type,start,end,label", "{i},relationship,{h},{t},{r}", None),
         ("source,subject_uri,predicate,object", "wiki,{h},{r},{t}", None),
-        ("head,relation,tail", "{h},{r},{t}.", None),
+        ("head,relation,tail", "{h},{r},{t} .", None),
     ],
 )
 def test_named_columns_win_and_ids_yield_to_names(tmp_path, header, row, columns):
@@ -286,7 +328,7 @@ def test_named_columns_win_and_ids_yield_to_names(tmp_path, header, row, columns
     ("content", "warning"),
     [
         ("a,r,NULL\nb,r,c\n", "NULL is read as a name"),
-        ("a,r,b;\nb,r,c;\nc,r,d;\n", "all tails end with a semicolon"),
+        ("a,r,x;\nb,r,y;\nc,r,z;\n", "all tails end with a semicolon"),
         ('s,p,o,note\na,r,b,"5 inch\nb,r,c\nc,r,d,disk 3"\n', "takes in the next 2 rows"),
     ],
 )

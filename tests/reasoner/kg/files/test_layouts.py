@@ -1,0 +1,124 @@
+import json
+
+import pytest
+
+from reasoner import InputError
+from reasoner.kg import load_dataset
+from reasoner.kg.data.fact_table import as_negatives, as_triples
+from reasoner.kg.files.triples import open_facts
+
+GRAPHML = """<graphml xmlns="http://graphml.graphdrawing.org/xmlns">
+<key id="k" for="edge" attr.name="relation"><default>r</default></key>
+<graph edgedefault="undirected"><node id="a"/><edge source="a" target="b"/>
+<edge source="b" target="c" directed="true"><data key="k">s</data></edge></graph></graphml>"""
+APOC = [
+    {"type": "node", "id": "0", "labels": ["P"], "properties": {"type": "x"}},
+    {"type": "relationship", "id": "0", "label": "R", "start": {"id": "0"}, "end": {"id": "1"}},
+]
+SPARQL = {
+    "head": {"vars": [*"spo"]},
+    "results": {"bindings": [{v: {"value": v * 2} for v in "spo"}]},
+}
+
+
+def facts_of(source, **options):
+    dataset = load_dataset(source, **options)
+    return ", ".join(sorted(map(" ".join, dataset.vocabulary.decode(dataset.facts))))
+
+
+@pytest.mark.parametrize(
+    ("extension", "content", "facts"),
+    [
+        ("csv", "id:START_ID(P),:END_ID(F),type,:TYPE\n1,1,x,R\n2,3,y,R", "P:1 R F:1, P:2 R F:3"),
+        ("csv", ":START_ID(P),:END_ID(F),:TYPE\n1,2,R", "1 R 2"),
+        ("csv", "_id,_labels,type,_start,_end,_type\n0,:P,x,,,\n,,,0,1,R", "0 R 1"),
+        ("json", "\n".join(map(json.dumps, APOC)), "0 R 1"),
+        ("tsv", "subject\trelation\tobject\tpredicate\na\t\tb\tr", "a r b"),
+        ("tsv", "node1\tlabel\tnode2\trank\na\tr\tb\tnormal\na\tr\tc\tdeprecated", "a r b"),
+        ("csv", "Source,Target,Type,Label\na,b,Undirected,r\nb,c,Directed,", "a r b, b g c, b r a"),
+        ("graphml", GRAPHML, "a r b, b r a, b s c"),
+        ("json", '{"directed": false, "links": [{"source": 1, "target": 2}]}', "1 g 2, 2 g 1"),
+        ("json", '{"directed": true, "edges": [{"source": 1, "target": 2}]}', "1 g 2"),
+        ("json", json.dumps(SPARQL), "ss pp oo"),
+        ("jsonl", '{"head": "a", "relation": "r", "tail": ["b", 7]}', "a r 7, a r b"),
+        ("txt", "protein1 protein2 fusion combined_score\np q 0 150", "p g q"),
+        ("tsv", "#node1\tnode2\tnode1_string_id\tcombined_score\np\tq\t9.x\t.5", "p g q, q g p"),
+        ("kg", "head_id:token\trelation_id:token\ttail_id:token\n1\t1\t2", "1 1 2"),
+        ("inter", "user_id:token\titem_id:token\trating:float\n1\t1\t5", "user:1 g item:1"),
+        ("csv", ",drug,disease\n0,d,flu", "d g flu"),
+        ("csv", ",0,1,2\n0,a,r,b", "a r b"),
+        ("csv", "Unnamed: 0,who,how,whom\n5,a,r,b", "a r b"),
+        ("csv", "head,head_type,relation,tail,tail_type\nx,P,r,x,F\ny,P,r,z,F", "P:x r F:x, y r z"),
+        ("csv", "relation,x_id,x_type,y_id,y_type\nr,1,gene,1,drug", "gene:1 r drug:1"),
+        ("csv", "source_id,target_id,source,type\na,b,press,r", "a r b"),
+        (
+            "csv",
+            "head,relation,tail\na,at,Acme Inc.\nb,at,Bolt Ltd.",
+            "a at Acme Inc., b at Bolt Ltd.",
+        ),
+        ("csv", "head,relation,tail,known\na,r,b,false", "a r b"),
+    ],
+)
+def test_a_known_layout_keeps_its_meaning(tmp_path, extension, content, facts):
+    (path := tmp_path / f"g.{extension}").write_text(content)
+    assert facts_of(path) == facts
+
+
+@pytest.mark.parametrize(
+    ("title", "true", "false"),
+    [
+        ("negated", "", "True"),
+        ("label", "1", "-1"),
+        ("Truth", "yes", "0"),
+        ("qualifier", "", "NOT"),
+    ],
+)
+def test_a_row_that_is_marked_false_is_a_negative_and_no_fact(tmp_path, caplog, title, true, false):
+    caplog.set_level("INFO", "reasoner")
+    (path := tmp_path / "g.csv").write_text(f"x,y,z,{title}\na,r,b,{true}\na,r,c,{false}")
+    table = open_facts(path, ["x", "y", "z"])
+    assert list(table) == [(2, ("a", "r", "b"))]
+    assert table.marked_false == table.negatives() == [("a", "r", "c")]
+    assert len(list(table.with_gaps())) == 2
+    assert "left out 1 row marked false" in caplog.text
+
+
+def test_a_mark_that_is_neither_true_nor_false_is_refused(tmp_path):
+    (path := tmp_path / "g.csv").write_text("head,relation,tail,negated\na,r,b,\na,r,c,maybe")
+    with pytest.raises(InputError, match=r"g.csv:3: negated is 'maybe'"):
+        load_dataset(path)
+    assert facts_of(path, columns=["head", "relation", "tail", "_"]) == "a r b, a r c"
+
+
+def test_ids_of_two_types_stay_apart_across_files(tmp_path):
+    header = "head,relation,tail,head_type,tail_type\n"
+    (tmp_path / "train.csv").write_text(header + "1,r,2,P,F")
+    (tmp_path / "test.csv").write_text(header + "2,r,3,P,F")
+    assert facts_of(tmp_path) == "P:1 r F:2, P:2 r F:3"
+    asked = open_facts(tmp_path / "test.csv", entities={"P:2", "F:3"})
+    assert list(asked) == [(2, ("P:2", "r", "F:3"))]
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars", "pyarrow"])
+def test_a_frame_means_what_its_file_would(library):
+    module = pytest.importorskip(library)
+    data = {"object": [1, 2, 3], "predicate": [*"rrr"], "subject": [*"abc"]}
+    data["negated"] = [False, True, None]
+    frame = (module.table if library == "pyarrow" else module.DataFrame)(data)
+    assert facts_of(frame) == "a r 1, c r 3"
+    assert list(as_triples(frame)) == [("a", "r", "1"), ("c", "r", "3")]
+    assert as_negatives(frame) == [("b", "r", "2")]
+
+
+def test_a_named_index_is_a_column_where_one_is_needed():
+    frame = pytest.importorskip("pandas").DataFrame({"n": [5], "x": "a", "y": "r", "z": "b"})
+    assert facts_of(frame.set_index("n")) == "a r b"
+    frame.columns = "n", "head", "relation", "tail"
+    assert facts_of(frame.set_index(["head", "relation"])) == "a r b"
+
+
+def test_the_shared_graphs_give_their_facts(shared):
+    folder = shared / "cases/graphs"
+    names = "clauses.pl empty-cells.csv kgtk.tsv neo4j.csv openke pipes.txt provenance.csv"
+    for name in f"{names} records.jsonl spaces.txt".split():
+        assert facts_of(folder / name) == facts_of(folder / "facts.tsv"), name
