@@ -238,8 +238,7 @@ def table_account(table: Facts, program: Program) -> str:
         for column in table.columns
     )
     notes = [*table.notes, f"read as {quote(table.predicate)}({', '.join(kinds)})"]
-    weights = program.repeats.weights.get(program.symbols.get(table.signature, -1), {})
-    if repeats := sum(weights.values()) - len(weights):
+    if repeats := program.repeats.merged.get(program.symbols.get(table.signature, -1)):
         notes.append(f"merged {counted(repeats, 'repeated row')}, which count and sum still take")
     return f"{table.source}: {'; '.join(notes)}"
 

@@ -8,13 +8,14 @@ import operator
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from datetime import datetime
 from functools import reduce
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from reasoner.errors import LimitError
 from reasoner.logic.terms import CHAIN, Atom, Constant, Real, Term, Text, Var, format_term
+
+if TYPE_CHECKING:
+    from datetime import datetime
 
 Number = int | float
 
@@ -33,9 +34,8 @@ class ArithmeticFault(Exception):
     """An expression has no value."""
 
 
-@dataclass(frozen=True)
-class Date:
-    moment: datetime  # midnight, if it has no time
+class Date(NamedTuple):
+    moment: "datetime"  # midnight, if it has no time
     term: str | Text
 
 
@@ -232,6 +232,8 @@ def constant(number: Value, numerals: bool = False) -> Constant:
 
 
 def _date(term: Term) -> Date:
+    from datetime import datetime  # Most programs start without it.
+
     if isinstance(term, str | Text):
         text = term if isinstance(term, str) else term.value
         with suppress(ValueError):

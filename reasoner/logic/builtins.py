@@ -5,7 +5,6 @@
 """
 
 from functools import cache
-from importlib import resources
 
 # These take goals as arguments, which would otherwise be refused as function symbols.
 META_CALLS = frozenset("call findall bagof setof aggregate once ignore catch assertz".split())
@@ -21,6 +20,8 @@ def refusal(signature: tuple[str, int]) -> str | None:
 
 @cache
 def _built_in() -> frozenset[str]:
+    from importlib import resources  # Most programs never need it.
+
     return frozenset(
         resources.files(__package__).joinpath("builtins.txt").read_text("utf-8").split()
     )

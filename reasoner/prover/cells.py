@@ -1,8 +1,9 @@
 """Where tables follow SQL: an empty cell joins with nothing, and a sum takes each equal row."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterable, Sequence
 from functools import cached_property
+from operator import itemgetter
 from typing import TYPE_CHECKING
 
 from reasoner.logic.flattening import INTERNAL, External
@@ -25,13 +26,12 @@ class Gaps:
 
     def __init__(self, program: "Program") -> None:
         self._program, self._empty = program, program.symbols[None]
-        stated = {
-            (row[0], at)
-            for rows in program.rows
-            if self._empty in (row := rows[0])
-            for at, term in enumerate(row)
-            if term == self._empty
-        }
+        stated = set[Place]()
+        for predicate, index in program.facts.items():
+            rows = list(map(itemgetter(0), index.without_variables))
+            for at in range(1, len(rows[0]) if rows else 0):
+                if self._empty in map(itemgetter(at), rows):
+                    stated.add((predicate, at))
         self._places = _spread(program, stated, self._passed)
 
     def guarded(self, rows: Rows, given: Iterable[int] = ()) -> tuple[Row, ...]:
@@ -76,12 +76,18 @@ class Repeats:
 
     def __init__(self, program: "Program") -> None:
         self._program = program
-        self.weights: dict[int, dict[Row, int]] = {}  # by predicate, of the rows that are repeated
+        self.rows: dict[int, list[Row]] = defaultdict(list)  # of each predicate's tables
+        self.merged: dict[int, int] = {}  # how many repeat another, where any do
 
-    def count(self, rows: list[Row]) -> None:
-        """All rows of one predicate's tables."""
-        if len(set(rows)) < len(rows):
-            self.weights[rows[0][0]] = {row: n for row, n in Counter(rows).items() if n > 1}
+    def keep(self, suspects: Iterable[int]) -> None:
+        """Only the `rows` of those of these predicates that have repeats."""
+        sizes = {p: len(self.rows[p]) - len(set(self.rows[p])) for p in suspects}
+        self.merged = {predicate: size for predicate, size in sizes.items() if size}
+        self.rows = {predicate: self.rows[predicate] for predicate in self.merged}
+
+    @cached_property
+    def weights(self) -> dict[int, Counter[Row]]:
+        return {predicate: Counter(rows) for predicate, rows in self.rows.items()}
 
     def lost(self, body: Rows, summed: Iterable[int]) -> int | None:
         """A table whose values reach the `summed` variables through a rule, which merges them."""
@@ -107,7 +113,7 @@ class Repeats:
                 {(table, 1 + at) for at in range(program.symbols.names[table][1])},
                 self._passed,
             )
-            for table in self.weights
+            for table in self.merged
         }
 
     def _passed(self, body: Rows, places: Container[Place], safe: Container[int] = ()) -> set[int]:

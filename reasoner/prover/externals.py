@@ -2,10 +2,9 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import repeat
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from reasoner.logic import arithmetic, order
 from reasoner.logic.arithmetic import ArithmeticFault, Value
@@ -47,12 +46,11 @@ class Inner(Protocol):
         """The answers that a table with a mode keeps, for a call that leaves their value free."""
 
 
-@dataclass(frozen=True)
-class Nesting:
+class Nesting(NamedTuple):
     """What searches inside each other share. Goals are an external with its inputs, or a call."""
 
-    known: dict[Row, Any] = field(default_factory=dict)  # each goal's result, or its Fault
-    begun: set[Row] = field(default_factory=set)
+    known: dict[Row, Any]  # each goal's result, or its Fault
+    begun: set[Row]
     depth: int = 0
 
 
@@ -105,7 +103,7 @@ class Externals:
 
     @cached_property
     def _inner(self) -> Inner:
-        return self._make_inner(replace(self._nesting, depth=self._nesting.depth + 1))
+        return self._make_inner(self._nesting._replace(depth=self._nesting.depth + 1))
 
     def _settled(self, goal: Row) -> Any:
         """The result of a goal that takes a search of its own."""
@@ -216,13 +214,13 @@ class Externals:
         """As in Prolog, an answer counts once for each branch that gives it."""
         (kind, summed), program = external.goal.parts[0], self._program
         found = [(head, *self._answers(head, inputs)) for head in external.inner]
-        if kind == "count" and not program.repeats.weights:
+        if kind == "count" and not program.repeats.merged:
             return self._symbol(sum(number for _, number, _ in found))
         numbers: list[Value] = []
         spellings, needed = set(), variables([Atom("", summed)])
         for head, number, columns in found:
             own = variables([head])[len(inputs) :]
-            if kind == "sum" and program.repeats.weights:
+            if kind == "sum" and program.repeats.merged:
                 self._check_repeats(external, head, needed)
             for row in self._each(
                 head, inputs, zip(*columns, strict=True) if own else [()] * number

@@ -24,6 +24,10 @@ class Index:
         """All entries, if none has a variable."""
         return None if self._open else self._ground.entries
 
+    @property
+    def without_variables(self) -> list[Entry]:
+        return self._ground.entries
+
     def add(self, entry: Entry) -> None:
         group = self._ground
         if min(entry[0]) < 0:

@@ -12,7 +12,7 @@ from reasoner.logic import goals as meaning
 from reasoner.logic import linking
 from reasoner.logic.builtins import refusal
 from reasoner.logic.directives import NUMERALS
-from reasoner.logic.facts.table import Facts
+from reasoner.logic.facts.table import Column, Facts
 from reasoner.logic.flattening import INTERNAL, External, Flattener
 from reasoner.logic.goals import OVERRIDABLE, Signature, signature_of, spell
 from reasoner.logic.linking import ALWAYS_FALSE
@@ -371,20 +371,26 @@ class Program:
 
     def _add_tables(self) -> None:
         """No step runs Python code for each row, which would take three times as long."""
-        every, may_repeat = defaultdict[int, list[Row]](list), set()
+        may_repeat = set()
         for table in self.tables:
             symbol, columns, most_new = self.symbols[table.signature], [], 0
             for column in table.columns:
                 known = len(self.symbols)
-                columns.append(self.symbols.numbers(column.terms()))
+                columns.append(self._numbered(column))
                 most_new = max(most_new, len(self.symbols) - known)
-            every[symbol] += (rows := list(zip(repeat(symbol), *columns, strict=False)))
+            rows = list(zip(repeat(symbol), *columns, strict=False))
             self.facts[symbol].add_ground(list(zip(rows, count(len(self.rows)))))
             self.rows += zip(rows)
+            self.repeats.rows[symbol] += rows
             if most_new < len(rows):  # Otherwise some column tells all rows apart.
                 may_repeat.add(symbol)
-        for symbol in may_repeat:
-            self.repeats.count(every[symbol])
+        self.repeats.keep(may_repeat)
+
+    def _numbered(self, column: Column) -> Iterable[int]:
+        if not (meanings := column.meanings):
+            return self.symbols.numbers(column.cells)
+        numbers = dict(zip(meanings, self.symbols.numbers(meanings.values()), strict=True))
+        return map(numbers.__getitem__, column.cells)
 
     def _add(self, clause: Clause) -> None:
         rows, _ = self.encode([clause.head, *clause.body])
@@ -418,7 +424,7 @@ class _Symbols(dict[Any, int]):
         self.names.append(name)
         return number
 
-    def numbers(self, names: Sequence[Any]) -> list[int]:
+    def numbers(self, names: Iterable[Any]) -> list[int]:
         """Of many at once, in one pass: a new name gets the size that the table has just then."""
         found = list(map(self.setdefault, names, iter(self.__len__, -1)))
         self.names += islice(self, len(self.names), None)

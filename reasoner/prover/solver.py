@@ -67,7 +67,7 @@ class Solver:
             nesting: For a solver inside another.
             cycle: The predicates with a mode that it works out itself.
         """
-        self._program, self._limits, self._nesting = program, limits, nesting or Nesting()
+        self._program, self._limits, self._nesting = program, limits, nesting or Nesting({}, set())
         self._by_cycle: dict[frozenset[int], Solver] = {}
         self.externals = Externals(program, limits, self._nesting, self._inner)
         self.strategy = FailFirst(program, self.externals, scorer)

@@ -31,45 +31,51 @@ _NUMBER_LIKE = re.compile(
     rf"[-+(\u2212]?[$€£¥]? ?-?(?:[0-9.][0-9.,{_BLANKS}]*(?:[eE][-+]?[0-9]+)?|(?i:inf|infinity))"
     r"[%$€£¥]?\)?|#[A-Z/0]+[!?]"
 )
-_ZEROS = re.compile(r"-?0[0-9].*")
+_ZEROS = re.compile(r"-?0[0-9]")
 
 
 def typed_columns(table: Table, decimal: str | None) -> tuple[list[Column], list[str]]:
     """Also notes on what that took. Without `decimal`, only plain numbers are beyond doubt."""
-    spellings, notes = list(map(_number_like, table.columns)), []
-    if not decimal and table.separator == ";" and _decimals_shown(spellings) == {"comma"}:
+    found, notes = list(map(_number_like, table.columns)), []
+    is_unsure = not decimal and table.separator == ";"  # There, a point often divides thousands.
+    shown = _decimals_shown(own for own, _ in found) if is_unsure else set()
+    if shown == {"comma"}:
         decimal = "comma"
         notes.append("numbers have a decimal comma")
-    # Semicolons are usual where a point divides thousands.
-    is_unsure = not decimal and table.separator == ";" and _decimals_shown(spellings) != {"point"}
     columns = []
-    for at, (cells, own) in enumerate(zip(table.columns, spellings, strict=True), 1):
-        if not own or any(map(_ZEROS.fullmatch, own)) or _are_codes(own):
+    for at, (cells, (own, gaps)) in enumerate(zip(table.columns, found, strict=True), 1):
+        meanings: dict[Any, Constant] = _numbers(own, decimal, is_unsure and len(shown) != 1)
+        if len(meanings) < len(own):
+            doubt = _doubt(table, cells, set(own).difference(meanings), decimal)
+            columns.append(Column(cells, doubt=doubt))
+        elif own:
+            kinds = frozenset(map(type, meanings.values()))
+            meanings |= dict.fromkeys(gaps)
+            columns.append(Column(cells, kinds, meanings))
+            notes += (f"in column {at}, {gap} is no value" for gap in sorted(filter(None, gaps)))
+        else:
             columns.append(Column(cells))
-            continue
-        meanings: dict[Any, Constant] = _numbers(own, decimal, is_unsure)
-        if odd := own - meanings.keys():
-            columns.append(Column(cells, doubt=_doubt(table, cells, odd, decimal)))
-            continue
-        kinds, gaps = frozenset(map(type, meanings.values())), _GAPS.intersection(cells)
-        columns.append(Column(cells, kinds, meanings | dict.fromkeys(gaps)))
-        notes += (f"in column {at}, {gap} is no value" for gap in sorted(filter(None, gaps)))
     return columns, notes
 
 
-def _number_like(cells: Sequence[Any]) -> set[str]:
-    """Its distinct cells but the gaps; none unless all look like numbers."""
-    first = next(dropwhile(_GAPS.__contains__, cells), "")
-    found = set(cells) - _GAPS if _NUMBER_LIKE.fullmatch(first) else set()
-    return found if all(map(str.isdecimal, found)) or _all(_NUMBER_LIKE, found) else set()
+def _number_like(cells: Sequence[Any]) -> tuple[Collection[str], list[str | None]]:
+    """Its distinct figures in order, and its gaps; or neither, if it holds names or codes."""
+    if not _NUMBER_LIKE.fullmatch(next(dropwhile(_GAPS.__contains__, cells), "")):
+        return (), []
+    own = dict.fromkeys(cells)
+    for gap in (gaps := [gap for gap in _GAPS if gap in own]):
+        del own[gap]
+    if _all(_INTEGER, own):
+        return own, gaps
+    is_figures = _all(_PLAIN, own) or (_all(_NUMBER_LIKE, own) and not any(map(_ZEROS.match, own)))
+    return (own, gaps) if is_figures and not _all(_CODE, own) else ((), [])
 
 
-def _all(pattern: re.Pattern[str], cells: Iterable[str]) -> bool:
-    return all(map(pattern.fullmatch, cells))
-
-
-def _are_codes(cells: Collection[str]) -> bool:
-    return not all(map(str.isdecimal, cells)) and _all(_CODE, cells) and not _all(_INTEGER, cells)
+def _all(pattern: re.Pattern[str], cells: Collection[str]) -> bool:
+    """One match over all cells takes a third of the time of one for each."""
+    text = "\n".join([*cells, ""])
+    is_match = re.fullmatch(rf"(?>(?:(?>(?:{pattern.pattern})\n))*)", text) is not None
+    return is_match and text.count("\n") == len(cells)
 
 
 def _decimals_shown(columns: Iterable[Collection[str]]) -> set[str]:
@@ -87,14 +93,15 @@ def _numbers(cells: Collection[str], decimal: str | None, is_unsure: bool) -> di
         plain = str.maketrans(marks)
         texts = {cell: cell.translate(plain) for cell in cells if _WRITTEN[decimal].fullmatch(cell)}
     else:
-        texts = {cell: cell for cell in cells if _PLAIN.fullmatch(cell)}
+        texts = {c: c for c in (cells if _all(_PLAIN, cells) else filter(_PLAIN.fullmatch, cells))}
     if is_unsure and _all(_WRITTEN["comma"], cells):
         texts = {cell: text for cell, text in texts.items() if "." not in cell}
-    integers = {int(text) for text in texts.values() if _INTEGER.fullmatch(text)}
-    values = {c: int(t) if _INTEGER.fullmatch(t) else float(t) for c, t in texts.items()}
-    return {
-        cell: int(value) if value in integers else constant(value)
-        for cell, value in values.items()
+    integers = {cell: int(text) for cell, text in texts.items() if text.lstrip("-").isdecimal()}
+    floats = {cell: float(text) for cell, text in texts.items() if cell not in integers}
+    whole = set(integers.values())
+    return integers | {
+        cell: int(value) if value in whole else constant(value)
+        for cell, value in floats.items()
         if math.isfinite(value)
     }
 
