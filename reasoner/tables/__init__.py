@@ -21,9 +21,13 @@ of them. Equal rows are all kept. What a text means as a number is the caller's 
 through `as_text`, so that a spreadsheet does not run it. `read_table` undoes both.
 """
 
-from reasoner.tables.reading import FORMATS, extension, is_frame, read_table
+from typing import TYPE_CHECKING, Any
+
 from reasoner.tables.table import Cell, Table, cell_text, is_value
 from reasoner.tables.writing import TableWriter, as_text, format_row, from_text
+
+if TYPE_CHECKING:
+    from reasoner.tables.reading import FORMATS, extension, is_frame, read_table
 
 __all__ = [
     "FORMATS",
@@ -39,3 +43,12 @@ __all__ = [
     "is_value",
     "read_table",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    # The readers would add a tenth to the time of a small query, which only writes.
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from reasoner.tables import reading
+
+    return getattr(reading, name)
