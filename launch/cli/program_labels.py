@@ -1,7 +1,6 @@
 """Labels in programs and their queries: each stands for its id."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -78,7 +77,9 @@ class ProgramLabels:
             return table
         columns = [self._column(table, column) for column in table.columns]
         name, _ = self._signature(table.signature, table.source)
-        changed = [at for at, column in enumerate(columns, 1) if column not in table.columns]
+        changed = [
+            at for at, column in enumerate(columns, 1) if column is not table.columns[at - 1]
+        ]
         notes = (*table.notes, *(f"labels in column {at} stand for their ids" for at in changed))
         return table._replace(predicate=name, columns=columns, notes=notes)
 
@@ -104,7 +105,7 @@ class ProgramLabels:
         if str not in column.kinds:
             return column
         cells = list(map(id_of, range(len(column.cells)), column.cells))
-        return column if cells == column.cells else replace(column, cells=cells)
+        return column if cells == column.cells else column._replace(cells=cells)
 
     def _signature(self, signature: Signature, place: str) -> Signature:
         """A program's own `capital/1` is not the relation whose label is `capital`."""

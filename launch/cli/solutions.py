@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from launch.cli.labels import Labels
 from launch.cli.wording import confidence, counted
@@ -23,12 +23,15 @@ from reasoner.logic.terms import (
     format_term,
     terms_of,
 )
-from reasoner.prover import Miss, Program, Proof
+from reasoner.prover import Program, Proof
 from reasoner.prover.backward.resolution import ByPattern
 from reasoner.prover.proof import as_json, product, steps
 from reasoner.prover.proving import Solution
 from reasoner.prover.ranking import Ranked
 from reasoner.tables import as_text, format_row
+
+if TYPE_CHECKING:
+    from reasoner.prover import Miss
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False)
 _RANKING = "the product of a proof's rules' confidences: a ranking, not a probability"
@@ -48,7 +51,7 @@ class Output:
         self._settled = 0  # answers of the present query that are printed
 
     def show(
-        self, text: str, goals: Sequence[Atom], solution: Solution, misses: list[Miss] | None
+        self, text: str, goals: Sequence[Atom], solution: Solution, misses: list["Miss"] | None
     ) -> None:
         if self._style == "jsonl":
             self._json(text, solution, misses)
@@ -81,7 +84,7 @@ class Output:
         if self._style == "jsonl":
             print(_dumps({"query": text, "status": "error", "answers": [], "error": message}))
 
-    def _json(self, query: str, solution: Solution, misses: list[Miss] | None) -> None:
+    def _json(self, query: str, solution: Solution, misses: list["Miss"] | None) -> None:
         proofs, names = solution.proofs(), solution.names
         print(_dumps({"query": query, "status": solution.status})[:-1], end=', "answers": [')
         starts = [f"{', ' if at else '{'}{_dumps(name)}: " for at, name in enumerate(names)]
@@ -127,7 +130,7 @@ class Output:
         lines = [f"  {line}" for tree in trees for line in tree.split("\n")]
         return lines + note * self._ranges_over_learned(proofs)
 
-    def _text(self, goals: Sequence[Atom], solution: Solution, misses: list[Miss]) -> None:
+    def _text(self, goals: Sequence[Atom], solution: Solution, misses: list["Miss"]) -> None:
         reason = f": {solution.cut_off}" if solution.cut_off else ""
         last = f"% {solution.status} after {solution.nodes:,} nodes{reason}\n"
         if self._settled:
@@ -192,7 +195,7 @@ class Output:
         self._affected = self._affected or affected(self._program, self._learned)
         return calls_any(self._program, goals, self._affected)
 
-    def _miss_record(self, miss: Miss) -> dict[str, Any]:
+    def _miss_record(self, miss: "Miss") -> dict[str, Any]:
         return {
             "goal": miss.goal and str(miss.goal),
             "clause": miss.clause and str(miss.clause),
@@ -203,7 +206,7 @@ class Output:
             "cause": miss.cause and self._miss_record(miss.cause),
         }
 
-    def _sentence(self, miss: Miss) -> str:
+    def _sentence(self, miss: "Miss") -> str:
         def quoted(*atoms: Atom) -> str:
             return f"`{', '.join(map(self._labels.text, atoms))}`"
 
@@ -243,7 +246,7 @@ def table_account(table: Facts, program: Program) -> str:
     return f"{table.source}: {'; '.join(notes)}"
 
 
-def _chain(miss: Miss | None) -> Iterator[Miss]:
+def _chain(miss: "Miss | None") -> Iterator["Miss"]:
     while miss:
         yield miss
         miss = miss.cause

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
 
 from reasoner.logic.goals import Signature, spell
 from reasoner.logic.order import Optimum
@@ -16,13 +15,13 @@ _HARMLESS = ("encoding", "use_module", "style_check")  # are passed over
 _KEYS = ("index", "+")  # beside a variable, the modes of an argument that tells answers apart
 
 
-@dataclass
 class Directives:
-    declared: set[Signature] = field(default_factory=set)
-    optima: dict[Signature, tuple[Optimum, Token]] = field(default_factory=dict)
-    exports: set[Signature] | None = None  # of a module
-    numerals: bool = False  # whether a name such as '42' is a number in arithmetic
-    checks_singletons: bool = True
+    def __init__(self, numerals: bool) -> None:
+        self.declared: set[Signature] = set()
+        self.optima: dict[Signature, tuple[Optimum, Token]] = {}
+        self.exports: set[Signature] | None = None  # of a module
+        self.numerals = numerals  # whether a name such as '42' is a number in arithmetic
+        self.checks_singletons = True
 
 
 class DirectiveParser(TermParser):

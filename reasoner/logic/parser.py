@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from reasoner.errors import InputError
@@ -57,17 +56,16 @@ _PLAIN_ATOM = rf"({_PLAIN})\(({_PLAIN}|[A-Z]), ({_PLAIN}|[A-Z])\)"
 _PLAIN_RULE = re.compile(rf"{_PLAIN_ATOM} :- {_PLAIN_ATOM}\.")
 
 
-@dataclass
 class Source:
     """What a program's text holds."""
 
-    tokens: Tokens
-    directives: Directives
-    clauses: list[Clause] = field(default_factory=list)
-    calls: dict[Signature, Token] = field(default_factory=dict)  # each first call in a body
-    starts: dict[int, Token] = field(default_factory=dict)  # by clause, except for plain facts
-    singletons: list[tuple[Token, Var]] = field(default_factory=list)  # with their clause's start
-    plain: dict[int, int] = field(default_factory=dict)  # where each run of plain facts starts
+    def __init__(self, tokens: Tokens, directives: Directives) -> None:
+        self.tokens, self.directives = tokens, directives
+        self.clauses: list[Clause] = []
+        self.calls: dict[Signature, Token] = {}  # each first call in a body
+        self.starts: dict[int, Token] = {}  # by clause, except for plain facts
+        self.plain: dict[int, int] = {}  # where each run of plain facts starts
+        self.singletons: list[tuple[Token, Var]] = []  # with their clause's start
 
     def places(self) -> Iterator[str]:
         """Of each clause."""

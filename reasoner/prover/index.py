@@ -6,6 +6,8 @@ from reasoner.prover.rows import Row, bound_positions, common_instance, picker, 
 
 Entry = tuple[Any, ...]  # a pattern, followed by whatever its owner keeps with it
 
+_LARGE = 100_000  # entries. A first look-up may be the last, and hashing takes ten scans' time.
+
 
 class Index:
     """Entries for one predicate, grouped by the positions in which they have constants."""
@@ -59,17 +61,21 @@ class Index:
 class _Group:
     """Hashed on each set of positions that has been asked for."""
 
-    __slots__ = ("entries", "hashed")
+    __slots__ = ("entries", "hashed", "is_scanned")
 
     def __init__(self) -> None:
         self.entries: list[Entry] = []
         self.hashed: dict[Row, dict[Row, list[Entry]]] = {}
+        self.is_scanned = False
 
     def agreeing(self, pattern: Row, positions: Row) -> list[Entry]:
         if len(positions) == 1 or not self.entries:  # Position 0 is the predicate.
             return self.entries
         key = picker(positions)
         if positions not in self.hashed:
+            if len(self.entries) > _LARGE and not self.is_scanned:
+                self.is_scanned, wanted = True, key(pattern)
+                return [entry for entry in self.entries if key(entry[0]) == wanted]
             hashed = self.hashed[positions] = {}
             for entry in self.entries:
                 hashed.setdefault(key(entry[0]), []).append(entry)

@@ -20,10 +20,10 @@ from reasoner.prover.proof import Proof, shown
 from reasoner.prover.ranking import Ranked, Ranker
 from reasoner.prover.rows import Row
 from reasoner.prover.solver import Found, Solver
-from reasoner.prover.why_not import Miss, misses
 
 if TYPE_CHECKING:
     from reasoner.prover.guide import Guide
+    from reasoner.prover.why_not import Miss
 
 STRATEGIES = ("standard", "min_goal", "fail_first", "unguided", "guided")
 
@@ -124,8 +124,10 @@ class Prover:
         best = tuple(each.confidence for each in ranked), tuple(each.proofs for each in ranked)
         return Result(found.status, answers, found.nodes, found.proofs(), found.cut_off, *best)
 
-    def why_not(self, query: str | Sequence[Atom], place: str = "<query>") -> list[Miss]:
+    def why_not(self, query: str | Sequence[Atom], place: str = "<query>") -> list["Miss"]:
         """How each clause that could give a false query fails, the closest miss first."""
+        from reasoner.prover.why_not import misses
+
         _, clause = self._compiled(query, place)
         self._limits.start()
         return misses(self.program, self._solver, clause)

@@ -8,7 +8,6 @@ of the remaining names, such as 401.10, is that name.
 
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Sequence
-from dataclasses import replace
 from functools import partial
 
 from reasoner.errors import InputError
@@ -204,9 +203,9 @@ class Keys:
         if meanings == column.distinct():
             return column
         if self._numerals:  # Its kinds say how to show it.
-            return replace(column, meanings=meanings)
+            return column._replace(meanings=meanings)
         kinds = frozenset(map(type, meanings.values())) - {type(None)}
-        return replace(column, kinds=kinds, meanings=meanings)
+        return column._replace(kinds=kinds, meanings=meanings)
 
     def _typing(self, key: _Key) -> _Typing:
         if key not in self._typings:

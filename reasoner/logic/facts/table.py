@@ -1,7 +1,7 @@
 """A table whose cells are constants. An empty cell is None."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import NamedTuple
 
 from reasoner.logic.goals import Signature
@@ -19,11 +19,10 @@ class Doubt(NamedTuple):
     is_readable: bool  # whether a decimal mark would make them numbers
 
 
-@dataclass(frozen=True, eq=False)
-class Column:
+class Column(NamedTuple):
     cells: Sequence[Constant]  # as they are spelled, in a table of text
     kinds: Kinds = NAMES  # of its terms
-    meanings: Mapping[Constant, Constant] = field(default_factory=dict)  # if any, of every cell
+    meanings: Mapping[Constant, Constant] = MappingProxyType({})  # if any, of every cell
     doubt: Doubt | None = None
 
     def terms(self) -> Sequence[Constant]:

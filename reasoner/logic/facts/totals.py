@@ -31,8 +31,11 @@ def total_rows(columns: Sequence[Column]) -> list[int]:
 
 def _is_total(columns: Sequence[Column], row: int, is_last: bool) -> bool:
     """A last row may be known by the bare word; any other by a word, or no name, and its sums."""
-    figures = [c for c in columns if value_of(_term(c, row)) is not None or c.doubt]
-    names = [c.cells[row] for c in columns if c not in figures and c.cells[row] is not None]
+    filled = [column for column in columns if _term(column, row) is not None]
+    figures = [
+        column for column in filled if column.doubt or value_of(_term(column, row)) is not None
+    ]
+    names = [c.cells[row] for c in filled if not c.doubt and value_of(_term(c, row)) is None]
     if not figures or not all(map(_is_word, names[:1])):
         return False
     if is_last and names and re.fullmatch(rf"(?i)(?:grand )?(?:{_WORDS}):?", str(names[0])):
