@@ -27,6 +27,8 @@ _SAMPLE = 50  # rows that decide the separator
 
 _log = logging.getLogger(__name__)
 
+csv.field_size_limit(MAX_BYTES)
+
 
 def sample(text: str) -> list[str]:
     """The first lines that are neither blank nor comments."""
@@ -44,7 +46,6 @@ def read_delimited(
         width: The number of columns that is expected. Spaces never divide a table of any width, 1.
         is_trusted: Whether a quoted cell may hold what looks like rows.
     """
-    csv.field_size_limit(MAX_BYTES)
     if declared := _SEP_LINE.match(text):
         separator, text = declared[1], text[declared.end() :]
     separator = separator or _find_separator(source, sample(text), width)

@@ -18,7 +18,7 @@ from reasoner.tables.layouts import known_titles
 from reasoner.tables.rows import cleaned, narrowed, refuse_lists, without_full_stops
 from reasoner.tables.sheets import read_sheet
 from reasoner.tables.table import Table
-from reasoner.tables.writing import from_text, heads_answers, heads_facts
+from reasoner.tables.writing import from_text, heads_facts, is_written_answers
 
 _RECORDS = {
     "json": records.read_json,
@@ -78,21 +78,22 @@ def read_table(
             early, and a cell may be a list. Otherwise the table may be anything, and by default a
             `.csv` or a workbook has a header.
         titles: Those that the header is said to have.
-        is_lookup: Whether rows are only looked up by a key. Then a header that is taken for a row
-            does no harm, nor do more cells between tabs, and neither is refused.
+        is_lookup: Whether rows are only looked up by a key. Then stray rows do no harm, nor do
+            more cells between tabs, and neither is refused.
     """
     if isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
-        table = _read_file(path, file_format, header, sheet, width)
+        table = _read_file(path, file_format, header, sheet, width, is_lookup)
         table = replace(table, name=Path(re.sub(r"(?i)\.gz$", "", path.name)).stem)
-        if len(table) and not table.header and _is_ours(table.row(0), header, table.separator):
+        is_facts = (
+            header is not False and len(table) and not table.header and heads_facts(table.row(0))
+        )
+        if table.is_ours or is_facts:  # A spreadsheet may have saved facts in another format.
             return _as_written(table, width)
         table = cleaned(table, str.strip)
         if width and table.separator and not file_format:
             table = without_full_stops(table)
-        default = not width and (
-            table.typed or (extension(path) == "csv" and bool(table.separator))
-        )
+        default = not width and (table.typed or extension(path) == "csv")
     elif is_frame(source):
         table, default = read_frame(source, called or "DataFrame"), False
     else:
@@ -113,7 +114,12 @@ def read_table(
 
 
 def _read_file(
-    path: Path, file_format: str | None, header: bool | None, sheet: str | None, width: int | None
+    path: Path,
+    file_format: str | None,
+    header: bool | None,
+    sheet: str | None,
+    width: int | None,
+    is_lookup: bool,
 ) -> Table:
     if file_format not in (None, *FORMATS):
         raise InputError(f"file_format must be one of {', '.join(FORMATS)}, not {file_format!r}")
@@ -133,10 +139,10 @@ def _read_file(
         raise InputError(f"{path}:{line}: the file is not UTF-8 text; save it as UTF-8")
     lines, separator = sample(text), SEPARATORS.get(kind)
     first = "".join(lines[:1]).split("\t")
-    has_tabs = separator == "\t" or (not separator and (first[1:] or extension(path) != "csv"))
-    if has_tabs and _is_ours(first, header, "\t"):
-        return read_delimited(source, text, "\t", 1, is_trusted=True)
-    if not file_format:
+    is_answers = header and not known_titles(first) and is_written_answers(first, text)
+    if separator in (None, "\t") and (is_answers or (header is not False and heads_facts(first))):
+        return replace(read_delimited(source, text, "\t", 1, is_trusted=True), is_ours=True)
+    if not (file_format or is_lookup):
         _refuse_a_disguise(source, text, lines, width)
     if not separator and not width and extension(path) in ("tsv", "facts"):
         separator = "\t"
@@ -157,15 +163,9 @@ def _refuse_a_disguise(source: str, text: str, lines: list[str], width: int | No
             )
 
 
-def _is_ours(titles: list[str], header: bool | None, separator: str | None) -> bool:
-    """Whether a command wrote the table. A spreadsheet may have saved one of facts again."""
-    is_answers = header and separator == "\t" and heads_answers(titles) and not known_titles(titles)
-    return header is not False and (heads_facts(titles) or bool(is_answers))
-
-
 def _as_written(table: Table, width: int | None) -> Table:
     """Its cells are exact, but for the apostrophes of `as_text`."""
-    titles = tuple(table.row(0))
-    table = narrowed(replace(cleaned(table.below(1), from_text), header=titles), width)
+    table = cleaned(table, from_text)
+    table = narrowed(replace(table.below(1), header=(titles := tuple(table.row(0)))), width)
     table = table.noting("names as gridhorn wrote them")
     return without_repeated_header(table) if heads_facts(titles) else table

@@ -31,6 +31,7 @@ class Table:
     typed: bool = False
     separator: str | None = None
     index: int = 0
+    is_ours: bool = False  # A command wrote it.
     lengths: Sequence[int] | None = None  # each row's number of cells, if they differ
     notes: tuple[str, ...] = ()  # what was left out or undone
 

@@ -1,14 +1,18 @@
 """Tables with tabs that stay text in a spreadsheet, and that read back as they were meant."""
 
+import csv
+import io
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import TextIO
 
-from reasoner.tables.table import cell_text
+from reasoner.tables.table import cell_text, is_value
 
 # Apostrophes that a name has of its own get one more, so that taking one off is exact.
 _FORMULA = re.compile(r"'*+(?:[\t\r]|\s*+[-=+@])")
 _NEEDS_QUOTES = re.compile(r'[\t\n\r"]|^[\s\ufeff]|\s$')
+_ESCAPE = re.compile(rf"""[\t\n](?:"|'{_FORMULA.pattern})""")
 _ANSWER_TITLE = re.compile(r"[A-Z_]\w*|confidence|probability|known|exact")
 
 
@@ -48,6 +52,15 @@ def heads_facts(titles: Sequence[str]) -> bool:
     return is_judged and list(titles[:3]) == ["head", "relation", "tail"]
 
 
-def heads_answers(titles: Sequence[str]) -> bool:
-    """Whether the commands could have written this header, of a query's variables."""
-    return bool(titles) and all(map(_ANSWER_TITLE.fullmatch, titles))
+def is_written_answers(titles: Sequence[str], text: str) -> bool:
+    """Whether the text has escapes, and is just what a command writes under a query's variables."""
+    if not (all(map(_ANSWER_TITLE.fullmatch, titles)) and _ESCAPE.search(text)):
+        return False
+    end = 0
+    with suppress(csv.Error):
+        for row in csv.reader(io.StringIO(text, newline=""), delimiter="\t", strict=True):
+            line = format_row(c if is_value(c) else as_text(from_text(c)) for c in row)
+            if not text.startswith(line, end):
+                return False
+            end += len(line)
+    return end == len(text)

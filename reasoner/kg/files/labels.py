@@ -35,7 +35,13 @@ def read_labels(
     """
     if (syntax := EXTENSIONS.get(extension(path), "")) in RDF:
         return read_rdf_labels(path, syntax, is_main), None
-    table = read_table(path, width=2, is_lookup=True)
+    try:
+        table = read_table(path, width=2, is_lookup=True)
+    except InputError as error:
+        if not re.search(r"give --\w", str(error)):
+            raise
+        hint = "--labels takes no such flag, so save the labels alone in a .tsv file"
+        raise InputError(f"{error}. But {hint}") from None
     if len(table.columns) < 2 or not len(table):
         return {}, None
     first = table.row(0)

@@ -49,3 +49,8 @@ def test_another_reader_finds_one_row_and_no_formula(names):
 def test_a_foreign_file_keeps_its_apostrophes(tmp_path, header):
     (path := tmp_path / "a.tsv").write_text(f"{header}'@ann\t'=r\t's-Hertogenbosch\n")
     assert read_triples(path) == [("'@ann", "'=r", "'s-Hertogenbosch")]
+
+
+def test_titles_like_variables_do_not_make_a_table_ours(tmp_path):
+    (path := tmp_path / "a.tsv").write_text("Name\tHandle\n'@ann\t@ann \n")
+    assert read_table(path, header=True).columns == [["'@ann"], ["@ann"]]
