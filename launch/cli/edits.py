@@ -44,7 +44,7 @@ class Request:
 
 def read_request(run: Run, flags: Flags) -> Request:
     old = run.dataset.vocabulary
-    rows = [row for path in flags.facts or () for row in _rows(path, flags)]
+    rows = [row for path in flags.facts or () for row in _rows(path, flags, old.entity_ids)]
     entities = old.entity_ids | {end: 0 for _, fact in rows for end in fact[::2]}
     table = load_labels(run.workdir, flags.labels, entities, old.relation_ids).table
     given = Labels(table, old.entity_ids, old.relation_ids)
@@ -53,11 +53,14 @@ def read_request(run: Run, flags: Flags) -> Request:
     names = dataset.vocabulary
     labels = Labels(table, names.entity_ids, names.relation_ids)
 
-    def read(paths: list[str] | None) -> dict[AnyRule, str]:
-        found = (placed_rules(path, names, labels.with_ids, strict=True) for path in paths or ())
+    def read(paths: list[str] | None, vetoes: bool = False) -> dict[AnyRule, str]:
+        found = (
+            placed_rules(path, names, labels.with_ids, strict=True, vetoes=vetoes)
+            for path in paths or ()
+        )
         return {rule: place for rules in found for place, rule in rules}
 
-    new_vetoes, added = read(flags.veto), read(flags["add"].value)
+    new_vetoes, added = read(flags.veto, vetoes=True), read(flags["add"].value)
     vetoes = list(dict.fromkeys([*run.vetoes(names), *new_vetoes]))
     banning, seen = Vetoes(vetoes, names), dataset.shown.for_learning().graph
     for rule, place in added.items():
@@ -84,8 +87,8 @@ def read_request(run: Run, flags: Flags) -> Request:
     return Request(dataset, labels, edits, new_vetoes, counts, left)
 
 
-def _rows(name: str, flags: Flags) -> list[tuple[str, Triple]]:
-    table = open_facts(path := Path(name).expanduser(), **flags.reading())
+def _rows(name: str, flags: Flags, entities: dict[str, int]) -> list[tuple[str, Triple]]:
+    table = open_facts(path := Path(name).expanduser(), entities=entities, **flags.reading())
     rows = [(table.place(number), fact) for number, fact in table]
     if not rows:
         raise InputError(f"{path}: holds no fact")

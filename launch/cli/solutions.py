@@ -3,12 +3,16 @@
 import json
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from launch.cli.labels import Labels
-from launch.cli.wording import as_text, confidence, counted
-from reasoner.logic.goals import Signature, inner_goals, output
+from launch.cli.wording import confidence, counted
+from reasoner.logic.facts.table import Facts
+from reasoner.logic.goals import Signature, inner_goals
+from reasoner.logic.names import quote
 from reasoner.logic.terms import (
+    AGGREGATE,
+    IS,
     Atom,
     Builtin,
     Clause,
@@ -17,16 +21,22 @@ from reasoner.logic.terms import (
     Text,
     Var,
     format_term,
+    terms_of,
 )
-from reasoner.prover import Miss, Program, Proof
+from reasoner.prover import Program, Proof
 from reasoner.prover.backward.resolution import ByPattern
 from reasoner.prover.proof import as_json, product, steps
 from reasoner.prover.proving import Solution
 from reasoner.prover.ranking import Ranked
+from reasoner.tables import as_text, format_row
+
+if TYPE_CHECKING:
+    from reasoner.prover import Miss
 
 _ENCODER = json.JSONEncoder(ensure_ascii=False)
 _RANKING = "the product of a proof's rules' confidences: a ranking, not a probability"
 _MISSES_SHOWN = 5
+_KINDS = {str: "name", int: "integer", Real: "float", Text: "string"}
 _CHUNK = 2**16  # answers that are written at once
 
 
@@ -41,7 +51,7 @@ class Output:
         self._settled = 0  # answers of the present query that are printed
 
     def show(
-        self, text: str, goals: Sequence[Atom], solution: Solution, misses: list[Miss] | None
+        self, text: str, goals: Sequence[Atom], solution: Solution, misses: list["Miss"] | None
     ) -> None:
         if self._style == "jsonl":
             self._json(text, solution, misses)
@@ -74,7 +84,7 @@ class Output:
         if self._style == "jsonl":
             print(_dumps({"query": text, "status": "error", "answers": [], "error": message}))
 
-    def _json(self, query: str, solution: Solution, misses: list[Miss] | None) -> None:
+    def _json(self, query: str, solution: Solution, misses: list["Miss"] | None) -> None:
         proofs, names = solution.proofs(), solution.names
         print(_dumps({"query": query, "status": solution.status})[:-1], end=', "answers": [')
         starts = [f"{', ' if at else '{'}{_dumps(name)}: " for at, name in enumerate(names)]
@@ -120,7 +130,7 @@ class Output:
         lines = [f"  {line}" for tree in trees for line in tree.split("\n")]
         return lines + note * self._ranges_over_learned(proofs)
 
-    def _text(self, goals: Sequence[Atom], solution: Solution, misses: list[Miss]) -> None:
+    def _text(self, goals: Sequence[Atom], solution: Solution, misses: list["Miss"]) -> None:
         reason = f": {solution.cut_off}" if solution.cut_off else ""
         last = f"% {solution.status} after {solution.nodes:,} nodes{reason}\n"
         if self._settled:
@@ -183,9 +193,9 @@ class Output:
         from reasoner.prover.learned import affected, calls_any  # Only a graph needs NumPy.
 
         self._affected = self._affected or affected(self._program, self._learned)
-        return calls_any(goals, self._affected)
+        return calls_any(self._program, goals, self._affected)
 
-    def _miss_record(self, miss: Miss) -> dict[str, Any]:
+    def _miss_record(self, miss: "Miss") -> dict[str, Any]:
         return {
             "goal": miss.goal and str(miss.goal),
             "clause": miss.clause and str(miss.clause),
@@ -196,7 +206,7 @@ class Output:
             "cause": miss.cause and self._miss_record(miss.cause),
         }
 
-    def _sentence(self, miss: Miss) -> str:
+    def _sentence(self, miss: "Miss") -> str:
         def quoted(*atoms: Atom) -> str:
             return f"`{', '.join(map(self._labels.text, atoms))}`"
 
@@ -205,9 +215,11 @@ class Output:
             are_facts = all(proof.clause and not proof.clause.body for proof in miss.counter)
             verb = "is a fact" if are_facts and len(miss.counter) == 1 else "holds"
             reason = f"but {quoted(*(proof.atom for proof in miss.counter))} {verb}"
+        elif None in terms_of([failed]) and not inner_goals(failed):
+            reason = "but an empty cell is no value"
         elif miss.value is not None:
             reason = f"but the result is {format_term(miss.value)}"
-        elif isinstance(failed, Builtin) and output(failed):
+        elif isinstance(failed, Builtin) and failed.predicate in (IS, AGGREGATE):
             reason = "which has no value"
         elif isinstance(failed, Builtin) or failed.is_comparison:
             reason = "which is false"
@@ -222,7 +234,19 @@ class Output:
         return f"{subject} needs {quoted(failed)}, {reason}{more}{given}."
 
 
-def _chain(miss: Miss | None) -> Iterator[Miss]:
+def table_account(table: Facts, program: Program) -> str:
+    """How a file was read, with the types that its columns have in the program."""
+    kinds = (
+        " or ".join(word for kind, word in _KINDS.items() if kind in column.kinds) or "empty"
+        for column in table.columns
+    )
+    notes = [*table.notes, f"read as {quote(table.predicate)}({', '.join(kinds)})"]
+    if repeats := program.repeats.merged.get(program.symbols.get(table.signature, -1)):
+        notes.append(f"merged {counted(repeats, 'repeated row')}, which count and sum still take")
+    return f"{table.source}: {'; '.join(notes)}"
+
+
+def _chain(miss: "Miss | None") -> Iterator["Miss"]:
     while miss:
         yield miss
         miss = miss.cause
@@ -239,8 +263,7 @@ def _json_term(term: Term) -> str:
 
 
 def _cell(term: Term) -> str:
-    if not isinstance(term, str | Text):
-        return format_term(term)
-    text = as_text(term if isinstance(term, str) else term.value)
-    is_plain = text and set(text).isdisjoint('\t\n\r"')
-    return text if is_plain else '"' + text.replace('"', '""') + '"'
+    """An empty cell is quoted, since a row may have no other."""
+    if isinstance(term, str | Text):
+        return format_row([as_text(term if isinstance(term, str) else term.value)])[:-1]
+    return '""' if term is None else format_term(term)

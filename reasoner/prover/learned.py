@@ -1,19 +1,25 @@
 """A run's facts and learned rules as a program."""
 
 import logging
+import math
 from collections.abc import Container, Iterable, Sequence
-from pathlib import Path
+from itertools import islice
 
 import numpy as np
 
+from reasoner.kg.data.vocabulary import Vocabulary
 from reasoner.kg.files.prolog import fact_clauses, rule_clauses
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet
 from reasoner.kg.run import Run
-from reasoner.logic.fact_tables import Facts, is_numeric
+from reasoner.logic.facts.table import Facts
 from reasoner.logic.goals import Signature, called
+from reasoner.logic.parser import Source
 from reasoner.logic.terms import Atom, Clause
-from reasoner.prover.program import Program, read_sources
+from reasoner.prover.program import Program
+from reasoner.runtime.suggestions import did_you_mean
+
+_STRANGERS_SHOWN = 5
 
 _log = logging.getLogger(__name__)
 
@@ -22,40 +28,62 @@ def run_program(
     run: Run,
     facts: np.ndarray,
     min_confidence: float,
-    paths: Iterable[Path],
+    own: Sequence[Source],
     tables: Sequence[Facts] = (),
     rulebook: bool = False,
+    queries: Sequence[Sequence[Atom]] = (),
 ) -> tuple[Program, dict[Clause, float]]:
     """Facts, a user's programs and the confident rules; and the rules that are only learned.
 
-    `tables` are as text.
+    `own` has its numerals as names.
     """
     learned = _confident(run.rules(rulebook=rulebook), min_confidence)
     names = run.dataset.vocabulary
-    own = read_sources(paths, numerals_as_names=True)
     for source in own:
         for clause in source.clauses:  # What a user states is certain, even if it was learned.
             learned.pop(clause, None)
     given = [*fact_clauses(facts, names), *learned]
     declared = [(name, 2) for name in names.relations]
-    program = Program.link(own, given, declared, tables=tables, numerals=True)
+    program = Program.link(own, given, declared, tables=tables, numerals=True, queries=queries)
     program.number_places = {
-        (program.symbols[name, len(columns)], at)
-        for name, columns in tables
-        for at, column in enumerate(columns, 1)
-        if is_numeric(column) and not all(cell in names.entity_ids for cell in column)
+        (program.symbols[table.signature], at)
+        for table in program.tables
+        for at, column in enumerate(table.columns, 1)
+        if str not in column.kinds and set(column.terms()).difference(names.entity_ids, [None])
     }
+    _warn_of_strangers(own, tables, names)
     return program, learned
+
+
+def _warn_of_strangers(own: Sequence[Source], tables: Sequence[Facts], names: Vocabulary) -> None:
+    """A rule that asks the graph for a mistyped name finds nothing, which looks like clean data."""
+    asked = {
+        term: source.tokens.place(start)
+        for source in own
+        for index, start in source.starts.items()
+        for predicate, args in called(source.clauses[index].body, ())
+        if predicate in names.relation_ids and len(args) == 2
+        for term in args
+        if isinstance(term, str) and term not in names.entity_ids
+    }
+    stated = {term for source in own for head, _ in source.clauses for term in head.args}
+    columns = [column.cells for table in tables for column in table.columns]
+    strangers = (n for n in asked if n not in stated and not any(n in c for c in columns))
+    for name in islice(strangers, _STRANGERS_SHOWN):
+        hint = did_you_mean(name, names.entities)
+        _log.warning("%s: warning: the graph has no entity %r%s", asked[name], name, hint)
 
 
 def _confident(rules: RuleSet, min_confidence: float) -> dict[Clause, float]:
     """On an incomplete graph even a true rule falls short of 1, so the default may leave none."""
-    joining = [each.counts.held_out.confidence for each in rules if isinstance(each.rule, Rule)]
-    if joining and max(joining) < min_confidence:
+    joining = (each.counts.held_out for each in rules if isinstance(each.rule, Rule))
+    best = max(joining, key=lambda counts: counts.least_confidence, default=None)
+    if best and best.least_confidence < min_confidence:
         _log.warning(
-            "warning: no rule that joins X and Y reaches --min_confidence=%g; the best has %.3f",
-            min_confidence,
-            max(joining),
+            "warning: no rule that joins X and Y reaches --min_confidence=%g; the best is right in"
+            " %d of %d cases, which shows a confidence of at least %.3f",
+            *(min_confidence, best.support, best.body_size),
+            math.floor(1000 * best.least_confidence) / 1000,  # As a flag, it admits that rule.
         )
     return rule_clauses(rules, min_confidence)
 
@@ -66,11 +94,11 @@ def affected(program: Program, learned: Container[Clause]) -> set[Signature]:
     rules = {clause for clause in map(program.clause, numbers) if clause}
     found = {(rule.head.predicate, len(rule.head.args)) for rule in rules if rule in learned}
     own = {rule for rule in rules if rule not in learned}
-    while users := [rule for rule in own if calls_any(rule.body, found)]:
+    while users := [rule for rule in own if calls_any(program, rule.body, found)]:
         found.update((rule.head.predicate, len(rule.head.args)) for rule in users)
         own.difference_update(users)
     return found
 
 
-def calls_any(goals: Iterable[Atom], predicates: Container[Signature]) -> bool:
-    return any((name, len(args)) in predicates for name, args in called(goals, ()))
+def calls_any(program: Program, goals: Iterable[Atom], predicates: Container[Signature]) -> bool:
+    return any((name, len(args)) in predicates for name, args in called(goals, program.overridden))

@@ -13,12 +13,19 @@ from typing import Any
 Row = tuple[int, ...]
 Picker = Callable[[tuple[Any, ...]], tuple[Any, ...]]
 
+SAME, DIFFERS, QUERY = range(3)  # the symbols of `=`, of `\=`, and of a query's own head
+
 
 def canonical(row: Row) -> Row:
     if min(row) >= 0:
         return row
     numbers: dict[int, int] = {}
     return tuple([t if t >= 0 else numbers.setdefault(t, ~len(numbers)) for t in row])
+
+
+def freed(pattern: Row, position: int) -> Row:
+    """With a variable of its own in that position."""
+    return canonical((*pattern[:position], -len(pattern), *pattern[position + 1 :]))
 
 
 def shifted(row: Row, by: int) -> Row:
