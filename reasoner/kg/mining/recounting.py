@@ -24,8 +24,8 @@ def counts_of(
 ) -> dict[Any, Counts | None]:
     """None for a rule that is too costly to count."""
     joining = (rule for rule in rules if isinstance(rule, Rule))
-    counted: dict[Any, Counts | None]
-    counted = count_all(data.grounder, joining, config.count_budget, singly=True)
+    counted: dict[Any, Counts | None] = {}
+    counted |= count_all(data.grounder, joining, config.count_budget, singly=True)
     about_one = [r for r in rules if isinstance(r, TraitRule) and data.graph.sizes[r.relation]]
     if about_one:
         counted |= count_trait_rules(data.graph, data.grounder.traits, about_one)
