@@ -24,7 +24,7 @@ from launch.jobs.job import Job
 from launch.report import results
 from reasoner.errors import InputError
 from reasoner.kg import Calibration, RuleSet
-from reasoner.kg.prediction.calibrating import recalibrate
+from reasoner.kg.prediction.probability.calibrating import recalibrate
 from reasoner.kg.rules.clauses import to_clause
 from reasoner.kg.run import VETOES, Run
 from reasoner.runtime import run_record, storage

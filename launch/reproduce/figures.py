@@ -16,6 +16,21 @@ def metrics(runs: list[Path]) -> list[Result]:
     return [storage.read_json(run / "metrics.json") for run in runs]
 
 
+def config(runs: list[Path]) -> dict[str, Any]:
+    """What the runs stored of themselves. They differ only in their seeds."""
+    return storage.read_json(runs[0] / "config.json")
+
+
+def settings(runs: list[Path]) -> dict[str, Any]:
+    """Rows are labelled from these, since a setting that was not given follows the graph."""
+    return config(runs)["settings"]
+
+
+def labels(runs: list[Path], **columns: str) -> Row:
+    """Each column with the stored setting that it names."""
+    return {column: settings(runs)[name] for column, name in columns.items()}
+
+
 def mean(results: list[Result], key: str, figure: str | None = None) -> Mean:
     return Mean.of(each[key] if figure is None else each[key][figure] for each in results)
 
@@ -61,7 +76,7 @@ def _costs(run: Path) -> dict[str, float | None]:
         return sum(time for stage, time in seconds.items() if stage.partition("-")[0] in kinds)
 
     rounds = sum(stage.startswith("generate") for stage in seconds)
-    bodies = rounds * storage.read_json(run / "config.json")["settings"]["samples"]
+    bodies = rounds * settings([run])["samples"]
     memory = run / "memory.json"
     return {
         "Corpus, s": spent("corpus"),

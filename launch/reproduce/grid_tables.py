@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -32,13 +33,15 @@ def accuracy(lab: Lab) -> Table:
     """GRiD's Tables 1 and 6: accuracy of both methods."""
     rows = []
     for graph in lab.graphs(_ALL):
-        for split, extra in (("standard", {}), ("9:1", {"resplit": True})):
+        for extra in ({}, {"resplit": True}):
             for method in ("paper", "full"):
-                results = figures.metrics(lab.grid(graph, method=method, **extra))
-                row: Row = {"Data": graph.name, "Split": split, "Method": method}
+                results = figures.metrics(runs := lab.grid(graph, method=method, **extra))
+                is_resplit = figures.config(runs)["dataset"].endswith("-resplit")
+                row: Row = {"Data": graph.name, "Split": "9:1" if is_resplit else "standard"}
+                row |= figures.labels(runs, Method="method")
                 row["Rules"] = round(figures.mean(results, "rules").mean)
                 row |= figures.mrrs(results) | figures.hits(results, "standard", "paper")
-                comparable = split == "9:1" and method == "paper"
+                comparable = is_resplit and row["Method"] == "paper"
                 for name, each in published.ACCURACY.items():
                     theirs = each.get(graph.name) if comparable else None
                     row[f"GRiD's {name}"] = theirs and Mean(*theirs, [])
@@ -73,13 +76,14 @@ def alpha(lab: Lab) -> Table:
     """GRiD's Figure 4: the fusion weight."""
     rows = []
     for graph in lab.graphs(_REWEIGHED):
+        stored = figures.settings(lab.grid(graph, method="paper"))["alpha"]
         for value in _ALPHAS:
-            change = partial(reweighing.with_alpha, old=Config.alpha, new=value)
+            change = partial(reweighing.with_alpha, old=stored, new=value)
             results = _reweighed(lab, graph, f"alpha={value}", change)
             rows.append({"Data": graph.name, "Alpha": value} | figures.mrrs(results))
     return Table(
         "Test MRR with the rules and Scores of a run of `--method=paper`, which were chosen at"
-        f" {Config.alpha}. At 0 only chains count, and at 1 only graph-like rules. GRiD prints no"
+        f" {stored}. At 0 only chains count, and at 1 only graph-like rules. GRiD prints no"
         " figures; it finds 0.1 to 0.2 best.",
         rows,
         _plot_mrr("Alpha", series=("Data",), lines=True),
@@ -91,17 +95,19 @@ def rewards(lab: Lab) -> Table:
     rows = []
     for graph in lab.graphs(_RETRAINED):
         full = _equal_supply(lab, graph)
-        variants: dict[tuple[str, str], dict[str, Any]] = {
-            ("paper", "none"): {"method": "paper", "reinforce_steps": 0},
-            ("paper", "sum"): {"method": "paper", "reward": "sum"},
-            ("paper", "geometric mean"): {"method": "paper"},
-            ("full", "none"): full | {"source": "generated", "tuning_steps": 0},
-            ("full", "gain"): full | {"source": "generated"},
-            ("full", "walks, no model"): full | {"source": "walks"},
-        }
-        for (method, reward), settings in variants.items():
-            row = {"Data": graph.name, "Method": method, "Reward": reward}
-            rows.append(row | figures.candidates_and_mrrs(lab.grid(graph, **settings)))
+        variants: list[dict[str, Any]] = [
+            {"method": "paper", "reinforce_steps": 0},
+            {"method": "paper", "reward": "sum"},
+            {"method": "paper"},
+            full | {"source": "generated", "tuning_steps": 0},
+            full | {"source": "generated"},
+            full | {"source": "walks"},
+        ]
+        for settings in variants:
+            runs = lab.grid(graph, **settings)
+            row = {"Data": graph.name} | figures.labels(runs, Method="method")
+            row["Reward"] = _reward(figures.settings(runs))
+            rows.append(row | figures.candidates_and_mrrs(runs))
     return Table(
         "Test MRR with generated rules only, except in the rows of walks. GRiD prints no figures;"
         " on YAGO3-10 it finds that fine-tuning adds about 10%, and that the geometric mean beats"
@@ -113,16 +119,18 @@ def rewards(lab: Lab) -> Table:
 
 def sources(lab: Lab) -> Table:
     """The full method: walks against generated rules, and paths against all shapes."""
-    variants: dict[str, dict[str, Any]] = {
-        "walks": {"source": "walks"},
-        "generated": {"source": "generated"},
-        "both": {},
-        "both, paths only": {"graph_like": False},
-    }
+    variants: list[dict[str, Any]] = [
+        {"source": "walks"},
+        {"source": "generated"},
+        {},
+        {"graph_like": False},
+    ]
     rows = []
     for graph in lab.graphs(("kinship", *_REWEIGHED)):
-        for name, settings in variants.items():
+        for settings in variants:
             runs = lab.grid(graph, **_equal_supply(lab, graph), **settings)
+            stored = figures.settings(runs)
+            name = stored["source"] + ("" if stored["graph_like"] else ", paths only")
             row = {"Data": graph.name, "Source": name}
             rows.append(row | figures.candidates_and_mrrs(runs, "standard", "tail"))
     return Table(
@@ -136,13 +144,13 @@ def noise(lab: Lab) -> Table:
     """The full method: marginal against uniform noise, and fewer denoising steps."""
     rows = []
     for graph in lab.graphs(_RETRAINED):
-        for process, other in (("marginal", {}), ("uniform", {"noise": "uniform"})):
-            for steps in (Config.diffusion_steps, 5):
-                fewer = {} if steps == Config.diffusion_steps else {"diffusion_steps": steps}
-                settings = _equal_supply(lab, graph) | other | fewer
-                runs = lab.grid(graph, source="generated", **settings)
-                row = {"Data": graph.name, "Noise": process, "Steps": steps}
-                rows.append(row | figures.candidates_and_mrrs(runs, "standard", "tail"))
+        for process, steps in product(("marginal", "uniform"), (10, 4)):
+            settings = _equal_supply(lab, graph) | {"noise": process, "diffusion_steps": steps}
+            runs = lab.grid(graph, source="generated", **settings)
+            row = {"Data": graph.name} | figures.labels(
+                runs, Noise="noise", Steps="diffusion_steps"
+            )
+            rows.append(row | figures.candidates_and_mrrs(runs, "standard", "tail"))
     return Table(
         f"Test MRR with generated rules only. {_EQUAL_SUPPLY}",
         rows,
@@ -156,8 +164,8 @@ def size(lab: Lab) -> Table:
     for graph in lab.graphs(_RETRAINED):
         for limit, theirs in published.SIZE.items():
             other = {} if limit == Config.max_variables else {"max_variables": limit}
-            results = figures.metrics(lab.grid(graph, method="paper", **other))
-            row = {"Data": graph.name, "S": limit}
+            results = figures.metrics(runs := lab.grid(graph, method="paper", **other))
+            row = {"Data": graph.name} | figures.labels(runs, S="max_variables")
             rows.append(row | figures.mrrs(results) | {"GRiD": theirs.get(graph.name)})
     return Table(
         f"Test MRR of `--method=paper`. {_COMPARABLE}", rows, _plot_mrr("Data", series=("S",))
@@ -169,8 +177,8 @@ def cost(lab: Lab) -> Table:
     rows: list[Row] = []
     for graph in lab.graphs(_ALL):
         for method in ("paper", "full"):
-            means = figures.costs(lab.grid(graph, method=method))
-            rows.append({"Data": graph.name, "System": method} | means)
+            means = figures.costs(runs := lab.grid(graph, method=method))
+            rows.append({"Data": graph.name} | figures.labels(runs, System="method") | means)
         if graph.name in published.GRAPHS:
             theirs = {name: published.COST.get(name, {}).get(graph.name) for name in means}
             rows.append({"Data": graph.name, "System": "GRiD, on a GPU"} | theirs)
@@ -204,6 +212,13 @@ def structure(lab: Lab) -> Table:
         rows,
         Plot("Data", "Graph-like better", ("Source",)),
     )
+
+
+def _reward(stored: dict[str, Any]) -> str:
+    if stored["method"] == "full" and stored["source"] == "walks":
+        return "walks, no model"
+    steps = stored["tuning_steps" if stored["reward"] == "gain" else "reinforce_steps"]
+    return stored["reward"] if steps else "none"
 
 
 def _equal_supply(lab: Lab, graph: Subject) -> dict[str, Any]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from launch.reproduce.lab import Lab
 from launch.reproduce.table import Mean, Plot, Row, Table
-from reasoner.kg import Dataset, Predictor, load_predictor
+from reasoner.kg import Dataset, Predictor, calibrate, load_predictor
 from reasoner.kg.data.graph import Graph
 from reasoner.kg.data.labels import inverse, orient, relation_of
 from reasoner.kg.data.vocabulary import Vocabulary
@@ -75,7 +75,7 @@ def hops(lab: Lab) -> Table:
 
 def _measure(run: Path, seed: int) -> dict[str, Any]:
     dataset, found = Run(run).dataset, {}
-    predictors = {"Rulebook": load_predictor(run, rulebook=True), "All rules": load_predictor(run)}
+    predictors = {"Rulebook": _predictor(run, True), "All rules": _predictor(run, False)}
     names = dataset.vocabulary
     for shape in SHAPES:
         if not (asked := list(questions(dataset, shape, seed, _QUERIES))):
@@ -86,6 +86,15 @@ def _measure(run: Path, seed: int) -> dict[str, Any]:
             figures[name] = statistics.fmean(reciprocal_rank(predictor, names, q) for q in asked)
         found[shape] = figures | {"Seconds": statistics.median(seconds)}
     return found
+
+
+def _predictor(folder: Path, rulebook: bool) -> Predictor:
+    """One that knows only the training facts, also where the run split one file."""
+    run = Run(folder)
+    if not run.dataset.one_source:
+        return load_predictor(folder, rulebook=rulebook)
+    dataset, rules = run.dataset.measured, run.rules(rulebook=rulebook).measured
+    return Predictor(dataset.usable, rules, calibrate(dataset, rules))
 
 
 def questions(dataset: Dataset, shape: str, seed: int, number: int) -> Iterator[Question]:

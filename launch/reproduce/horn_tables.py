@@ -55,8 +55,9 @@ def ablation(lab: Lab) -> Table:
     rows = []
     for size in lab.sizes((250,)):
         for idea, theirs in published.ABLATION.items():
-            runs = _with_ideas(lab, size, idea)
-            row = {"Size": size, "Ideas": idea} | _summary([run["min_goal"] for run in runs])
+            runs = lab.horn(size, **_switches(idea))
+            row: Row = {"Size": size, "Ideas": _ideas(figures.settings(runs))}
+            row |= _summary([run["strategies"]["min_goal"] for run in figures.metrics(runs)])
             paper = theirs if size == 250 else None
             rows.append(row | {"Paper's mean": paper})
     return Table(
@@ -145,6 +146,11 @@ def _summary(results: list[Result]) -> Row:
 def _with_ideas(lab: Lab, size: int, idea: str) -> list[Result]:
     """For each program, the strategies' results with `all`, `none` or one of the paper's ideas."""
     return [result["strategies"] for result in figures.metrics(lab.horn(size, **_switches(idea)))]
+
+
+def _ideas(stored: dict[str, Any]) -> str:
+    used = [name for name in _IDEAS if stored[name]]
+    return "all" if len(used) == len(_IDEAS) else ", ".join(used) or "none"
 
 
 def _switches(idea: str) -> dict[str, Any]:

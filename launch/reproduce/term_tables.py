@@ -18,7 +18,6 @@ _GRAPHS = ("wn18rr", "codex-s")
 _RULEBOOK_GRAPHS = ("umls", "kinship", *_GRAPHS)
 _SIZES = (1, 3, 10, 30)
 _LEFT_OUT: dict[str, dict[str, Any]] = {
-    "nothing": {},
     "rules that join X and Y": {"candidates": 0},
     "types": {"types": False},
     "rules with a constant": {"constant_rules": 0},
@@ -32,10 +31,11 @@ def terms(lab: Lab) -> Table:
     """The full method without each kind of term."""
     rows = []
     for graph in lab.graphs(_GRAPHS):
-        for name, settings in _LEFT_OUT.items():
-            results = figures.metrics(lab.grid(graph, source="walks", **settings))
-            rules = round(figures.mean(results, "rules").mean)
-            row = {"Data": graph.name, "Without": name, "Rules": rules}
+        for settings in ({}, *_LEFT_OUT.values()):
+            results = figures.metrics(runs := lab.grid(graph, source="walks", **settings))
+            rules, stored = round(figures.mean(results, "rules").mean), figures.settings(runs)
+            lacking = [name for name, off in _LEFT_OUT.items() if off.items() <= stored.items()]
+            row = {"Data": graph.name, "Without": ", ".join(lacking) or "nothing", "Rules": rules}
             rows.append(row | figures.mrrs(results, "standard"))
     return Table(
         "Test MRR with `--source=walks`. Each row is a run of its own, so the other terms are"
@@ -50,9 +50,10 @@ def efforts(lab: Lab) -> Table:
     rows = []
     for graph in lab.graphs(_GRAPHS):
         for effort in EFFORTS:
-            results = figures.metrics(replace(lab, effort=effort).grid(graph))
+            results = figures.metrics(runs := replace(lab, effort=effort).grid(graph))
             seconds, rules = (figures.mean(results, key).mean for key in ("wall_seconds", "rules"))
-            row = {"Data": graph.name, "Effort": effort, "Seconds": seconds, "Rules": round(rules)}
+            row = {"Data": graph.name} | figures.labels(runs, Effort="effort")
+            row |= {"Seconds": seconds, "Rules": round(rules)}
             rows.append(row | figures.mrrs(results, "standard"))
     return Table(
         "Test MRR, and the job's wall time from its first stage to its last.",
@@ -65,8 +66,9 @@ def rulebook(lab: Lab) -> Table:
     """The rulebook: accuracy against the rules for each relation."""
     rows = []
     for graph in lab.graphs(_RULEBOOK_GRAPHS):
-        for bodies, settings in {"graph-like": {}, "paths": {"graph_like": False}}.items():
+        for settings in ({}, {"graph_like": False}):
             runs = lab.grid(graph, source="walks", **settings)
+            bodies = "graph-like" if figures.settings(runs)["graph_like"] else "paths"
             for size in _SIZES:
                 name = f"rulebook-{size}.json"
                 results = [lab.remember(run / name, partial(_rulebook, run, size)) for run in runs]

@@ -7,11 +7,11 @@ from reasoner.kg.files.sources import load_dataset
 from reasoner.kg.files.user_rules import read_rules
 from reasoner.kg.prediction.answers import Prediction
 from reasoner.kg.prediction.audit import Suspect
-from reasoner.kg.prediction.calibrating import calibrate
-from reasoner.kg.prediction.calibration import Calibration
 from reasoner.kg.prediction.evaluation import evaluate
 from reasoner.kg.prediction.explanation import Reason
 from reasoner.kg.prediction.predictor import Check, Predictor
+from reasoner.kg.prediction.probability.calibrating import calibrate
+from reasoner.kg.prediction.probability.calibration import Calibration
 from reasoner.kg.prediction.ranked.results import Answer
 from reasoner.kg.rules.rule_set import RuleSet
 from reasoner.kg.run import load_predictor

@@ -11,9 +11,9 @@ from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.data.fact_table import Rows
 from reasoner.kg.data.vocabulary import Vocabulary
 from reasoner.kg.grounding.grounder import Budget
-from reasoner.kg.prediction.calibrating import calibrate
-from reasoner.kg.prediction.calibration import Calibration
 from reasoner.kg.prediction.predictor import Predictor
+from reasoner.kg.prediction.probability.calibrating import calibrate
+from reasoner.kg.prediction.probability.calibration import Calibration
 from reasoner.kg.rules.clauses import from_clause
 from reasoner.kg.rules.rule_set import RuleSet
 from reasoner.kg.rules.trait_rule import AnyRule

@@ -1,9 +1,10 @@
 """The answers to the queries of one label, with their probabilities and reasons."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +13,9 @@ from reasoner.kg.data.labels import X, Y, given_variable, label_of, orient, rela
 from reasoner.kg.data.vocabulary import Triple
 from reasoner.kg.grounding.grounder import Grounder
 from reasoner.kg.grounding.hiding import Hidden
-from reasoner.kg.prediction.calibration import Calibration
 from reasoner.kg.prediction.explanation import Explainer, Reason
 from reasoner.kg.prediction.noisy_or import confident_rules
+from reasoner.kg.prediction.probability.calibration import Calibration
 from reasoner.kg.prediction.ranking import highest
 from reasoner.kg.prediction.scoring import LAST, Scorer
 from reasoner.kg.prediction.signs import LOG_SHARE, Direction, score_facts, score_pairs
@@ -120,18 +121,16 @@ class Answers:
         places = highest(scores, min(number, len(scores)))
         return places[scores[places] > LAST]
 
-    def explained(self, candidates: np.ndarray, reasons: int, backed: bool) -> list[Prediction]:
+    def explained(self, candidates: np.ndarray, reasons: int, backed: bool) -> Iterator[Prediction]:
         """Only a known one has its probability. If `backed`, only those that a term favours."""
         explainer, anchor, hidden = self._answerer.explainer, self._anchor, self._hidden
         breakdowns = explainer.contributions.of(anchor, candidates, self.firings, hidden)
-        predictions = []
         for entity, parts in zip(candidates.tolist(), breakdowns, strict=True):
             if parts.is_backed or not backed:
                 because = tuple(explainer.explain(anchor, entity, parts, reasons, hidden))
                 score, known = sum(reason.contribution for reason in because), entity in self.known
                 fact = self._answerer.fact(anchor, entity)
-                predictions.append(Prediction(fact, score, 1.0 if known else None, known, because))
-        return predictions
+                yield Prediction(fact, score, 1.0 if known else None, known, because)
 
 
 def best_answers(
@@ -140,15 +139,15 @@ def best_answers(
     """By probability, and else by score. One for which nothing speaks is left out."""
     answers = Answers(answerer := answerers(label), anchor)
     if answerer.law is None:
-        return answers.explained(answers.best(top_k, include_known), reasons, backed=True)
+        return list(answers.explained(answers.best(top_k, include_known), reasons, backed=True))
     new = answers.best(shortlisted(top_k))
     pairs = np.stack(orient(label, np.full_like(new, anchor), new), axis=1)
     chances = judge(answerers, relation_of(label), pairs).probabilities
     assert chances is not None
     known = sorted(answers.known, key=lambda entity: -answers.scores[entity]) * include_known
-    best = np.array([*known, *new[np.argsort(-chances, kind="stable")]][:top_k], int)
+    order = np.array([*known[:top_k], *new[np.argsort(-chances, kind="stable")]], int)
     by_fact = {answerer.fact(anchor, e): float(p) for e, p in zip(new, chances, strict=True)}
-    found = answers.explained(best, reasons, backed=True)
+    found = islice(answers.explained(order, reasons, backed=True), top_k)
     return [each if each.known else replace(each, probability=by_fact[each.fact]) for each in found]
 
 

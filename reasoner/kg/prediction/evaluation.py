@@ -12,9 +12,9 @@ from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.data.graph import oriented
 from reasoner.kg.data.labels import X, Y, label_of
 from reasoner.kg.grounding.grounder import Budget, Grounder
-from reasoner.kg.prediction.calibrating import calibrate
-from reasoner.kg.prediction.calibration import Calibration
 from reasoner.kg.prediction.predictor import Predictor
+from reasoner.kg.prediction.probability.calibrating import calibrate
+from reasoner.kg.prediction.probability.calibration import Calibration
 from reasoner.kg.prediction.ranking import rank
 from reasoner.kg.prediction.scoring import Scorer
 from reasoner.kg.rules.rule import Rule

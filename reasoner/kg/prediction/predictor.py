@@ -23,9 +23,9 @@ from reasoner.kg.prediction.answers import (
     warn_of_skipped,
 )
 from reasoner.kg.prediction.audit import Suspect, least_believable, with_evidence
-from reasoner.kg.prediction.calibration import Calibration
 from reasoner.kg.prediction.explanation import Reason
 from reasoner.kg.prediction.missing import likeliest_missing
+from reasoner.kg.prediction.probability.calibration import Calibration
 from reasoner.kg.prediction.ranked.cases import best_bindings
 from reasoner.kg.prediction.ranked.query import linked
 from reasoner.kg.prediction.ranked.results import Answer, ranked_answers
@@ -120,7 +120,8 @@ class Predictor:
                 return ()
             head, relation, tail = self._ids(fact)
             anchor, entity = orient(label := label_of(relation, given), head, tail)
-            return answers(label, anchor).explained(np.array([entity]), reasons, False)[0].because
+            (found,) = answers(label, anchor).explained(np.array([entity]), reasons, backed=False)
+            return found.because
 
         found = best_bindings(self._graph, self._answerer, links, top_k, beam)
         return ranked_answers(found, links, self._names, because, bool(self.calibration.laws))

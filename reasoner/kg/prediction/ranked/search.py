@@ -12,8 +12,8 @@ from reasoner.errors import LimitError
 from reasoner.kg.data.graph import Graph
 from reasoner.kg.data.labels import X, Y, given_variable, inverse, label_of
 from reasoner.kg.prediction.answers import Answerers, shortlisted
-from reasoner.kg.prediction.calibration import combined
 from reasoner.kg.prediction.noisy_or import noisy_or_of_all
+from reasoner.kg.prediction.probability.calibration import combined
 from reasoner.kg.prediction.ranked.bindings import Bindings, ranges
 from reasoner.kg.prediction.ranked.query import Link, Query
 from reasoner.kg.prediction.signs import signs_of_all

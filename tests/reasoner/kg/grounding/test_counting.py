@@ -44,6 +44,14 @@ def test_held_out_support_matches_enumeration_without_each_fold(facts, body):
     assert count(Grounder(graph), Rule(0, body), Budget()).held_out_support == expected
 
 
+@given(fact_sets(), bodies(max_variables=4) | with_constant_head())
+def test_support_counted_singly_matches_enumeration_without_each_fact(facts, body):
+    own, rule = [fact for fact in facts if fact[1] == 0], Rule(0, body)
+    expected = sum((h, t) in groundings(facts - {(h, r, t)}, body) for h, r, t in own)
+    counts = count_all(Grounder(graph_of(facts)), [rule], Budget(), singly=True)[rule]
+    assert counts.held_out_support == expected
+
+
 @given(fact_sets(), st.lists(bodies(3), max_size=12), st.sampled_from([3e7, 100]))
 def test_rules_that_share_steps_have_the_counts_that_each_has_alone(facts, several, work):
     grounder, rules = Grounder(graph_of(facts)), [Rule(0, body) for body in several]

@@ -8,9 +8,9 @@ from reasoner.kg import Calibration, Dataset, Predictor, RuleSet, calibrate
 from reasoner.kg.prediction.signs import SIGNS
 from reasoner.kg.rules.weighting import PRIORS, ROUTES
 from tests.reasoner.kg.oracle import fact_sets
-from tests.reasoner.kg.prediction.test_predictor import NAMES, WEIGHTED, rule_set
+from tests.reasoner.kg.prediction.test_predictor import NAMES, WEIGHTED, law_of, rule_set
 
-CALIBRATION = Calibration({"p": np.full((2, len(SIGNS)), 0.3)})
+CALIBRATION = Calibration({"p": law_of(np.full((2, len(SIGNS)), 0.3))})
 RULE = "citizen(X, Y) :- born(X, A), within(A, Y)."
 
 
@@ -39,19 +39,19 @@ def test_probability_never_rises_as_the_rank_falls(slopes, end):
     facts = [(f"h{i}", "r", f"t{j}") for i in range(12) for j in range(i)]
     dataset = Dataset.from_triples([*facts, ("new", "s", "h0")])
     rules = RuleSet(dataset.vocabulary, [], {label: {"frequency": 9} for label in (0, 1)})
-    calibration = Calibration({"r": np.tile([0, *slopes, 0, 0, 0, 0], (2, 1))})
+    calibration = Calibration({"r": law_of(np.tile([0, *slopes, 0, 0, 0, 0], (2, 1)))})
     query = (None, "r", "new") if end else ("new", "r", None)
     found = Predictor(dataset.train, rules, calibration).answer(*query)
     assert len(found) == 10
     assert (np.diff([each.probability for each in found]) <= 0).all()
 
 
-def world(size):
-    """One in twenty is no citizen where they were born. Whom they know is random."""
+def world(size, exceptions=10):
+    """Of 200, the `exceptions` are no citizen where they were born. Whom they know is random."""
     rng = np.random.default_rng(0)
     facts = [(f"c{i}", "within", f"l{i % 10}") for i in range(40)]
     facts += [(f"p{i}", "born", f"c{i % 40}") for i in range(size)]
-    facts += [(f"p{i}", "citizen", f"l{i % 10}") for i in range(size) if i % 200 >= 10]
+    facts += [(f"p{i}", "citizen", f"l{i % 10}") for i in range(size) if i % 200 >= exceptions]
     return facts + [(f"p{i // 3}", "knows", f"p{rng.integers(size)}") for i in range(3 * size)]
 
 
@@ -67,13 +67,13 @@ def held_out(facts, share):
 
 
 def test_on_one_file_a_probability_does_not_follow_the_share_held_out():
-    facts = world(6000)
+    facts = world(6000, exceptions=40)
     for share in (0.2, 0.03):
         rules = rule_set(dataset := held_out(facts, share), RULE)
         calibration = calibrate(dataset, rules, workers=1)
         exception = Predictor(dataset.usable, rules, calibration).check(("p0", "citizen", "l0"))
-        # For each exception, 19 facts are known and 19 / 9 are taken to be missing.
-        assert exception.probability == pytest.approx(19 / 28, abs=0.1)
+        # For each exception, 4 facts are known, and so 4 / 9 are taken to be missing.
+        assert exception.probability == pytest.approx(4 / 9, abs=0.1)
 
 
 def test_a_contradicted_fact_is_suspect_and_neither_a_random_nor_an_unsupported_one_is():

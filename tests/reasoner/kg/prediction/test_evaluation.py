@@ -9,8 +9,8 @@ from reasoner.errors import InputError
 from reasoner.kg import Dataset, RuleSet, evaluate
 from reasoner.kg.grounding.grounder import Budget, Grounder
 from reasoner.kg.prediction import scoring
-from reasoner.kg.prediction.calibration import calibrate
 from reasoner.kg.prediction.predictor import Predictor
+from reasoner.kg.prediction.probability.calibrating import calibrate
 from reasoner.kg.prediction.ranking import rank
 from reasoner.kg.prediction.scoring import Scorer
 from reasoner.kg.rules.clauses import from_clause

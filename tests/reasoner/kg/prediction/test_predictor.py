@@ -9,7 +9,8 @@ from reasoner.kg.data.vocabulary import Vocabulary
 from reasoner.kg.grounding.counting import count
 from reasoner.kg.grounding.grounder import Budget, Grounder
 from reasoner.kg.grounding.witness import witness
-from reasoner.kg.prediction.calibration import recalibrate
+from reasoner.kg.prediction.probability.calibrating import recalibrate
+from reasoner.kg.prediction.probability.calibration import Law
 from reasoner.kg.rules.clauses import from_clause
 from reasoner.kg.rules.counts import Counts
 from reasoner.kg.rules.rule import Rule
@@ -64,6 +65,10 @@ def test_contributions_add_up_to_the_score_that_ranks(facts, weighted, inverse, 
         assert each.known == ((head, 0, tail) in facts)
         assert sum(r.name not in ("remainder", "baseline") for r in each.because) <= reasons
     assert not any(each.known for each in predictor.answer(*query))
+
+
+def law_of(coefficients):
+    return Law(coefficients, coefficients, np.zeros(2, bool))
 
 
 def rule_set(dataset, text):
@@ -127,8 +132,15 @@ def test_probabilities_compare_across_relations():
     assert Predictor(dataset.train, rules).missing(1)[0].probability is None
 
     unsure = [dataset.vocabulary.relation("unsure")]
-    wrong = Calibration(dict.fromkeys(calibration.coefficients, calibration.coefficients["sure"]))
+    wrong = Calibration(dict.fromkeys(calibration.laws, calibration.laws["sure"]))
     mended = recalibrate(wrong, unsure, dataset, rules, workers=1)
-    assert (mended.coefficients["sure"] == wrong.coefficients["sure"]).all()
+    assert mended.laws["sure"] is wrong.laws["sure"]
     found = Predictor(dataset.train, rules, mended).missing(1000)
     assert found[750].probability == pytest.approx(0.2, abs=0.08)
+
+
+def test_missing_facts_do_not_stop_at_some_tails_of_a_head():
+    hints = [("hub", "hint", f"t{i}") for i in range(150)]
+    dataset = Dataset.from_triples([*hints, ("hub", "has", "t0")])
+    found = Predictor(dataset.train, rule_set(dataset, "has(X, Y) :- hint(X, Y).")).missing(500)
+    assert sorted(each.fact[2] for each in found) == sorted(f"t{i}" for i in range(1, 150))

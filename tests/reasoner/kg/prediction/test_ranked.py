@@ -9,13 +9,12 @@ import pytest
 
 from reasoner import InputError
 from reasoner.kg import Calibration, Dataset, Predictor, RuleSet
-from reasoner.kg.data.labels import label_of, orient
-from reasoner.kg.prediction.answers import Answers
 from reasoner.kg.prediction.ranked import search
 from reasoner.kg.prediction.ranked.query import plain
 from reasoner.kg.prediction.signs import SIGNS
 from reasoner.logic import Var, parse_query
 from reasoner.logic.terms import variables
+from tests.reasoner.kg.prediction.test_predictor import law_of
 
 ENTITIES = "abcdef"
 QUERIES = [
@@ -34,6 +33,10 @@ QUERIES = [
     "p(a, _Y), p(X, _Y), X \\= a, dif(X, _Y)",
     "p(X, _Y), q(_Y, _Z), r(_Z, X)",
     "p(a, X), q(X, X), r(a, b)",
+    "p(a, X), p(a, X)",
+    "p(a, X), p(_Y, X), q(_Y, b)",
+    "p(a, X), q(_Y, b), \\+ p(_Y, X)",
+    "p(a, X), \\+ q(X, b), \\+ q(X, b)",
 ]
 
 
@@ -42,61 +45,42 @@ def predictor_of(seed, calibrated=True):
     facts = [fact for fact in product(ENTITIES, "pqr", ENTITIES) if rng.random() < 0.2]
     data = Dataset.from_triples([*facts, *zip(ENTITIES, "pqrpqr", "bcdefa", strict=True)])
     priors = {n: {k: rng.random() for k in ("frequency", "near_2", "near_3_log")} for n in range(6)}
-    tables = {name: np.random.default_rng(seed).random((2, len(SIGNS))) for name in "pqr"}
-    calibration = Calibration(tables if calibrated else {})
+    law = law_of(np.random.default_rng(seed).random((2, len(SIGNS))) / 2)
+    calibration = Calibration(dict.fromkeys("pqr", law) if calibrated else {})
     predictor = Predictor(data.train, RuleSet(data.vocabulary, [], priors), calibration)
     return predictor, data.vocabulary, set(data.vocabulary.decode(data.train))
 
 
-def estimates(predictor, names):
-    """By fact and the end that is asked for, as queries of one atom have them."""
-    found = {}
-    for (number, relation), given, anchor in product(enumerate(names.relations), (0, 1), range(6)):
-        label = label_of(number, given)
-        own = Answers(predictor._answerer(label), anchor).probabilities(np.arange(6))
-        for entity, chance in zip(names.entities, own, strict=True):
-            head, tail = orient(label, names.entities[anchor], entity)
-            found[(head, relation, tail), ("tail", "head")[given]] = chance
-    return found
-
-
-def exhaustive(goals, ends, facts, chances):
+def exhaustive(goals, facts, chances):
+    """A binding needs a set of facts to hold and another not to, however often it names them."""
     best, names = {}, variables(goals)
     for entities in product(ENTITIES, repeat=len(names)):
-        values, known, factors = dict(zip(names, entities, strict=True)), True, []
-        for goal, end in zip(goals, ends, strict=True):
+        values, needed, barred = dict(zip(names, entities, strict=True)), set(), set()
+        differs = True
+        for goal in goals:
             atom = plain(goal)
             head, tail = (values[t] if type(t) is Var else t for t in atom.args)
-            if atom.predicate not in ("p", "q", "r"):
-                factors.append(head != tail)
-                continue
-            chance = 1 if (fact := (head, atom.predicate, tail)) in facts else chances[fact, end]
-            factors.append(chance if atom is goal else 1 - chance)
-            known &= fact in facts or atom is not goal
+            if atom.predicate in ("p", "q", "r"):
+                (needed if atom is goal else barred).add((head, atom.predicate, tail))
+            else:
+                differs &= head != tail
+        chance = math.prod(chances[f] for f in needed) * math.prod(1 - chances[f] for f in barred)
         key = tuple(entity for name, entity in values.items() if name.name[0] != "_")
-        if math.prod(factors):
-            best[key] = max(best.get(key, (False, 0)), (known, math.prod(factors)))
+        if differs and chance and needed.isdisjoint(barred):
+            best[key] = max(best.get(key, (False, 0)), (needed <= facts, chance))
     return best
 
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("query", QUERIES)
 def test_the_result_is_that_of_exhaustive_search_in_any_order_of_atoms(query, seed):
-    predictor, names, facts = predictor_of(seed)
+    predictor, _, facts = predictor_of(seed)
     goals, answers = parse_query(query), predictor.query(query, top_k=999, reasons=0)
-    ends = [
-        next(filter(None, (each.because[at].predicted for each in answers)), None)
-        for at in range(len(goals))
-    ]
-    chances = estimates(predictor, names)
+    checks = predictor.check_all(product(ENTITIES, "pqr", ENTITIES))
+    best = exhaustive(goals, facts, {c.fact: 1 if c.known else c.probability for c in checks})
     found = {tuple(each.bindings.values()): (each.known, each.probability) for each in answers}
-    # An atom that no best binding predicts does not say which way it was followed.
-    ways = product(*([end] if end else ["head", "tail"] for end in ends))
-    assert any(
-        found.keys() == best.keys()
-        and all(found[key] == pytest.approx(best[key], rel=1e-4) for key in best)
-        for best in (exhaustive(goals, way, facts, chances) for way in ways)
-    )
+    assert found.keys() == best.keys()
+    assert all(found[key] == pytest.approx(best[key], rel=1e-4) for key in best)
     order = [(each.known, round(each.probability, 5)) for each in answers]
     assert order == sorted(order, reverse=True)
     assert all(each.exact for each in answers)
@@ -104,6 +88,10 @@ def test_the_result_is_that_of_exhaustive_search_in_any_order_of_atoms(query, se
         assert [each.probability for each in other] == pytest.approx(
             [p for _, p in found.values()][:3]
         )
+
+
+def test_a_fact_and_its_negation_have_no_answer():
+    assert predictor_of(0)[0].query("p(a, X), \\+ p(a, X)") == []
 
 
 def test_an_atom_is_predicted_from_the_constants_towards_the_answer():

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reasoner.kg.prediction.calibration import TENTH
-from reasoner.kg.prediction.calibration_data import Examples
+from reasoner.kg.prediction.probability.calibration import TENTH
+from reasoner.kg.prediction.probability.calibration_data import Examples
 
 MOST = 0.6  # that a graph is taken to lack. Past it, a weak rule is the likelier cause.
 

@@ -17,14 +17,14 @@ from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.data.fact_table import Rows
 from reasoner.kg.data.labels import X, Y, label_of
 from reasoner.kg.grounding.grounder import Budget
-from reasoner.kg.prediction.calibration import Calibration, Law
-from reasoner.kg.prediction.calibration_data import (
+from reasoner.kg.prediction.probability.calibration import Calibration, Law
+from reasoner.kg.prediction.probability.calibration_data import (
     MIN_EXAMPLES,
     Examples,
     classified_examples,
     sampled_examples,
 )
-from reasoner.kg.prediction.incompleteness import MOST, Bound, bound, graph_lacks
+from reasoner.kg.prediction.probability.incompleteness import MOST, Bound, bound, graph_lacks
 from reasoner.kg.prediction.signs import LOG_ODDS, LOG_SHARE, SIGNS
 from reasoner.kg.rules.rule_set import RuleSet
 

@@ -1,0 +1,1 @@
+"""From scores to probabilities: the law, and how it is fitted."""
