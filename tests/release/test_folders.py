@@ -1,4 +1,4 @@
-"""The run folders that release 677aca9 wrote open, whole."""
+"""The run folders that the releases wrote open, whole."""
 
 import json
 import shutil
@@ -6,25 +6,31 @@ import stat
 
 import pytest
 
+from reasoner.kg import load_predictor
+from reasoner.kg.run import Run, stored_labels
 from reasoner.runtime.run_record import find_fault
 from tests.launch.commands import contents, run
 
+FIRST = ["677aca9/full", "677aca9/paper"]
+SECOND = ["390a1f5/full", "390a1f5/edited", "390a1f5/one-file"]
+GUIDES = ["677aca9/horn", "390a1f5/horn"]
+GENERATED = ["--source=generated", "--candidates=100"]
 COMMANDS = {
-    "full": ["grid", "--dataset=demo", "--effort=quick"],
-    "paper": ["grid", "--dataset=demo", "--effort=quick", "--method=paper"],
-    "horn": ["horn", "--size=250", "--effort=quick"],
+    "677aca9/full": ["grid", "--dataset=demo", "--effort=quick"],
+    "677aca9/paper": ["grid", "--dataset=demo", "--effort=quick", "--method=paper"],
+    **dict.fromkeys(GUIDES, ["horn", "--size=250", "--effort=quick"]),
 }
 
 
 @pytest.fixture
-def release(shared):
-    return shared / "releases/677aca9"
+def releases(shared):
+    return shared / "releases"
 
 
 @pytest.fixture
-def copy(release, tmp_path):
+def copy(releases, tmp_path):
     def writable(name):
-        folder = shutil.copytree(release / name, tmp_path / name)
+        folder = shutil.copytree(releases / name, tmp_path / name)
         for path in [folder, *folder.rglob("*")]:
             path.chmod(path.stat().st_mode | stat.S_IWUSR)
         return folder
@@ -40,22 +46,50 @@ def metrics(folder):
     return json.loads((folder / "metrics.json").read_text())
 
 
-@pytest.mark.parametrize("name", ["full", "paper"])
-def test_predictions_keep_their_scores(release, copy, name):
-    flags = [f"--queries={release / 'queries.tsv'}", "--top_k=5", "--format=jsonl"]
-    output, errors = run("predict", f"--workdir={copy(name)}", *flags)
-    expected = lines((release / f"{name}.answers.jsonl").read_text())
-    assert errors == ""
-    for query, old in zip(lines(output), expected, strict=True):
+def assert_same_scores(folder, queries, answers):
+    """Probabilities were corrected, and with them the order."""
+    flags = [f"--queries={queries}", "--top_k=200", "--reasons=1", "--format=jsonl"]
+    output, errors = run("predict", f"--workdir={folder}", *flags)
+    assert "warning" not in errors
+    for query, old in zip(lines(output), lines(answers.read_text()), strict=True):
         assert query["query"] == old["query"]
-        for answer, before in zip(query["answers"], old["answers"], strict=True):
+        now = {answer["entity"]: answer for answer in query["answers"]}
+        for before in old["answers"]:
+            answer = now[before["entity"]]
             assert answer.keys() >= before.keys()
-            assert answer["entity"] == before["entity"]
-            for key in ("score", "probability"):
-                assert answer[key] == pytest.approx(before[key], abs=1e-5)
+            assert answer["score"] == pytest.approx(before["score"], abs=1e-5)
+            assert answer.get("label") == before.get("label")
+    return lines(output)
 
 
-@pytest.mark.parametrize("name", ["full", "paper"])
+@pytest.mark.parametrize("name", [*FIRST, *SECOND])
+def test_predictions_keep_their_scores(releases, copy, name):
+    queries = "one-file.queries.tsv" if name.endswith("one-file") else "queries.tsv"
+    answers = releases / f"{name}.answers.jsonl"
+    assert_same_scores(copy(name), answers.with_name(queries), answers)
+
+
+def test_the_probabilities_of_a_stored_run_on_one_file_are_corrected(copy):
+    predictor = load_predictor(copy("390a1f5/one-file"))
+    assert predictor.check(("p1", "lives_in", "c3")).probability < 0.1
+    assert min(each.probability for each in predictor.missing(10)) > 0.9
+
+
+@pytest.mark.parametrize("name", SECOND)
+def test_an_edit_keeps_heads_vetoes_and_labels(copy, name):
+    old = Run(folder := copy(name))
+    head, relation, _ = old.dataset.vocabulary.decode(old.dataset.train)[0]
+    (facts := folder.with_name("more.tsv")).write_text(f"newcomer\t{relation}\t{head}\n")
+    run("rules", f"--workdir={folder}", f"--facts={facts}", f"--output={facts.with_name('new')}")
+    new, names = Run(facts.with_name("new")), old.dataset.vocabulary
+    assert (new.heads, new.vetoes(names)) == (old.heads, old.vetoes(names))
+    assert stored_labels(new.workdir) == stored_labels(folder)
+    before, after = (metrics(each.workdir)["standard"] for each in (old, new))
+    assert after["queries"] == before["queries"]
+    assert after["mrr"] == pytest.approx(before["mrr"], abs=0.02)
+
+
+@pytest.mark.parametrize("name", [*FIRST, *SECOND])
 def test_evaluation_gives_the_stored_figures(copy, name):
     folder = copy(name)
     output, _ = run("grid", "--mode=eval", f"--workdir={folder}", "--format=jsonl", "--workers=1")
@@ -67,7 +101,11 @@ def test_evaluation_gives_the_stored_figures(copy, name):
 
 @pytest.mark.parametrize(
     ("name", "flags", "stage"),
-    [("full", ["--source=generated", "--candidates=100"], "tune-2"), ("paper", [], "reinforce")],
+    [
+        ("677aca9/full", GENERATED, "tune-2"),
+        ("390a1f5/full", GENERATED, "tune-2"),
+        ("677aca9/paper", [], "reinforce"),
+    ],
 )
 def test_a_checkpoint_regenerates_rules(copy, name, flags, stage):
     flags = [*flags, "--regenerate", "--samples=3000", "--format=jsonl"]
@@ -76,7 +114,7 @@ def test_a_checkpoint_regenerates_rules(copy, name, flags, stage):
     assert found["tail"]["mrr"] > 0.5
 
 
-@pytest.mark.parametrize("name", ["full", "paper"])
+@pytest.mark.parametrize("name", FIRST)
 def test_a_rulebook_is_built_by_refitting(copy, name):
     folder = copy(name)
     before, new = contents(folder), folder.with_name("new")
@@ -90,8 +128,9 @@ def test_a_rulebook_is_built_by_refitting(copy, name):
     assert contents(folder) == before
 
 
-def test_the_guide_proves_with_the_stored_nodes(copy):
-    folder = copy("horn")
+@pytest.mark.parametrize("name", GUIDES)
+def test_the_guide_proves_with_the_stored_nodes(copy, name):
+    folder = copy(name)
     flags = ["--kb=program.pl", "--guide=.", "--queries=test_queries.txt", "--format=jsonl"]
     output, errors = run("prove", *flags, cwd=folder)
     nodes = [line["nodes"] for line in lines(output)]
@@ -99,27 +138,31 @@ def test_the_guide_proves_with_the_stored_nodes(copy):
     assert "guide.npz" not in errors
 
 
-def test_the_guides_checkpoints_are_evaluated(copy):
-    folder = copy("horn")
+@pytest.mark.parametrize("name", GUIDES)
+def test_the_guides_checkpoints_are_evaluated(copy, name):
+    folder = copy(name)
     flags = ["--stage=scorer", "--max_nodes=200", "--format=jsonl"]
     found = json.loads(run("horn", "--mode=eval", f"--workdir={folder}", *flags)[0])
     assert found["tv_distance"] == pytest.approx(metrics(folder)["tv_distance"], abs=1e-3)
     assert found["resumed_from"] == {"stage": "scorer", "step": 1500}
 
 
-def test_the_stopped_run_resumes_and_loses_nothing(release, copy):
-    folder = copy("stopped")
+def test_the_stopped_run_resumes_and_loses_nothing(releases, copy):
+    folder = copy("677aca9/stopped")
     kept = contents(folder / "checkpoints/pretrain")
     kept |= {folder / name: (folder / name).read_bytes() for name in ("config.json", "graph.npz")}
     curves = (folder / "training.jsonl").read_text()
 
-    _, log = run(*COMMANDS["full"], f"--workdir={folder}")
+    _, log = run(*COMMANDS["677aca9/full"], f"--workdir={folder}")
 
     assert "pretrain: restored step 105" in log
     assert "corpus: another release stored 15 of its tasks, which are done again" in log
     assert kept.items() <= contents(folder).items()
     assert (folder / "training.jsonl").read_text().startswith(curves)
-    assert metrics(folder)["standard"]["mrr"] > metrics(release / "full")["standard"]["mrr"] - 0.03
+    assert (
+        metrics(folder)["standard"]["mrr"]
+        > metrics(releases / "677aca9/full")["standard"]["mrr"] - 0.03
+    )
 
 
 @pytest.mark.parametrize("name", COMMANDS)
@@ -127,12 +170,12 @@ def test_a_finished_runs_command_is_repeated_without_a_rewrite(copy, name):
     folder = copy(name)
     before = contents(folder)
     output, _ = run(*COMMANDS[name], f"--workdir={folder}", "--format=jsonl")
-    assert json.loads(output) | {"format_version": 1} == metrics(folder)
+    assert json.loads(output) | {"format_version": 0} == metrics(folder) | {"format_version": 0}
     assert contents(folder) == before
 
 
 def test_lost_parts_are_noticed_without_a_manifest(copy):
-    folder, query = copy("full"), "--query=attends(leo_larch, X)"
+    folder, query = copy("677aca9/full"), "--query=attends(leo_larch, X)"
     for name, warning in [("rules.jsonl", "9 of 1,812 lines"), ("rules.priors.jsonl", "9 of 15")]:
         whole = (folder / name).read_bytes()
         (folder / name).write_bytes(b"".join(whole.splitlines(keepends=True)[:9]))

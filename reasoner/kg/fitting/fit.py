@@ -52,15 +52,21 @@ class Fit:
         self.coefficients = {t: pair for t, pair in coefficients.items() if t in features.by_term}
         self._l1 = config.l1
 
-    def offer(self, rules: Sequence[AnyRule]) -> tuple[dict[AnyRule, float], float]:
+    def offer(
+        self, rules: Sequence[AnyRule], is_first: bool = False
+    ) -> tuple[dict[AnyRule, float], float]:
         """Lets those of `rules` that add the most join, and the best type rules and families.
+
+        The first rules join before the priors are fitted. Where all entities have as many facts,
+        a prior could tell a hidden answer by its one fact less, and leave no gain to an exact rule.
 
         Returns:
             What each rule would gain over the terms before it, and the fall in a query's loss.
         """
         features, first = self._features, dict[AnyRule, float]()
         rules = [rule for rule in rules if rule not in self.coefficients]
-        self.refit()
+        if not is_first:
+            self.refit()
         before = self._loss()
         if self._config.types:
             entities, label = self._negatives.entities[: self._queries.fitted], self._queries.label

@@ -70,7 +70,7 @@ def _weigh(
             early = replace(config, proximity=False) if number == 1 else config
             few = draw_queries(data, label, min(_FIRST_QUERIES, len(queries) // 4 + 20), 0, rng)
             first = Fit(data, few, {"frequency": (1, 0)}, early, rng)
-            gains |= first.offer(rules[:_FIRST_RULES])[0]
+            gains |= first.offer(rules[:_FIRST_RULES], is_first=True)[0]
             kept = first.coefficients
         fit = Fit(data, queries, kept, config, rng)
         later, progress = fit.offer(rules)

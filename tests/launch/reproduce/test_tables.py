@@ -35,7 +35,11 @@ def lab(runs, asked, tmp_path, monkeypatch):
     def stand_in(self, graph, resplit=False, **settings):
         config = grid_jax.Config.for_dataset(graph.dataset, self.effort, **settings)
         asked.append((resplit, *asdict(config).values()))
-        return [runs[config.method]]
+        folder = shutil.copytree(runs[config.method], tmp_path / str(len(asked)))
+        stored = storage.read_json(path := folder / "config.json")
+        stored["settings"] |= {"effort": self.effort} | asdict(config)
+        storage.write_json(path, stored | {"dataset": "demo" + "-resplit" * resplit})
+        return [folder]
 
     monkeypatch.setattr(Lab, "grid", stand_in)
     return Lab(tmp_path, "quick", datasets=["demo"], seeds=[0])
