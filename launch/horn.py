@@ -244,7 +244,7 @@ def _load() -> tuple[Program, list[Atom], list[Atom]]:
     labels = ProgramLabels(run, None, sources)
     for source in sources:
         labels.resolve(source)
-    program, _ = run_program(run, data.train, FLAGS.min_confidence, sources)
+    program, _ = run_program(run.rules().measured, data.train, FLAGS.min_confidence, sources)
     valid, test = (
         [c.head for c in fact_clauses(f, data.vocabulary)] for f in (data.valid, data.test)
     )

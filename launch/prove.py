@@ -204,9 +204,8 @@ def _load(queries: list[Query]) -> tuple[Program, dict[Clause, float], ProgramLa
     else:
         from reasoner.prover.learned import run_program
 
-        program, learned = run_program(
-            run, run.dataset.usable, FLAGS.min_confidence, sources, tables, FLAGS.rulebook, asked
-        )
+        rules, facts = run.rules(rulebook=FLAGS.rulebook), run.dataset.usable
+        program, learned = run_program(rules, facts, FLAGS.min_confidence, sources, tables, asked)
     for table in (*program.tables, *(table for table in tables if not table.columns)):
         _log.info("%s", table_account(table, program))
     return program, learned, labels

@@ -11,7 +11,6 @@ from reasoner.kg.data.vocabulary import Vocabulary
 from reasoner.kg.files.prolog import fact_clauses, rule_clauses
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet
-from reasoner.kg.run import Run
 from reasoner.logic.facts.table import Facts
 from reasoner.logic.goals import Signature, called
 from reasoner.logic.parser import Source
@@ -25,20 +24,18 @@ _log = logging.getLogger(__name__)
 
 
 def run_program(
-    run: Run,
+    rules: RuleSet,
     facts: np.ndarray,
     min_confidence: float,
     own: Sequence[Source],
     tables: Sequence[Facts] = (),
-    rulebook: bool = False,
     queries: Sequence[Sequence[Atom]] = (),
 ) -> tuple[Program, dict[Clause, float]]:
     """Facts, a user's programs and the confident rules; and the rules that are only learned.
 
     `own` has its numerals as names.
     """
-    learned = _confident(run.rules(rulebook=rulebook), min_confidence)
-    names = run.dataset.vocabulary
+    learned, names = _confident(rules, min_confidence), rules.vocabulary
     for source in own:
         for clause in source.clauses:  # What a user states is certain, even if it was learned.
             learned.pop(clause, None)

@@ -18,6 +18,7 @@ from reasoner.kg.files.misreadings import check_the_reading, warn_of_look_alikes
 from reasoner.kg.files.openke import is_openke, read_openke
 from reasoner.kg.files.triples import open_facts
 from reasoner.logic.terms import Atom
+from reasoner.runtime.paths import check_not_an_address
 from reasoner.runtime.suggestions import did_you_mean
 from reasoner.tables import is_frame
 
@@ -78,8 +79,9 @@ def load_dataset(
 
 
 def data_folder(given: str | Path | None) -> Path:
-    default = os.environ.get("GRIDHORN_DATA") or platformdirs.user_cache_path("gridhorn")
-    return Path(given or default).expanduser()
+    folder = given or os.environ.get("GRIDHORN_DATA") or platformdirs.user_cache_path("gridhorn")
+    check_not_an_address(folder, f"the folder for data sets, {folder},")
+    return Path(folder).expanduser()
 
 
 def _read_file(table: FactTable, seed: int, reading: dict[str, Any]) -> Dataset:
