@@ -189,6 +189,8 @@ def test_a_folder_in_use_or_with_other_files_is_refused(tmp_path):
         ("--samples=0", "samples must be at least 1"),
         ("--mode=eval", "needs --workdir"),
         ("--mode=eval --workdir=nowhere", "not a run folder"),
+        ("--workdir=gs://bucket/run", "is an address"),
+        ("--data_dir=s3://bucket/data", "is an address"),
         ("--regenerate", "needs --mode=eval"),
         ("--step=3", "needs --mode=eval"),
         ("--output=here", "needs --mode=eval"),
@@ -240,3 +242,10 @@ def test_flags_without_an_effect_are_named(tmp_path):
         ].splitlines()
         assert first.startswith(f"warning: {warning}")
         assert "not a run's" in error
+
+
+def test_only_a_job_that_runs_a_model_opens_devices(finished, tmp_path, monkeypatch):
+    assert "devices: 1 x cpu" in finished[2]
+    monkeypatch.setenv("JAX_PLATFORMS", "cuda")  # Opening it would fail.
+    log = run("grid", "--mode=eval", f"--workdir={finished[0]}", f"--output={tmp_path}")[1]
+    assert "devices: none" in log

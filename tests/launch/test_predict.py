@@ -9,7 +9,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from reasoner.kg import Dataset, RuleSet, read_rules
+from reasoner.kg import Dataset, RuleSet, load_dataset, read_rules
 from reasoner.kg.files.prolog import rule_clauses
 from reasoner.kg.grounding.grounder import Grounder
 from reasoner.kg.prediction.scoring import Scorer
@@ -277,3 +277,28 @@ def test_several_atoms_have_ranked_answers_with_each_atoms_evidence(home):
     assert "5. X = '007'  probability 0." in run("predict", *flags, cwd=home)[0]
     table = run("predict", *flags, "--format=tsv", cwd=home)[0].splitlines()
     assert (table[0], table[5][:4]) == ("X\tprobability\tknown\texact", "007\t")
+
+
+def test_a_missing_fact_that_a_folder_holds_out_is_marked(finished):
+    names, flags = (data := load_dataset("demo")).vocabulary, [f"--workdir={finished[0]}"]
+    splits = {fact: name for name in ("valid", "test") for fact in names.decode(vars(data)[name])}
+    found = lines(run("predict", *flags, "--missing=60", "--format=jsonl")[0])
+    assert [each["split"] for each in found] == [splits.get(tuple(e["fact"])) for e in found]
+    assert {"valid", "test"} <= {each["split"] for each in found}
+    assert ", a test fact" in run("predict", *flags, "--missing=60", "--reasons=1")[0]
+
+
+def test_a_known_fact_is_marked_in_every_format(home):
+    asking = "--query=citizen(p0, X)", "--include_known", "--top_k=1"
+    assert "already known" in predict(home, *asking)
+    assert lines(predict(home, *asking, "--format=jsonl"))[0]["answers"][0]["known"]
+    titles, row = (line.split("\t") for line in predict(home, *asking, "--format=tsv").splitlines())
+    assert row[titles.index("known")] == "true"
+
+
+def test_a_random_graph_is_told_that_it_has_no_pattern(tmp_path):
+    rows = np.random.default_rng(0).integers([200, 3, 200], size=(1000, 3))
+    (tmp_path / "noise.tsv").write_text("".join(f"e{h}\tr{r}\te{t}\n" for h, r, t in rows))
+    flags = "--dataset=noise.tsv --source=walks --effort=quick --workers=1 --workdir=run"
+    assert "No pattern was found" in run("grid", *flags.split(), cwd=tmp_path)[0]
+    assert "No rule behind these results is better than" in predict(tmp_path, "--query=r0(e1, X)")

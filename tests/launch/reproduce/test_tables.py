@@ -69,6 +69,11 @@ def test_a_table_asks_for_runs_that_differ_and_is_written(lab, asked, name, rows
     assert (len(written["rows"]), written["seeds"]) == (rows, {"demo": [0]})
 
 
+def test_a_row_is_labelled_by_what_its_run_stored(lab, runs, monkeypatch):
+    monkeypatch.setattr(Lab, "grid", lambda *_, **__: [runs["full"]])
+    assert {(row["Noise"], row["Steps"]) for row in grid_tables.noise(lab).rows} == {("marginal", 4)}
+
+
 def test_the_papers_accuracy_stands_beside_the_run_that_compares(lab, monkeypatch):
     (demo,) = lab.graphs([])
     monkeypatch.setattr(Lab, "graphs", lambda *_: [replace(demo, name="umls")])
