@@ -235,7 +235,7 @@ def _reweighed(
 ) -> list[Result]:
     def measure(folder: Path) -> Result:
         run = Run(folder)
-        rules = change(run.rules())
+        rules = change(run.rules().measured)
         return evaluate(run.dataset, rules) | {"rules": len(rules)}
 
     runs = lab.grid(graph, method="paper")

@@ -153,7 +153,8 @@ def _implied(path: Path) -> dict[str, Any] | None:
     if not (metrics or path.exists()):  # The run has not come so far.
         return None
     if path == rules:  # Rules and calibrations are both in the order of the relations.
-        last = next(reversed(_json(path.with_name("calibration.json")).get("relations", [])), None)
+        calibration = _json(path.with_name("calibration.json"))
+        last = next(reversed(calibration.get("laws") or calibration.get("relations", [])), None)
         return {"lines": metrics.get("rules", 0), "last_relation": last}
     key = {"program.pl": "statements", "test_queries.txt": "queries"}.get(path.name)
     return {"lines": metrics.get("data", {}).get(key, 0)}

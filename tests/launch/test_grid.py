@@ -34,7 +34,7 @@ def test_a_run_reports_metrics_rules_and_files(finished):
     assert metrics["resumed_from"] is None
     assert metrics["devices"] >= 1
     assert metrics["data"]["relations"] == 15
-    stages = {line.partition(":")[0] for line in log.splitlines()} - {"working"}
+    stages = {line.partition(":")[0] for line in log.splitlines()} - {"working", "devices"}
     assert stages == metrics["seconds"].keys() - {"load"}
 
 
@@ -208,7 +208,8 @@ def test_bad_flags_get_one_line_and_make_no_folder(tmp_path, arguments, cause):
 
 def test_an_origin_is_the_source_that_offered_a_rule_first(finished):
     """Round 1 offers only walks, so the model can be the origin only of what round 2 added."""
-    origins = Counter(r["origin"] for _, r in storage.read_json_lines(finished[0] / "rules.jsonl"))
+    rules = (rule for _, rule in storage.read_json_lines(finished[0] / "rules.jsonl"))
+    origins = Counter(rule["origin"] for rule in rules if any(rule["weights"].values()))
     rounds = [r for r in storage.read_log(finished[0] / "training.jsonl") if r["stage"] == "weigh"]
     assert 0 < origins["diffusion"] <= rounds[1]["added"] < origins["walk"]
 

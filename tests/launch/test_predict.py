@@ -96,11 +96,12 @@ def test_facts_that_the_run_learned_from_are_not_test_facts(home):
         ("--query=citizens(p1, X)", "did you mean citizen"),
         ("--query=citizen(Paris, X)", "write 'Paris'"),
         ("--query=citizen(X, Y)", "--missing"),
-        ("--missing=1 --labels=mine.pl", "no label for any"),
+        ("--missing=1 --labels=others.csv", "no label for any"),
         ("--top_k=3", "give one of"),
     ],
 )
 def test_a_bad_query_is_explained(home, argument, cause):
+    (home / "others.csv").write_text("q1,Ann\nq2,Bob\n")
     assert cause in predict(home, *re.split(" (?=--)", argument), status=2)
 
 

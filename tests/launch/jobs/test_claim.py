@@ -61,7 +61,7 @@ def test_the_report_and_the_manifest_are_made_again_and_nothing_else(folder):
     assert "manifest.json: is missing" in run("predict", *QUERY, cwd=folder.parent)[1]
     repeat(folder)
     assert before == {name: (folder / name).read_bytes() for name in before}
-    assert len(storage.read_json(folder / "manifest.json")["files"]) == 9
+    assert len(storage.read_json(folder / "manifest.json")["files"]) == 13
 
 
 def test_cut_rules_are_named_and_learned_again_and_what_was_left_is_kept(folder):
