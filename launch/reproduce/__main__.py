@@ -17,6 +17,7 @@ from launch.reproduce import (
     grid_tables,
     hop_table,
     horn_tables,
+    probability_table,
     reinforce_table,
     search_tables,
     term_tables,
@@ -42,6 +43,7 @@ TABLES: dict[str, Callable[[Lab], Table]] = {
     "grid-efforts": term_tables.efforts,
     "grid-rulebook": term_tables.rulebook,
     "grid-planted": search_tables.planted,
+    "grid-probabilities": probability_table.probabilities,
     "grid-audit": audit_table.audit,
     "grid-hops": hop_table.hops,
     "horn-main": horn_tables.strategies,
@@ -69,7 +71,7 @@ def main() -> int:
     if FLAGS.list:
         FLAGS.warn_if_given([name for name in FLAGS if name != "list"], "with --list")
         for name, experiment in TABLES.items():
-            print(f"{name:17} {_title(experiment)}")
+            print(f"{name:19} {_title(experiment)}")
         return command.DONE
     if FLAGS.table not in TABLES:
         hint = did_you_mean(FLAGS.table or "", TABLES)

@@ -6,36 +6,12 @@ import numpy as np
 import pytest
 
 from grid_jax import Config, learn
+from launch.reproduce.worlds import copies, homes, sample
 from reasoner.kg import Dataset, Predictor, calibrate, select_rulebook
-
-PLACES = ("born_in", "lives_in", "works_in")
-
-
-def homes(seed, noise=0.0, people=1000):
-    """Everyone was born, lives and works in one city, but for a share of `noise`."""
-    rng, true = np.random.default_rng(seed), set()
-    for person in range(people):
-        home = rng.integers(50)
-        for relation in PLACES:
-            moved = relation != "born_in" and rng.random() < noise
-            true.add((f"p{person}", relation, f"c{rng.integers(50) if moved else home}"))
-    return true
-
-
-def copies(seed):
-    """Three relations with many answers are the same."""
-    rng = np.random.default_rng(seed)
-    pairs = {(f"g{i % 300}", f"s{rng.integers(80)}") for i in range(900)}
-    return {(a, r, b) for a, b in pairs for r in ("made_at", "sold_at", "kept_at")}
 
 
 def ring(size):
     return [(f"s{i}", "next_to", f"s{(i + d) % size}") for i in range(size) for d in (1, -1)]
-
-
-def sample(true, lacking, seed):
-    rng = np.random.default_rng([seed, 1])
-    return [fact for fact in sorted(true) if rng.random() >= lacking]
 
 
 def learned(facts, effort="quick"):

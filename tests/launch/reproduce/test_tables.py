@@ -9,7 +9,14 @@ import pytest
 import grid_jax
 import horn_jax
 from horn_jax.layered import layered_program
-from launch.reproduce import audit_table, grid_tables, hop_table, horn_tables, published
+from launch.reproduce import (
+    audit_table,
+    grid_tables,
+    hop_table,
+    horn_tables,
+    probability_table,
+    published,
+)
 from launch.reproduce.__main__ import TABLES
 from launch.reproduce.lab import Lab
 from launch.reproduce.table import Mean
@@ -71,7 +78,9 @@ def test_a_table_asks_for_runs_that_differ_and_is_written(lab, asked, name, rows
 
 def test_a_row_is_labelled_by_what_its_run_stored(lab, runs, monkeypatch):
     monkeypatch.setattr(Lab, "grid", lambda *_, **__: [runs["full"]])
-    assert {(row["Noise"], row["Steps"]) for row in grid_tables.noise(lab).rows} == {("marginal", 4)}
+    assert {(row["Noise"], row["Steps"]) for row in grid_tables.noise(lab).rows} == {
+        ("marginal", 4)
+    }
 
 
 def test_the_papers_accuracy_stands_beside_the_run_that_compares(lab, monkeypatch):
@@ -166,3 +175,14 @@ def test_the_audit_table_tells_planted_facts_from_true_ones(runs, tmp_path, monk
     rows = TABLES["grid-audit"](Lab(tmp_path, "quick", datasets=["demo"], seeds=[0])).rows
     popularity, rules, with_negatives = (row["AUC"].mean for row in rows)
     assert popularity < 0.7 < min(rules, with_negatives)
+
+
+def test_the_table_of_probabilities_compares_them_with_the_truth(tmp_path, monkeypatch):
+    small = {"one": partial(probability_table.worlds.homes, people=200)}
+    for name, value in {"_WORLDS": small, "_NOISES": [0], "_LACKING": [0.1]}.items():
+        monkeypatch.setattr(probability_table, name, value)
+    table = TABLES["grid-probabilities"](Lab(tmp_path, "quick", seeds=[0]))
+    table.write(tmp_path, "name", "Title", "quick", {})
+    ((*_, claimed, true),) = (row.values() for row in table.rows)
+    assert claimed.mean == pytest.approx(true.mean, abs=0.1)
+    assert true.mean > 0.9
