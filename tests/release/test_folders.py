@@ -18,7 +18,7 @@ GENERATED = ["--source=generated", "--candidates=100"]
 COMMANDS = {
     "677aca9/full": ["grid", "--dataset=demo", "--effort=quick"],
     "677aca9/paper": ["grid", "--dataset=demo", "--effort=quick", "--method=paper"],
-    **dict.fromkeys(GUIDES, ["horn", "--size=250", "--effort=quick"]),
+    **{name: ["horn", "--size=250", "--effort=quick"] for name in GUIDES},
 }
 
 
