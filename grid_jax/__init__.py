@@ -6,8 +6,9 @@ from grid_jax.config import Config
 
 if TYPE_CHECKING:
     from grid_jax.learning import learn
+    from grid_jax.runs import learn_run
 
-__all__ = ["Config", "learn"]
+__all__ = ["Config", "learn", "learn_run"]
 
 
 def __getattr__(name: str) -> Any:
@@ -16,4 +17,8 @@ def __getattr__(name: str) -> Any:
         from grid_jax.learning import learn
 
         return learn
+    if name == "learn_run":
+        from grid_jax.runs import learn_run
+
+        return learn_run
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

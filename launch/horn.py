@@ -131,7 +131,7 @@ def _write_inputs(workdir: Path, program: Program, queries: Queries, wanted: set
     for name, text in zip(_FILES.inputs, texts, strict=True):
         if name in wanted:
             storage.write_text(workdir / name, text)
-            run_record.record(workdir, name)
+            manifest.record(workdir, name)
 
 
 def _finish(
@@ -152,7 +152,7 @@ def _finish(
         if job.team.leads:
             storage.write_text(workdir / _VALIDATION, "".join(f"{atom}.\n" for atom in valid))
             guide.save(workdir / "guide.npz")
-            run_record.record(workdir, "guide.npz")
+            manifest.record(workdir, "guide.npz")
     job.team.leave()
     guide = Guide.load(workdir)
     if path.name in wanted:
@@ -163,10 +163,10 @@ def _finish(
         from launch.report.horn import write_report
 
         write_report(workdir, metrics, diagnostics.distances(guide.encoder, config))
-        run_record.record(workdir, "report.html")
+        manifest.record(workdir, "report.html")
     if path.name in wanted:  # They come last, and so say that the run is finished.
         storage.write_json(path, metrics)
-        run_record.record(workdir, path.name)
+        manifest.record(workdir, path.name)
     job.discard_parts()
 
 
@@ -176,7 +176,7 @@ def _evaluate_run(team: Team) -> tuple[Path, Path]:
     config = run_folder.stored_settings(Config, stored)
     run_folder.check_same(workdir, asdict(config), FLAGS.given_settings(Config))
     for name in _FILES.inputs + (() if FLAGS.stage or FLAGS.step else _FILES.learned):
-        run_record.verify(workdir / name)
+        manifest.verify(workdir / name)
     program = Program.load(workdir / "program.pl")
     run_folder.check_same(workdir, record["data"], _identify(program))
     if FLAGS.kb or FLAGS.grid_run:

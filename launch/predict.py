@@ -1,33 +1,21 @@
 """Predicts missing facts with the rules of a run of launch.grid, and shows the evidence.
 
-Usage: python -m launch.predict --workdir=RUN --query="born_in(turing, X)" [--flag=value ...]
+  gridhorn predict --workdir=run --query="born_in(turing, X)"
+  gridhorn predict --workdir=run --missing=20
 
 Give one of --query or --queries, --check, --missing, --suspect, --evaluate and --export.
 """
 
 import json
-import logging
 import sys
-from collections.abc import Iterable
-from dataclasses import replace
-from pathlib import Path
 
-import numpy as np
-
-from launch.cli import command, predictions, summary
+from launch.cli import command, summary
 from launch.cli.flags import Flags
-from launch.cli.labels import load_labels
+from launch.cli.predictions import Output
 from launch.cli.progress import heartbeat
-from launch.cli.queries import Goals, Query, read_facts, read_negatives, read_queries
 from reasoner.errors import InputError
-from reasoner.kg import Calibration, Dataset, Predictor, RuleSet, calibrate, evaluate, load_dataset
-from reasoner.kg.data.vocabulary import Vocabulary
-from reasoner.kg.files.anyburl import export_anyburl
-from reasoner.kg.files.prolog import export_prolog
-from reasoner.kg.files.rdf import BLANK
-from reasoner.kg.prediction.ranked.query import plain
-from reasoner.kg.rules.chance import has_pattern
-from reasoner.kg.run import Run
+from reasoner.run import Run, Theory, questions
+from reasoner.run.theory import EXPORTS
 
 FLAGS = Flags()
 FLAGS.add("workdir", str, None, "A run folder of launch.grid.")
@@ -45,102 +33,80 @@ FLAGS.add("relation", list[str], None, "Limits --missing or --suspect. Repeat it
 FLAGS.add("spread", bool, False, "Spread --missing over the relations.")
 FLAGS.add("rulebook", bool, False, "Use the rulebook alone.")
 FLAGS.add("evaluate", bool, False, "Rank the test facts of --graph.")
-FLAGS.add("export", ("prolog", "anyburl"), None, "Print the rules.")
+FLAGS.add("export", EXPORTS, None, "Print the rules.")
 FLAGS.add("graph", str, None, "Other facts: a file, or a folder of splits.")
 FLAGS.add_columns()
 FLAGS.add_labels()
 FLAGS.add("format", ("text", "jsonl", "tsv"), "text", "Of the results.")
-
-_log = logging.getLogger(__name__)
+COMMON = ("workdir", "query", "top_k", "missing", "suspect", "check", "relation", "rulebook", "format")
 
 
 def main() -> int:
     _check_flags()
-    run = Run(FLAGS.workdir)
-    dataset = run.dataset if FLAGS.graph is None else _other_graph(run.dataset.vocabulary)
-    names = dataset.vocabulary
-
-    def rules(relations: Iterable[str] | None = None) -> RuleSet:
-        stored = run.rules(relations, rulebook=FLAGS.rulebook)
-        if FLAGS.graph is None:
-            return stored
-        usable = stored.for_vocabulary(names)
-        if lost := len(stored) - len(usable):
-            _log.info("%d of %d rules name an entity that --graph lacks", lost, len(stored))
-        return usable
-
-    def predictor_for(relations: Iterable[str] | None) -> Predictor:
-        return Predictor(
-            dataset.usable, rules(relations), calibration(), rule_memory=run.rule_memory
-        )
-
-    def calibration() -> Calibration:
-        if FLAGS.negatives is None:
-            return run.calibration(rulebook=FLAGS.rulebook)
-        false, own = (
-            read_negatives(FLAGS.negatives, labels, **FLAGS.reading()),
-            run.rules(rulebook=FLAGS.rulebook),
-        )
-        return calibrate(run.dataset, own, negatives=false, rule_memory=run.rule_memory)
-
-    labels = load_labels(run.workdir, FLAGS.labels, names.entity_ids, names.relation_ids)
-    output = predictions.Output(FLAGS.format, labels)
-    if FLAGS.evaluate:
-        unlearned = _without_learned_tests(dataset, run.dataset)
+    theory = _theory()
+    if FLAGS.export:
+        sys.stdout.write(theory.export(FLAGS.export))
+    elif FLAGS.evaluate:
         with heartbeat():
-            metrics = evaluate(unlearned, rules(), rule_memory=run.rule_memory)
+            metrics = theory.evaluate()
         if FLAGS.format == "jsonl":
             print(json.dumps(metrics))
         else:
             summary.show_metrics(metrics)
-    elif FLAGS.export:
-        lines = (
-            export_prolog(dataset.usable, rules())
-            if FLAGS.export == "prolog"
-            else export_anyburl(rules())
-        )
-        sys.stdout.writelines(f"{line}\n" for line in lines)
-    elif FLAGS.missing:
-        relations = FLAGS.relation and labels.relations.ids(FLAGS.relation, "--relation")
-        with heartbeat():
-            predictor = predictor_for(relations)
-            found = predictor.missing(FLAGS.missing, relations, spread=FLAGS.spread)
-            if FLAGS.format != "tsv":
-                found = [predictor.explain(each, reasons=FLAGS.reasons) for each in found]
-        output.missing(found, dataset.splits())
-    elif FLAGS.suspect:
-        relations = FLAGS.relation and labels.relations.ids(FLAGS.relation, "--relation")
-        with heartbeat():
-            predictor = predictor_for(relations)
-            suspects = predictor.suspects(FLAGS.suspect, relations)
-        explained = (predictor.explain(each, reasons=FLAGS.reasons) for each in suspects)
-        output.suspects(explained)
-    elif FLAGS.check is not None:
-        with heartbeat():
-            predictor = predictor_for(None)
-            output.checks(predictor.check_all(read_facts(FLAGS.check, labels, **FLAGS.reading())))
     else:
-        reading = {} if FLAGS.graph or FLAGS.negatives else FLAGS.reading()
-        queries = read_queries(FLAGS.query or (), FLAGS.queries, names, labels, **reading)
-        single = [query for query in queries if isinstance(query, tuple)]
-        atoms = [plain(goal) for query in queries if isinstance(query, list) for goal in query]
-        named = {atom.predicate for atom in atoms} | {relation for _, relation, _ in single}
-        predictor = predictor_for(named & names.relation_ids.keys())
-        if not any(None in query for query in single):
-            FLAGS.warn_if_given(["include_known"] * bool(atoms), "on several atoms")
-            FLAGS.warn_if_given(["top_k", "include_known"] * (not atoms), "on a fact to check")
-        if not atoms:
-            FLAGS.warn_if_given(["beam"], "on one atom")
-        for query in queries:
-            _answer(predictor, query, output)
-    if not (FLAGS.evaluate or FLAGS.export):
-        own = (
-            predictor.rules.for_vocabulary(run.dataset.vocabulary)
-            if FLAGS.graph
-            else predictor.rules
-        )
-        output.close(predictor.calibration, has_pattern(own, run.dataset.shown.graph))
+        output = Output(FLAGS.format, theory.labels)
+        with heartbeat():
+            is_asked = FLAGS.query or FLAGS.queries is not None
+            relations = (_answer if is_asked else _list)(theory, output)
+        output.close(theory.calibration, theory.has_pattern(relations))
     return command.DONE
+
+
+def _theory() -> Theory:
+    labels = FLAGS.labels or ()
+    run = Run.open(FLAGS.workdir, labels=labels if FLAGS.graph is None else ())
+    theory = run.rulebook if FLAGS.rulebook else run
+    if FLAGS.graph is not None:
+        theory = theory.on(FLAGS.graph, labels=labels, **FLAGS.reading())
+    if FLAGS.negatives is not None and not (FLAGS.export or FLAGS.evaluate):
+        theory = theory.calibrated_on(FLAGS.negatives, **FLAGS.reading())
+    return theory
+
+
+def _list(theory: Theory, output: Output) -> list[str] | None:
+    """Returns the relations that it is about, unless that may be any."""
+    relations = FLAGS.relation and theory.labels.relations.ids(FLAGS.relation, "--relation")
+    if FLAGS.missing:
+        reasons = FLAGS.reasons * (FLAGS.format != "tsv")
+        found = theory.missing(FLAGS.missing, relations, spread=FLAGS.spread, reasons=reasons)
+        output.missing(found, theory.dataset.splits())
+    elif FLAGS.suspect:
+        output.suspects(theory.suspects(FLAGS.suspect, relations, reasons=FLAGS.reasons))
+    else:
+        output.checks(theory.check_each(FLAGS.check, **FLAGS.reading()))
+    return relations
+
+
+def _answer(theory: Theory, output: Output) -> list[str]:
+    """Returns the relations that were asked about. All queries are checked first."""
+    names, reading = theory.dataset.vocabulary, FLAGS.reading()
+    queries = [questions.read_query(text, names, "--query") for text in FLAGS.query or ()]
+    if FLAGS.queries is not None:
+        is_for_others = FLAGS.graph or FLAGS.negatives
+        queries += questions.read_queries(FLAGS.queries, names, **{} if is_for_others else reading)
+    has_several = any(isinstance(query, list) for query in queries)
+    if not any(None in query for query in queries):
+        FLAGS.warn_if_given(["include_known"] * has_several, "on several atoms")
+        FLAGS.warn_if_given(["top_k", "include_known"] * (not has_several), "on a fact to check")
+    FLAGS.warn_if_given(["beam"] * (not has_several), "on one atom")
+    options = {name: FLAGS[name].value for name in ("top_k", "include_known", "beam")}
+    for query in queries:
+        if isinstance(query, list):
+            reasons = FLAGS.reasons * (FLAGS.format != "tsv")
+            output.ranked(query, theory.query(query, reasons=reasons, **options))
+        else:
+            output.answers(query, theory.query(query, reasons=FLAGS.reasons, **options))
+    return [name for query in queries for name in questions.relations_of(query, names)]
 
 
 def _check_flags() -> None:
@@ -180,47 +146,5 @@ def _check_flags() -> None:
         FLAGS.warn_if_given(FLAGS.reading(), "without --graph, --check, --negatives or --queries")
 
 
-def _other_graph(names: Vocabulary) -> Dataset:
-    """The facts of `--graph`, with a name for each of the run's relations."""
-    other = load_dataset(Path(FLAGS.graph), **FLAGS.reading())
-    if names.relation_ids.keys().isdisjoint(other.vocabulary.relations):
-        raise InputError(
-            f"{FLAGS.graph}: has none of the run's relations, such as {names.relations[0]!r}"
-        )
-    if other.vocabulary != names:  # Its blank nodes are not the run's.
-        entities = (
-            n + "_graph" * (n.startswith(BLANK) and n in names.entity_ids)
-            for n in other.vocabulary.entities
-        )
-        other = replace(other, vocabulary=replace(other.vocabulary, entities=tuple(entities)))
-    return other.with_relations(names.relations)
-
-
-def _without_learned_tests(other: Dataset, own: Dataset) -> Dataset:
-    """Test facts that the run has learned from only filter the ranks."""
-    learned = set(own.vocabulary.decode(own.for_learning().facts))
-    seen = np.array([fact in learned for fact in other.vocabulary.decode(other.test)], bool)
-    if seen.any():
-        _log.warning("warning: the run learned from %d test facts, which are left out", seen.sum())
-    return replace(other, valid=np.r_[other.valid, other.test[seen]], test=other.test[~seen])
-
-
-def _answer(predictor: Predictor, query: Query | Goals, output: predictions.Output) -> None:
-    if isinstance(query, list):
-        reasons = FLAGS.reasons * (FLAGS.format != "tsv")
-        output.ranked(
-            query, predictor.query(query, top_k=FLAGS.top_k, reasons=reasons, beam=FLAGS.beam)
-        )
-        return
-    head, relation, tail = query
-    if head is not None and tail is not None:
-        answers = [predictor.check((head, relation, tail), reasons=FLAGS.reasons)]
-    else:
-        answers = predictor.answer(
-            *query, top_k=FLAGS.top_k, include_known=FLAGS.include_known, reasons=FLAGS.reasons
-        )
-    output.answers(query, answers)
-
-
 if __name__ == "__main__":
-    sys.exit(command.run(main, FLAGS, __doc__, sys.argv[1:]))
+    sys.exit(command.run(main, FLAGS, __doc__, sys.argv[1:], COMMON))

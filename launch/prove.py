@@ -71,7 +71,7 @@ def main() -> int:
     command.collect_garbage_seldom()
     for path in (Path(name).expanduser() for name in (*(FLAGS.kb or ()), FLAGS.queries) if name):
         if (path.parent / "config.json").exists() and path != Path("-"):
-            from reasoner.runtime.run_record import verify  # Only a run's files wait for NumPy.
+            from reasoner.runtime.manifest import verify  # Only a run's files wait for NumPy.
 
             verify(path)
     queries = _read_queries()

@@ -1,59 +1,13 @@
 """What `launch.rules --output` changed, in rules and in MRR."""
 
 import json
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-from launch.cli.labels import Labels
-from launch.cli.wording import confidence, counted
-from reasoner.kg import RuleSet
-from reasoner.kg.rules.containment import Vetoes
-from reasoner.kg.rules.trait_rule import AnyRule
+from reasoner.logic.labels import Labels
 from reasoner.logic.names import quote
+from reasoner.runtime.wording import confidence, counted
 
 _SHOWN = 20  # rules of a list, and relations
-
-
-class State(NamedTuple):
-    """A run before or after, with its rules in the new ids."""
-
-    rules: RuleSet
-    rulebook: RuleSet | None
-    metrics: dict[str, Any]
-
-
-def compare(
-    old: State, new: State, vetoes: Sequence[AnyRule], added: Sequence[AnyRule], refitted: list[str]
-) -> dict[str, Any]:
-    """`vetoes` are the new ones."""
-    banning = Vetoes(vetoes, new.rules.vocabulary)
-    before, after = ({each.rule: each for each in s.rulebook or ()} for s in (old, new))
-    every = {each.rule: each for each in (*old.rules, *before.values())}
-    weighed = {each.rule: each for each in new.rules}
-
-    def sides(*keys: str) -> dict[str, Any]:
-        found: dict[str, Any] = {"before": old.metrics, "after": new.metrics}
-        for key in keys:
-            found = {side: (value or {}).get(key) for side, value in found.items()}
-        return found
-
-    return {
-        "banned": [old.rules.text(each) for rule, each in every.items() if banning.ban(rule)],
-        "added": [
-            new.rules.record(weighed[rule]) | {"in_rulebook": rule in after}
-            for rule in added
-            if rule in weighed
-        ],
-        "refitted": {name: sides("by_relation", name, "mrr") for name in refitted},
-        "rules": sides("rules"),
-        "mrr": sides("standard", "mrr"),
-        "rulebook": {
-            "left": [new.rules.text(each) for rule, each in before.items() if rule not in after],
-            "joined": [new.rules.text(each) for rule, each in after.items() if rule not in before],
-            "rules": sides("rulebook", "rules"),
-            "mrr": sides("rulebook", "standard", "mrr"),
-        },
-    }
 
 
 def show(changes: dict[str, Any], labels: Labels, style: str) -> None:

@@ -47,16 +47,28 @@ def keep_until_exit(value: object) -> None:
     atexit.register(gc.freeze)
 
 
-def run(main: Callable[[], int], values: Flags, usage: str | None, arguments: Sequence[str]) -> int:
-    """Parses `arguments` into `values`, calls `main`, and returns the exit status."""
+def run(
+    main: Callable[[], int],
+    values: Flags,
+    usage: str | None,
+    arguments: Sequence[str],
+    common: Sequence[str] = (),
+) -> int:
+    """Parses `arguments` into `values`, calls `main`, and returns the exit status.
+
+    `--help` shows only the `common` flags, if some are named.
+    """
     _log_to_standard_error()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
         for method in ("write", "flush"):
             setattr(sys.stdout, method, writing_to(_OUTPUT)(getattr(sys.stdout, method)))
     try:
-        if {"--help", "-h"} & set(arguments):
-            print(usage, *map(_describe, (values[name] for name in values)), sep="\n")
+        if {"--help", "-h", "--helpfull"} & set(arguments):
+            shown = common if common and "--helpfull" not in arguments else list(values)
+            print(usage, *(_describe(values[name]) for name in shown), sep="\n")
+            if others := len(values) - len(shown):
+                print(f"\n--helpfull adds {others} more flags.")
             return DONE
         values.unparse_flags()
         if extra := values(["launch", *arguments])[1:]:

@@ -1,19 +1,19 @@
 """Predictions as text, JSON lines or a table."""
 
 import json
+import sys
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from launch.cli.labels import Labels
-from launch.cli.queries import Query
-from launch.cli.wording import as_text, confidence, counted, table_writer
-from reasoner.kg import Answer, Calibration, Check, Prediction, Suspect
+from reasoner.kg import Answer, Calibration, Check, Prediction, Reason, Suspect
 from reasoner.kg.data.vocabulary import Triple
-from reasoner.kg.prediction.explanation import Reason
-from reasoner.logic.parser import parse_query
-from reasoner.logic.terms import Atom, Var, format_term, variables
+from reasoner.logic.labels import Labels
+from reasoner.logic.terms import Atom, Var, variables
+from reasoner.run import wording
+from reasoner.run.questions import Query
+from reasoner.tables import TableWriter, as_text
 
 _CERTAIN = 0.99  # A negation above this needs no reasons.
 _SPLITS = {"valid": ", a validation fact", "test": ", a test fact"}
@@ -22,7 +22,7 @@ _SPLITS = {"valid": ", a validation fact", "test": ", a test fact"}
 class Output:
     def __init__(self, style: str, labels: Labels) -> None:
         self._style, self._names, self._labels = style, labels, labels.table
-        self._table = table_writer()
+        self._table = TableWriter(sys.stdout)
         self._titles: list[str] = []  # of the table that is being written
 
     def answers(self, query: Query, answers: Sequence[Prediction]) -> None:
@@ -97,15 +97,11 @@ class Output:
                 instead = (self._label(other.fact[2]) for other in each.instead)
                 self._row(each, probability=each.probability, instead=next(instead, None))
             else:
-                chance = (
-                    ""
-                    if each.probability is None
-                    else f"  probability {confidence(each.probability)}"
-                )
-                print(f"{place}. {self._atom(each.fact)}{chance}")
+                chance = wording.chance(each.probability)
+                print(f"{place}. {self._atom(each.fact)}  {chance}".rstrip())
                 self._reasons(each.because)
                 for other in each.instead:
-                    print(f"   instead: {alternative(other, self._names)}")
+                    print(f"   instead: {wording.alternative(other, self._names)}")
         if self._style == "text":
             print("" if place else "No fact can be judged: that takes rules, and other facts.\n")
 
@@ -128,25 +124,9 @@ class Output:
         return {"labels": labels} if self._labels else {}
 
     def _ranked_text(self, place: int, answer: Answer) -> None:
-        def verdict(probability: float | None, known: bool) -> str:
-            chance = (
-                "" if probability in (None, 1) else f"probability {confidence(probability or 0)}"
-            )
-            return ", ".join(filter(None, ["known" * known, chance])) or "predicted"
-
-        pairs = answer.bindings.items()
-        values = ", ".join(f"{name} = {format_term(self._names.term(e))}" for name, e in pairs)
-        print(f"{place}. {values or 'true'}  {verdict(answer.probability, answer.known)}")
+        print(f"{place}. {wording.bindings(answer, self._names)}  {wording.verdict(answer)}")
         for each in answer.because:
-            atom = self._names.text(*parse_query(each.atom))
-            said = verdict(each.probability, each.known) if each.fact else "holds"
-            if each.fact and each.negated:
-                said = (
-                    f"not a known fact; {said} that it is false"
-                    if each.probability
-                    else "not a known fact"
-                )
-            print(f"   {atom}  {said}")
+            print(f"   {wording.premise(each, self._names)}")
             if not each.negated or (each.probability or 0) < _CERTAIN:
                 self._reasons(each.because, "  ")
 
@@ -169,8 +149,8 @@ class Output:
 
     def _reasons(self, reasons: Iterable[Reason], indent: str = "") -> None:
         for reason in reasons:
-            print(f"{indent}   {reason.contribution:+6.2f}  {headline(reason, self._names)}")
-            if detail := evidence(reason, self._names):
+            print(f"{indent}   {reason.contribution:+6.2f}  {wording.headline(reason, self._names)}")
+            if detail := wording.evidence(reason, self._names):
                 print(indent + " " * 12, detail)
 
     def _header(self, titles: list[str]) -> None:
@@ -187,38 +167,6 @@ class Output:
         self._fact_header(cells)
         labels = [as_text(label) for label in self._names.of_fact(each.fact) if self._labels]
         self._table.writerow([*map(as_text, each.fact), *map(_cell, cells.values()), *labels])
-
-
-def alternative(prediction: Prediction, labels: Labels) -> str:
-    """With the facts of its first reason."""
-    fact = labels.facts([prediction.fact])
-    if prediction.known:
-        return f"{fact}, already known"
-    chance = (
-        ""
-        if prediction.probability is None
-        else f", probability {confidence(prediction.probability)}"
-    )
-    first = (r.facts for r in prediction.because[:1] if r.rule and r.facts and r.contribution > 0)
-    return fact + chance + "".join(f", since {labels.facts(facts)}" for facts in first)
-
-
-def headline(reason: Reason, labels: Labels) -> str:
-    if reason.rule is None:
-        return f"{reason.name}: {reason.note}"
-    return labels.rule(reason.rule)
-
-
-def evidence(reason: Reason, labels: Labels) -> str:
-    facts = labels.facts(reason.facts)
-    if reason.confidence is None:
-        return (reason.rule and reason.note) or (facts and f"such as by {facts}")
-    figures = [f"confidence {confidence(reason.confidence)}", f"support {reason.support:,}"]
-    if others := (reason.rules or 1) - 1:
-        figures.append(f"with {counted(others, 'more rule')}")
-    if reason.groundings != 1:
-        figures.append(f"in one of {reason.groundings:,} ways")
-    return ", ".join(figures) + (facts and f": {facts}")
 
 
 def _record(prediction: Prediction | Check | Suspect) -> dict[str, Any]:

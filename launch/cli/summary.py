@@ -4,13 +4,13 @@ import json
 from pathlib import Path
 from typing import Any
 
-from launch.cli.labels import Labels
-from launch.cli.wording import counted
-from reasoner.kg import Dataset, RuleSet
+from reasoner.kg import Dataset
 from reasoner.kg.rules.chance import beats_chance
 from reasoner.kg.rules.rule_set import WeightedRule
-from reasoner.kg.run import Run
+from reasoner.run import Run, Theory
+from reasoner.run.folder import METRICS, REPORT, RULEBOOK, RULES
 from reasoner.runtime import storage
+from reasoner.runtime.wording import counted
 
 _RULES_SHOWN = 5
 _COLUMNS = ("mrr", "hits@1", "hits@3", "hits@10")
@@ -21,44 +21,34 @@ _EVALUATIONS = {
 }
 
 
-def show(workdir: Path, results: Path, labels: Labels, style: str) -> None:
+def show(run: Run, workdir: Path, results: Path, style: str) -> None:
     """Prints the metrics, the best rules and the files of `results`, a folder of the run."""
-    metrics = storage.read_json(results / "metrics.json")
+    metrics, config = storage.read_json(results / METRICS), run.config
     if style == "jsonl":
         print(json.dumps(metrics))
         return
-    config, data = storage.read_json(workdir / "config.json"), metrics["data"]
-    label = config["dataset"] + (" (synthetic)" if config["synthetic"] else "")
-    print(f"{label}:", ", ".join(f"{number:,} {name}" for name, number in data.items()), end="\n\n")
+    name = config["dataset"] + (" (synthetic)" if config["synthetic"] else "")
+    sizes = ", ".join(f"{number:,} {what}" for what, number in metrics["data"].items())
+    print(f"{name}: {sizes}\n")
     show_metrics(metrics)
     if tops := metrics.get("missing"):
         shares = ", ".join(f"{top['precision']:.1%} of the first {top['top']:,}" for top in tops)
         print(f"\nTest facts among the likeliest missing facts: {shares}")
-    folder = results if (results / "rules.jsonl").exists() else workdir
-    rules, best = folder / "rules.jsonl", folder / "rules.jsonl"
     if book := metrics.get("rulebook"):
-        best, mrr = folder / "rulebook.jsonl", book["standard"]["mrr"]
+        rules, mrr = counted(metrics["rules"], "rule"), book["standard"]["mrr"]
         alone = "" if mrr is None else f", and alone a standard MRR of {mrr:.3f}"
-        print(
-            f"\nOf {counted(metrics['rules'], 'rule')} the rulebook has {book['rules']:,}{alone}."
-        )
-    dataset = Dataset.load(workdir / "graph.npz")
+        print(f"\nOf {rules} the rulebook has {book['rules']:,}{alone}.")
     if metrics["rules"]:
-        own = folder == workdir
-        found = (
-            Run(workdir).rules(rulebook=bool(book))
-            if own
-            else RuleSet.load(best, dataset.vocabulary)
-        )
-        _show_rules(found, dataset, labels)
-    elif config["settings"]["candidates"] == 0:
+        _show_rules(run.rulebook if book else run)
+    elif config["settings"].get("candidates") == 0:
         print("\nNo rule was found: --candidates=0 offers none that joins X and Y.")
     else:
-        print("\nNo rule was found:", _why_no_rules(dataset))
-    print(f"\nRulebook: {best}\n" * bool(book) or "\n", end="")
-    print(f"Rules:    {rules}\nMetrics:  {results / 'metrics.json'}")
+        print("\nNo rule was found:", _why_no_rules(run.dataset))
+    folder = results if (results / RULES).exists() else workdir
+    print(f"\nRulebook: {folder / RULEBOOK}" if book else "")
+    print(f"Rules:    {folder / RULES}\nMetrics:  {results / METRICS}")
     if results == workdir:
-        print(f"Report:   {workdir / 'report.html'}")
+        print(f"Report:   {workdir / REPORT}")
 
 
 def show_metrics(metrics: dict[str, Any]) -> None:
@@ -91,8 +81,9 @@ def _why_no_rules(dataset: Dataset) -> str:
     return why_no_rules(dataset.shown.graph)
 
 
-def _show_rules(rules: RuleSet, dataset: Dataset, labels: Labels) -> None:
+def _show_rules(theory: Theory) -> None:
     """One for each of a few relations. Types and constants come last: they say less."""
+    rules, dataset, labels = theory.rule_set, theory.dataset, theory.labels
 
     def order(each: WeightedRule) -> tuple[bool, float]:
         counts = each.counts.held_out

@@ -7,14 +7,13 @@ from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import fields
 from itertools import chain, count
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from launch.jobs import monitor
 from launch.jobs.locking import LOCK, lock
 from launch.jobs.run_folder import check_same
 from reasoner.errors import InputError, LimitError
-from reasoner.runtime import storage
-from reasoner.runtime.run_record import MANIFEST, find_fault, read_config, record, unrecorded
+from reasoner.runtime.manifest import MANIFEST, Files, find_fault, record, unrecorded
+from reasoner.runtime.run_config import read_config, write_config
 from reasoner.runtime.team import Team
 
 _RECORDS = ("config.json", MANIFEST, "jobs.jsonl", "training.jsonl", LOCK)
@@ -22,15 +21,6 @@ _FOLDERS = ("checkpoints", "tensorboard", "profile")
 _AFTER_LEARNING = ("rulebook", "calibrate", "evaluate")
 
 _log = logging.getLogger(__name__)
-
-
-class Files(NamedTuple):
-    """What a command writes into its run folder."""
-
-    inputs: tuple[str, ...]
-    learned: tuple[str, ...]  # made together; a run may have only the first
-    results: tuple[str, ...]  # which follow from the learned ones
-    selected: tuple[str, ...] = ()  # from the learned ones, and like them made together
 
 
 @contextmanager
@@ -69,7 +59,7 @@ def _claim(
     workdir.mkdir(parents=True, exist_ok=True)
     with lock(workdir):
         if is_new := not path.exists():
-            storage.write_json(path, {**config, "versions": monitor.versions()})
+            write_config(workdir, config)
         settings, wanted = _settings(workdir, config, kind), _to_make(workdir, files, stale)
         _clear_for(workdir, files, wanted)
         try:
@@ -85,11 +75,10 @@ def _claim(
 def _settings(workdir: Path, config: Mapping[str, Any], kind: type) -> dict[str, Any]:
     """The run's own, unless it is another run. Defaults may have changed since it began."""
     stored = read_config(workdir, config["command"])
-    # Other data changes the budgets too. An older run learned for all heads.
-    check_same(workdir, {"heads": None} | stored["data"], config["data"])
+    check_same(workdir, stored["data"], config["data"])  # Other data changes the budgets too.
     unscaled = {field.name: field.default for field in fields(kind) if not field.metadata["scaled"]}
     settings, wanted = unscaled | stored["settings"], config["settings"]
-    given = {*config["given"], *stored.get("given", unscaled)}  # An older run does not say.
+    given = {*config["given"], *stored["given"]}
     defaults = {field.name for field in fields(kind)} - given
     check_same(workdir, settings, {name: wanted[name] for name in wanted if name not in defaults})
     if kept := [f"{n}={settings[n]}" for n in wanted if settings.get(n, wanted[n]) != wanted[n]]:
@@ -108,6 +97,7 @@ def _to_make(workdir: Path, files: Files, stale: Collection[str]) -> list[str]:
             fate = "it is made again" if fault.lost else "it is kept"
             if name in (*files.learned, *files.selected) and not fault.lost:
                 fate += ", and earlier results stay; --mode=eval evaluates it as it is now"
+                fate += ", and deleting it has it made again"
             _log.warning("warning: %s; %s", fault.cause, fate)
         absent = not (workdir / name).exists() and name not in (
             *files.learned[1:],

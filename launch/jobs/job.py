@@ -103,6 +103,7 @@ class Job(Reader):
         profile: bool = False,
         *,
         uses_devices: bool = True,
+        load_seconds: float | None = None,
     ) -> None:
         super().__init__(workdir, team, uses_devices=uses_devices)
         self._interval, self._keep = checkpoint_seconds, keep_checkpoints
@@ -115,6 +116,8 @@ class Job(Reader):
         with suppress(InputError):
             self.seconds = storage.read_json(self._times)
             self._started -= self.seconds.pop("wall", sum(self.seconds.values()))
+        if load_seconds is not None:
+            self.seconds["load"] = round(load_seconds, 2)
 
     def __enter__(self) -> Self:
         return self

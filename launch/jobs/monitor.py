@@ -14,19 +14,13 @@ from typing import Any
 
 from reasoner.errors import writing_to
 from reasoner.runtime import storage
+from reasoner.runtime.run_config import versions
 from reasoner.runtime.team import Team
 
-_PACKAGES = ("gridhorn", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy", "scipy")
 _DEVICE_STAGES = ("pretrain", "tune", "reinforce", "generate", "encoder", "scorer")
 _PROFILED_UNITS = 5
 
 _log = logging.getLogger(__name__)
-
-
-def versions() -> dict[str, str]:
-    found = (next(iter(importlib.metadata.distributions(name=name)), None) for name in _PACKAGES)
-    installed = {name: each.version for name, each in zip(_PACKAGES, found, strict=True) if each}
-    return {"python": platform.python_version(), **installed}
 
 
 def devices(team: Team, are_used: bool) -> dict[str, Any]:

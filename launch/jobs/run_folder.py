@@ -11,11 +11,9 @@ from typing import Any, TypeVar
 from launch.cli.flags import Flags
 from reasoner.errors import InputError, writing_to
 from reasoner.runtime import storage
-from reasoner.runtime.run_record import read_config
+from reasoner.runtime.run_config import read_config
 from reasoner.runtime.settings import EFFORTS
 from reasoner.runtime.team import Team
-
-T = TypeVar("T")
 
 _log = logging.getLogger(__name__)
 
@@ -91,12 +89,6 @@ def results_folder(values: Flags, workdir: Path, team: Team) -> Path:
             "%s is read-only, so results go to %s; --output chooses a folder", workdir, folder
         )
     return folder
-
-
-def stored_settings(config: type[T], stored: Mapping[str, Any]) -> T:
-    """A run's config. A setting newer than the run takes its default."""
-    known = inspect.signature(config).parameters
-    return config(**{name: value for name, value in stored.items() if name in known})
 
 
 def check_same(workdir: Path, stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> None:

@@ -5,30 +5,19 @@ from typing import Any
 
 from markupsafe import Markup
 
-from launch.cli import listing
-from launch.cli.labels import Labels, load_labels
-from launch.cli.predictions import alternative, evidence, headline
 from launch.cli.summary import too_costly
-from launch.cli.wording import confidence, counted
 from launch.report.page import chart, write_page
-from reasoner.kg import Dataset, Predictor, RuleSet
-from reasoner.kg.rules.chance import has_pattern
+from reasoner.logic.labels import Labels
 from reasoner.logic.names import quote
 from reasoner.logic.terms import Atom, Clause, Term, Var
-from reasoner.runtime import storage
+from reasoner.run import Run, wording
+from reasoner.run.folder import CURVES, REPORT
+from reasoner.runtime import manifest, storage
+from reasoner.runtime.wording import confidence, counted
 
 _RULES = 10  # for each relation, of a run without a rulebook
 _MISSING, _SUSPECTS = 50, 20
 _AUDITED = 5000  # facts, about
-_WORDING = (
-    alternative,
-    confidence,
-    counted,
-    evidence,
-    headline,
-    listing.effect,
-    listing.example_text,
-)
 
 _CURVES = (  # the title, the stages' first word, the x axis, and the values
     ("Pre-training", "pretrain", "step", ("loss",)),
@@ -38,25 +27,20 @@ _CURVES = (  # the title, the stages' first word, the x axis, and the values
 )
 
 
-def findings(
-    workdir: Path, dataset: Dataset, rules: RuleSet, rulebook: RuleSet | None, predictor: Predictor
-) -> dict[str, Any]:
+def findings(run: Run, workdir: Path) -> dict[str, Any]:
     """The parts that need no metrics."""
-    names = dataset.vocabulary
-    labels = load_labels(workdir, None, names.entity_ids, names.relation_ids)
-    listed, top_k = (rules, _RULES) if rulebook is None else (rulebook, None)
-    share = min(1, _AUDITED / len(dataset.usable))
+    share, labels = min(1, _AUDITED / len(run.dataset.usable)), run.labels
+    sections = run.rulebook.sections() if run.has_rulebook else run.sections(top_k=_RULES)
     return {
-        "meaning": predictor.calibration.meaning,
+        "config": run.config,
+        "meaning": run.calibration.meaning,
         "audited": share,
-        "suspects": [
-            predictor.explain(each) for each in predictor.suspects(_SUSPECTS, share=share)
-        ],
-        "sections": list(listing.sections(dataset, listed, None, top_k)),
-        "missing": [predictor.explain(each) for each in predictor.missing(_MISSING, spread=True)],
-        "held_out": dataset.splits(),
-        "has_pattern": has_pattern(rules, dataset.shown.graph),
-        "charts": _curves(workdir / "training.jsonl"),
+        "suspects": run.suspects(_SUSPECTS, share=share),
+        "sections": list(sections),
+        "missing": run.missing(_MISSING, spread=True),
+        "held_out": run.dataset.splits(),
+        "has_pattern": run.has_pattern(),
+        "charts": _curves(workdir / CURVES),
         "labels": labels,
         "atoms": lambda clause: [_atom(labels.atom(atom)) for atom in (clause.head, *clause.body)],
         "graph": lambda clause: _graph(clause, labels),
@@ -65,15 +49,17 @@ def findings(
 
 def write_report(workdir: Path, findings: dict[str, Any], metrics: dict[str, Any]) -> None:
     write_page(
-        workdir / "report.html",
+        workdir / REPORT,
         "grid.html",
-        config=storage.read_json(workdir / "config.json"),
         metrics=metrics,
         too_costly=too_costly(metrics),
         reliability=_reliability(metrics.get("reliability", [])),
+        wording=wording,
+        confidence=confidence,
+        counted=counted,
         **findings,
-        **{each.__name__: each for each in _WORDING},
     )
+    manifest.record(workdir, REPORT)
 
 
 def _atom(atom: Atom) -> tuple[str, str]:

@@ -14,10 +14,10 @@ from reasoner.kg.prediction.probability.calibrating import calibrate
 from reasoner.kg.prediction.probability.calibration import Calibration
 from reasoner.kg.prediction.ranked.results import Answer
 from reasoner.kg.rules.rule_set import RuleSet
-from reasoner.kg.run import load_predictor
 
 if TYPE_CHECKING:
     from reasoner.kg.fitting.rulebook import select_rulebook
+    from reasoner.run.run import load_predictor
 
 __all__ = [
     "Answer",
@@ -43,4 +43,8 @@ def __getattr__(name: str) -> Any:
         from reasoner.kg.fitting.rulebook import select_rulebook
 
         return select_rulebook
+    if name == "load_predictor":  # It opens a `Run`, which is built on this package.
+        from reasoner.run.run import load_predictor
+
+        return load_predictor
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

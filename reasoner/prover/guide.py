@@ -15,7 +15,7 @@ from reasoner.prover.backward.strategies import Scorer, Scores
 from reasoner.prover.program import Program
 from reasoner.prover.rows import Row
 from reasoner.runtime import storage
-from reasoner.runtime.run_record import verify
+from reasoner.runtime.manifest import verify
 
 Layer = tuple[np.ndarray, np.ndarray]  # kernel and bias
 

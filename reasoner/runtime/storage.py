@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import shutil
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
@@ -37,6 +38,22 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
         partial.unlink(missing_ok=True)
 
 
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """Yields a folder that takes the place of `path`, if that is absent or empty, once it is full."""
+    check_not_an_address(path, str(path))
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise InputError(f"{path}: is not empty; choose another folder")
+    path = path.resolve()
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        partial.mkdir(parents=True)
+        yield partial
+        partial.replace(path)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+
+
 def write_text(path: Path, text: str) -> None:
     with replacing(path) as file:
         file.write(text.encode())
@@ -49,6 +66,14 @@ def write_json(path: Path, content: Mapping[str, Any]) -> None:
 
 def read_json(path: Path) -> dict[str, Any]:
     return _decode(read_text(path), str(path))
+
+
+def read_json_if_sound(path: Path) -> dict[str, Any]:
+    """Empty for a file that is missing or damaged."""
+    try:
+        return read_json(path)
+    except InputError:
+        return {}
 
 
 def write_json_lines(path: Path, records: Iterable[Mapping[str, Any]]) -> None:

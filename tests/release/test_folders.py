@@ -8,7 +8,7 @@ import pytest
 
 from reasoner.kg import load_predictor
 from reasoner.kg.run import Run, stored_labels
-from reasoner.runtime.run_record import find_fault
+from reasoner.runtime.manifest import find_fault
 from tests.launch.commands import contents, run
 
 FIRST = ["677aca9/full", "677aca9/paper"]

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -17,7 +17,7 @@ from reasoner.kg.data.graph import Graph
 from reasoner.kg.data.vocabulary import Triple, Vocabulary
 from reasoner.logic.terms import DIFFERENT, EQUAL
 from reasoner.runtime import storage
-from reasoner.runtime.run_record import verify
+from reasoner.runtime.manifest import verify
 
 MAX_RELATIONS = 10_000
 _MAX_HELD_OUT = 5000
@@ -115,6 +115,15 @@ class Dataset:
         sizes = [len(self.train), len(self.valid), len(self.test)]
         names = json.dumps([self.vocabulary.entities, self.vocabulary.relations, sizes])
         return hashlib.sha256(names.encode() + self.facts.astype("<i4").tobytes()).hexdigest()
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        names, facts = self.vocabulary, len(self.train) + len(self.valid) + len(self.test)
+        return {"facts": facts, "entities": len(names.entities), "relations": len(names.relations)}
+
+    def labelled(self, labels: Mapping[str, str]) -> "Dataset":
+        """With these readable names for its ids, in place of those that it had."""
+        return replace(self, vocabulary=replace(self.vocabulary, display_names=labels))
 
     def splits(self) -> dict[Triple, str]:
         """`valid` or `test`, for each fact that predictions do not start from."""

@@ -1,13 +1,12 @@
 """The names of a graph's entities and relations."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from reasoner.errors import InputError
-from reasoner.runtime.suggestions import did_you_mean
+from reasoner.logic.labels import Labels
 
 Triple = tuple[str, str, str]  # head, relation, tail
 
@@ -18,6 +17,7 @@ class Vocabulary:
 
     entities: tuple[str, ...]
     relations: tuple[str, ...]
+    display_names: Mapping[str, str] = field(default_factory=dict, compare=False)  # by name
 
     @cached_property
     def entity_ids(self) -> dict[str, int]:
@@ -27,11 +27,16 @@ class Vocabulary:
     def relation_ids(self) -> dict[str, int]:
         return {name: index for index, name in enumerate(self.relations)}
 
-    def entity(self, name: str) -> int:
-        return _look_up(name, self.entity_ids, "entity")
+    @cached_property
+    def labels(self) -> Labels:
+        return Labels(self.display_names, self.entity_ids, self.relation_ids)
 
-    def relation(self, name: str) -> int:
-        return _look_up(name, self.relation_ids, "relation")
+    def entity(self, name: str, place: str = "") -> int:
+        """Of a name or its label. A graph may have been made from whole numbers."""
+        return self.entity_ids[self.labels.entities.id(str(name), place)]
+
+    def relation(self, name: str, place: str = "") -> int:
+        return self.relation_ids[self.labels.relations.id(str(name), place)]
 
     def encode(self, triples: Iterable[Triple]) -> np.ndarray:
         """[N, 3] ids, sorted by relation, head and tail."""
@@ -44,10 +49,3 @@ class Vocabulary:
         return [
             (self.entities[h], self.relations[r], self.entities[t]) for h, r, t in facts.tolist()
         ]
-
-
-def _look_up(name: str, ids: dict[str, int], kind: str) -> int:
-    name = str(name)  # A graph may have been made from whole numbers.
-    if name not in ids:
-        raise InputError(f"the graph has no {kind} {name!r}{did_you_mean(name, ids)}")
-    return ids[name]

@@ -22,7 +22,7 @@ from reasoner.logic.names import quote
 from reasoner.logic.parser import parse_clause
 from reasoner.runtime import storage
 from reasoner.runtime.parts import storable
-from reasoner.runtime.run_record import MANIFEST, find_fault, verify
+from reasoner.runtime.manifest import MANIFEST, find_fault, verify
 
 _ENDS = ("tail", "head")
 _DEFINING_F1 = 0.6

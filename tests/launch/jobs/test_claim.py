@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from reasoner.runtime import storage
-from reasoner.runtime.run_record import find_fault
+from reasoner.runtime.manifest import find_fault
 from tests.launch.commands import OWN_GRAPH, ROOT, SMALL_HORN, contents, run
 
 QUERY = ["--workdir=run", "--query=citizen('007', X)"]

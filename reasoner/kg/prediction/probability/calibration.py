@@ -14,8 +14,8 @@ from scipy import special
 from reasoner.errors import InputError
 from reasoner.kg.data.labels import X, Y
 from reasoner.kg.prediction.signs import BIAS, LOG_SHARE, SIGNS
-from reasoner.runtime import storage
-from reasoner.runtime.run_record import verify
+from reasoner.runtime import migration, storage
+from reasoner.runtime.manifest import verify
 
 TENTH = 0.1
 
@@ -84,7 +84,7 @@ class Calibration:
         verify(path := Path(path))
         record = storage.read_json(path)
         try:
-            record = record if "laws" in record else _from_format_2(record)
+            record = migration.calibration(record, BIAS)
             laws = {name: _law(**fields) for name, fields in record["laws"].items()}
             if record["kind"] not in MEANINGS:
                 raise KeyError(record["kind"])
@@ -96,13 +96,3 @@ class Calibration:
 def _law(coefficients: Any, guesses: Any, single: Any) -> Law:
     tables = (np.array(table, float).reshape(2, len(SIGNS)) for table in (coefficients, guesses))
     return Law(next(tables), next(tables), np.array(single, bool).reshape(2))
-
-
-def _from_format_2(record: dict[str, Any]) -> dict[str, Any]:
-    """Each query had its own log-odds. A fact gets their mean."""
-    laws = {}
-    for name, rows in record["relations"].items():
-        guesses = np.array(rows, float).reshape(2, len(SIGNS))
-        guesses[:, BIAS] += record.get("offset", 0)
-        laws[name] = {"coefficients": guesses / 2, "guesses": guesses, "single": [False] * 2}
-    return {"kind": record.get("kind", "held_out"), "lacking": TENTH, "laws": laws}

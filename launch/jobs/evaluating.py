@@ -1,0 +1,91 @@
+"""A job that evaluates a run's stored rules, or rules that it samples from a checkpoint."""
+
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from grid_jax.config import Config
+from launch.cli.flags import Flags
+from launch.jobs import run_folder
+from launch.jobs.finishing import measured
+from launch.jobs.job import Reader
+from reasoner.kg import Dataset, RuleSet
+from reasoner.run import Run
+from reasoner.run.folder import METRICS, RULEBOOK, RULES, Folder
+from reasoner.runtime import manifest, storage
+from reasoner.runtime.run_config import stored_settings
+from reasoner.runtime.team import Team
+
+# The settings that may differ from the run's, where rules are sampled.
+_AFTER_TRAINING = (
+    "seed samples sample_batch_size precision min_support max_rules score alpha source graph_like"
+    " candidates l1 l2 rulebook_size search guidance constrained"
+).split()
+
+
+def samples_rules(values: Flags) -> bool:
+    has_rules = (Path(values.workdir or "").expanduser() / RULES).exists()
+    return bool(values.regenerate or values.stage or values.step) or not has_rules
+
+
+def evaluate_folder(
+    folder: Folder,
+    dataset: Dataset,
+    values: Flags,
+    team: Team,
+    workers: int,
+    warn_of_idle: Callable[[Config, list[str]], object],
+) -> tuple[Run, Path]:
+    """What was evaluated, and the folder of its results. Only the leader returns from this."""
+    workdir, record, is_chosen = folder.path, folder.config, bool(values.stage or values.step)
+    if not (values.regenerate or is_chosen):
+        manifest.verify(workdir / RULES)
+    given, sampling = values.given_settings(Config), samples_rules(values)
+    changeable = [*(_AFTER_TRAINING if sampling else ()), "rule_memory"]
+    changed = {name: given.pop(name) for name in changeable if name in given}
+    config = stored_settings(Config, record["settings"])
+    run_folder.check_same(workdir, asdict(config), given)
+    steps = None
+    if sampling and team.leads:
+        steps = {run_folder.choose_stage(values, workdir, config.training_stages): values.step}
+    warn_of_idle(config := replace(config, **changed), list(changed))
+    team.check_agreement({**record["data"], **asdict(config), RULES: folder.checksum_of_rules()})
+    job = Reader(workdir, team, steps, uses_devices=sampling)
+    results = run_folder.results_folder(values, workdir, team)
+
+    if sampling:
+        rules, rulebook = _sampled(folder, dataset, config, job, workers)
+        name = "{stage}-{step}".format_map(job.resumed_from or {})
+        if values.regenerate and not is_chosen:
+            name = f"regenerated-{changed.pop('seed', config.seed)}"
+        results /= name + "".join(f"-{setting}={value}" for setting, value in changed.items())
+        for name, each in ((RULES, rules), (RULEBOOK, rulebook)):
+            if team.leads and each is not None:
+                each.save(results / name)
+    else:
+        rules = folder.rules(RULES, dataset)
+        rulebook = folder.rules(RULEBOOK, dataset) if team.leads and folder.has(RULEBOOK) else None
+    own, has_rulebook = record | {"settings": asdict(config)}, rulebook is not None
+    run = Run.of(
+        dataset, rules, rulebook, own, has_rulebook=has_rulebook, hooks=job, workers=workers
+    )
+    storage.write_json(results / METRICS, measured(run, job))
+    return run, results
+
+
+def _sampled(
+    folder: Folder, dataset: Dataset, config: Config, job: Reader, workers: int
+) -> tuple[RuleSet, RuleSet | None]:
+    """From the checkpoint that the job restores; and their rulebook."""
+    from grid_jax.learning import METHODS
+    from reasoner.kg import select_rulebook
+
+    data, names, imported = folder.config["data"], dataset.vocabulary, []
+    if data["imported"] and (folder.path / RULES).exists():  # Only that file holds them.
+        stored = RuleSet.load(folder.path / RULES, names)
+        imported = [each.rule for each in stored if each.origin == "imported"]
+    heads = data["heads"] and set(map(names.relation, data["heads"]))
+    rules = METHODS[config.method].regenerate(dataset, config, imported, heads, job, workers)
+    if config.method == "paper":
+        return rules, None
+    return rules, select_rulebook(dataset, rules, config=config, hooks=job, workers=workers)

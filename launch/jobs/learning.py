@@ -1,0 +1,86 @@
+"""A job that learns rules into a run folder, or makes what that folder lacks."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from grid_jax.config import Config
+from launch.jobs.claim import claim
+from launch.jobs.finishing import finish
+from launch.jobs.job import Job
+from reasoner.kg import Dataset, RuleSet
+from reasoner.kg.rules.rule_set import WeightedRule
+from reasoner.kg.rules.trait_rule import AnyRule
+from reasoner.run import Run
+from reasoner.run.folder import GRAPH, LABELS, METRICS, RULEBOOK, RULES, Folder, files_of
+from reasoner.runtime.parts import from_leader
+from reasoner.runtime.run_config import stored_settings
+from reasoner.runtime.team import Team
+
+
+def learn_into(
+    workdir: Path,
+    dataset: Dataset,
+    record: Mapping[str, Any],
+    imported: Sequence[AnyRule],
+    team: Team,
+    workers: int,
+    start_job: Callable[..., Job],
+) -> None:
+    """`record` is the `config.json` that is asked for. Only the leader returns from this."""
+    folder, is_full = Folder(workdir), record["settings"]["method"] == "full"
+    ended_without = (workdir / METRICS).exists() and not folder.has(RULEBOOK)
+    has_rulebook = team.gather(is_full and not ended_without)[0]
+    files, stale = files_of(dataset, has_rulebook), folder.stale_files(dataset)
+    with claim(workdir, record, Config, files, team, stale) as (settings, wanted):
+        if team.leads:
+            folder.write_inputs(dataset, (), wanted)
+        if not wanted - {GRAPH, LABELS}:
+            return
+        config, heads = stored_settings(Config, settings), record["data"]["heads"]
+        with start_job(workdir, team, uses_devices=config.uses_model and RULES in wanted) as job:
+
+            def learn() -> RuleSet:
+                from grid_jax import learn  # JAX takes seconds to import; errors come first.
+
+                return learn(
+                    dataset, config, imported=imported, relations=heads, hooks=job, workers=workers
+                )
+
+            def select() -> RuleSet:
+                from reasoner.kg import select_rulebook
+
+                return select_rulebook(dataset, rules, config=config, hooks=job, workers=workers)
+
+            made = partial(_made, folder, dataset, wanted, team)
+            rules = made(RULES, learn)
+            rulebook = made(RULEBOOK, select) if has_rulebook else None
+            own = {**record, "settings": settings}
+            run = Run.of(
+                dataset, rules, rulebook, own, has_rulebook=has_rulebook, hooks=job, workers=workers
+            )
+            finish(run, wanted, job)
+
+
+def _made(
+    folder: Folder,
+    dataset: Dataset,
+    wanted: Collection[str],
+    team: Team,
+    name: str,
+    make: Callable[[], RuleSet],
+) -> RuleSet:
+    """In every member: made and stored if it is `wanted`, and else as the leader has it stored."""
+
+    def load() -> list[tuple[list[WeightedRule], dict[int, dict[str, float]]]]:
+        rules = folder.rules(name, dataset)
+        return [(list(each), each.priors) for each in dict.fromkeys([rules, rules.measured])]
+
+    if name not in wanted:
+        rules, *measured = (RuleSet(dataset.vocabulary, *each) for each in from_leader(team, load))
+        return rules.measured_as(*measured) if measured else rules
+    rules = make()
+    if team.leads:
+        folder.write_rules(name, rules)
+    return rules

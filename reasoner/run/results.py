@@ -1,0 +1,75 @@
+"""A list of records that shows itself as a table, with readable names."""
+
+from collections.abc import Iterable
+from html import escape
+from typing import TypeVar
+
+from reasoner.kg import Answer, Check, Prediction, Suspect
+from reasoner.logic.labels import Labels
+from reasoner.run import wording
+from reasoner.run.listing import LearnedRule
+from reasoner.runtime.wording import confidence
+
+Record = TypeVar("Record", Prediction, Answer, Check, Suspect, LearnedRule)
+
+_SHOWN = 30
+
+
+class Results(list[Record]):
+    """`pandas.DataFrame(results)` has a column for each field of the records."""
+
+    def __init__(self, records: Iterable[Record], labels: Labels) -> None:
+        super().__init__(records)
+        self._labels = labels
+
+    def __repr__(self) -> str:
+        table = self._table()
+        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
+        return "\n".join([*lines, self._footer()]).rstrip()
+
+    def _repr_html_(self) -> str:
+        rows = (
+            "".join(f'<{tag} style="text-align: left">{escape(cell)}</{tag}>' for cell in row)
+            for index, row in enumerate(self._table())
+            for tag in ["td" if index else "th"]
+        )
+        return f"<table>{''.join(f'<tr>{row}</tr>' for row in rows)}</table>{self._footer()}"
+
+    def _table(self) -> list[list[str]]:
+        """The titles and the first rows, without the columns that are empty."""
+        rows = [_cells(each, self._labels) for each in self[:_SHOWN]]
+        titles = [title for title in rows[0] if any(row[title] for row in rows)] if rows else []
+        return [titles, *([row[title] for title in titles] for row in rows)] if rows else []
+
+    def _footer(self) -> str:
+        if len(self) > _SHOWN:
+            return f"and {len(self) - _SHOWN:,} more"
+        return "" if self else "no results"
+
+
+def _cells(each: Record, labels: Labels) -> dict[str, str]:
+    if isinstance(each, LearnedRule):
+        return {
+            "rule": labels.text(each.clause),
+            "confidence": confidence(each.confidence),
+            "support": f"{each.support:,}",
+            "example": wording.example(each.example, labels),
+            "note": each.note,
+        }
+    probability = "" if each.probability is None else confidence(each.probability)
+    if isinstance(each, Answer):
+        return {
+            "answer": wording.bindings(each, labels),
+            "probability": probability,
+            "because": "; ".join(wording.premise(atom, labels) for atom in each.because),
+        }
+    cells = {"fact": labels.facts([each.fact]), "probability": probability}
+    if isinstance(each, Suspect):
+        instead = (wording.alternative(other, labels) for other in each.instead)
+        return cells | {"instead": next(instead, "")}
+    cells["known"] = "yes" * each.known
+    if isinstance(each, Check):
+        return cells | {"error": each.error or ""}
+    first = (wording.headline(reason, labels) for reason in each.because)
+    return cells | {"because": wording.since(each, labels) or next(first, "")}

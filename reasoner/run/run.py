@@ -1,0 +1,192 @@
+"""A learned run: its theory, its rulebook, its edits and its folder."""
+
+import logging
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import chain
+from pathlib import Path
+from typing import Any, Self
+
+from reasoner.hooks import Hooks
+from reasoner.kg import Calibration, Dataset, Predictor, RuleSet, calibrate
+from reasoner.kg.data.fact_table import Rows
+from reasoner.kg.files.labels import with_labels
+from reasoner.kg.fitting.settings import FitSettings
+from reasoner.kg.grounding.grounder import Budget
+from reasoner.kg.prediction.probability.calibrating import recalibrate
+from reasoner.kg.rules.trait_rule import AnyRule
+from reasoner.run import changes
+from reasoner.run.editing import Edit, Facts, Rules, read_edit
+from reasoner.run.folder import RULEBOOK, RULES, Folder, config_of, files_of
+from reasoner.run.measuring import measure
+from reasoner.run.theory import Calibrator, Theory
+from reasoner.runtime import storage
+from reasoner.runtime.run_config import stored_settings, write_config
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Run(Theory):
+    """Get one from `grid_jax.learn_run`, `Run.open` or `Run.of`. It never changes."""
+
+    config: Mapping[str, Any]  # as in `config.json`
+    has_rulebook: bool  # If not, one is selected when it is asked for, but is no part of the run.
+    make_rulebook: Callable[[], RuleSet] | None = None  # None selects it
+    rulebook_calibrator: Calibrator = calibrate
+    folder: Folder | None = None  # that it was opened from
+    origin: Edit | None = None  # that it was just made by
+
+    @classmethod
+    def of(
+        cls,
+        dataset: Dataset,
+        rules: RuleSet,
+        rulebook: RuleSet | None = None,
+        config: Mapping[str, Any] | None = None,
+        **parts: Any,
+    ) -> Self:
+        """From its parts. It is calibrated, and gets a rulebook, when it first needs that."""
+        config = config or config_of(dataset, {})
+        is_paper = config["settings"].get("method") == "paper"
+        return cls._of(
+            config,
+            dataset=dataset,
+            make_rules=lambda: rules.suited_to(dataset.vocabulary),
+            make_rulebook=None if rulebook is None else lambda: rulebook,
+            **{"has_rulebook": rulebook is not None or not is_paper} | parts,
+        )
+
+    @classmethod
+    def open(cls, path: str | Path, *, labels: Iterable[str | Path] = ()) -> Self:
+        """From a folder of any release. The `labels` of some files go over its own."""
+        (folder := Folder(path)).check_has_rules()
+        dataset = with_labels(folder.dataset(), labels)
+        run = cls._of(
+            folder.config,
+            dataset=dataset,
+            make_rules=partial(folder.rules, RULES, dataset),
+            calibrator=partial(folder.calibration, RULES),
+            has_rulebook=folder.has(RULEBOOK),
+            folder=folder,
+        )
+        if not run.has_rulebook:
+            return run
+        return replace(
+            run,
+            make_rulebook=partial(folder.rules, RULEBOOK, dataset),
+            rulebook_calibrator=partial(folder.calibration, RULEBOOK),
+        )
+
+    @classmethod
+    def _of(cls, config: Mapping[str, Any], **parts: Any) -> Self:
+        memory = config["settings"].get("rule_memory", Budget.memory)
+        return cls(config=config, heads=config["data"]["heads"], rule_memory=memory, **parts)
+
+    @property
+    def settings(self) -> FitSettings:
+        return stored_settings(FitSettings, self.config["settings"])
+
+    @cached_property
+    def rulebook(self) -> Theory:
+        """A few rules for each relation, with weights and probabilities of their own."""
+        make_rules = self.make_rulebook or self._select_rulebook
+        return self._with(
+            dataset=self.dataset, make_rules=make_rules, calibrator=self.rulebook_calibrator
+        )
+
+    @cached_property
+    def vetoes(self) -> Sequence[AnyRule]:
+        if self.folder:
+            return self.folder.vetoes(self.dataset.vocabulary)
+        return self.origin.edits.vetoes if self.origin else ()
+
+    @cached_property
+    def metrics(self) -> dict[str, Any]:
+        """As in `metrics.json`."""
+        stored = self.folder and self.folder.metrics()
+        return stored or measure(self, self.rulebook if self.has_rulebook else None)
+
+    @cached_property
+    def changes(self) -> dict[str, Any] | None:
+        """What the edit that made it changed, in rules and in MRR."""
+        return None if self.origin is None else changes.compare(self.origin, self)
+
+    def veto(self, rules: Rules) -> Self:
+        """Without these rules and all that contain them, now and in later edits."""
+        return self.edit(veto=rules)
+
+    def add_rules(self, rules: Rules) -> Self:
+        return self.edit(add=rules)
+
+    def add_facts(self, facts: Facts, **reading: Any) -> Self:
+        """Their entities may be new."""
+        return self.edit(facts=[facts], **reading)
+
+    def edit(
+        self,
+        *,
+        veto: Rules = (),
+        add: Rules = (),
+        facts: Iterable[Facts] = (),
+        rulebook_size: int | None = None,
+        **reading: Any,
+    ) -> Self:
+        """A new run, in which the relations that these edits concern are fitted again.
+
+        Args:
+            veto: With `add`, rules as text, as a `Path` or as `rules` gives them; or several such.
+            facts: Any number of files, frames and lists of facts.
+            rulebook_size: Selects the whole rulebook again, with so many rules a relation.
+        """
+        edit = read_edit(self, veto, add, facts, rulebook_size, (), reading)
+        return self.edited(edit, *edit.refit(Hooks(), self.workers))
+
+    def edited(self, edit: Edit, rules: RuleSet, rulebook: RuleSet, **parts: Any) -> Self:
+        """With the rules that `edit.refit` gave. What it left alone keeps its calibration."""
+        kept = self.rulebook.calibration if edit.keeps_rulebook else Calibration({})
+        return self.of(
+            edit.dataset,
+            rules,
+            rulebook,
+            edit.config,
+            calibrator=partial(recalibrate, self.calibration, edit.refitted),
+            rulebook_calibrator=partial(recalibrate, kept, edit.refitted),
+            origin=edit,
+            **{"workers": self.workers} | parts,
+        )
+
+    def save(self, path: str | Path) -> None:
+        """Into a new folder, which all commands then take. It appears whole or not at all."""
+        with storage.new_folder(Path(path).expanduser()) as partial_path:
+            folder = Folder(partial_path)
+            write_config(folder.path, self.config)
+            wanted = list(chain(*files_of(self.dataset, True, bool(self.vetoes))))
+            folder.write_inputs(self.dataset, self.vetoes, wanted)
+            for name, theory in ((RULES, self), (RULEBOOK, self.rulebook)):
+                folder.write_rules(name, theory.rule_set)
+                folder.write_calibration(name, theory.calibration)
+            folder.write_metrics(self.metrics if self.has_rulebook else measure(self, self.rulebook))
+
+    def _select_rulebook(self) -> RuleSet:
+        from reasoner.kg import select_rulebook  # Predicting must not wait for the optimisers.
+
+        if self.folder:
+            _log.info("this run has no rulebook, so one is selected now; --output=NEW stores it")
+        workers = self.options["workers"]
+        return select_rulebook(self.dataset, self.rule_set, config=self.settings, workers=workers)
+
+
+def load_predictor(
+    workdir: str | Path, *, rulebook: bool = False, negatives: Rows | None = None
+) -> Predictor:
+    """The calibrated predictor of a run's folder, over its own facts.
+
+    Args:
+        rulebook: Use the rulebook alone.
+        negatives: Facts known to be false. Probabilities then tell validation facts from such.
+    """
+    run = Run.open(workdir)
+    theory = run.rulebook if rulebook else run
+    return (theory if negatives is None else theory.calibrated_on(negatives)).predictor

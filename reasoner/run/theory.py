@@ -1,0 +1,239 @@
+"""Facts with weighted rules, and all that can be asked of them."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, overload
+
+from reasoner.errors import InputError
+from reasoner.hooks import Hooks
+from reasoner.kg import Answer, Check, Prediction, Predictor, Suspect, calibrate, evaluate
+from reasoner.kg.data.dataset import Dataset
+from reasoner.kg.data.fact_table import Rows
+from reasoner.kg.files.anyburl import export_anyburl
+from reasoner.kg.files.prolog import export_prolog
+from reasoner.kg.grounding.grounder import Budget
+from reasoner.kg.prediction.probability.calibration import Calibration
+from reasoner.kg.rules.chance import has_pattern
+from reasoner.kg.rules.rule_set import RuleSet
+from reasoner.logic.labels import Labels
+from reasoner.run import listing, other_graph, questions
+from reasoner.run.questions import Goals, Query
+from reasoner.run.results import Results
+
+if TYPE_CHECKING:
+    from reasoner.prover import Program, Prover
+
+Calibrator = Callable[..., Calibration]  # with the arguments of `calibrate`
+Relations = str | Iterable[str] | None
+
+EXPORTS = ("prolog", "anyburl")
+
+_FEW_FACTS = 10_000  # are calibrated and evaluated sooner than new workers start
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Theory:
+    """Its parts are read or made when they are first needed. A label may stand for its id."""
+
+    dataset: Dataset
+    make_rules: Callable[[], RuleSet]
+    calibrator: Calibrator = calibrate
+    heads: list[str] | None = None  # the only relations that rules were learned for
+    rule_memory: float = Budget.memory
+    hooks: Hooks = field(default_factory=Hooks)
+    workers: int | None = None  # processes for calibrating and evaluating; by default one a core
+    learned_on: "Theory | None" = None  # if these are other facts than its rules were learned on
+
+    def __repr__(self) -> str:
+        sizes = ", ".join(f"{number:,} {name}" for name, number in self.dataset.sizes.items())
+        return f"<{type(self).__name__}: {sizes}, {len(self.rule_set):,} rules>"
+
+    @property
+    def labels(self) -> Labels:
+        return self.dataset.vocabulary.labels
+
+    @cached_property
+    def rule_set(self) -> RuleSet:
+        return self.make_rules()
+
+    @cached_property
+    def calibration(self) -> Calibration:
+        if self.learned_on:
+            return self.learned_on.calibration
+        return self.calibrator(self.dataset, self.rule_set, **self.options)
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        facts, memory = self.dataset.usable, self.rule_memory
+        return Predictor(facts, self.rule_set, self.calibration, rule_memory=memory)
+
+    @property
+    def asked(self) -> Dataset:
+        """With only the held-out facts that can judge the rules."""
+        if self.learned_on:
+            return other_graph.without_learned_tests(self.dataset, self.learned_on.dataset)
+        return self.dataset.asking_for(self.heads)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """For `calibrate` and `evaluate`."""
+        workers = 1 if len(self.dataset.train) < _FEW_FACTS else self.workers
+        return {"hooks": self.hooks, "workers": workers, "rule_memory": self.rule_memory}
+
+    @overload
+    def query(self, query: Goals, **options: Any) -> Results[Answer]: ...
+    @overload
+    def query(self, query: Query, **options: Any) -> Results[Prediction]: ...
+    @overload
+    def query(self, query: str, **options: Any) -> Results[Any]: ...
+    def query(  # type: ignore[misc]
+        self,
+        query: str | Query | Goals,
+        *,
+        top_k: int = 10,
+        include_known: bool = False,
+        reasons: int = 5,
+        beam: int | None = None,
+    ) -> Results[Prediction] | Results[Answer]:
+        """The likeliest answers, each with its reasons.
+
+        Args:
+            query: One atom, as in `born_in(ada, X)`, gives a `Prediction` for each answer, and
+                without a variable one for itself. Several atoms give an `Answer` for each.
+            include_known: Whether known facts are among the answers to one atom.
+            beam: The entities from which each of several atoms is predicted.
+        """
+        if isinstance(query, str):
+            query = questions.read_query(query, self.dataset.vocabulary)
+        if isinstance(query, list):
+            answers = self.predictor.query(query, top_k=top_k, reasons=reasons, beam=beam)
+            return Results(answers, self.labels)
+        head, relation, tail = query
+        if head is not None and tail is not None:
+            found = [self.predictor.check((head, relation, tail), reasons=reasons)]
+        else:
+            found = self.predictor.answer(
+                head, relation, tail, top_k=top_k, include_known=include_known, reasons=reasons
+            )
+        return Results(found, self.labels)
+
+    def check(self, facts: str | Path | Rows, **reading: Any) -> Results[Check]:
+        """The probability of each fact of a file, a frame or a list. `reading` is as for a graph."""
+        return Results(self.check_each(facts, **reading), self.labels)
+
+    def check_each(self, facts: str | Path | Rows, **reading: Any) -> Iterator[Check]:
+        """As `check`, while they are scored."""
+        return self.predictor.check_all(questions.read_facts(facts, self.labels, **reading))
+
+    def missing(
+        self, number: int = 10, relations: Relations = None, *, spread: bool = False, reasons: int = 5
+    ) -> Results[Prediction]:
+        """The likeliest facts that the graph lacks. `spread` spreads them over the relations."""
+        found = self.predictor.missing(number, self._ids(relations), spread=spread)
+        if reasons:
+            found = [self.predictor.explain(each, reasons=reasons) for each in found]
+        return Results(found, self.labels)
+
+    def suspects(
+        self,
+        number: int = 10,
+        relations: Relations = None,
+        *,
+        share: float | None = None,
+        reasons: int = 5,
+    ) -> Results[Suspect]:
+        """The known facts that are likeliest to be wrong: of all, or of a random `share`."""
+        found = self.predictor.suspects(number, self._ids(relations), share=share)
+        return Results((self.predictor.explain(e, reasons=reasons) for e in found), self.labels)
+
+    def rules(
+        self, relations: Relations = None, top_k: int | None = None
+    ) -> Results[listing.LearnedRule]:
+        """The largest relation and the best rule first, and at most `top_k` for each relation."""
+        sections = self.sections(relations, top_k)
+        return Results((rule for section in sections for rule in section.rules), self.labels)
+
+    def sections(
+        self, relations: Relations = None, top_k: int | None = None
+    ) -> Iterator[listing.Section]:
+        """As `rules`, a relation at a time."""
+        return listing.sections(self.dataset, self.rule_set, self._ids(relations), top_k)
+
+    def has_pattern(self, relations: Relations = None) -> bool:
+        """Whether any rule is better than chance."""
+        own = self.learned_on or self
+        ids = own.dataset.vocabulary.relation_ids
+        names = ids if relations is None else self._ids(relations) or ()
+        rules = (each for name in names if name in ids for each in own.rule_set.of(ids[name]))
+        return has_pattern(rules, own.dataset.shown.graph)
+
+    def evaluate(self) -> dict[str, Any]:
+        """Ranks the test facts that the rules have not learned from."""
+        return evaluate(self.asked, self.rule_set, **self.options)
+
+    def export(self, file_format: str) -> str:
+        """The rules as `prolog`, with the facts, or as `anyburl`."""
+        if file_format not in EXPORTS:
+            raise InputError(f"an export is {' or '.join(EXPORTS)}, not {file_format!r}")
+        if file_format == "prolog":
+            lines = export_prolog(self.dataset.usable, self.rule_set)
+        else:
+            lines = export_anyburl(self.rule_set)
+        return "".join(f"{line}\n" for line in lines)
+
+    def program(self, *own: str | Path, min_confidence: float = 0.9) -> "Program":
+        """The facts and the confident rules, with your `own` clauses: as text, or in a `Path`."""
+        from reasoner.run.proving import program_of  # Predicting must not wait for the prover.
+
+        return program_of(self, own, min_confidence)[0]
+
+    def prover(self, *own: str | Path, min_confidence: float = 0.9, **limits: Any) -> "Prover":
+        """Of that program. It knows the rules' confidences, and takes the limits of a `Prover`."""
+        from reasoner.prover import Prover
+        from reasoner.run.proving import program_of
+
+        program, confidences = program_of(self, own, min_confidence)
+        return Prover(program, confidences=confidences, **limits)
+
+    def calibrated_on(self, negatives: str | Path | Rows, **reading: Any) -> "Theory":
+        """With probabilities that tell true facts from those like the given false ones."""
+        false = list(questions.read_negatives(negatives, self.labels, **reading))
+        if self.learned_on:
+            return self.learned_on.calibrated_on(false).on(self.dataset)
+        return self._with(
+            dataset=self.dataset,
+            make_rules=lambda: self.rule_set,
+            calibrator=partial(calibrate, negatives=false),
+        )
+
+    def on(
+        self,
+        graph: str | Path | Rows | Dataset,
+        *,
+        labels: Iterable[str | Path] = (),
+        **reading: Any,
+    ) -> "Theory":
+        """The same rules and probabilities over other facts, whose entities may all be new."""
+        own = self.learned_on or self
+        dataset = other_graph.load(graph, own.dataset.vocabulary, labels, reading)
+
+        def usable_rules() -> RuleSet:
+            usable = own.rule_set.for_vocabulary(dataset.vocabulary)
+            if lost := len(own.rule_set) - len(usable):
+                _log.info("%d of %d rules name an entity that it lacks", lost, len(own.rule_set))
+            return usable
+
+        return self._with(dataset=dataset, make_rules=usable_rules, learned_on=own)
+
+    def _with(self, **parts: Any) -> "Theory":
+        return Theory(heads=self.heads, rule_memory=self.rule_memory, workers=self.workers, **parts)
+
+    def _ids(self, relations: Relations) -> list[str] | None:
+        if relations is None:
+            return None
+        return self.labels.relations.ids(relations)

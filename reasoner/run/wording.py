@@ -1,0 +1,77 @@
+"""Results in the words that a terminal, a report and a notebook all use."""
+
+from collections.abc import Sequence
+
+from reasoner.kg import Answer, Prediction, Reason
+from reasoner.kg.data.vocabulary import Triple
+from reasoner.kg.prediction.ranked.results import Premise
+from reasoner.logic.labels import Labels
+from reasoner.logic.parser import parse_query
+from reasoner.logic.terms import format_term
+from reasoner.runtime.wording import confidence, counted
+
+
+def headline(reason: Reason, labels: Labels) -> str:
+    if reason.rule is None:
+        return f"{reason.name}: {reason.note}"
+    return labels.rule(reason.rule)
+
+
+def evidence(reason: Reason, labels: Labels) -> str:
+    facts = labels.facts(reason.facts)
+    if reason.confidence is None:
+        return (reason.rule and reason.note) or (facts and f"such as by {facts}")
+    figures = [f"confidence {confidence(reason.confidence)}", f"support {reason.support:,}"]
+    if others := (reason.rules or 1) - 1:
+        figures.append(f"with {counted(others, 'more rule')}")
+    if reason.groundings != 1:
+        figures.append(f"in one of {reason.groundings:,} ways")
+    return ", ".join(figures) + (facts and f": {facts}")
+
+
+def since(prediction: Prediction, labels: Labels) -> str:
+    """The facts of its first reason, if that is a rule in its favour."""
+    for reason in prediction.because[:1]:
+        if reason.rule and reason.facts and reason.contribution > 0:
+            return f"since {labels.facts(reason.facts)}"
+    return ""
+
+
+def alternative(prediction: Prediction, labels: Labels) -> str:
+    """To a suspect fact."""
+    fact = labels.facts([prediction.fact])
+    if prediction.known:
+        return f"{fact}, already known"
+    parts = fact, chance(prediction.probability), since(prediction, labels)
+    return ", ".join(filter(None, parts))
+
+
+def chance(probability: float | None) -> str:
+    return "" if probability is None else f"probability {confidence(probability)}"
+
+
+def example(facts: Sequence[Triple], labels: Labels) -> str:
+    """Of a rule."""
+    return ", since ".join(labels.facts(part) for part in (facts[:1], facts[1:]) if part)
+
+
+def bindings(answer: Answer, labels: Labels) -> str:
+    pairs = answer.bindings.items()
+    return ", ".join(f"{name} = {format_term(labels.term(e))}" for name, e in pairs) or "true"
+
+
+def verdict(each: Answer | Premise) -> str:
+    is_certain = each.probability == 1
+    parts = ["known" * each.known, "" if is_certain else chance(each.probability)]
+    return ", ".join(filter(None, parts)) or "predicted"
+
+
+def premise(each: Premise, labels: Labels) -> str:
+    """One atom of an answer, and how it holds."""
+    if not each.fact:
+        said = "holds"
+    elif not each.negated:
+        said = verdict(each)
+    else:
+        said = "not a known fact" + f"; {verdict(each)} that it is false" * bool(each.probability)
+    return f"{labels.text(*parse_query(each.atom))}  {said}"
