@@ -4,6 +4,8 @@ from reasoner.errors import InputError
 from reasoner.tables.records import from_records
 from reasoner.tables.table import Table
 
+GRAPHML = r"(?s:<\?xml[^>]*>\s*|<!--.*?-->\s*)*+<graphml"  # how such a text starts
+
 
 def read_graphml(source: str, data: bytes) -> Table:
     """The columns are `source`, `target`, the edges' attributes and `directed`."""

@@ -157,6 +157,9 @@ def _used_below(titles: list[str], table: Table) -> str | None:
 def _check_first_row(table: Table) -> None:
     """Refuses a first row that is data only by default, and looks like a header."""
     titles = table.row(0)
+    is_counted = len(titles) > 1 and titles == list(map(str, range(len(table.columns))))
+    if is_counted and len(table) > 1 and not any(map(is_value, table.row(1)[:2])):
+        raise maybe_a_header(table, "it numbers the columns, as pandas does")
     is_short = table.lengths and table.lengths[0] < table.lengths[-1]  # That is its own error.
     if len(table) < 2 or is_short or not all(titles) or any(map(is_value, titles)):
         return

@@ -18,7 +18,7 @@ _HEADS = _forms("head subject subj node1 entity1")
 _TAILS = _forms("tail object obj node2 entity2")
 _RELATIONS = _forms("relation predicate relationship pred rel", "type id name uri iri label")
 _RELATIONS += (*_forms("property edgetype etype metaedge interaction", "id name"), "edge")
-_RELATIONS += ("edgelabel", "linktype")
+_RELATIONS += ("edgelabel", "labele", "linktype")  # TinkerPop writes `labelE`.
 # These often mean something else. They count only if there is no other, and one of them alone.
 VAGUE_RELATIONS = _forms("type label kind", "id name")
 _RECBOLE = {f"{space}_id:token": space for space in ("user", "item", "entity")}
@@ -68,9 +68,18 @@ NEGATIONS = ("negated", "isnegated", "negation", "negative", "isnegative", "isfa
 TRUTHS = ("truth", "truthvalue", "istrue", "true", "holds", "correct", "iscorrect")
 VAGUE_TRUTHS = ("label", "class", "y", "valid", "isvalid", "exists")  # if they hold nothing else
 DENIALS = {"qualifier": "not", "rank": "deprecated"}  # the word that makes a row false
-DIRECTIONS = ("directed", "isdirected", "type", "direction", "edgetype")
+DIRECTIONS = (
+    "directed",
+    "isdirected",
+    "undirected",
+    "isundirected",
+    "type",
+    "direction",
+    "edgetype",
+)
 ROW_KINDS = {"relationship", "relation", "edge", "link"}  # A `type` of these is no relation.
 TYPE_ENDINGS = ("type", "kind", "nodetype", "entitytype")  # after the title of an end
+VAGUE_TYPE_ENDINGS = ("label", "labels", "category", "class")  # These may be names, or vary.
 WEIGHTS = ("weight", "score", "rating", "combinedscore", "confidence", "probability")
 NO_RELATIONS = (*WEIGHTS, "id", "edgeid", "value", "time", "timestamp", "date", "year")
 

@@ -12,7 +12,7 @@ from reasoner.runtime.text import read_bytes, read_text
 from reasoner.tables import records
 from reasoner.tables.delimited import SEPARATORS, read_delimited, sample
 from reasoner.tables.frames import is_frame, read_frame, read_parquet, read_rows
-from reasoner.tables.graphml import read_graphml
+from reasoner.tables.graphml import GRAPHML, read_graphml
 from reasoner.tables.header import with_header, without_repeated_header
 from reasoner.tables.layouts import known_titles
 from reasoner.tables.rows import cleaned, narrowed, refuse_lists, without_full_stops
@@ -43,7 +43,10 @@ _DISGUISES = {  # what most lines of a text look like if it is no table
 }
 _OPENINGS = {  # and how such a text starts
     r"(?i:<!doctype html|<html)": "is a web page, not a table; download the raw file",
-    r"(?:<\?xml[^>]*>\s*)?<graphml": "is GraphML; give --file_format=graphml",
+    GRAPHML: "is GraphML; give --file_format=graphml",
+    r"(?:<\?xml[^>]*>\s*)?<gexf": "is GEXF; save it as GraphML",
+    r"(?i:\*vertices \d|\*network )": "is in Pajek's format; save it as GraphML",
+    r"%%MatrixMarket": "is a Matrix Market file; save it as a list of edges",
     r"<\?xml|<rdf:RDF": "is XML, not a table; for RDF, give --file_format=rdf",
     r"(?:@prefix|@base|PREFIX) [^\n]*<": "is Turtle, not a table; give --file_format=ttl",
     r'\[\s*\{\s*"|\{\s*\n\s*"|\[\s*\n\s*\[': "is JSON; give --file_format=json",

@@ -98,7 +98,15 @@ def _records(source: str, found: dict[str, Any]) -> Any:
         case {"columns": list(names), "data": [list(), *_] as rows}:  # pandas, `orient="split"`
             if all(isinstance(row, list) and len(row) == len(names) for row in rows):
                 return [dict(zip(map(str, names), row, strict=True)) for row in rows]
-    records = next((found[key] for key in _LISTS if isinstance(found.get(key), list)), None)
+        case {"elements": {"edges": list(edges)}}:  # Cytoscape
+            found = found | {"edges": [e.get("data") if isinstance(e, dict) else e for e in edges]}
+    lists = [found[key] for key in _LISTS if isinstance(found.get(key), list)]
+    records = next(filter(None, lists), [] if lists else None)
+    if records is None and found and all(isinstance(column, dict) for column in found.values()):
+        raise InputError(
+            f"{source}: holds an object for each key, not a list of rows; if pandas wrote it, pass"
+            ' orient="records"'
+        )
     if records is None:
         raise InputError(
             f"{source}: expected a list of rows, alone or under one of {', '.join(_LISTS)}; for"

@@ -64,6 +64,8 @@ def narrowed(table: Table, width: int | None) -> Table:
         if length != usual and (len(table.row(row)) > usual or (length < usual and not width)):
             cells, other = table.row(row), "the header has" if header else "other rows have"
             hint = "; put a name in quotes if it holds a separator" * (len(cells) > usual)
+            if header and set(lengths) == {usual + 1}:
+                hint = "; so has every row. If R wrote it, pass row.names=FALSE, or add a title"
             raise InputError(
                 f"{table.place(row)}: has {counted(length, 'cell')}, and {other} {usual}:"
                 f" {listed(cells)}{hint}"

@@ -11,11 +11,11 @@ from typing import Any
 
 from reasoner.errors import InputError
 from reasoner.kg.data.columns import ROLES, Columns, as_order, find_columns
-from reasoner.kg.data.qualifiers import WORDS, Qualifiers
 from reasoner.kg.data.vocabulary import Triple
 from reasoner.tables import Table, cell_text, is_frame, read_table
 from reasoner.tables.frames import typed_cell
 from reasoner.tables.layouts import find_layout, id_space
+from reasoner.tables.qualifiers import WORDS, Qualifiers
 from reasoner.tables.table import counted, listed
 
 Rows = Iterable[Iterable[str | int]]  # triples as a caller has them, or a frame
@@ -49,7 +49,7 @@ class FactTable:
         found = find_layout(table.header or ())
         self._layout = found and found[0]
         self.table = table = _one_name_a_cell(self._without_nodes(table), self.columns[:3])
-        self._marks = marks = self._qualifiers()
+        self.marks = marks = self._qualifiers()
         self._denials, self._directions = marks.denials(), marks.directions()
         self._false, self._both_ways = marks.rows(self._denials), marks.rows(self._directions)
         if self._layout and self._layout.undirected:
@@ -66,6 +66,11 @@ class FactTable:
     def marked_false(self) -> list[Triple]:
         """One for each such row."""
         return [self._rows[row] for row in sorted(self._false) if all(self._rows[row])]
+
+    @property
+    def has_types(self) -> bool:
+        """Or id spaces."""
+        return bool(self._types)
 
     def negatives(self) -> list[Triple]:
         """Of a table that lists false facts: all its rows, unless it marks some as true."""
@@ -191,7 +196,9 @@ class FactTable:
     def _qualifiers(self) -> Qualifiers:
         titles = list(self.table.header or [""] * len(self.table.columns))
         words = dict(enumerate(self.columns.words[: len(titles)]))
-        titles = [words[at] if words.get(at) in WORDS else t for at, t in enumerate(titles)]
+        for at, word in words.items():
+            if word in WORDS or id_space(word):
+                titles[at] = word
         ignored = [at for at, word in words.items() if word == "_"]
         return Qualifiers(self.table, titles, self.columns[:3], ignored)
 
@@ -200,10 +207,10 @@ class FactTable:
         found = {}
         spaces = self._layout.spaces if self._layout else {}
         for role, end in (("head", self.columns.head), ("tail", self.columns.tail)):
-            title = self._marks.titles[end]
+            title = self.marks.titles[end]
             if space := id_space(title) or spaces.get(title.lower()):
                 found[end] = [space] * len(self.table)
-            elif (at := self._marks.type_of(end, role)) is not None:
+            elif (at := self.marks.type_of(end, role)) is not None:
                 found[end] = self._names(at)
         return found
 

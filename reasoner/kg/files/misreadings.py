@@ -2,6 +2,7 @@
 
 import logging
 import re
+import shlex
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -10,14 +11,14 @@ from itertools import chain
 from reasoner.errors import InputError
 from reasoner.kg.data.fact_table import FactTable
 from reasoner.kg.data.vocabulary import Triple
-from reasoner.tables import is_value
+from reasoner.tables import cell_text, is_value, layouts
 from reasoner.tables.header import maybe_a_header
 
 _SHOWN = 20
 _FEWER = 5  # times, for a column to look more like the relations than the second does
 _ENOUGH_ROWS = 10  # for one that is like no other to stand out
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
-_GAPS = {"NULL", "\\N", "NaN", "#N/A", "---"}
+_GAPS = {"NULL", "\\N", "NA", "NaN", "#N/A", "---"}
 _MARKS = {"end with a semicolon": re.compile(".*;"), "have a quote at each end": re.compile("'.*'")}
 
 _log = logging.getLogger(__name__)
@@ -35,6 +36,8 @@ def check_the_reading(
     if table.columns.is_default and table.columns.relation is not None:
         _check_order(table, facts, columns)
     heads, _, tails = columns
+    if table.table.header and (shared := sorted(filter(str.isdecimal, heads & tails))):
+        _warn_of_shared_ids(table, shared)
     for mark in ".;" * bool(table.table.separator and not file_format):
         if all(tail.endswith(mark) for tail in tails) and any(t[:-1] in heads for t in tails):
             raise InputError(
@@ -46,11 +49,46 @@ def check_the_reading(
             "warning: %s: %s is read as a name; leave a cell empty if it has no value",
             *(table.source, gaps[0]),
         )
+    if table.table.separator and (hidden := [head for head in heads if head.startswith("# ")]):
+        _log.warning(
+            "warning: %s: %r is read as a name; a comment can stand only at the top",
+            *(table.source, min(hidden)),
+        )
     for what, pattern in _MARKS.items():
         if len(tails) > 1 and all(map(pattern.fullmatch, tails)):
             _log.warning(
                 "warning: %s: all tails %s, which is read as part of the name", table.source, what
             )
+
+
+def _warn_of_shared_ids(table: FactTable, shared: list[str]) -> None:
+    """If the titles, or the columns beside the ends, suggest that person 1 is read as film 1."""
+    marks, cells, (head, relation, tail) = table.marks, table.table.columns, table.columns[:3]
+    ends = {head: "head", tail: "tail"}
+    if table.has_types:
+        return
+    order = dict.fromkeys(marks.vague_truths(), "truth") | {relation: "relation"}
+    order |= dict.fromkeys(marks.directions(), "directed")
+    types = [marks.type_of(at, role, layouts.VAGUE_TYPE_ENDINGS) for at, role in ends.items()]
+    if types[0] is not None and types[1] is not None:
+        heads, tails = (
+            dict(zip(map(cell_text, cells[end]), cells[at], strict=True))
+            for end, at in ((head, types[0]), (tail, types[1]))
+        )
+        shared = [name for name in shared if heads.get(name) != tails.get(name)]
+        order |= ends | {types[0]: "head_type", types[1]: "tail_type"}
+    elif not layouts.find_layout(marks.titles):
+        first, second = (layouts.plain(marks.titles[at]).removesuffix("id") for at in ends)
+        order |= {head: f":START_ID({first or 'head'})", tail: f":END_ID({second or 'tail'})"}
+    else:
+        return
+    if shared:
+        flag = shlex.quote(",".join(order.get(at, "_") for at in range(len(cells))))
+        _log.warning(
+            "warning: %s: %s under %s and under %s is read as one entity; if they are two, give"
+            " --header --columns=%s",
+            *(table.source, shared[0], marks.titles[head], marks.titles[tail], flag),
+        )
 
 
 def _check_first_row(table: FactTable, facts: Sequence[Triple]) -> None:
@@ -73,22 +111,25 @@ def _check_order(table: FactTable, facts: Sequence[Triple], columns: list[set[st
             return len(own) < len(second) or all(map(is_value, own))
         return _FEWER * len(own) <= min(len(second), len(end))
 
+    flag = "--columns=" + "_," * table.columns.head
     start = int(facts[0][0] == "1")
     is_counted = len(facts) > 2 and all(f[0] == str(n) for n, f in enumerate(facts, start))
     are_many = len(second) >= _FEWER and 2 * len(second) >= len(first)
     if is_counted and len(second) > 1 and first.isdisjoint(third):
         cause, order = "the first column looks like row numbers", "_,head,tail"
     elif all(map(is_value, third)) and not all(map(str.isdecimal, first | third)):
-        if not (are_many or is_like_relations(third, first)):
+        if not (are_many or is_like_relations(third, first) or not first.isdisjoint(second)):
             return
         cause, order = "it looks like edges with weights", "head,tail,_"
+    elif are_many and 2 * len(third) <= len(second) and all(map(str.isdecimal, second | third)):
+        cause, order = "the third column looks like relations or weights", "head,tail,relation"
+        order += f", or {flag}head,tail,_"
     elif is_like_relations(third, first):
         cause, order = "the third column looks like the relation", "head,tail,relation"
     elif is_like_relations(first, third):
         cause, order = "the first column looks like the relation", "relation,head,tail"
     else:
         return
-    flag = "--columns=" + "_," * table.columns.head
     raise InputError(
         f"{table.source}: {cause}; give {flag}{order}, or else {flag}head,relation,tail"
     )

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from reasoner.errors import InputError
 from reasoner.kg.data.vocabulary import Triple
 from reasoner.runtime.text import read_text
+from reasoner.tables.graphml import GRAPHML
 
 BLANK = "_:b"  # starts the name of a blank node
 
@@ -53,6 +55,8 @@ def _statements(path: Path, syntax: str, is_main: bool) -> Iterator[tuple[Any, s
         raise InputError(f"{path}: reading RDF needs: pip install 'gridhorn[rdf]'") from None
 
     text, blanks = read_text(path), dict[BlankNode, str]()
+    if syntax == "rdf" and re.match(GRAPHML, text):  # Both may end in `.xml`.
+        raise InputError(f"{path}: is GraphML; give --file_format=graphml")
     scope = "" if is_main else "_" + hashlib.sha256(text.encode()).hexdigest()[:8]
 
     def name(node: object) -> object:

@@ -1,7 +1,9 @@
 """From files, frames and rows to facts."""
 
+import logging
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,11 @@ from reasoner.logic.facts.table import Column, Facts
 from reasoner.logic.facts.totals import total_rows
 from reasoner.logic.terms import Constant, Real, Text
 from reasoner.tables import Table, read_table
+from reasoner.tables.layouts import find_layout, id_space
+from reasoner.tables.qualifiers import Qualifiers
 from reasoner.tables.table import counted, listed
+
+_log = logging.getLogger(__name__)
 
 
 def read_facts(
@@ -35,6 +41,8 @@ def read_facts(
             )
         table = table.without(rows).noting(f"left out {counted(len(rows), 'row')} of totals")
         columns, notes = _columns(table, decimal)
+    for meaning in _meanings_in_a_graph(table):
+        _log.warning("warning: %s: %s", table.source, meaning)
     return Facts(table.name, columns, table.source, table.lines, (table.describe(), *notes))
 
 
@@ -45,6 +53,26 @@ def from_rows(predicate: str, rows: Iterable[Iterable[Any]]) -> Facts:
         raise InputError(f"{called}: expected rows or a DataFrame, not {rows!r:.40}")
     table = read_table(rows, called=called)
     return Facts(predicate, [_typed(table, cells) for cells in table.columns])
+
+
+def _meanings_in_a_graph(table: Table) -> Iterator[str]:
+    """A program gets every row and column, so its own rules must do what a graph's reader does."""
+    titles = table.header or ()
+    if not (found := find_layout(titles)):
+        return
+    layout, head, tail = found
+    marks = Qualifiers(table, titles, (head, tail), ())
+    for find, what, remedy in (
+        (marks.denials, "false", "a rule must test it to leave them out"),
+        (marks.directions, "undirected", "a rule must add the other direction"),
+    ):
+        with suppress(InputError):  # To a program, such a column may hold anything.
+            for at, words in find().items():
+                if rows := marks.rows({at: words}):
+                    yield f"{titles[at]} marks {counted(len(rows), 'row')} as {what}; {remedy}"
+    spaces = [id_space(titles[at]) or layout.spaces.get(titles[at].lower()) for at in (head, tail)]
+    if all(spaces) and spaces[0] != spaces[1]:
+        yield f"ids of {spaces[0]} and of {spaces[1]} join if they are equal; keep them apart"
 
 
 def _columns(table: Table, decimal: str | None) -> tuple[list[Column], list[str]]:

@@ -232,3 +232,17 @@ def test_other_rows_are_no_totals(load, rows):
 def test_tables_that_users_brought(shared, case, query, expected):
     tables = map(read_facts, sorted((shared / "cases/tables" / case).iterdir()))
     assert ask(Program.link([], tables=tables), query) == expected
+
+
+@pytest.mark.parametrize(
+    ("rows", "warning"),
+    [
+        ("subject,predicate,object,negated | a,r,b,True", "negated marks 1 row as false"),
+        ("Source,Target,Type | a,b,Undirected", "Type marks 1 row as undirected"),
+        (":START_ID(P),:END_ID(F) | 1,1", "ids of P and of F join"),
+        ("subject,predicate,object,negated | a,r,b,maybe", ""),
+    ],
+)
+def test_a_program_is_told_what_a_graph_would_make_of_its_table(load, caplog, rows, warning):
+    load(t=rows)
+    assert warning in caplog.text if warning else not caplog.text

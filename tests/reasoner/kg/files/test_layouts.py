@@ -1,4 +1,6 @@
 import json
+import re
+import shlex
 
 import pytest
 
@@ -15,6 +17,11 @@ APOC = [
     {"type": "node", "id": "0", "labels": ["P"], "properties": {"type": "x"}},
     {"type": "relationship", "id": "0", "label": "R", "start": {"id": "0"}, "end": {"id": "1"}},
 ]
+CYTOSCAPE = {
+    "data": [],
+    "directed": False,
+    "elements": {"edges": [{"data": {"source": "a", "target": "b"}}]},
+}
 SPARQL = {
     "head": {"vars": [*"spo"]},
     "results": {"bindings": [{v: {"value": v * 2} for v in "spo"}]},
@@ -56,6 +63,11 @@ def facts_of(source, **options):
             "head,relation,tail\na,at,Acme Inc.\nb,at,Bolt Ltd.",
             "a at Acme Inc., b at Bolt Ltd.",
         ),
+        ("csv", "from,to,directed\na,b,true\nb,c,Undirected", "a g b, b g c, c g b"),
+        ("csv", "from,to,undirected\na,b,false\nb,c,true", "a g b, b g c, c g b"),
+        ("csv", "from,to,labelE\na,b,r", "a r b"),
+        ("json", json.dumps(CYTOSCAPE), "a g b, b g a"),
+        ("csv", "head,relation,tail,class\na,r,b,0\na,r,c,1\na,r,d,2", "a r b, a r c, a r d"),
         ("csv", "head,relation,tail,known\na,r,b,false", "a r b"),
     ],
 )
@@ -71,6 +83,7 @@ def test_a_known_layout_keeps_its_meaning(tmp_path, extension, content, facts):
         ("label", "1", "-1"),
         ("Truth", "yes", "0"),
         ("qualifier", "", "NOT"),
+        ("qualifier", "not stated", "NOT|enables"),
     ],
 )
 def test_a_row_that_is_marked_false_is_a_negative_and_no_fact(tmp_path, caplog, title, true, false):
@@ -88,6 +101,52 @@ def test_a_mark_that_is_neither_true_nor_false_is_refused(tmp_path):
     with pytest.raises(InputError, match=r"g.csv:3: negated is 'maybe'"):
         load_dataset(path)
     assert facts_of(path, columns=["head", "relation", "tail", "_"]) == "a r b, a r c"
+
+
+@pytest.mark.parametrize(
+    ("extension", "content", "cause"),
+    [
+        ("csv", "s,p,o,label\na,r,b,true\na,r,c,false\na,r,d,unsure", ":4: label is 'unsure'"),
+        ("csv", "s,p,o,label\na,r,b,positive\na,r,c,negative", ":2: label is 'positive'"),
+        ("csv", "s,p,o,directed\na,r,b,true\na,r,c,both", ":3: directed is 'both'"),
+        ("csv", "0,1,2\na,r,b\nb,r,c", "numbers the columns"),
+        ("txt", "a b 0.5\nb c 0.5\na d 0.5", "edges with weights"),
+        ("txt", "".join(f"{n // 2} {n + 1} {n % 4}\n" for n in range(12)), "relations or weights"),
+        ("txt", '"from" "to"\n"1" "a" "b"\n"2" "b" "c"', "row.names=FALSE"),
+        ("json", '{"head": {"0": "a"}, "tail": {"0": "b"}}', 'orient="records"'),
+        ("gexf", '<?xml version="1.0"?>\n<gexf></gexf>', "is GEXF"),
+        ("net", "*Vertices 2\n1 a\n2 b", "Pajek"),
+        ("mtx", "%%MatrixMarket matrix coordinate pattern general\n2 2 1\n1 2", "Matrix Market"),
+    ],
+)
+def test_a_refusal_names_its_cause(tmp_path, extension, content, cause):
+    (path := tmp_path / f"g.{extension}").write_text(content)
+    with pytest.raises(InputError, match=cause):
+        load_dataset(path)
+
+
+def test_graphml_is_not_taken_for_rdf(tmp_path):
+    pytest.importorskip("pyoxigraph")
+    (path := tmp_path / "g.xml").write_text(f'<?xml version="1.0"?>\n<!-- yEd -->\n{GRAPHML}')
+    with pytest.raises(InputError, match="--file_format=graphml"):
+        load_dataset(path)
+
+
+@pytest.mark.parametrize(
+    ("content", "columns", "facts"),
+    [
+        ("person_id,film_id\n1,1", None, "person:1 g film:1"),
+        ("userId,movieId,label\n1,1,1\n2,1,0", ["userId", "movieId"], "user:1 g movie:1"),
+        ("source,source_label,target,target_label,type\n1,P,1,F,r", None, "P:1 r F:1"),
+    ],
+)
+def test_numbers_that_two_kinds_may_share_get_a_flag(tmp_path, caplog, content, columns, facts):
+    (path := tmp_path / "g.csv").write_text(content)
+    load_dataset(path, header=True, columns=columns)
+    (flag,) = shlex.split(re.search("--columns=(.*)", caplog.text)[1])
+    caplog.clear()
+    assert facts_of(path, header=True, columns=flag.split(",")) == facts
+    assert "one entity" not in caplog.text
 
 
 def test_ids_of_two_types_stay_apart_across_files(tmp_path):

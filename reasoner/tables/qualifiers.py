@@ -4,15 +4,18 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from reasoner.errors import InputError
-from reasoner.tables import Table, cell_text, layouts
+from reasoner.tables import layouts
 from reasoner.tables.layouts import places, plain
+from reasoner.tables.table import Table, cell_text, is_value
 
 WORDS = ("truth", "negated", "directed", "head_type", "tail_type")  # of `--columns`
 
 _TRUE = {"1", "+1", "1.0", "true", "t", "yes", "y"}
 _FALSE = {"0", "-1", "0.0", "-1.0", "false", "f", "no", "n"}
 _UNDIRECTED = {"undirected", "mutual"}
+_GEPHI = {"directed", "mixed", *_UNDIRECTED}
 _NO_MARK = {"na", "nan", "null", "none"}  # as R, pandas and databases write an empty cell
+_FEW = 3  # other words, such as `unknown`, in a column of truth values
 
 
 @dataclass(frozen=True)
@@ -24,37 +27,48 @@ class Qualifiers:
 
     def denials(self) -> dict[int, set[str]]:
         """For each column that can mark a row as false, the words that do."""
-        found = {
-            at: _FALSE for at in self._places(layouts.VAGUE_TRUTHS) if is_truth(self.table, at)
-        }
+        found = dict.fromkeys(self.vague_truths(), _FALSE)
         for title, word in layouts.DENIALS.items():
-            found |= {
-                at: {word} for at in self._places([title]) if word in words_in(self.table, at)
-            }
+            for at in (at for at in places(self.titles, [title]) if at not in self.taken):
+                if words := {w for w in words_in(self.table, at) if word in w.split("|")}:
+                    found[at] = words  # The Gene Ontology writes `NOT|enables`.
         for titles, words in ((layouts.TRUTHS, _FALSE), (layouts.NEGATIONS, _TRUE)):
             for at in (at for at in places(self.titles, titles) if at not in self.taken):
                 odd = words_in(self.table, at) - _TRUE - _FALSE - _NO_MARK
                 if odd and at not in self.ignored:
-                    raise InputError(
-                        f"{self.table.place(min(self.rows({at: odd})))}: {self.titles[at]} is"
-                        f" {min(odd)!r:.60}, which is neither true nor false; to ignore the"
-                        " column, give --columns with _ in its place"
-                    )
+                    raise self._neither(at, odd)
                 found |= {} if odd else {at: words}
         return found
 
+    def vague_truths(self) -> list[int]:
+        """Columns such as `label`, if they hold truth values. One that nearly does is refused."""
+        found = self._places(layouts.VAGUE_TRUTHS)
+        for at in found:
+            words = words_in(self.table, at) - _NO_MARK
+            odd = words - _TRUE - _FALSE
+            has_both = words & {*_TRUE, "positive"} and words & {*_FALSE, "negative"}
+            if has_both and 0 < len(odd) <= _FEW and not any(map(is_value, odd)):
+                raise self._neither(at, odd)
+        return [at for at in found if is_truth(self.table, at)]
+
     def directions(self) -> dict[int, set[str]]:
         """For each column that can mark a row as undirected, the words that do."""
-        found = self._places(layouts.DIRECTIONS)
-        return {
-            at: _UNDIRECTED | _FALSE for at in found if is_direction(self.table, at, self.titles)
-        }
+        found = {}
+        for at in self._places(layouts.DIRECTIONS):
+            title = plain(self.titles[at])
+            if is_direction(self.table, at, self.titles):
+                found[at] = _UNDIRECTED | (_TRUE if title.endswith("undirected") else _FALSE)
+            elif title.endswith("directed") and (odd := _odd_directions(self.table, at)):
+                raise self._neither(at, odd)
+        return found
 
-    def type_of(self, end: int, role: str) -> int | None:
+    def type_of(
+        self, end: int, role: str, endings: Sequence[str] = layouts.TYPE_ENDINGS
+    ) -> int | None:
         """The place of `source_type`, for `source` or `source_id`."""
         title = plain(self.titles[end]) if self.titles[end:] else role
         stems = title, title.removesuffix("id"), title.removesuffix("name"), role
-        titles = [stem + ending for stem in stems for ending in layouts.TYPE_ENDINGS]
+        titles = [stem + ending for stem in stems for ending in endings]
         return next(iter(self._places(titles)), None)
 
     def rows(self, marks: dict[int, set[str]]) -> set[int]:
@@ -64,6 +78,14 @@ class Qualifiers:
             cells = enumerate(self.table.columns[at])
             found.update(row for row, cell in cells if _word(cell) in words)
         return found
+
+    def _neither(self, at: int, odd: set[str]) -> InputError:
+        row = min(self.rows({at: odd}))
+        return InputError(
+            f"{self.table.place(row)}: {self.titles[at]} is"
+            f" {cell_text(self.table.columns[at][row])!r:.60}, which is neither true nor false;"
+            " write one of those, or to ignore the column, give --columns with _ in its place"
+        )
 
     def _places(self, titles: Iterable[str]) -> list[int]:
         found = places(self.titles, list(titles))
@@ -85,8 +107,13 @@ def is_direction(table: Table, place: int, titles: Sequence[str] = ()) -> bool:
     title = plain((titles or table.header or ())[place])
     if title not in layouts.DIRECTIONS:
         return False
-    is_gephis = set() < words_in(table, place) <= {"directed", "mixed", *_UNDIRECTED}
-    return is_gephis or (title.endswith("directed") and is_truth(table, place))
+    if title.endswith("directed"):
+        return bool(words_in(table, place)) and not _odd_directions(table, place)
+    return set() < words_in(table, place) <= _GEPHI
+
+
+def _odd_directions(table: Table, place: int) -> set[str]:
+    return words_in(table, place) - _GEPHI - _TRUE - _FALSE - _NO_MARK
 
 
 def _word(cell: object) -> str:
