@@ -68,15 +68,7 @@ NEGATIONS = ("negated", "isnegated", "negation", "negative", "isnegative", "isfa
 TRUTHS = ("truth", "truthvalue", "istrue", "true", "holds", "correct", "iscorrect")
 VAGUE_TRUTHS = ("label", "class", "y", "valid", "isvalid", "exists")  # if they hold nothing else
 DENIALS = {"qualifier": "not", "rank": "deprecated"}  # the word that makes a row false
-DIRECTIONS = (
-    "directed",
-    "isdirected",
-    "undirected",
-    "isundirected",
-    "type",
-    "direction",
-    "edgetype",
-)
+DIRECTIONS = tuple("directed isdirected undirected isundirected type direction edgetype".split())
 ROW_KINDS = {"relationship", "relation", "edge", "link"}  # A `type` of these is no relation.
 TYPE_ENDINGS = ("type", "kind", "nodetype", "entitytype")  # after the title of an end
 VAGUE_TYPE_ENDINGS = ("label", "labels", "category", "class")  # These may be names, or vary.

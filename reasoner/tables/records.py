@@ -101,7 +101,7 @@ def _records(source: str, found: dict[str, Any]) -> Any:
         case {"elements": {"edges": list(edges)}}:  # Cytoscape
             found = found | {"edges": [e.get("data") if isinstance(e, dict) else e for e in edges]}
     lists = [found[key] for key in _LISTS if isinstance(found.get(key), list)]
-    records = next(filter(None, lists), [] if lists else None)
+    records = next(filter(None, lists), lists[0]) if lists else None
     if records is None and found and all(isinstance(column, dict) for column in found.values()):
         raise InputError(
             f"{source}: holds an object for each key, not a list of rows; if pandas wrote it, pass"

@@ -63,11 +63,6 @@ class FactTable:
         return self._facts(self._false)
 
     @property
-    def marked_false(self) -> list[Triple]:
-        """One for each such row."""
-        return [self._rows[row] for row in sorted(self._false) if all(self._rows[row])]
-
-    @property
     def has_types(self) -> bool:
         """Or id spaces."""
         return bool(self._types)
@@ -197,7 +192,7 @@ class FactTable:
         titles = list(self.table.header or [""] * len(self.table.columns))
         words = dict(enumerate(self.columns.words[: len(titles)]))
         for at, word in words.items():
-            if word in WORDS or id_space(word):
+            if word in WORDS or (id_space(word) and word != titles[at].lower()):
                 titles[at] = word
         ignored = [at for at, word in words.items() if word == "_"]
         return Qualifiers(self.table, titles, self.columns[:3], ignored)
@@ -241,6 +236,11 @@ def as_triples(rows: Rows, with_gaps: bool = False) -> Iterator[Triple]:
     if isinstance(rows, str | PathLike):
         raise InputError(f"expected triples or a DataFrame, not {rows!r:.60}")
     for row in rows:
+        if type(row) is tuple and len(row) == 3:  # Several times as quick as the patterns below.
+            h, r, t = row
+            if type(h) is type(r) is type(t) is str and h and r and t:
+                yield row  # type: ignore[misc]
+                continue
         match (
             row if type(row) is tuple else (row,) if isinstance(row, str | Mapping) else tuple(row)
         ):

@@ -67,7 +67,8 @@ def _warn_of_shared_ids(table: FactTable, shared: list[str]) -> None:
     ends = {head: "head", tail: "tail"}
     if table.has_types:
         return
-    order = dict.fromkeys(marks.vague_truths(), "truth") | {relation: "relation"}
+    order = dict.fromkeys(marks.vague_truths(), "truth")
+    order |= {} if relation is None else {relation: "relation"}
     order |= dict.fromkeys(marks.directions(), "directed")
     types = [marks.type_of(at, role, layouts.VAGUE_TYPE_ENDINGS) for at, role in ends.items()]
     if types[0] is not None and types[1] is not None:

@@ -91,7 +91,7 @@ def test_a_row_that_is_marked_false_is_a_negative_and_no_fact(tmp_path, caplog, 
     (path := tmp_path / "g.csv").write_text(f"x,y,z,{title}\na,r,b,{true}\na,r,c,{false}")
     table = open_facts(path, ["x", "y", "z"])
     assert list(table) == [(2, ("a", "r", "b"))]
-    assert table.marked_false == table.negatives() == [("a", "r", "c")]
+    assert table.negatives() == [("a", "r", "c")]
     assert len(list(table.with_gaps())) == 2
     assert "left out 1 row marked false" in caplog.text
 
@@ -147,6 +147,11 @@ def test_numbers_that_two_kinds_may_share_get_a_flag(tmp_path, caplog, content, 
     caplog.clear()
     assert facts_of(path, header=True, columns=flag.split(",")) == facts
     assert "one entity" not in caplog.text
+
+
+def test_naming_the_columns_keeps_the_spelling_of_their_id_spaces(tmp_path):
+    (path := tmp_path / "g.csv").write_text(":START_ID(P),:END_ID(F)\n1,1")
+    assert facts_of(path, columns=[":START_ID(P)", ":END_ID(F)"]) == "P:1 g F:1"
 
 
 def test_ids_of_two_types_stay_apart_across_files(tmp_path):
