@@ -113,7 +113,8 @@ class Output:
             return
         if not self._settled:
             self._start_table(names + ["confidence"] * (solution.ranked is not None))
-            self._answers(solution, ["\t" * bool(at) for at in range(len(names))], _cell, "\n")
+            starts = ["\t" * bool(at) for at in range(len(names))]
+            self._answers(solution, starts, _cell if names[1:] else _only_cell, "\n")
         if solution.cut_off:
             print(f"warning: answers may be missing: {solution.cut_off}", file=sys.stderr)
 
@@ -263,7 +264,11 @@ def _json_term(term: Term) -> str:
 
 
 def _cell(term: Term) -> str:
-    """An empty cell is quoted, since a row may have no other."""
     if isinstance(term, str | Text):
         return format_row([as_text(term if isinstance(term, str) else term.value)])[:-1]
-    return '""' if term is None else format_term(term)
+    return "" if term is None else format_term(term)
+
+
+def _only_cell(term: Term) -> str:
+    """An empty one is quoted, as `format_row` does, since a blank line ends a table."""
+    return _cell(term) or '""'
