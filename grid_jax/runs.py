@@ -37,7 +37,9 @@ def learn_run(
         settings: Any fields of `Config`, such as `source="walks"`.
     """
     seed = Config(**settings).seed
-    dataset = with_labels(facts if isinstance(facts, Dataset) else load_dataset(facts, seed=seed), labels)
+    dataset = with_labels(
+        facts if isinstance(facts, Dataset) else load_dataset(facts, seed=seed), labels
+    )
     config, names = Config.for_dataset(dataset, effort, **settings), dataset.vocabulary
     heads = None if relations is None else sorted(names.labels.relations.ids(relations))
     imported = list(read_own_rules(rules, names))
@@ -45,5 +47,7 @@ def learn_run(
         dataset, config, imported=imported, relations=heads, sources=sources, workers=workers
     )
     name = Path(facts).stem if isinstance(facts, str | Path) else "facts"
-    record = config_of(dataset, {"effort": effort, **asdict(config)}, settings, name, heads, imported)
+    record = config_of(
+        dataset, {"effort": effort, **asdict(config)}, settings, name, heads, imported
+    )
     return Run.of(dataset, learned, config=record, workers=workers)

@@ -1,8 +1,7 @@
 """Trains a search guide for a Horn program, and compares the strategies. Run again, it resumes.
 
-Usage: python -m launch.horn [--size=250 | --kb=FILE] [--flag=value ...]
-
-A default that is "scaled" follows from --effort and the size of the program.
+gridhorn horn --size=250
+gridhorn horn --kb=family.pl --workdir=guide
 """
 
 import hashlib
@@ -20,21 +19,20 @@ from horn_jax.queries import Queries, draw_queries, other_queries
 from horn_jax.synthetic import synthetic_program
 from launch.cli import command
 from launch.cli.flags import Flags
-from launch.cli.program_labels import ProgramLabels
+from launch.cli.guide_verdict import steering
 from launch.cli.progress import heartbeat
-from launch.cli.wording import steering
 from launch.jobs import cluster, run_folder
-from launch.jobs.claim import Files, claim
+from launch.jobs.claim import claim
 from launch.jobs.job import Job, Reader
 from reasoner.errors import InputError
 from reasoner.kg.files.prolog import fact_clauses
-from reasoner.kg.run import Run
-from reasoner.logic.linking import read_sources
 from reasoner.logic.parser import parse_query, split_queries
 from reasoner.logic.terms import Atom
 from reasoner.prover import Guide, Program
-from reasoner.prover.learned import run_program
-from reasoner.runtime import run_record, storage
+from reasoner.run import Run
+from reasoner.runtime import manifest, storage
+from reasoner.runtime.manifest import Files
+from reasoner.runtime.run_config import read_config, stored_settings
 from reasoner.runtime.team import Team
 from reasoner.runtime.text import read_text
 
@@ -46,6 +44,7 @@ FLAGS.add("max_nodes", int, diagnostics.MAX_NODES, "For a query, under every str
 run_folder.define_flags(FLAGS)
 cluster.define_flags(FLAGS)
 FLAGS.add_settings(Config)
+COMMON = ("kb", "grid_run", "size", "workdir", "effort", "mode")
 
 _LAYERED_SIZE = 500
 _VALIDATION = "validation_queries.txt"  # An unfinished run lacks it, and one of version 1.
@@ -109,7 +108,7 @@ def _train(team: Team) -> tuple[Path, Path]:
         "given": sorted(given),
     }
     if team.leads and (workdir / "guide.npz").exists():
-        stored = run_record.read_config(workdir, "horn")["settings"].get("max_nodes")
+        stored = read_config(workdir, "horn")["settings"].get("max_nodes")
         if stored != FLAGS.max_nodes:
             raise InputError(
                 f"{workdir}: was run with --max_nodes={stored}; --mode=eval tries its guide under"
@@ -121,7 +120,7 @@ def _train(team: Team) -> tuple[Path, Path]:
         if wanted.difference(_FILES.inputs):
             saving = FLAGS.checkpoint_seconds, FLAGS.keep_checkpoints
             with Job(workdir, team, *saving, FLAGS.profile) as job:
-                config = run_folder.stored_settings(Config, settings)
+                config = stored_settings(Config, settings)
                 _finish(program, queries, valid, config, wanted, job)
     return workdir, workdir
 
@@ -173,7 +172,7 @@ def _finish(
 def _evaluate_run(team: Team) -> tuple[Path, Path]:
     workdir, record = run_folder.open_for_eval(FLAGS, "horn")
     stored = record["settings"]
-    config = run_folder.stored_settings(Config, stored)
+    config = stored_settings(Config, stored)
     run_folder.check_same(workdir, asdict(config), FLAGS.given_settings(Config))
     for name in _FILES.inputs + (() if FLAGS.stage or FLAGS.step else _FILES.learned):
         manifest.verify(workdir / name)
@@ -239,12 +238,9 @@ def _load() -> tuple[Program, list[Atom], list[Atom]]:
     paths = [Path(path).expanduser() for path in FLAGS.kb or ()]
     if not FLAGS.grid_run:
         return Program.load(*paths), [], []
-    data = (run := Run(FLAGS.grid_run)).dataset
-    sources = read_sources(paths, numerals_as_names=True)
-    labels = ProgramLabels(run, None, sources)
-    for source in sources:
-        labels.resolve(source)
-    program, _ = run_program(run.rules().measured, data.train, FLAGS.min_confidence, sources)
+    run = Run.open(FLAGS.grid_run)
+    data, rules = run.dataset.measured, run.rule_set.measured
+    program = Run.of(data, rules).program(*paths, min_confidence=FLAGS.min_confidence)
     valid, test = (
         [c.head for c in fact_clauses(f, data.vocabulary)] for f in (data.valid, data.test)
     )
@@ -284,4 +280,4 @@ def _show(metrics: dict[str, Any]) -> None:
 
 
 if __name__ == "__main__":
-    cluster.exit_with(command.run(main, FLAGS, __doc__, sys.argv[1:]))
+    cluster.exit_with(command.run(main, FLAGS, __doc__, sys.argv[1:], COMMON))

@@ -38,7 +38,17 @@ FLAGS.add("graph", str, None, "Other facts: a file, or a folder of splits.")
 FLAGS.add_columns()
 FLAGS.add_labels()
 FLAGS.add("format", ("text", "jsonl", "tsv"), "text", "Of the results.")
-COMMON = ("workdir", "query", "top_k", "missing", "suspect", "check", "relation", "rulebook", "format")
+COMMON = (
+    "workdir",
+    "query",
+    "top_k",
+    "missing",
+    "suspect",
+    "check",
+    "relation",
+    "rulebook",
+    "format",
+)
 
 
 def main() -> int:

@@ -1,13 +1,14 @@
 """Proves queries over Datalog programs in Prolog syntax.
 
-Usage: python -m launch.prove --kb=FILE --query="ancestor(X, ann)" [--flag=value ...]
+  gridhorn prove --kb=family.pl --query="ancestor(X, ann)" --all
+  gridhorn prove --grid_run=run --query="citizen_of(ada, X)"
 
 Exit status: 0 if every query is proved, 2 if any had an error, 3 if any reached a limit, else 1.
 """
 
 import logging
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
@@ -15,13 +16,13 @@ from typing import NamedTuple
 
 from launch.cli import command
 from launch.cli.flags import Flags
-from launch.cli.labels import Names
-from launch.cli.program_labels import ProgramLabels
 from launch.cli.solutions import Output, table_account
 from reasoner.errors import InputError, LimitError
 from reasoner.logic.facts.table import Facts
+from reasoner.logic.labels import Names
 from reasoner.logic.linking import read_sources
 from reasoner.logic.parser import parse_query, split_queries
+from reasoner.logic.program_labels import ProgramLabels
 from reasoner.logic.terms import Atom, Clause, Text, terms_of, variables
 from reasoner.prover import Program, Prover
 from reasoner.prover.limits import MAX_MEMORY
@@ -56,6 +57,7 @@ FLAGS.add(
 )
 FLAGS.add_labels()
 FLAGS.add("format", ("text", "jsonl", "tsv"), "text", "Of the results.")
+COMMON = ("kb", "facts", "grid_run", "query", "all", "why_not", "format")
 
 _log = logging.getLogger(__name__)
 
@@ -101,7 +103,7 @@ class _Session:
         given, default = FLAGS.max_seconds, FLAGS.grid_run and _RUN_SECONDS
         limits["max_seconds"] = default if given is None else given
         self._prover = Prover(program, FLAGS.strategy, guide=guide, confidences=learned, **limits)
-        self.output = Output(FLAGS.format, program, learned, labels.shown(program))
+        self.output = Output(FLAGS.format, program, learned, labels.shown(program.symbols.names))
         command.keep_until_exit(self)
 
     def checked(self, query: Query) -> Query:
@@ -189,12 +191,14 @@ def _load(queries: list[Query]) -> tuple[Program, dict[Clause, float], ProgramLa
     """The program, the confidence of each clause that was learned, and the labels."""
     tables, run, learned = _read_tables(), None, dict[Clause, float]()
     if FLAGS.grid_run is not None:
-        from reasoner.kg.run import Run  # Only a graph needs NumPy.
+        from reasoner.run import Run  # Only a graph needs NumPy.
 
-        run = Run(FLAGS.grid_run)
+        run = Run.open(FLAGS.grid_run)
     paths = (Path(path).expanduser() for path in FLAGS.kb or ())
     sources = read_sources(paths, numerals_as_names=run is not None)
-    labels = ProgramLabels(run, FLAGS.labels, sources, tables)
+    labels = ProgramLabels(
+        run.labels if run else None, sources, tables, FLAGS.labels and _read_labels
+    )
     for source in sources:
         labels.resolve(source)
     tables = list(map(labels.table, tables))
@@ -204,11 +208,17 @@ def _load(queries: list[Query]) -> tuple[Program, dict[Clause, float], ProgramLa
     else:
         from reasoner.prover.learned import run_program
 
-        rules, facts = run.rules(rulebook=FLAGS.rulebook), run.dataset.usable
+        rules, facts = (run.rulebook if FLAGS.rulebook else run).rule_set, run.dataset.usable
         program, learned = run_program(rules, facts, FLAGS.min_confidence, sources, tables, asked)
     for table in (*program.tables, *(table for table in tables if not table.columns)):
         _log.info("%s", table_account(table, program))
     return program, learned, labels
+
+
+def _read_labels(entities: Collection[str], relations: Collection[str]) -> dict[str, str]:
+    from reasoner.kg.files.labels import label_table
+
+    return label_table(FLAGS.labels, entities, relations)
 
 
 def _read_tables() -> list[Facts]:
@@ -237,4 +247,4 @@ def _read_queries() -> list[Query]:
 
 
 if __name__ == "__main__":
-    sys.exit(command.run(main, FLAGS, __doc__, sys.argv[1:]))
+    sys.exit(command.run(main, FLAGS, __doc__, sys.argv[1:], COMMON))

@@ -149,7 +149,9 @@ class Output:
 
     def _reasons(self, reasons: Iterable[Reason], indent: str = "") -> None:
         for reason in reasons:
-            print(f"{indent}   {reason.contribution:+6.2f}  {wording.headline(reason, self._names)}")
+            print(
+                f"{indent}   {reason.contribution:+6.2f}  {wording.headline(reason, self._names)}"
+            )
             if detail := wording.evidence(reason, self._names):
                 print(indent + " " * 12, detail)
 

@@ -5,10 +5,9 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from launch.cli.labels import Labels
-from launch.cli.wording import confidence, counted
 from reasoner.logic.facts.table import Facts
 from reasoner.logic.goals import Signature, inner_goals
+from reasoner.logic.labels import Labels
 from reasoner.logic.names import quote
 from reasoner.logic.terms import (
     AGGREGATE,
@@ -28,6 +27,7 @@ from reasoner.prover.backward.resolution import ByPattern
 from reasoner.prover.proof import as_json, product, steps
 from reasoner.prover.proving import Solution
 from reasoner.prover.ranking import Ranked
+from reasoner.runtime.wording import confidence, counted
 from reasoner.tables import as_text, format_row
 
 if TYPE_CHECKING:

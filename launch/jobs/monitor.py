@@ -4,7 +4,6 @@ import importlib.metadata
 import importlib.util
 import logging
 import os
-import platform
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager

@@ -1,12 +1,11 @@
 """The flags of a command that trains, and how they must suit the run in its folder."""
 
 import errno
-import inspect
 import logging
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from launch.cli.flags import Flags
 from reasoner.errors import InputError, writing_to

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
-from launch.cli.wording import steering
+from launch.cli.guide_verdict import steering
 from launch.report.page import chart, write_page
 
 

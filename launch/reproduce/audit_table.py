@@ -15,7 +15,7 @@ from reasoner.kg.data.labels import X, Y, label_of
 from reasoner.kg.data.vocabulary import Triple
 from reasoner.kg.files.sources import data_folder
 from reasoner.kg.files.triples import read_triples
-from reasoner.kg.run import Run
+from reasoner.run import Run
 from reasoner.runtime import storage
 
 _PLANTED = 200
@@ -69,7 +69,7 @@ def _with_facts(lab: Lab, graph: Subject, facts: list[Triple], seed: int) -> Sub
 
 
 def _measure(run: Path, planted: set[Triple], others: list[Triple]) -> dict[str, Any]:
-    dataset, found = Run(run).dataset, {}
+    dataset, found = Run.open(run).dataset, {}
     facts = dataset.vocabulary.decode(dataset.train)
     is_false = np.array([fact in planted for fact in facts])
     for judge, negatives in zip(_JUDGES, (None, None, others), strict=True):

@@ -13,7 +13,7 @@ from launch.reproduce.figures import Result
 from launch.reproduce.lab import Lab, Subject
 from launch.reproduce.table import Mean, Plot, Row, Table
 from reasoner.kg import RuleSet, evaluate
-from reasoner.kg.run import Run
+from reasoner.run import Run
 
 _ALL = ("family", "kinship", "umls", "wn18rr", "fb15k-237")
 _RETRAINED = ("umls", "wn18rr")
@@ -234,8 +234,8 @@ def _reweighed(
     lab: Lab, graph: Subject, name: str, change: Callable[[RuleSet], RuleSet]
 ) -> list[Result]:
     def measure(folder: Path) -> Result:
-        run = Run(folder)
-        rules = change(run.rules().measured)
+        run = Run.open(folder)
+        rules = change(run.rule_set.measured)
         return evaluate(run.dataset, rules) | {"rules": len(rules)}
 
     runs = lab.grid(graph, method="paper")

@@ -13,13 +13,13 @@ import numpy as np
 
 from launch.reproduce.lab import Lab
 from launch.reproduce.table import Mean, Plot, Row, Table
-from reasoner.kg import Dataset, Predictor, calibrate, load_predictor
+from reasoner.kg import Dataset, Predictor
 from reasoner.kg.data.graph import Graph
 from reasoner.kg.data.labels import inverse, orient, relation_of
 from reasoner.kg.data.vocabulary import Vocabulary
 from reasoner.kg.prediction.ranking import places
-from reasoner.kg.run import Run
 from reasoner.logic.terms import Atom, Term, Var
+from reasoner.run import Run
 
 Shape = tuple[Any, ...]  # the branches that lead into a node; a constant has none
 
@@ -74,7 +74,7 @@ def hops(lab: Lab) -> Table:
 
 
 def _measure(run: Path, seed: int) -> dict[str, Any]:
-    dataset, found = Run(run).dataset, {}
+    dataset, found = Run.open(run).dataset, {}
     predictors = {"Rulebook": _predictor(run, True), "All rules": _predictor(run, False)}
     names = dataset.vocabulary
     for shape in SHAPES:
@@ -90,11 +90,11 @@ def _measure(run: Path, seed: int) -> dict[str, Any]:
 
 def _predictor(folder: Path, rulebook: bool) -> Predictor:
     """One that knows only the training facts, also where the run split one file."""
-    run = Run(folder)
-    if not run.dataset.one_source:
-        return load_predictor(folder, rulebook=rulebook)
-    dataset, rules = run.dataset.measured, run.rules(rulebook=rulebook).measured
-    return Predictor(dataset.usable, rules, calibrate(dataset, rules))
+    run = Run.open(folder)
+    theory = run.rulebook if rulebook else run
+    if run.dataset.one_source:
+        theory = Run.of(run.dataset.measured, theory.rule_set.measured)
+    return theory.predictor
 
 
 def questions(dataset: Dataset, shape: str, seed: int, number: int) -> Iterator[Question]:

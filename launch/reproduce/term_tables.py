@@ -5,13 +5,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from grid_jax.config import Config
-from launch.jobs.run_folder import stored_settings
 from launch.reproduce import figures
 from launch.reproduce.lab import Lab
 from launch.reproduce.table import Plot, Row, Table
 from reasoner.kg import evaluate
-from reasoner.kg.run import Run
+from reasoner.run import Run
 from reasoner.runtime.settings import EFFORTS
 
 _GRAPHS = ("wn18rr", "codex-s")
@@ -87,7 +85,6 @@ def rulebook(lab: Lab) -> Table:
 def _rulebook(folder: Path, size: int) -> figures.Result:
     from reasoner.kg import select_rulebook
 
-    run = Run(folder)
-    config = stored_settings(Config, run.config["settings"])
-    rules = select_rulebook(run.dataset, run.rules(), size, config=config)
+    run = Run.open(folder)
+    rules = select_rulebook(run.dataset, run.rule_set, size, config=run.settings)
     return {"rules": len(rules), "standard": evaluate(run.dataset, rules, workers=1)["standard"]}

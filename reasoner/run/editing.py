@@ -136,7 +136,10 @@ def read_edit(
 
 
 def _read_facts(
-    old: Vocabulary, facts: Iterable[Facts], labels: Iterable[str | Path], reading: Mapping[str, Any]
+    old: Vocabulary,
+    facts: Iterable[Facts],
+    labels: Iterable[str | Path],
+    reading: Mapping[str, Any],
 ) -> tuple[set[Triple], dict[str, str]]:
     """With ids in place of labels; and all labels.
 

@@ -10,10 +10,8 @@ from typing import Any
 from reasoner.errors import InputError
 from reasoner.hooks import Hooks
 from reasoner.kg.data.dataset import Dataset
-from reasoner.kg.data.fact_table import Rows
 from reasoner.kg.data.vocabulary import Vocabulary
 from reasoner.kg.grounding.grounder import Budget
-from reasoner.kg.prediction.predictor import Predictor
 from reasoner.kg.prediction.probability.calibrating import calibrate
 from reasoner.kg.prediction.probability.calibration import Calibration
 from reasoner.kg.rules.clauses import from_clause, to_clause

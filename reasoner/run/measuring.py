@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 def measure(theory: Theory, rulebook: Theory | None, with_missing: bool = True) -> dict[str, Any]:
     """A team ranks the test facts together. Only its leader returns from this."""
-    found = theory.evaluate() | {"missing": [], "reliability": []}
+    found: dict[str, Any] = theory.evaluate() | {"missing": [], "reliability": []}
     theory.hooks.team.leave()
     with aside(evaluate, theory.asked, rulebook) as rulebooks_ranking:
         if with_missing:

@@ -10,7 +10,8 @@ from reasoner.run import wording
 from reasoner.run.listing import LearnedRule
 from reasoner.runtime.wording import confidence
 
-Record = TypeVar("Record", Prediction, Answer, Check, Suspect, LearnedRule)
+AnyRecord = Prediction | Answer | Check | Suspect | LearnedRule
+Record = TypeVar("Record", bound=AnyRecord)
 
 _SHOWN = 30
 
@@ -48,7 +49,7 @@ class Results(list[Record]):
         return "" if self else "no results"
 
 
-def _cells(each: Record, labels: Labels) -> dict[str, str]:
+def _cells(each: AnyRecord, labels: Labels) -> dict[str, str]:
     if isinstance(each, LearnedRule):
         return {
             "rule": labels.text(each.clause),

@@ -167,7 +167,9 @@ class Run(Theory):
             for name, theory in ((RULES, self), (RULEBOOK, self.rulebook)):
                 folder.write_rules(name, theory.rule_set)
                 folder.write_calibration(name, theory.calibration)
-            folder.write_metrics(self.metrics if self.has_rulebook else measure(self, self.rulebook))
+            folder.write_metrics(
+                self.metrics if self.has_rulebook else measure(self, self.rulebook)
+            )
 
     def _select_rulebook(self) -> RuleSet:
         from reasoner.kg import select_rulebook  # Predicting must not wait for the optimisers.

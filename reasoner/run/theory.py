@@ -123,7 +123,7 @@ class Theory:
         return Results(found, self.labels)
 
     def check(self, facts: str | Path | Rows, **reading: Any) -> Results[Check]:
-        """The probability of each fact of a file, a frame or a list. `reading` is as for a graph."""
+        """The probability of each fact of a file, a frame or a list. `reading` has its flags."""
         return Results(self.check_each(facts, **reading), self.labels)
 
     def check_each(self, facts: str | Path | Rows, **reading: Any) -> Iterator[Check]:
@@ -131,7 +131,12 @@ class Theory:
         return self.predictor.check_all(questions.read_facts(facts, self.labels, **reading))
 
     def missing(
-        self, number: int = 10, relations: Relations = None, *, spread: bool = False, reasons: int = 5
+        self,
+        number: int = 10,
+        relations: Relations = None,
+        *,
+        spread: bool = False,
+        reasons: int = 5,
     ) -> Results[Prediction]:
         """The likeliest facts that the graph lacks. `spread` spreads them over the relations."""
         found = self.predictor.missing(number, self._ids(relations), spread=spread)

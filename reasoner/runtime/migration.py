@@ -19,7 +19,7 @@ _FIRST_FILES = {
     "grid": "graph.npz rules.jsonl rules.priors.jsonl calibration.json report.html metrics.json",
     "horn": "program.pl train_queries.txt test_queries.txt guide.npz report.html metrics.json",
 }
-# It does not say which settings were given. These followed from the input; the others count as given.
+# It does not say which settings were given. All count as such but these, which followed the input.
 _FIRST_BUDGETS = """
 max_variables max_walk_length walks quality_labels kind_width diffusion_steps noise pretrain_steps
 tuning_steps reinforce_steps reward samples rounds candidates queries rivals constant_rules

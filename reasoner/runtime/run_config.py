@@ -41,7 +41,7 @@ def write_config(workdir: Path, config: Mapping[str, Any]) -> None:
 
 
 def stored_settings(kind: type[T], stored: Mapping[str, Any]) -> T:
-    """Those of the fields of a dataclass. A setting that is newer than the run takes its default."""
+    """As a dataclass. A setting that is newer than the run takes its default."""
     known = {field.name for field in dataclasses.fields(kind)}  # type: ignore[arg-type]
     return kind(**{name: value for name, value in stored.items() if name in known})
 

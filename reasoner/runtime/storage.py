@@ -40,7 +40,7 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def new_folder(path: Path) -> Iterator[Path]:
-    """Yields a folder that takes the place of `path`, if that is absent or empty, once it is full."""
+    """Yields a folder that, once it is full, takes the place of an absent or empty one."""
     check_not_an_address(path, str(path))
     if path.exists() and (not path.is_dir() or any(path.iterdir())):
         raise InputError(f"{path}: is not empty; choose another folder")

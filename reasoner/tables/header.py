@@ -13,8 +13,9 @@ from dataclasses import replace
 from itertools import islice
 
 from reasoner.errors import InputError
+from reasoner.runtime.wording import counted
 from reasoner.tables.layouts import known_titles, usual_titles
-from reasoner.tables.table import Table, cell_text, counted, is_value, listed
+from reasoner.tables.table import Table, cell_text, is_value, listed
 
 TITLE_ROWS = 10  # that may stand above a header
 

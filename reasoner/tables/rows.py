@@ -7,7 +7,8 @@ from dataclasses import replace
 from typing import Any
 
 from reasoner.errors import InputError
-from reasoner.tables.table import Table, counted, listed
+from reasoner.runtime.wording import counted
+from reasoner.tables.table import Table, listed
 
 _STOP = re.compile(r"(?:^|[ >])\.$")
 

@@ -7,6 +7,7 @@ from itertools import zip_longest
 from typing import Any, Self
 
 from reasoner.errors import InputError
+from reasoner.runtime.wording import counted
 
 Cell = str | int | float | bool | None
 
@@ -95,10 +96,6 @@ def cell_text(cell: object) -> str:
 def is_value(cell: object) -> bool:
     """A number or a date."""
     return _VALUE.fullmatch(cell_text(cell)) is not None
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def listed(cells: Sequence[str]) -> str:

@@ -6,7 +6,6 @@ from unittest import mock
 import pytest
 
 from grid_jax import Config, learn
-from launch.jobs.run_folder import stored_settings
 from reasoner import InputError
 from reasoner.hooks import Hooks
 from reasoner.kg import Dataset, Predictor, evaluate
@@ -19,6 +18,7 @@ from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.weighting import ROUTES
 from reasoner.logic import parse_clauses
 from reasoner.runtime import storage
+from reasoner.runtime.run_config import stored_settings
 from reasoner.runtime.settings import given_settings
 from reasoner.runtime.workers import Workers
 

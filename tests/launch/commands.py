@@ -1,10 +1,13 @@
 """Runs the commands as users do, in processes of their own."""
 
+import multiprocessing
 import os
+import runpy
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -26,6 +29,11 @@ SMALL_PAPER = [*_SMALL_MODEL, "--method=paper", "--reinforce_steps=6"]
 OWN_GRAPH = (
     "--dataset=facts.tsv --source=walks --candidates=60 --rules=mine.pl --workers=1 --workdir=run"
 ).split()
+
+_FORKS = multiprocessing.get_context("forkserver")
+_FORKS.set_forkserver_preload(
+    "launch.jobs.learning launch.report.grid reasoner.kg.fitting.editing reasoner.prover".split()
+)
 
 ODD = '=O\'Neil, "Ñ"'
 MARKUP = "</script><img src=x>"
@@ -73,8 +81,27 @@ def finish(process, status=0):
     return output, errors
 
 
-def run(command, *arguments, status=0, **options):
-    return finish(start(command, *arguments, **options), status)
+def run(command, *arguments, status=0, cwd=ROOT):
+    """Standard output and standard error, of a fork of a process that has imported the commands."""
+    with tempfile.NamedTemporaryFile() as output, tempfile.NamedTemporaryFile() as errors:
+        line, files = [command, *map(str, arguments)], [output.name, errors.name]
+        process = _FORKS.Process(target=_as_main, args=(line, cwd, dict(os.environ), files))
+        process.start()
+        process.join(600)
+        process.kill()
+        output, errors = (Path(file).read_text("utf-8") for file in files)
+    assert process.exitcode == status, errors
+    return output, errors
+
+
+def _as_main(line, cwd, environment, files):
+    os.chdir(cwd)
+    os.environ.clear()
+    os.environ.update(environment, PYTHONPATH=str(ROOT))
+    for descriptor, file in enumerate(files, 1):
+        os.dup2(os.open(file, os.O_WRONLY), descriptor)
+    sys.argv = ["gridhorn", *line]
+    runpy.run_module("launch", run_name="__main__", alter_sys=True)
 
 
 def wait_for(process, folder, pattern):

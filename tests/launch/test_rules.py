@@ -12,8 +12,8 @@ from reasoner.kg import read_rules
 from reasoner.kg.files.demo import PLANTED
 from reasoner.kg.rules.clauses import from_clause
 from reasoner.kg.rules.containment import Vetoes
-from reasoner.kg.run import Run
 from reasoner.logic import parse_clauses
+from reasoner.run import Run
 from tests.launch.commands import OWN_GRAPH, ROOT, contents, run
 
 BORN = "citizen(X, Y) :- 'born in'(X, A), 'is'(A, Y)."
@@ -41,8 +41,8 @@ def lines(text):
 
 def test_the_demos_rulebook_begins_with_the_planted_rules(tmp_path):
     flags = ["--source=walks", "--rulebook_size=4", "--format=jsonl", f"--workdir={tmp_path}"]
-    metrics, found = json.loads(run("grid", *flags)[0]), Run(tmp_path)
-    book = found.rules(rulebook=True)
+    metrics, found = json.loads(run("grid", *flags)[0]), Run.open(tmp_path)
+    book = found.rulebook.rule_set
     for clause in parse_clauses(PLANTED):
         rule = from_clause(clause, book.vocabulary)
         assert book.of(rule.relation)[0].rule == rule
@@ -52,9 +52,9 @@ def test_the_demos_rulebook_begins_with_the_planted_rules(tmp_path):
 
 
 def test_what_is_printed_is_a_rule_file_and_its_examples_are_facts(own):
-    stored = Run(own / "run")
+    stored = Run.open(own / "run")
     names, facts = stored.dataset.vocabulary, stored.dataset.train
-    for flags, expected in [((), stored.rules(rulebook=True)), (["--all"], stored.rules())]:
+    for flags, expected in [((), stored.rulebook.rule_set), (["--all"], stored.rule_set)]:
         (own / "printed").write_text(rules(own, "--workdir=run", *flags), encoding="utf-8")
         assert set(read_rules(own / "printed", names)) == {each.rule for each in expected}
     (best,) = lines(
@@ -68,7 +68,7 @@ def test_what_is_printed_is_a_rule_file_and_its_examples_are_facts(own):
 def test_predict_can_use_the_rulebook_alone(own):
     flags = ["--workdir=run", "--rulebook", "--query=citizen(007, X)", "--format=jsonl"]
     best = json.loads(run("predict", *flags, cwd=own)[0])["answers"][0]
-    book = Run(own / "run").rules(rulebook=True)
+    book = Run.open(own / "run").rulebook.rule_set
     assert (best["entity"], best["probability"] > 0.5) == ("p_land1", True)
     assert set() < {each["rule"] for each in best["because"]} - {None} <= set(map(book.text, book))
 
@@ -80,15 +80,15 @@ def test_a_veto_bans_longer_rules_too_and_outlasts_the_next_refit(own):
         own, "--workdir=a", "--output=b", facts="".join(f"n{i},citizen,p_land1\n" for i in range(9))
     )
 
-    old = Run(own / "run").rules()
+    old = Run.open(own / "run").rule_set
     assert BORN in changes["banned"]
     assert list(changes["refitted"]) == ["citizen"]
     assert contents(own / "run") == before
     for folder in map(Run, (own / "a", own / "b")):
         names = folder.dataset.vocabulary
         vetoes = Vetoes(read_rules(own / "veto", names), names)
-        assert not any(vetoes.ban(e.rule) for e in (*folder.rules(), *folder.rules(rulebook=True)))
-    new, other = Run(own / "a").rules(), old.vocabulary.relation("born in")
+        assert not any(vetoes.ban(e.rule) for e in (*folder.rule_set, *folder.rulebook.rule_set))
+    new, other = Run.open(own / "a").rule_set, old.vocabulary.relation("born in")
     assert (new.of(other), new.priors[2 * other]) == (old.of(other), old.priors[2 * other])
     assert "add:2:1: a veto bans" in rules(
         own, "--workdir=b", "--output=c", add=f"\n{BORN[:-1]}, citizen(_, Y).", status=2

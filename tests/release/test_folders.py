@@ -7,7 +7,8 @@ import stat
 import pytest
 
 from reasoner.kg import load_predictor
-from reasoner.kg.run import Run, stored_labels
+from reasoner.kg.rules.clauses import to_clause
+from reasoner.run import Run
 from reasoner.runtime.manifest import find_fault
 from tests.launch.commands import contents, run
 
@@ -46,6 +47,10 @@ def metrics(folder):
     return json.loads((folder / "metrics.json").read_text())
 
 
+def vetoes(opened):
+    return [to_clause(rule, opened.dataset.vocabulary) for rule in opened.vetoes]
+
+
 def assert_same_scores(folder, queries, answers):
     """Probabilities were corrected, and with them the order."""
     flags = [f"--queries={queries}", "--top_k=200", "--reasons=1", "--format=jsonl"]
@@ -77,14 +82,13 @@ def test_the_probabilities_of_a_stored_run_on_one_file_are_corrected(copy):
 
 @pytest.mark.parametrize("name", SECOND)
 def test_an_edit_keeps_heads_vetoes_and_labels(copy, name):
-    old = Run(folder := copy(name))
+    old = Run.open(folder := copy(name))
     head, relation, _ = old.dataset.vocabulary.decode(old.dataset.train)[0]
     (facts := folder.with_name("more.tsv")).write_text(f"newcomer\t{relation}\t{head}\n")
     run("rules", f"--workdir={folder}", f"--facts={facts}", f"--output={facts.with_name('new')}")
-    new, names = Run(facts.with_name("new")), old.dataset.vocabulary
-    assert (new.heads, new.vetoes(names)) == (old.heads, old.vetoes(names))
-    assert stored_labels(new.workdir) == stored_labels(folder)
-    before, after = (metrics(each.workdir)["standard"] for each in (old, new))
+    new = Run.open(facts.with_name("new"))
+    assert (new.heads, vetoes(new), new.labels.table) == (old.heads, vetoes(old), old.labels.table)
+    before, after = old.metrics["standard"], new.metrics["standard"]
     assert after["queries"] == before["queries"]
     assert after["mrr"] == pytest.approx(before["mrr"], abs=0.02)
 
@@ -118,9 +122,8 @@ def test_a_checkpoint_regenerates_rules(copy, name, flags, stage):
 def test_a_rulebook_is_built_by_refitting(copy, name):
     folder = copy(name)
     before, new = contents(folder), folder.with_name("new")
-    error = run("predict", f"--workdir={folder}", "--rulebook", "--missing=1", status=2)[1]
-    assert "launch.rules --output" in error
-    printed = run("rules", f"--workdir={folder}", "--relation=citizen_of", "--top_k=1")[0]
+    printed, log = run("rules", f"--workdir={folder}", "--relation=citizen_of", "--top_k=1")
+    assert "--output=NEW stores it" in log
     assert "citizen_of(X, Y) :- born_in(X, A), city_in(A, Y)." in printed
     run("rules", f"--workdir={folder}", f"--output={new}")
     assert metrics(new)["standard"] == pytest.approx(metrics(folder)["standard"])
@@ -179,10 +182,9 @@ def test_lost_parts_are_noticed_without_a_manifest(copy):
     for name, warning in [("rules.jsonl", "9 of 1,812 lines"), ("rules.priors.jsonl", "9 of 15")]:
         whole = (folder / name).read_bytes()
         (folder / name).write_bytes(b"".join(whole.splitlines(keepends=True)[:9]))
-        warning = f"is cut short or damaged: it has {warning}"
-        assert warning in run("predict", f"--workdir={folder}", query)[1]
-        (folder / name).write_bytes(whole.partition(b"\n")[2])
-        assert find_fault(folder / name).lost == (name != "rules.jsonl")
+        assert f"it has {warning}" in run("predict", f"--workdir={folder}", query)[1]
+        (folder / name).write_bytes(whole[:-9])
+        assert find_fault(folder / name).lost
         (folder / name).write_bytes(whole)
     (folder / "rules.priors.jsonl").unlink()
     assert "priors.jsonl: is missing" in run("predict", f"--workdir={folder}", query, status=2)[1]

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from reasoner.kg.run import Run
+from reasoner.run import Run
 from reasoner.runtime.storage import FORMAT_VERSION
 from tests.launch.commands import contents, run
 from tests.release.test_folders import assert_same_scores, lines, metrics
@@ -33,7 +33,7 @@ def test_scores_and_labels_are_kept_and_nothing_is_written(version, tmp_path):
     )
     best = found[0]["answers"][0]
     assert (best["entity"], best.get("label")) == ("c0", "London" if version > 1 else None)
-    rules = Run(tmp_path / "run").rules()
+    rules = Run.open(tmp_path / "run").rule_set
     counts = {rules.text(each): each.counts for each in rules}["lives_in(X, Y) :- born_in(X, Y)."]
     assert (counts.support, counts.body_size) == (56, 60)
     assert best["probability"] > 0.5

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from reasoner.errors import InputError
+from reasoner.runtime.wording import counted
 from reasoner.tables import Table, is_value, layouts
 from reasoner.tables.layouts import Layout, find_layout, places, plain
 from reasoner.tables.qualifiers import WORDS, is_direction, is_truth, words_in
-from reasoner.tables.table import counted, listed
+from reasoner.tables.table import listed
 
 ROLES = ("head", "relation", "tail")
 

@@ -12,11 +12,12 @@ from typing import Any
 from reasoner.errors import InputError
 from reasoner.kg.data.columns import ROLES, Columns, as_order, find_columns
 from reasoner.kg.data.vocabulary import Triple
+from reasoner.runtime.wording import counted
 from reasoner.tables import Table, cell_text, is_frame, read_table
 from reasoner.tables.frames import typed_cell
 from reasoner.tables.layouts import find_layout, id_space
 from reasoner.tables.qualifiers import WORDS, Qualifiers
-from reasoner.tables.table import counted, listed
+from reasoner.tables.table import listed
 
 Rows = Iterable[Iterable[str | int]]  # triples as a caller has them, or a frame
 

@@ -2,14 +2,16 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import cycle
 from pathlib import Path
 
 from reasoner.errors import InputError
+from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.files.formats import EXTENSIONS, RDF
 from reasoner.kg.files.rdf import read_rdf_labels
+from reasoner.logic.labels import key_of
 from reasoner.tables import Table, cell_text, extension, layouts, read_table
 from reasoner.tables.layouts import id_space, places, plain
 from reasoner.tables.table import listed
@@ -19,11 +21,80 @@ _KINDS = {
     "entity": re.compile(r"(?<![a-z])(?:entit|ent(?![a-z])|node)"),
     "relation": re.compile(r"(?<![a-z])(?:relation|rels?(?![a-z])|predicate|propert)"),
 }
+_PREFIXES = {"entities": "entity", "relations": "relation"}  # as in `--labels=relations:FILE`
 _NAME_FIRST = re.compile(r"(?:2|_to_)ids?$")  # as in OpenKE's entity2id.txt
 _NAME = re.compile(r"(?i:[_ ](?:name|label|title))$|[a-z](?:Name|Label|Title)$")  # `gene_name`
 _ID = re.compile(r"(?i:[_ ]id)$|[a-z]I[dD]$")
 
 _log = logging.getLogger(__name__)
+
+
+def with_labels(
+    dataset: Dataset, labels: Mapping[str, str] | Iterable[str | Path], source: str | None = None
+) -> Dataset:
+    """With more labels over its own: by id, or from files. `source` is the graph's own file."""
+    names = dataset.vocabulary
+    if not isinstance(labels, Mapping):
+        labels = label_table(labels, names.entity_ids, names.relation_ids, source)
+    return dataset.labelled({**names.display_names, **labels}) if labels else dataset
+
+
+def label_table(
+    paths: Iterable[str | Path],
+    entities: Collection[str],
+    relations: Collection[str],
+    source: str | None = None,
+) -> dict[str, str]:
+    """The labels of some files, the last over the first.
+
+    Only the `source` of the graph itself can label its blank nodes.
+    """
+
+    def is_id(name: str) -> bool:
+        return name in entities or name in relations
+
+    table: dict[str, str] = {}
+    for given in map(str, [paths] if isinstance(paths, str | Path) else paths):
+        prefix, _, rest = given.partition(":")
+        kind = _PREFIXES.get(prefix) if rest else None
+        path = Path(rest if kind else given).expanduser()
+        is_main = source is not None and path.resolve() == Path(source).expanduser().resolve()
+        found, said = read_labels(path, is_id, is_main)
+        if not (known := list(filter(is_id, found))):
+            example = next(iter(entities), "")
+            raise InputError(
+                f"{path}: has no label for any of the graph's ids, such as {example!r}"
+            )
+        labels = {name: found[name] for name in known if found[name]}
+        table |= _scoped(labels, kind, said, entities, relations, path)
+    return table
+
+
+def _scoped(
+    labels: dict[str, str],
+    given: str | None,
+    said: str | None,
+    entities: Collection[str],
+    relations: Collection[str],
+    path: Path,
+) -> dict[str, str]:
+    """Keeps an entity's label from the relation of the same number, and the other way round.
+
+    `given` is the kind that the flag names, and `said` the one that the file does.
+    """
+    both = {name for name in labels if name in entities and name in relations}
+    # A name that is both stands for one thing, as in RDF. A number does so only by chance.
+    apart = both if given else set(filter(str.isdecimal, both))
+    if not (given or apart):
+        return labels
+    kinds = {"entity" if name in entities else "relation" for name in labels.keys() - both}
+    if not (kind := given or said or (kinds.pop() if len(kinds) == 1 else None)):
+        raise InputError(
+            f"{path}: {min(apart)} is the id of an entity and of a relation; give"
+            f" --labels=entities:{path} or --labels=relations:{path}"
+        )
+    own = entities if kind == "entity" else relations
+    return {key_of(kind, n) if n in apart else n: label for n, label in labels.items() if n in own}
 
 
 def read_labels(

@@ -1,7 +1,7 @@
 """Reads the rules that a user brings, to be weighed with the learned ones or to be banned."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from reasoner.kg.rules.clauses import from_clause, veto_from_clause
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.trait_rule import AnyRule, TraitRule
 from reasoner.logic.parser import parse_source
-from reasoner.logic.terms import Clause, Var, variables
+from reasoner.logic.terms import variables
 from reasoner.runtime.text import read_text
 
 
@@ -24,21 +24,23 @@ def read_rules(path: str | Path, vocabulary: Vocabulary) -> list[Rule | TraitRul
 
 
 def placed_rules(
-    path: str | Path,
-    vocabulary: Vocabulary,
-    with_ids: Callable[[Clause, str], Clause] = lambda clause, place: clause,
-    strict: bool = False,
-    vetoes: bool = False,
+    path: str | Path, vocabulary: Vocabulary, strict: bool = False, vetoes: bool = False
 ) -> Iterator[tuple[str, AnyRule]]:
-    """Each rule after its place. `with_ids` renames what a clause calls by another name.
+    text = read_text(path := Path(path).expanduser())
+    return rules_in(text, str(path), vocabulary, strict, vetoes)
+
+
+def rules_in(
+    text: str, path: str, vocabulary: Vocabulary, strict: bool = False, vetoes: bool = False
+) -> Iterator[tuple[str, AnyRule]]:
+    """Each rule after its place. In clauses, a label may stand for its id.
 
     If `strict`, another learner's rule that does not suit the graph is an error too. If they are
     `vetoes`, so is one that would lose an atom or a test.
     """
-    text = read_text(path := Path(path).expanduser())
     readers: dict[str, Reader] = {}
     if anyburl.RULE.search(text) or (text.lstrip()[:1].isdigit() and not amie.RULE.search(text)):
-        readers = {at: read for at, (read, _) in anyburl_lines(text, vocabulary, str(path)).items()}
+        readers = {at: read for at, (read, _) in anyburl_lines(text, vocabulary, path).items()}
     else:
         for number, line in enumerate(text.split("\n") if "=>" in text else (), 1):
             if match := amie.RULE.match(line):
@@ -53,7 +55,7 @@ def placed_rules(
         found = usable_rules(readers, vocabulary, strict, vetoes)
         yield from ((at, rule) for rule, at in found.items())
         return
-    source = parse_source(text, str(path), numerals_as_names=True)
+    source = parse_source(text, path, numerals_as_names=True)
     is_export = ("predicts", 5) in source.directives.declared
     clauses = {
         index: from_export(clause)
@@ -63,20 +65,10 @@ def placed_rules(
     if not clauses:
         raise InputError(f"{path}: holds no rule")
     for index, clause in clauses.items():
-        place = source.tokens.place(source.starts[index]) if index in source.starts else str(path)
+        place = source.tokens.place(source.starts[index]) if index in source.starts else path
         if not variables([clause.head]):
             raise InputError(f"{place}: {clause} has no variable in its head, so it is no rule")
         if any(atom.is_comparison for atom in clause.body):
             raise InputError(f"{place}: a rule to weigh cannot use = or \\=")
-        for variable in variables([clause.head, *clause.body]):
-            check_not_a_name(variable, vocabulary, place)
         read = veto_from_clause if vetoes else from_clause
-        yield place, read(with_ids(clause, place), vocabulary, place)
-
-
-def check_not_a_name(variable: Var, vocabulary: Vocabulary, place: str) -> None:
-    """Refuses `Paris` where the graph has an entity of that name. One letter is a variable."""
-    if len(variable.name) > 1 and variable.name in vocabulary.entity_ids:
-        raise InputError(
-            f"{place}: {variable.name} is a variable here; write '{variable.name}' for the entity"
-        )
+        yield place, read(vocabulary.labels.with_ids(clause, place), vocabulary, place)

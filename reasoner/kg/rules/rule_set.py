@@ -21,8 +21,8 @@ from reasoner.kg.rules.weighting import LOG, PRIORS, ROUTES, Weight, Weighting
 from reasoner.logic.names import quote
 from reasoner.logic.parser import parse_clause
 from reasoner.runtime import storage
-from reasoner.runtime.parts import storable
 from reasoner.runtime.manifest import MANIFEST, find_fault, verify
+from reasoner.runtime.parts import storable
 
 _ENDS = ("tail", "head")
 _DEFINING_F1 = 0.6

@@ -13,10 +13,11 @@ from reasoner.logic.facts.numbers import typed_columns
 from reasoner.logic.facts.table import Column, Facts
 from reasoner.logic.facts.totals import total_rows
 from reasoner.logic.terms import Constant, Real, Text
+from reasoner.runtime.wording import counted
 from reasoner.tables import Table, read_table
 from reasoner.tables.layouts import find_layout, id_space
 from reasoner.tables.qualifiers import Qualifiers
-from reasoner.tables.table import counted, listed
+from reasoner.tables.table import listed
 
 _log = logging.getLogger(__name__)
 

@@ -66,10 +66,11 @@ def test_the_report_and_the_manifest_are_made_again_and_nothing_else(folder):
 
 def test_cut_rules_are_named_and_learned_again_and_what_was_left_is_kept(folder):
     whole = (path := folder / "rules.jsonl").read_bytes()
-    keep_lines(path, slice(5))
-    cut, lines = path.read_bytes(), whole.count(b"\n")
+    keep_lines(path, slice(6))
+    path.write_bytes(cut := path.read_bytes()[:-9])
+    lines = whole.count(b"\n")
     warning = f"rules.jsonl: is cut short or damaged: it has 5 of {lines} lines"
-    assert warning in run("predict", *QUERY, cwd=folder.parent)[1]
+    assert warning in run("predict", *QUERY, cwd=folder.parent, status=2)[1]
     repeat(folder)
     assert (path.read_bytes(), (folder / "replaced/1/rules.jsonl").read_bytes()) == (whole, cut)
 

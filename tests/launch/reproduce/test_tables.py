@@ -21,7 +21,7 @@ from launch.reproduce.__main__ import TABLES
 from launch.reproduce.lab import Lab
 from launch.reproduce.table import Mean
 from reasoner.kg import load_dataset
-from reasoner.kg.run import Run
+from reasoner.run import Run
 from reasoner.runtime import storage
 
 
@@ -158,7 +158,7 @@ def test_the_hops_table_has_each_shape(lab, monkeypatch):
 
 
 def test_the_audit_table_tells_planted_facts_from_true_ones(runs, tmp_path, monkeypatch):
-    dataset = Run(runs["full"]).dataset
+    dataset = Run.open(runs["full"]).dataset
     facts = sorted(dataset.vocabulary.decode(dataset.train))
     citizens = [fact for fact in facts if fact[1] == "citizen_of"]
     lands = sorted({land for *_, land in citizens})

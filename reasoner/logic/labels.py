@@ -1,7 +1,6 @@
 """Readable names for a graph's ids: in what a person reads, and in what they type."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from reasoner.errors import InputError
 from reasoner.logic.names import quote
@@ -10,15 +9,13 @@ from reasoner.logic.terms import Atom, Builtin, Clause, Term, Var, mapped, varia
 from reasoner.runtime.suggestions import did_you_mean
 from reasoner.tables import from_text
 
-_KINDS = {"entities": "entity", "relations": "relation"}  # as in `--labels=relations:FILE`
-
 
 class Names:
     """Of entities, or of relations. A label that stands for several ids is shown with its id."""
 
     def __init__(self, kind: str, ids: Collection[str], labels: Mapping[str, str]) -> None:
         self._kind, self._ids = kind, ids
-        own = _key(kind, "")
+        own = key_of(kind, "")
         labels = {
             **labels,
             **{k.removeprefix(own): v for k, v in labels.items() if k.startswith(own)},
@@ -38,6 +35,9 @@ class Names:
     def __contains__(self, name: object) -> bool:
         return name in self._ids
 
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._ids)
+
     def label(self, name: str) -> str:
         """Even if other ids have it too."""
         return self._labels.get(name, name)
@@ -45,21 +45,28 @@ class Names:
     def shown(self, name: str) -> str:
         return self._shown.get(name, name)
 
-    def id(self, name: str, place: str) -> str:
+    def id(self, name: str, place: str = "") -> str:
         found = self.id_or_new(name, place)
         if found not in self._ids:
             hint = did_you_mean(name, [*self._ids, *self._by_label])
-            raise InputError(f"{place}: the graph has no {self._kind} {name!r}{hint}")
+            raise _error(place, f"the graph has no {self._kind} {name!r}{hint}")
         return found
 
-    def ids(self, names: Iterable[str], place: str) -> list[str]:
+    def ids(self, names: str | Iterable[str], place: str = "") -> list[str]:
         """Each once, in their order."""
+        names = [names] if isinstance(names, str) else names
         return list(dict.fromkeys(self.id(name, place) for name in names))
 
     def check_not_a_label(self, variable: Var, place: str) -> None:
         """One letter is a variable in any case."""
         if len(name := variable.name) > 1 and name in self._by_label:
-            raise InputError(f"{place}: {name} is a variable here; write '{name}' for the entity")
+            raise _error(place, f"{name} is a variable here; write '{name}' for the entity")
+
+    def check_not_a_name(self, variable: Var, place: str) -> None:
+        """Nor a label."""
+        if len(name := variable.name) > 1 and name in self._ids:
+            raise _error(place, f"{name} is a variable here; write '{name}' for the entity")
+        self.check_not_a_label(variable, place)
 
     def hint(self, variable: Var) -> str | None:
         """For a variable that is spelled like a name, in any letter case."""
@@ -77,9 +84,7 @@ class Names:
     def id_or_new(self, name: str, place: str) -> str:
         found = self._meant(name)
         if len(found) > 1:
-            raise InputError(
-                f"{place}: {name!r} is the label of {', '.join(found[:5])}; give the id"
-            )
+            raise _error(place, f"{name!r} is the label of {', '.join(found[:5])}; give the id")
         return found[0]
 
     def _meant(self, name: str) -> list[str]:
@@ -92,7 +97,7 @@ class Names:
 
 
 class Labels:
-    """`table` has labels by id. A `_key` gives one to just the entity or the relation of an id."""
+    """`table` has labels by id."""
 
     def __init__(
         self, table: Mapping[str, str], entities: Collection[str], relations: Collection[str]
@@ -132,7 +137,7 @@ class Labels:
     def known(self, atom: Atom, place: str) -> Atom:
         """With ids in place of labels. Other names stay."""
         for variable in variables([atom]):
-            self.entities.check_not_a_label(variable, place)
+            self.entities.check_not_a_name(variable, place)
         return mapped(
             atom,
             lambda term: self.entities.id_or_new(term, place) if isinstance(term, str) else term,
@@ -150,68 +155,10 @@ class Labels:
         return Clause(head, tuple(body))
 
 
-def load_labels(
-    workdir: Path | None,
-    paths: Iterable[str] | None,
-    entities: Collection[str],
-    relations: Collection[str],
-    graph: str | None = None,
-) -> Labels:
-    """Those of a run, and over them those of each file: ids and names in a table, or RDF.
-
-    Only the file of the `graph` itself can label its blank nodes.
-    """
-    from reasoner.kg.files.labels import read_labels  # The prover starts without NumPy.
-    from reasoner.kg.run import stored_labels
-
-    def is_id(name: str) -> bool:
-        return name in entities or name in relations
-
-    table = stored_labels(workdir) if workdir else {}
-    for given in paths or ():
-        prefix, _, rest = given.partition(":")
-        kind = _KINDS.get(prefix) if rest else None
-        path = Path(rest if kind else given).expanduser()
-        is_main = graph is not None and path.resolve() == Path(graph).expanduser().resolve()
-        found, said = read_labels(path, is_id, is_main)
-        known = list(filter(is_id, found))
-        if not known:
-            example = next(iter(entities), "")
-            raise InputError(
-                f"{path}: has no label for any of the graph's ids, such as {example!r}"
-            )
-        table |= _scoped(
-            {n: found[n] for n in known if found[n]}, kind, said, entities, relations, path
-        )
-    return Labels(table, entities, relations)
+def _error(place: str, cause: str) -> InputError:
+    return InputError(f"{place}: {cause}" if place else cause)
 
 
-def _scoped(
-    labels: dict[str, str],
-    given: str | None,
-    said: str | None,
-    entities: Collection[str],
-    relations: Collection[str],
-    path: Path,
-) -> dict[str, str]:
-    """Keeps an entity's label from the relation of the same number, and the other way round.
-
-    `given` is the kind that the flag names, and `said` the one that the file does.
-    """
-    both = {name for name in labels if name in entities and name in relations}
-    # A name that is both stands for one thing, as in RDF. A number does so only by chance.
-    apart = both if given else set(filter(str.isdecimal, both))
-    if not (given or apart):
-        return labels
-    kinds = {"entity" if name in entities else "relation" for name in labels.keys() - both}
-    if not (kind := given or said or (kinds.pop() if len(kinds) == 1 else None)):
-        raise InputError(
-            f"{path}: {min(apart)} is the id of an entity and of a relation; give"
-            f" --labels=entities:{path} or --labels=relations:{path}"
-        )
-    own = entities if kind == "entity" else relations
-    return {_key(kind, n) if n in apart else n: label for n, label in labels.items() if n in own}
-
-
-def _key(kind: str, name: str) -> str:
+def key_of(kind: str, name: str) -> str:
+    """In a table of labels, for just the `entity` or the `relation` that has a name."""
     return f"{kind}\t{name}"

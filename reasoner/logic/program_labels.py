@@ -1,20 +1,14 @@
 """Labels in programs and their queries: each stands for its id."""
 
-from collections.abc import Iterable, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
-from launch.cli.labels import Labels, load_labels
 from reasoner.errors import InputError
 from reasoner.logic.arithmetic import number_of
 from reasoner.logic.facts.table import Column, Facts
 from reasoner.logic.goals import Signature
+from reasoner.logic.labels import Labels
 from reasoner.logic.parser import Source
 from reasoner.logic.terms import Atom, Builtin, Clause, Constant, Term, terms_of, variables
-from reasoner.prover import Program
-
-if TYPE_CHECKING:
-    from reasoner.kg.run import Run
 
 
 class ProgramLabels:
@@ -22,34 +16,34 @@ class ProgramLabels:
 
     def __init__(
         self,
-        run: "Run | None",
-        paths: Sequence[str] | None,
+        graph: Labels | None,
         sources: Sequence[Source],
         tables: Sequence[Facts] = (),
+        read_more: Callable[[Collection[str], Collection[str]], Mapping[str, str]] | None = None,
     ) -> None:
+        """`read_more` gives more labels for some entities and relations."""
         self._labels, self._relations = Labels({}, (), ()), set[Signature]()
-        if not (run or paths):
+        if not (graph or read_more):
             return
-        names = run.dataset.vocabulary if run else None
-        entities, relations = (names.entity_ids, names.relation_ids) if names else ({}, {})
+        graph = graph or self._labels
+        entities, relations = dict.fromkeys(graph.entities), list(graph.relations)
         atoms = [atom for s in sources for head, body in s.clauses for atom in (head, *body)]
         cells = (cell for table in tables for column in table.columns for cell in column.cells)
         constants = dict.fromkeys(t for t in (*terms_of(atoms), *cells) if type(t) is str)
         own = {(name, len(args)) for source in sources for (name, args), _ in source.clauses}
         own |= {table.signature for table in tables}
-        workdir: Path | None = run.workdir if run else None
-        every = load_labels(workdir, paths, entities | constants, {*relations, *dict(own)})
-        ids = entities | {n: 0 for n in constants if every.entities.shown(n) != n}
+        every_id = entities | constants, {*relations, *dict(own)}
+        every = Labels(graph.table | dict(read_more(*every_id) if read_more else {}), *every_id)
+        ids = entities | {n: None for n in constants if every.entities.shown(n) != n}
         self._relations = {(name, 2) for name in relations}
         self._relations |= {(n, arity) for n, arity in own if every.relations.shown(n) != n}
         self._labels = Labels(every.table, ids, dict(self._relations))
         self._arities = {arity for _, arity in self._relations}
 
-    def shown(self, program: Program) -> Labels:
-        """For output."""
+    def shown(self, names: Sequence[object]) -> Labels:
+        """For output, from the names of a program's symbols."""
         if not self._labels.table:
             return self._labels
-        names = program.symbols.names
         predicates = {name[0] for name in names if type(name) is tuple}
         return Labels(self._labels.table, {name for name in names if type(name) is str}, predicates)
 

@@ -1,20 +1,6 @@
-"""Numbers and cells as a person reads them."""
+"""What `launch.horn` and its report say of a guide."""
 
-import sys
 from typing import Any
-
-from reasoner.tables import TableWriter
-from reasoner.tables import as_text as as_text
-from reasoner.tables.table import counted as counted
-
-
-def confidence(value: float) -> str:
-    """A rule that is seldom right may still pick far better than chance."""
-    return f"{value:.2f}" if value >= 0.01 or not value else f"{value:.1g}"
-
-
-def table_writer() -> TableWriter:
-    return TableWriter(sys.stdout)
 
 
 def steering(metrics: dict[str, Any]) -> str | None:

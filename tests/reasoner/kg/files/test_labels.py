@@ -2,13 +2,19 @@
 
 import pytest
 
-from launch.cli.labels import Labels, load_labels
-from launch.cli.queries import read_facts, read_negatives, read_queries
 from reasoner import InputError
 from reasoner.kg.data.vocabulary import Vocabulary
+from reasoner.kg.files.labels import label_table
+from reasoner.logic.labels import Labels
+from reasoner.run.folder import Folder
+from reasoner.run.questions import read_facts, read_negatives, read_queries
 from reasoner.runtime import storage
 
 NUMBERED = ["0", "1", "2"], ["0", "1"]
+
+
+def load_labels(paths, *ids):
+    return Labels(label_table(paths, *ids), *ids)
 
 
 @pytest.fixture
@@ -35,27 +41,27 @@ def write(tmp_path):
     ],
 )
 def test_labels_come_from_the_name_column(write, name, content):
-    assert load_labels(None, [write(name, content)], ["q1"], ["r"]).table == {"q1": "Ann"}
+    assert load_labels([write(name, content)], ["q1"], ["r"]).table == {"q1": "Ann"}
 
 
 @pytest.mark.parametrize("content", ["id,kind,note\nq1,x,y", ":ID,:LABEL\nq1,Person"])
 def test_a_table_without_a_name_column_is_refused(write, content):
     with pytest.raises(InputError, match="which column has the labels"):
-        load_labels(None, [write("a.csv", content)], ["q1"], ["r"])
+        load_labels([write("a.csv", content)], ["q1"], ["r"])
 
 
 def test_ids_that_types_keep_apart_have_their_own_labels(write):
     paths = write("a.csv", "id:ID(P),name\n1,Ann"), write("b.csv", "id,type,name\n1,F,Up")
-    assert load_labels(None, paths, ["P:1", "F:1"], []).table == {"P:1": "Ann", "F:1": "Up"}
+    assert load_labels(paths, ["P:1", "F:1"], []).table == {"P:1": "Ann", "F:1": "Up"}
 
 
 def test_numbered_entities_and_relations_keep_their_own_labels(write, tmp_path):
     entities = write("entities.dict", "0\tann\n1\tbob")
     relations = write("relations.dict", "0\tknows\n1\tlikes")
-    assert load_labels(None, [entities], *NUMBERED).of_fact("001") == ["ann", "0", "bob"]
-    labels = load_labels(None, [entities, relations], *NUMBERED)
+    assert load_labels([entities], *NUMBERED).of_fact("001") == ["ann", "0", "bob"]
+    labels = load_labels([entities, relations], *NUMBERED)
     storage.write_json(tmp_path / "labels.json", {"labels": labels.table})
-    for each in (labels, load_labels(tmp_path, None, *NUMBERED)):
+    for each in (labels, Labels(Folder(tmp_path).labels(), *NUMBERED)):
         assert each.facts(["001"]) == "knows(ann, bob)"
         assert (each.entities.id("bob", ""), each.relations.id("knows", "")) == ("1", "0")
         assert each.entities.id_or_same("knows") == "knows"
@@ -64,15 +70,12 @@ def test_numbered_entities_and_relations_keep_their_own_labels(write, tmp_path):
 def test_numbers_that_may_be_either_are_asked_about(write):
     people, verbs = write("a.tsv", "0\tann\n2\tcy"), write("b.tsv", "0\tknows")
     with pytest.raises(InputError, match=f"--labels=relations:{verbs}"):
-        load_labels(None, [people, verbs], *NUMBERED)
-    assert (
-        load_labels(None, [people, f"relations:{verbs}"], *NUMBERED).facts(["002"])
-        == "knows(ann, cy)"
-    )
+        load_labels([people, verbs], *NUMBERED)
+    assert load_labels([people, f"relations:{verbs}"], *NUMBERED).facts(["002"]) == "knows(ann, cy)"
 
 
 def test_a_name_that_is_both_has_one_label(write):
-    labels = load_labels(None, [write("entities.tsv", "P1\tis a")], ["P1"], ["P1"])
+    labels = load_labels([write("entities.tsv", "P1\tis a")], ["P1"], ["P1"])
     assert labels.of_fact(["P1"] * 3) == ["is a"] * 3
 
 
@@ -83,11 +86,11 @@ def test_rows_cut_from_our_table_still_name_the_graphs_entities(write):
 
 
 def test_false_rows_are_checked_and_asked_and_are_the_only_negatives(write):
-    names = Vocabulary(("a", "b"), ("r",))
-    labels = Labels({"b": "Bob"}, names.entities, names.relations)
+    names = Vocabulary(("a", "b"), ("r",), {"b": "Bob"})
+    labels = names.labels
     path = write("a.csv", "head,relation,tail,label\na,r,a,1\na,r,Bob,0")
     both = [("a", "r", "a"), ("a", "r", "b")]
-    assert list(read_facts(path, labels)) == read_queries([], path, names, labels) == both
+    assert list(read_facts(path, labels)) == read_queries(path, names) == both
     assert list(read_negatives(path, labels)) == both[1:]
     assert list(read_negatives(write("b.csv", "a,r,a\na,r,b"), labels)) == both
     with pytest.raises(InputError, match="none of them is"):
