@@ -1,24 +1,14 @@
 import re
 import shlex
 import shutil
-import subprocess
-import sys
 
 import pytest
 
-from tests.launch.commands import ROOT, SMALL, SMALL_HORN, run
+from tests.launch.commands import ROOT, SMALL, SMALL_HORN, printed, run
 
 
 def blocks(language, page="README.md"):
     return re.findall(f"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S)
-
-
-def printed(code, folder):
-    (folder / "example.py").write_text(code)
-    command = [sys.executable, "example.py"]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=600)
-    assert not done.returncode, done.stderr
-    return done.stdout
 
 
 def without_figures(text):

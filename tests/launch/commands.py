@@ -104,6 +104,14 @@ def _as_main(line, cwd, environment, files):
     runpy.run_module("launch", run_name="__main__", alter_sys=True)
 
 
+def printed(code, folder):
+    (folder / "example.py").write_text(code)
+    command = [sys.executable, "example.py"]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=600)
+    assert not done.returncode, done.stderr
+    return done.stdout
+
+
 def wait_for(process, folder, pattern):
     while not any(folder.glob(pattern)):
         assert process.poll() is None, process.communicate()

@@ -44,7 +44,7 @@ def test_results_show_labels_as_text_and_make_a_frame(run):
         assert MARKUP in repr(found)
         assert html.escape(MARKUP) in found._repr_html_()
         assert MARKUP not in found._repr_html_()
-        assert list(pd.DataFrame(found)["probability"])[0] == found[0].probability
+        assert pd.DataFrame(found)["probability"][0] == found[0].probability
     assert "the graph has no entity 'bob'" in repr(run.check(asked))
     assert "home(p7, c7), already known" in repr(run.suspects(1))
     assert repr(run.check([ADA] * 33)).endswith("and 3 more")
