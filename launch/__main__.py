@@ -1,7 +1,7 @@
 """Learns rules from facts, finds missing and wrong ones, and proves queries.
 
-  gridhorn grid --dataset=facts.csv --workdir=run
-  gridhorn predict --workdir=run --missing=20
+$ gridhorn grid --dataset=facts.csv --workdir=run
+$ gridhorn predict --workdir=run --missing=20
 
 `gridhorn NAME` is `python -m launch.NAME`, and `gridhorn NAME --help` has its flags.
 """

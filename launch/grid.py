@@ -1,8 +1,8 @@
 """Learns rules from a knowledge graph, and evaluates them. Run again, it resumes.
 
-gridhorn grid --dataset=facts.csv --workdir=run
-gridhorn grid --dataset=wn18rr --effort=thorough
-gridhorn grid --mode=eval --workdir=run
+$ gridhorn grid --dataset=facts.csv --workdir=run
+$ gridhorn grid --dataset=wn18rr --effort=thorough
+$ gridhorn grid --mode=eval --workdir=run
 """
 
 import sys

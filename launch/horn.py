@@ -1,7 +1,7 @@
 """Trains a search guide for a Horn program, and compares the strategies. Run again, it resumes.
 
-gridhorn horn --size=250
-gridhorn horn --kb=family.pl --workdir=guide
+$ gridhorn horn --size=250
+$ gridhorn horn --kb=family.pl --workdir=guide
 """
 
 import hashlib

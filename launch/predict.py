@@ -1,7 +1,7 @@
 """Predicts missing facts with the rules of a run of launch.grid, and shows the evidence.
 
-  gridhorn predict --workdir=run --query="born_in(turing, X)"
-  gridhorn predict --workdir=run --missing=20
+$ gridhorn predict --workdir=run --query="born_in(turing, X)"
+$ gridhorn predict --workdir=run --missing=20
 
 Give one of --query or --queries, --check, --missing, --suspect, --evaluate and --export.
 """

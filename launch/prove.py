@@ -1,7 +1,7 @@
 """Proves queries over Datalog programs in Prolog syntax.
 
-  gridhorn prove --kb=family.pl --query="ancestor(X, ann)" --all
-  gridhorn prove --grid_run=run --query="citizen_of(ada, X)"
+$ gridhorn prove --kb=family.pl --query="ancestor(X, ann)" --all
+$ gridhorn prove --grid_run=run --query="citizen_of(ada, X)"
 
 Exit status: 0 if every query is proved, 2 if any had an error, 3 if any reached a limit, else 1.
 """

@@ -1,7 +1,7 @@
 """Prints a run's rulebook; or bans rules, adds rules or facts, and refits into a new run folder.
 
-gridhorn rules --workdir=run --relation=born_in
-gridhorn rules --workdir=run --veto=wrong.pl --output=run2
+$ gridhorn rules --workdir=run --relation=born_in
+$ gridhorn rules --workdir=run --veto=wrong.pl --output=run2
 """
 
 import logging

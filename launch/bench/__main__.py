@@ -1,6 +1,6 @@
 """Measures speed and peak memory, beside a baseline in the same run.
 
-  gridhorn bench --only=ranking,tabling --dataset=umls
+$ gridhorn bench --only=ranking,tabling --dataset=umls
 
 On a graph: counting, ranking, fitting, generation and learning. The baseline is Algorithm 1 as
 printed, and gridhorn/N runs on N cores. For the prover: search, tabling, closure, table and

@@ -1,6 +1,6 @@
 """Runs an experiment of one of the two papers. Run again, it reuses finished runs and resumes.
 
-  gridhorn reproduce --table=grid-main --effort=quick
+$ gridhorn reproduce --table=grid-main --effort=quick
 
 It writes NAME.md and NAME.json, with the paper's figures beside ours, and NAME.png into --workdir.
 """

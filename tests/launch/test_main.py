@@ -13,7 +13,7 @@ from tests.launch.commands import run
 @pytest.mark.parametrize("command", COMMANDS)
 def test_help_starts_with_an_example_and_is_short(command):
     lines = run(command, "--help")[0].splitlines()
-    assert lines[2].startswith(f"  gridhorn {command} ")
+    assert lines[2].startswith(f"$ gridhorn {command} ")
     assert len(lines) < 40
 
 

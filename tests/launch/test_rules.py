@@ -84,7 +84,7 @@ def test_a_veto_bans_longer_rules_too_and_outlasts_the_next_refit(own):
     assert BORN in changes["banned"]
     assert list(changes["refitted"]) == ["citizen"]
     assert contents(own / "run") == before
-    for folder in map(Run, (own / "a", own / "b")):
+    for folder in map(Run.open, (own / "a", own / "b")):
         names = folder.dataset.vocabulary
         vetoes = Vetoes(read_rules(own / "veto", names), names)
         assert not any(vetoes.ban(e.rule) for e in (*folder.rule_set, *folder.rulebook.rule_set))

@@ -32,8 +32,8 @@ FLAGS = {
     + JOB,
     "horn": "kb grid_run min_confidence size layered max_nodes balanced_triplets hard_samples"
     " repeated_terms" + JOB,
-    "predict": """workdir query queries top_k include_known reasons rulebook missing relation suspect
-    check negatives columns file_format spread graph evaluate labels export format beam""",
+    "predict": """workdir query queries top_k include_known reasons rulebook missing relation
+    suspect check negatives columns file_format spread graph evaluate labels export format beam""",
     "rules": "workdir relation all top_k format labels veto add facts columns rulebook_size output",
     "prove": """kb facts header grid_run min_confidence query queries all top_k rulebook why_not
     strategy guide max_nodes max_depth max_memory max_seconds labels format""",
