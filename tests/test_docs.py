@@ -33,6 +33,6 @@ def test_links_files_and_functions_exist(page):
 def test_the_public_names_are_listed():
     text = (ROOT / "docs/architecture.md").read_text("utf-8")
     rows = re.findall(rf"^\| `({PACKAGE}[a-z.]*)` \|[^|]*\| (`.*`) \|$", text, re.MULTILINE)
-    assert len(rows) == 6
+    assert len(rows) == 7
     for package, names in rows:
         assert re.findall(r"\w+", names) == importlib.import_module(package).__all__

@@ -2,8 +2,6 @@ import re
 import shlex
 import shutil
 
-import pytest
-
 from tests.launch.commands import ROOT, SMALL, SMALL_HORN, printed, run
 
 
@@ -16,7 +14,7 @@ def without_figures(text):
 
 
 def test_the_commands_print_what_is_shown_at_a_small_effort(tmp_path, finished_horn):
-    examples = re.findall(r"^\$ python -m launch\.(.*)\n([^$]*)", "".join(blocks("console")), re.M)
+    examples = re.findall(r"^\$ gridhorn (.*)\n([^$]*)", "".join(blocks("console")), re.M)
     assert len(examples) == 5
     shutil.copytree(finished_horn[0].parent, tmp_path / "runs")  # launch.horn finds its run there.
     for line, shown in examples:
@@ -28,18 +26,15 @@ def test_the_commands_print_what_is_shown_at_a_small_effort(tmp_path, finished_h
 
 
 def test_the_python_example_predicts_explains_and_proves(tmp_path):
-    (code,) = blocks("python")
-    assert printed(code, tmp_path).splitlines() == [
-        "('ada', 'lives_in', 'city3') 1.0 lives_in(X, Y) :- born_in(X, Y).",
-        "[{'Who': 'ada'}]",
-    ]
+    (code,), (shown,) = blocks("python"), blocks("text")
+    assert printed(code, tmp_path) == shown
 
 
 def test_the_notebook_shows_names(tmp_path):
-    pytest.importorskip("pandas")
     (code,) = blocks("python", "docs/notebooks.md")
-    output = printed("import pandas\npandas.options.display.width = 200\n" + code, tmp_path)
-    assert re.search(r"lives_in\(X, Y\) :- born_in\(X, Y\)\. +mine", output)
-    assert len(re.findall(r"\(ada, lives_in, city3\) +0\.[6-9]", output)) == 2
-    assert "the graph has no entity 'bob'" in output
-    assert "(p7, lives_in, city0)" in output
+    output = printed(code, tmp_path)
+    assert re.search(r"lives_in\(ada, city3\) +(1\.00|0\.9\d) +since born_in\(ada, city3\)", output)
+    assert re.search(r"lives_in\(p7, city0\) .* lives_in\(p7, city7\), already known", output)
+    assert "lives_in(X, Y) :- born_in(X, Y)." in output
+    assert "(bob, lives_in, city5)" in output
+    assert (tmp_path / "run/metrics.json").exists()
