@@ -1,6 +1,7 @@
 """Every hyperparameter, and how the budgets follow from a graph's size."""
 
 import inspect
+import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, Self
@@ -10,6 +11,7 @@ import numpy as np
 from grid_jax.model.settings import ModelSettings
 from grid_jax.training.settings import ReinforceSettings, TrainingSettings
 from reasoner.errors import InputError
+from reasoner.kg import older_runs
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.fitting.settings import FitSettings, FusionSettings
 from reasoner.kg.mining.settings import SearchSettings
@@ -22,14 +24,12 @@ _BY_METHOD: dict[str, dict[str, Any]] = {
         "diffusion_steps": 4,
         "noise": "marginal",
         "kind_width": 32,
-        "reward": "gain",
         "quality_labels": 0,
     },
     "paper": {
         "diffusion_steps": 10,
         "noise": "uniform",
         "kind_width": 0,
-        "reward": "geometric",
         "quality_labels": 5000,
     },
 }
@@ -52,8 +52,6 @@ class Config(ReinforceSettings, SearchSettings, FitSettings, FusionSettings):
 
     def __post_init__(self, _placeholders: dict[str, Any] | None) -> None:
         super().__post_init__(_placeholders)
-        if self.method == "paper" and self.reward == "gain":
-            raise InputError("reward gain needs fitted weights, and so method full")
         if self.width % 4:
             raise InputError(f"width must be a multiple of 4, not {self.width}")
 
@@ -92,7 +90,7 @@ class Config(ReinforceSettings, SearchSettings, FitSettings, FusionSettings):
                 "walks": 12 * candidates,
                 "quality_labels": 0,
                 "pretrain_steps": round(10 * scale * model),
-                "tuning_steps": round(3 * scale * model),
+                "reinforce_steps": math.ceil(0.1 * scale * model),
                 "candidates": candidates,
                 "search": round(_SEARCH * factor * size**0.5),
                 "samples": round(2 * candidates * model),
@@ -112,7 +110,7 @@ class Config(ReinforceSettings, SearchSettings, FitSettings, FusionSettings):
     @property
     def training_stages(self) -> list[str]:
         """Those that may leave a checkpoint of the model, in order."""
-        return ["pretrain", "reinforce", *(f"tune-{n}" for n in range(2, self.rounds + 1))]
+        return ["pretrain", *older_runs.tuning_stages(self.rounds), "reinforce"]
 
 
 def idle_settings(config: Config) -> dict[str, list[str]]:
@@ -122,22 +120,16 @@ def idle_settings(config: Config) -> dict[str, list[str]]:
         return [name for group in groups for name in inspect.get_annotations(group)]
 
     if config.method == "paper":
-        rounds = ["source", "rounds", "candidates", "tuning_steps"]
+        rounds = ["source", "rounds", "candidates"]
         return {"under --method=paper": [*rounds, *own(SearchSettings, FitSettings)]}
     idle = {"under --method=full": own(FusionSettings)}
     if not config.uses_model:
         groups = ModelSettings, TrainingSettings, ReinforceSettings
         idle["where no model is used"] = ["quality_labels", *own(*groups)]
-    elif config.reward == "gain":
-        idle["under --reward=gain"] = own(ReinforceSettings)
-    else:
-        idle[f"under --reward={config.reward}"] = ["tuning_steps"]
     if config.source == "walks" or not config.graph_like:
         idle["where no definition is searched for"] = own(SearchSettings)
     if not config.constant_rules:
         idle["without --constant_rules"] = ["ridge"]
-    if config.rounds == 1:
-        idle["in a single round"] = ["tuning_steps"]
     if not config.quality_labels:
         idle["without --quality_labels"] = ["quality_weight"]
     return idle

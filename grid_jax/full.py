@@ -1,7 +1,4 @@
-"""The full method: rounds in which rules are proposed and weighed, and the model is rewarded.
-
-A rule's reward is its *gain*: the fall in the ranking loss that it brings to the rules so far.
-"""
+"""The full method: rounds in which rules are proposed and weighed, and then a final fit."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property, partial
@@ -10,13 +7,11 @@ import numpy as np
 
 from grid_jax.config import Config
 from grid_jax.model.network import create_model
-from grid_jax.training import pretraining
-from grid_jax.training.completion import missing_atoms
+from grid_jax.training.pretraining import pretrain
 from grid_jax.training.generation import generate
 from grid_jax.training.reinforce import fine_tune
 from grid_jax.training.restoring import latest_model
 from grid_jax.training.rewards import Rewards
-from grid_jax.training.tuning import rewarded_corpus
 from reasoner.hooks import Hooks
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.data.labels import X, Y, label_of, relation_of
@@ -27,7 +22,7 @@ from reasoner.kg.fitting.final_fit import coefficients, final_fit
 from reasoner.kg.fitting.rounds import Weighed, start_round
 from reasoner.kg.mining.corpus import Corpus, build_corpus
 from reasoner.kg.mining.sampled import sampled_rules
-from reasoner.kg.mining.search import Prior, Search
+from reasoner.kg.mining.search import search_definitions
 from reasoner.kg.mining.supply import Source, Supply
 from reasoner.kg.mining.training_data import TrainingData, links_are_rare
 from reasoner.kg.rules.matrices import Samples
@@ -61,14 +56,14 @@ def learn(
         generator = _Generator(workers, config, hooks, frozen)
         walks = generator.walks() if config.source != "generated" else {}
         kept: dict[int, Coefficients] = {label_of(r, end): {} for r in data.heads for end in (X, Y)}
-        shares, gains, too_costly = data.shares, dict[Rule, float](), set[AnyRule]()
+        shares, too_costly = data.shares, set[AnyRule]()
         finalists: dict[AnyRule, str] = {}
         # Beside walks, the device trains while the host weighs the first of them.
         waits = config.source == "both" and config.rounds > 1
         for number in range(1, config.rounds + 1):
             generated = {}
             if config.uses_model and number > waits:
-                generated = generator.draw(number, shares, gains)
+                generated = generator.draw(number, shares)
             quotas = np.minimum(shares, _MAX_QUOTA / np.count_nonzero(data.shares))
             offered = supply.take(
                 np.ceil(quotas * config.candidates), {**own, **_sources(generated), **walks}
@@ -83,7 +78,6 @@ def learn(
 
             kept = {label: result.kept for label, result in results.items()}
             too_costly.update(*(result.too_costly for result in results.values()))
-            _add_gains(gains, supply, offered, results, {"imported", *own})
             shares = _next_shares(data, shares, results)
             hooks.record("weigh", number, _summary(offered, list(results.values())))
 
@@ -127,73 +121,31 @@ class _Generator:
 
     def definitions(self, generated: _Sources) -> dict[AnyRule, str]:
         """Searches from the walks, or else from what the model drew, and gives the origins."""
-        config, priors = self._config, dict[str, Prior | None]()
-        if config.source != "generated":
-            priors["edit"] = None
-        if config.uses_model and self._trained:
-            priors["diffusion"] = partial(missing_atoms, *self._trained, config)
-        seeds = generated if config.source == "generated" else self.walks()
-        search = Search(self._workers, seeds, config, self._hooks)
-        while not search.is_over:
-            search.step(priors)
-        return {rule: found.origin for rule, found in search.best().items()}
+        seeds = generated if self._config.source == "generated" else self.walks()
+        return search_definitions(self._workers, seeds, self._config, self._hooks).origins
 
     def prepare(self) -> None:
-        """Pre-trains, and then runs REINFORCE if the reward is one of the paper's."""
+        """The paper's two phases: pre-training, and then REINFORCE."""
         config, hooks = self._config, self._hooks
         if self._trained is None and len(self.corpus.heads):
             model, params = create_model(config, self._workers.context.shares)
-            params = pretraining.pretrain(model, params, self.corpus, config, hooks)
-            if config.reward != "gain":
-                params, seen = fine_tune(
-                    model, params, Rewards(self._workers, config), config, hooks
-                )
-                self._seen = [seen]
-            self._trained = model, params
+            params = pretrain(model, params, self.corpus, config, hooks)
+            params, seen = fine_tune(model, params, Rewards(self._workers, config), config, hooks)
+            self._trained, self._seen = (model, params), [seen]
 
-    def draw(
-        self, number: int, shares: np.ndarray, gains: dict[Rule, float]
-    ) -> dict[str, list[list[Rule]]]:
-        """Learns from the gains so far, and draws the bodies of round `number`."""
+    def draw(self, number: int, shares: np.ndarray) -> dict[str, list[list[Rule]]]:
+        """The model's rules for round `number`."""
         self.prepare()
         if self._trained is None:  # No walk closes, so there was nothing to learn from.
             return {}
-        (model, params), config, hooks = self._trained, self._config, self._hooks
-        if config.reward == "gain" and any(gains.values()) and not self._frozen:
-            corpus = rewarded_corpus(self.corpus, gains, shares, config)
-            rates = pretraining.schedule(config.tuning_steps, config.learning_rate / 2)
-            params = pretraining.imitate(
-                model, params, corpus, rates, f"tune-{number}", config, hooks
-            )
-            self._trained = model, params
-        samples = generate(
-            model,
-            params,
-            shares,
-            self._workers.context.labels_together,
-            config,
-            hooks,
-            f"generate-{number}",
-        )
+        config, together = self._config, self._workers.context.labels_together
+        stage = f"generate-{number}"
+        samples = generate(*self._trained, shares, together, config, self._hooks, stage)
         return {"diffusion": sampled_rules(self._workers, [*self._seen, *samples], config)}
 
 
 def _sources(generated: dict[str, list[list[Rule]]]) -> _Sources:
     return {origin: list(map(iter, rules)) for origin, rules in generated.items()}
-
-
-def _add_gains(
-    gains: dict[Rule, float],
-    supply: Supply,
-    offered: list[list[AnyRule]],
-    results: dict[int, Weighed],
-    foreign: Collection[str],
-) -> None:
-    """Of both directions. A rule of a `foreign` origin may not fit the model's matrix."""
-    for label, result in results.items():
-        for rule, gain in zip(offered[relation_of(label)], result.gains.tolist(), strict=True):
-            if isinstance(rule, Rule) and supply.offered[rule.relation][rule] not in foreign:
-                gains[rule] = gains.get(rule, 0) + gain
 
 
 def _next_shares(data: TrainingData, shares: np.ndarray, results: dict[int, Weighed]) -> np.ndarray:
@@ -213,7 +165,6 @@ def _summary(offered: list[list[AnyRule]], results: list[Weighed]) -> dict[str, 
     rules = {term for result in results for term in result.kept if isinstance(term, Rule)}
     return {
         "candidates": len(new),
-        "reward": float(sum(result.gains.sum() for result in results) / max(len(new), 1)),
         "added": len(rules & new),
         "rules": len(rules),
     }

@@ -20,7 +20,7 @@ from reasoner.runtime.loop import Curves, train
 
 STAGE = "pretrain"
 _RECORD_EVERY = 25
-# The learning rate is an argument of `step`, so that every schedule shares one compilation.
+# The learning rate is an argument of `step`, so that a checkpoint holds no schedule.
 _DIRECTION = optax.chain(optax.clip_by_global_norm(1), optax.scale_by_adam(b2=0.99))
 
 
@@ -40,38 +40,25 @@ class Batch:
 def pretrain(
     model: Model, params: Params, corpus: Corpus, config: TrainingSettings, hooks: Hooks
 ) -> Params:
-    rates = schedule(config.pretrain_steps, config.learning_rate)
-    return imitate(model, params, corpus, rates, STAGE, config, hooks)
-
-
-def schedule(steps: int, peak: float) -> np.ndarray:
-    """[steps] learning rates."""
-    rate = optax.warmup_cosine_decay_schedule(0, peak, steps // 20, max(steps, 2))
-    return np.asarray(jax.jit(rate)(np.arange(steps)))
-
-
-def imitate(
-    model: Model,
-    params: Params,
-    corpus: Corpus,
-    rates: np.ndarray,
-    stage: str,
-    config: TrainingSettings,
-    hooks: Hooks,
-) -> Params:
-    """Takes a step for each of `rates`, on bodies drawn by their weights."""
+    """Each step takes bodies that are drawn by their weights."""
+    steps, rates = config.pretrain_steps, _schedule(config.pretrain_steps, config.learning_rate)
     cells, edges = to_cells(corpus.bodies), corpus.weights.cumsum()
 
     def advance(now: Snapshot[State]) -> tuple[Snapshot[State], Curves]:
-        rng, key = streams(config.seed, stage, done := now.step + 1)
+        rng, key = streams(config.seed, STAGE, done := now.step + 1)
         drawn = edges.searchsorted(rng.random(config.batch_size) * edges[-1])
         batch = Batch(*(column[drawn] for column in (corpus.heads, cells, corpus.quality)))
         state, info = step(model, now.state, key, batch, rates[now.step], config)
-        return Snapshot(done, state), info if done % _RECORD_EVERY == 0 or done == len(
-            rates
-        ) else {}
+        is_recorded = done % _RECORD_EVERY == 0 or done == steps
+        return Snapshot(done, state), info if is_recorded else {}
 
-    return train(stage, advance, Snapshot(0, init(params)), len(rates), hooks).state.params
+    return train(STAGE, advance, Snapshot(0, init(params)), steps, hooks).state.params
+
+
+def _schedule(steps: int, peak: float) -> np.ndarray:
+    """[steps] learning rates."""
+    rate = optax.warmup_cosine_decay_schedule(0, peak, steps // 20, max(steps, 2))
+    return np.asarray(jax.jit(rate)(np.arange(steps)))
 
 
 @jax.jit

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from grid_jax.training.settings import TrainingSettings
+from grid_jax.training.settings import ReinforceSettings
 from reasoner.kg.mining.screening import screen
 from reasoner.kg.mining.training_data import TrainingData
 from reasoner.kg.rules.counts import Counts
@@ -17,7 +17,7 @@ from reasoner.runtime.workers import Workers
 class Rewards:
     """Scores bodies on the host. Each canonical rule is counted once."""
 
-    def __init__(self, workers: Workers[TrainingData], config: TrainingSettings) -> None:
+    def __init__(self, workers: Workers[TrainingData], config: ReinforceSettings) -> None:
         self._workers, self._config, self.shares = workers, config, workers.context.shares
         self._index: dict[Rule | None, float] = {}  # of the table so far
 
@@ -66,5 +66,5 @@ def reward(counts: Counts | None, kind: str) -> float:
     return held_out.quality
 
 
-def _rewards(config: TrainingSettings, data: TrainingData, rules: list[Rule]) -> dict[Rule, float]:
+def _rewards(config: ReinforceSettings, data: TrainingData, rules: list[Rule]) -> dict[Rule, float]:
     return {rule: reward(screen(data.grounder, rule, config), config.reward) for rule in rules}

@@ -13,13 +13,6 @@ class TrainingSettings(ModelSettings):
     learning_rate: float = setting(6e-3, "Peak learning rate of pre-training.", high=1)
     edge_weight: float = setting(2.0, "Weight of an atom's cell, against an empty one.", low=0.01)
     quality_weight: float = setting(0.1, "Weight of the quality head's loss (Eq. 14).")
-    reward: str = setting(
-        "geometric",
-        "Eq. 15 or its terms' sum, by REINFORCE; or what a rule adds.",
-        choices=("geometric", "sum", "gain"),
-        scaled=True,
-    )
-    tuning_steps: int = setting(200, "Steps on rewarded rules, in a round.", scaled=True)
     samples: int = setting(50_000, "Bodies generated, over all relations.", low=1, scaled=True)
     constrained: bool = setting(False, "Draw again a label that cannot meet the others.")
     sample_batch_size: int = setting(256, "Bodies generated at once.", low=1)
@@ -27,6 +20,7 @@ class TrainingSettings(ModelSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class ReinforceSettings(TrainingSettings):
+    reward: str = setting("geometric", "Eq. 15, or its terms' sum.", choices=("geometric", "sum"))
     reinforce_steps: int = setting(50, "Steps of REINFORCE.", scaled=True)
     reinforce_batch_size: int = setting(128, "Trajectories in a step of REINFORCE.", low=1)
     reinforce_learning_rate: float = setting(1e-4, "Learning rate of REINFORCE.", high=1)

@@ -81,7 +81,7 @@ def _costs(run: Path) -> dict[str, float | None]:
     return {
         "Corpus, s": spent("corpus"),
         "Pre-training, s": spent("pretrain"),
-        "Fine-tuning, s": spent("reinforce", "tune"),
+        "Fine-tuning, s": spent("reinforce"),
         "100 bodies, s": 100 * spent("generate") / bodies if bodies else None,
         "Total, s": stored.get("wall_seconds", sum(seconds.values())),
         "Peak, GB": storage.read_json(memory)["peak_bytes"] / 1e9 if memory.exists() else None,

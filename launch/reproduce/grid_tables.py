@@ -99,7 +99,7 @@ def rewards(lab: Lab) -> Table:
             {"method": "paper", "reinforce_steps": 0},
             {"method": "paper", "reward": "sum"},
             {"method": "paper"},
-            full | {"source": "generated", "tuning_steps": 0},
+            full | {"source": "generated", "reinforce_steps": 0},
             full | {"source": "generated"},
             full | {"source": "walks"},
         ]
@@ -217,8 +217,7 @@ def structure(lab: Lab) -> Table:
 def _reward(stored: dict[str, Any]) -> str:
     if stored["method"] == "full" and stored["source"] == "walks":
         return "walks, no model"
-    steps = stored["tuning_steps" if stored["reward"] == "gain" else "reinforce_steps"]
-    return stored["reward"] if steps else "none"
+    return stored["reward"] if stored["reinforce_steps"] else "none"
 
 
 def _equal_supply(lab: Lab, graph: Subject) -> dict[str, Any]:

@@ -159,7 +159,7 @@ def test_a_bad_setting_is_named(wrong):
 
 
 def test_settings_that_were_not_given_follow_the_method_and_the_graph():
-    assert (Config(seed=1).reward, Config(seed=1).noise) == ("gain", "marginal")
+    assert (Config(seed=1).reward, Config(seed=1).noise) == ("geometric", "marginal")
     assert (Config(method="paper").reward, Config(noise="uniform").noise) == (
         "geometric",
         "uniform",

@@ -54,16 +54,16 @@ class Fit:
 
     def offer(
         self, rules: Sequence[AnyRule], is_first: bool = False
-    ) -> tuple[dict[AnyRule, float], float]:
+    ) -> float:
         """Lets those of `rules` that add the most join, and the best type rules and families.
 
         The first rules join before the priors are fitted. Where all entities have as many facts,
         a prior could tell a hidden answer by its one fact less, and leave no gain to an exact rule.
 
         Returns:
-            What each rule would gain over the terms before it, and the fall in a query's loss.
+            The fall in a query's loss.
         """
-        features, first = self._features, dict[AnyRule, float]()
+        features = self._features
         rules = [rule for rule in rules if rule not in self.coefficients]
         if not is_first:
             self.refit()
@@ -78,10 +78,9 @@ class Fit:
             joining = (rule for rule in batch if isinstance(rule, Rule))
             features.add_rules(joining, self._config.rule_work * _TRIAL)
             features.add_trait_rules([rule for rule in batch if isinstance(rule, TraitRule)])
-            gains = self._admit()
-            first |= {rule: gains.get(rule, 0) for rule in batch}
+            self._admit()
         self._admit()
-        return first, before - self._loss()
+        return before - self._loss()
 
     def too_costly(self, rules: Sequence[AnyRule]) -> list[AnyRule]:
         """Those of the offered `rules` that had no fair chance to join."""
@@ -107,8 +106,8 @@ class Fit:
         losses = regression.softmax(scores + offsets)[1]
         return losses, 1 + (ahead * np.exp(offsets[:, 1:])).sum(1)
 
-    def _admit(self) -> dict[Term, float]:
-        """Refits with the waiting terms of highest gain, and returns all of their gains."""
+    def _admit(self) -> None:
+        """Refits with the waiting terms of highest gain."""
         features = self._features
         waiting = [term for term in features.by_term if term not in self.coefficients]
         each = regression.gains(self._fitted(waiting), self._softmax()[0], self._penalty(waiting))
@@ -124,7 +123,6 @@ class Fit:
         if entrants := best[:_ENTRANTS]:
             features.complete(entrants)
             self.refit(entrants)
-        return gains
 
     def _idle(self, waiting: Sequence[Term]) -> set[Term]:
         """The rules with a branch that fire just where a shorter rule does."""

@@ -28,7 +28,6 @@ class Weighed(NamedTuple):
     """One label's result."""
 
     kept: Coefficients
-    gains: np.ndarray  # of each offered rule
     progress: float  # the fall in the loss of a query
     too_costly: list[AnyRule]
 
@@ -64,15 +63,15 @@ def _weigh(
     rng = np.random.default_rng([config.seed, label, number])
     # Choosing rules takes fewer queries than the final fit of their weights.
     queries = draw_queries(data, label, math.ceil(config.queries / 2), 0, rng)
-    gains, progress, too_costly = dict.fromkeys(rules, 0.0), 0.0, []
+    progress, too_costly = 0.0, []
     if len(queries) and data.sizes[relation_of(label)] >= config.min_facts and (rules or not kept):
         if not kept:
             early = replace(config, proximity=False) if number == 1 else config
             few = draw_queries(data, label, min(_FIRST_QUERIES, len(queries) // 4 + 20), 0, rng)
             first = Fit(data, few, {"frequency": (1, 0)}, early, rng)
-            gains |= first.offer(rules[:_FIRST_RULES], is_first=True)[0]
+            first.offer(rules[:_FIRST_RULES], is_first=True)
             kept = first.coefficients
         fit = Fit(data, queries, kept, config, rng)
-        later, progress = fit.offer(rules)
-        gains, kept, too_costly = gains | later, fit.coefficients, fit.too_costly(rules)
-    return Weighed(kept, np.array(list(gains.values())), progress, too_costly)
+        progress = fit.offer(rules)
+        kept, too_costly = fit.coefficients, fit.too_costly(rules)
+    return Weighed(kept, progress, too_costly)

@@ -18,7 +18,7 @@ from reasoner.hooks import Hooks
 from reasoner.kg.grounding.counting import count_all, is_affordable
 from reasoner.kg.grounding.grounder import Budget
 from reasoner.kg.mining import evidence
-from reasoner.kg.mining.edits import Edits
+from reasoner.kg.mining.additions import Additions
 from reasoner.kg.mining.settings import SearchSettings
 from reasoner.kg.mining.training_data import TrainingData
 from reasoner.kg.rules.containment import shortenings
@@ -27,8 +27,7 @@ from reasoner.kg.rules.rule import Rule
 from reasoner.runtime.parts import storable
 from reasoner.runtime.workers import Workers
 
-# For N rules, the [N, S, S, 2 R] log-probabilities of an edge between two of their variables.
-Prior = Callable[[Sequence[Rule]], np.ndarray]
+Seeds = Mapping[str, Sequence[Iterator[Rule]]]  # the rules to start from, by origin and relation
 
 _MIN_FACTS = 30  # Fewer fit many definitions by chance.
 _MIN_COVERAGE = 0.6
@@ -82,26 +81,35 @@ class _State:
 class _Task(NamedTuple):
     parents: dict[Rule, Counts]
     again: list[Rule]  # the parents that have been changed before
-    priors: dict[str, np.ndarray | None]  # by origin, with a row for each parent
     seen: list[Rule]
     quota: int
     seed: list[int]
 
 
-class Search:
-    """`seeds` are the rules to start from, by origin."""
+class Finalists(NamedTuple):
+    origins: dict[Rule, str]  # a few rules of each relation, from the best down
+    grounded: int  # the rules that the search counted
 
-    def __init__(
-        self,
-        workers: Workers[TrainingData],
-        seeds: Mapping[str, Sequence[Iterator[Rule]]],
-        config: SearchSettings,
-        hooks: Hooks,
-    ) -> None:
+
+def search_definitions(
+    workers: Workers[TrainingData], seeds: Seeds, config: SearchSettings, hooks: Hooks
+) -> Finalists:
+    search = _Search(workers, config, hooks)
+    search.start(seeds)
+    while not search.is_over:
+        search.step()
+    return Finalists(search.best(), search.grounded)
+
+
+class _Search:
+    def __init__(self, workers: Workers[TrainingData], config: SearchSettings, hooks: Hooks) -> None:
         self._workers, self._config, self._hooks = workers, config, hooks
         large = np.flatnonzero(workers.context.sizes >= _MIN_FACTS).tolist()
         self._states = {relation: _State() for relation in large if config.search}
         self.grounded, self._round = 0, 0
+
+    def start(self, seeds: Seeds) -> None:
+        config = self._config
         quota = self._quota(len(self._states)) * (2 if config.search_rounds else 1)
         tried = _TRIED if config.guidance else 1
         tasks = [
@@ -120,40 +128,28 @@ class Search:
     def is_over(self) -> bool:
         return self._round > self._config.search_rounds or not self._active()
 
-    def step(self, priors: Mapping[str, Prior | None]) -> None:
-        """One round. Each of `priors`, by its origin, chooses an equal part of the changes."""
+    def step(self) -> None:
+        """One round of changes."""
         active = self._active()
         quota, tasks = self._quota(len(active)), []
-        parents = {r: self._states[r].parents(math.ceil(quota / _CHILDREN)) for r in active}
-        every = list(chain(*parents.values()))
-        tables = {origin: prior and prior(every) for origin, prior in priors.items()}
-        start = 0
-        for relation, own in parents.items():
-            found = self._states[relation].found
-            for first in range(0, len(own), _PARENTS_A_TASK):
-                some = own[first : first + _PARENTS_A_TASK]
-                rows = slice(start, start := start + len(some))
-                tasks.append(
-                    _Task(
-                        {rule: counts for rule in some if (counts := found[rule].counts)},
-                        [rule for rule in some if self._states[relation].expanded[rule] > 1],
-                        {o: None if t is None else t[rows] for o, t in tables.items()},
-                        list(found),
-                        math.ceil(quota * len(some) / len(own)),
-                        [self._config.seed, self._round, relation, first],
-                    )
+        for relation in active:
+            state = self._states[relation]
+            parents = state.parents(math.ceil(quota / _CHILDREN))
+            for first in range(0, len(parents), _PARENTS_A_TASK):
+                some = parents[first : first + _PARENTS_A_TASK]
+                task = _Task(
+                    parents={rule: counts for rule in some if (counts := state.found[rule].counts)},
+                    again=[rule for rule in some if state.expanded[rule] > 1],
+                    seen=list(state.found),
+                    quota=math.ceil(quota * len(some) / len(parents)),
+                    seed=[self._config.seed, self._round, relation, first],
                 )
+                tasks.append(task)
         self._run(partial(_children, self._config), tasks, [task.quota for task in tasks])
 
-    def merits(self) -> dict[Rule, float]:
-        """Of the rules of the relations that still gain, against the best of each."""
-        states = (self._states[relation] for relation in self._active())
-        return {rule: state.merit(rule) / state.best for state in states for rule in state.found}
-
-    def best(self) -> dict[Rule, Found]:
-        """A few of each relation, from the best down."""
+    def best(self) -> dict[Rule, str]:
         return {
-            rule: state.found[rule]
+            rule: state.found[rule].origin
             for state in self._states.values()
             for rule in heapq.nlargest(_FINALISTS, state.found, state.merit)
             if (counts := state.found[rule].counts) and counts.f1 >= _MIN_F1
@@ -208,22 +204,15 @@ def _seeds(
 def _children(config: SearchSettings, data: TrainingData, task: _Task) -> dict[Rule, Found]:
     """A parent's shortenings come first. The best additions of all parents compete for the rest."""
     rng, seen = np.random.default_rng(task.seed), set(task.seen)
-    new = {
-        s: next(iter(task.priors))
-        for r in list(task.parents)[:_SHORTENED]
-        for s in shortenings(r)
-        if s not in seen
-    }
-    edits = [
-        Edits(data, rule, counts, rule in task.again, config, rng)
+    best = list(task.parents)[:_SHORTENED]
+    new = {rule: "edit" for parent in best for rule in shortenings(parent) if rule not in seen}
+    ranked = [
+        Additions(data, rule, counts, rule in task.again, config, rng).ranked()
         for rule, counts in task.parents.items()
     ]
-    for origin, table in task.priors.items():
-        own = (each.ranked(None if table is None else table[row]) for row, each in enumerate(edits))
-        merged = (rule for _, rule in heapq.merge(*own, key=lambda pair: -pair[0]))
-        fresh = (rule for rule in merged if rule not in seen and rule not in new)
-        for rule in islice(fresh, math.ceil(task.quota / len(task.priors))):
-            new[rule] = origin
+    merged = (rule for _, rule in heapq.merge(*ranked, key=lambda pair: -pair[0]))
+    for rule in islice((r for r in merged if r not in seen and r not in new), task.quota):
+        new[rule] = "edit"
     return _ground(config, data, new)
 
 

@@ -23,12 +23,12 @@ def test_a_planted_rule_is_graph_like_and_no_shorter_rule_passes_for_it(monkeypa
 
 def test_the_table_has_each_way_to_search(monkeypatch, tmp_path):
     monkeypatch.setattr(planting, "ATOMS", (3, 4))
-    monkeypatch.setattr(search_tables, "_BUDGETS", {True: (2,), False: (0.2,)})
+    monkeypatch.setattr(search_tables, "_SEARCHES", [("edits", True, [2]), ("walks", False, [0.2])])
     lab = Lab(tmp_path, "quick", datasets=["demo"], seeds=[0])
     table = search_tables.planted(lab)
     table.write(tmp_path, "planted", "Title", lab.effort, lab.seeds_used)
     found = {(row["Changes by"], row["Guidance"]): row["Found"].mean for row in table.rows}
-    assert len(found) == 7
+    assert len(found) == 2
     assert found["edits", "guided"] > found["walks", "blind"]
 
 

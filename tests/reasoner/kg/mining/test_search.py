@@ -3,7 +3,7 @@ import pytest
 
 from reasoner.hooks import Hooks
 from reasoner.kg import Dataset
-from reasoner.kg.mining.search import Search
+from reasoner.kg.mining.search import search_definitions
 from reasoner.kg.mining.settings import SearchSettings
 from reasoner.kg.mining.training_data import TrainingData
 from reasoner.kg.rules.clauses import from_clause
@@ -25,18 +25,17 @@ def world():
     )
 
 
-def searched(world, prior=None, **settings):
+def searched(world, **settings):
     def rule(text):
         return from_clause(parse_clause(text, "test"), world.vocabulary)
 
     head = world.vocabulary.relation("meets")
     seeds = [rule("meets(X, Y) :- knows(X, Y), meets(X, _)."), rule("meets(X, Y) :- knows(X, Y).")]
     with Workers(TrainingData(world, heads=[head]), 1) as workers:
-        search = Search(workers, {"walk": {head: iter(seeds)}}, SearchSettings(**settings), Hooks())
-        while not search.is_over:
-            search.step({"edit": prior})
+        config = SearchSettings(max_variables=6, **settings)
+        found = search_definitions(workers, {"walk": {head: iter(seeds)}}, config, Hooks())
     true = rule("meets(X, Y) :- knows(X, Y), cooks(Y, _), knows(X, A), won(A, _).")
-    return list(search.best()), true, search.grounded
+    return list(found.origins), true, found.grounded
 
 
 def test_a_definition_is_found_through_an_atom_that_changes_nothing_by_itself(world):
@@ -51,14 +50,7 @@ def test_an_estimate_from_a_few_rows_is_no_definition(world):
     assert searched(world, search=100, rule_work=1e5)[0] == []
 
 
-def test_without_guidance_a_good_prior_saves_groundings(world):
-    def prior(rules):
-        table = np.full((len(rules), 6, 6, 2 * len(world.vocabulary.relations)), -20.0)
-        table[:, 1, :, 2 * world.vocabulary.relation("cooks")] = 0
-        table[:, 2:, :, 2 * world.vocabulary.relation("won")] = 0
-        return table
-
-    settings = {"search": 60, "guidance": False}
-    best, true, _ = searched(world, prior, **settings)
+def test_guidance_saves_groundings(world):
+    best, true, _ = searched(world, search=60)
     assert true in best
-    assert true not in searched(world, **settings)[0]
+    assert true not in searched(world, search=60, guidance=False)[0]

@@ -19,11 +19,11 @@ _SHARPNESS = 20.0  # nats for each unit of the log of F1
 _DETOURS = 12
 
 
-class Edits:
+class Additions:
     """Of one rule. The head's relation is never added.
 
     An atom that leads to a new variable may change nothing by itself, and only matter with a second
-    atom about that variable. With `detours`, some such pairs count as one edit.
+    atom about that variable. With `detours`, some such pairs count as one addition.
     """
 
     def __init__(
@@ -52,14 +52,9 @@ class Edits:
         self._places = np.concatenate(found)
         self._values = np.concatenate([table[table > -np.inf] for table in tables])
 
-    def ranked(self, prior: np.ndarray | None) -> Iterator[tuple[float, Rule]]:
-        """Each longer rule after its merit, which has some noise.
-
-        `prior` has [S, S, 2 R] log-probabilities of an edge of each label between two variables.
-        """
+    def ranked(self) -> Iterator[tuple[float, Rule]]:
+        """Each longer rule after its merit, which has some noise."""
         merits = self._values + self._rng.gumbel(size=len(self._values))
-        if prior is not None and len(merits):
-            merits += (own := prior[*self._places.T]) - own.max()
         for index in np.argsort(-merits).tolist():
             body, place = self._bodies[self._bases[index]], self._places[index].tolist()
             is_full = sum({a, b} == set(place[:2]) for a, _, b in body) > 1  # for a matrix
@@ -67,7 +62,7 @@ class Edits:
                 yield float(merits[index]), longer
 
     def _detours(self, merits: np.ndarray) -> Iterator[Body]:
-        """Atoms that the rule implies come first: no other edit leads to a rule that has them."""
+        """Atoms that the rule implies come first: no other addition leads to a rule that has them."""
         body, size = self._rule.body, len(merits)
         implied = [(v, label_of(r, end)) for a, r, b in body for end, v in ((X, a), (Y, b))]
         order = np.argsort(-merits[:, size], axis=None, kind="stable")
