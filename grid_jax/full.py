@@ -7,8 +7,8 @@ import numpy as np
 
 from grid_jax.config import Config
 from grid_jax.model.network import create_model
-from grid_jax.training.pretraining import pretrain
 from grid_jax.training.generation import generate
+from grid_jax.training.pretraining import pretrain
 from grid_jax.training.reinforce import fine_tune
 from grid_jax.training.restoring import latest_model
 from grid_jax.training.rewards import Rewards

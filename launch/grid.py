@@ -159,7 +159,7 @@ def _warn_of_idle_settings(config: Config, names: Collection[str]) -> set[str]:
     for reason, idle in idle_settings(config).items():
         FLAGS.warn_if_given([name for name in idle if name in left], reason)
         left.difference_update(idle)
-    if config.reward == "gain":
+    if not config.uses_model:
         partly = sorted(left & {"min_support", "screen_rows"})
         FLAGS.warn_if_given(partly, "on relations with --min_facts facts or more")
     if not config.uses_model and FLAGS.mode == "train":

@@ -15,7 +15,7 @@ FORBIDDEN = {
 # A part of a package imports only from its own layer and from earlier ones.
 LAYERS = {
     "reasoner": ["runtime errors hooks", "tables", "logic", "kg", "prover"],
-    "reasoner.kg": "data rules grounding files prediction mining fitting run".split(),
+    "reasoner.kg": "data rules grounding files prediction mining fitting older_runs run".split(),
     "grid_jax": ["model", "training", "config", "paper full", "learning"],
     "launch": ["cli", "jobs", "report", "grid predict rules prove horn reproduce bench"],
 }

@@ -13,6 +13,7 @@ from launch.jobs import monitor
 from launch.jobs.locking import LOCK, lock
 from launch.jobs.run_folder import check_same
 from reasoner.errors import InputError, LimitError
+from reasoner.kg.older_runs import current_settings
 from reasoner.runtime import storage
 from reasoner.runtime.run_record import MANIFEST, find_fault, read_config, record, unrecorded
 from reasoner.runtime.team import Team
@@ -88,7 +89,7 @@ def _settings(workdir: Path, config: Mapping[str, Any], kind: type) -> dict[str,
     # Other data changes the budgets too. An older run learned for all heads.
     check_same(workdir, {"heads": None} | stored["data"], config["data"])
     unscaled = {field.name: field.default for field in fields(kind) if not field.metadata["scaled"]}
-    settings, wanted = unscaled | stored["settings"], config["settings"]
+    settings, wanted = unscaled | current_settings(stored["settings"]), config["settings"]
     given = {*config["given"], *stored.get("given", unscaled)}  # An older run does not say.
     defaults = {field.name for field in fields(kind)} - given
     check_same(workdir, settings, {name: wanted[name] for name in wanted if name not in defaults})

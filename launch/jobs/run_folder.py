@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from launch.cli.flags import Flags
 from reasoner.errors import InputError, writing_to
+from reasoner.kg.older_runs import current_settings
 from reasoner.runtime import storage
 from reasoner.runtime.run_record import read_config
 from reasoner.runtime.settings import EFFORTS
@@ -96,7 +97,9 @@ def results_folder(values: Flags, workdir: Path, team: Team) -> Path:
 def stored_settings(config: type[T], stored: Mapping[str, Any]) -> T:
     """A run's config. A setting newer than the run takes its default."""
     known = inspect.signature(config).parameters
-    return config(**{name: value for name, value in stored.items() if name in known})
+    return config(
+        **{name: value for name, value in current_settings(stored).items() if name in known}
+    )
 
 
 def check_same(workdir: Path, stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> None:

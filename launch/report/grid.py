@@ -33,7 +33,6 @@ _WORDING = (
 _CURVES = (  # the title, the stages' first word, the x axis, and the values
     ("Pre-training", "pretrain", "step", ("loss",)),
     ("Reward and diversity", "reinforce", "step", ("reward", "distinct", "new")),
-    ("Reward of a candidate, in nats", "weigh", "round", ("reward",)),
     ("Distinct rules", "weigh", "round", ("candidates", "added", "rules")),
 )
 

@@ -19,7 +19,7 @@ _SMALL_MODEL = (
 ).split()
 SMALL = [  # for launch.grid
     *_SMALL_MODEL,
-    *"--tuning_steps=25 --rounds=2 --candidates=300 --queries=200 --rivals=16".split(),
+    *"--reinforce_steps=6 --rounds=2 --candidates=300 --queries=200 --rivals=16".split(),
     *"--search=300 --search_rounds=3".split(),
 ]
 SMALL_PAPER = [*_SMALL_MODEL, "--method=paper", "--reinforce_steps=6"]

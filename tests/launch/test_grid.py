@@ -51,7 +51,7 @@ def test_a_run_killed_in_each_stage_resumes_and_writes_the_same_rules(finished, 
     log = kill(tmp_path, "parts/weigh-1-*", "--workers=1", number=signal.SIGINT)
     assert re.search("pretrain: restored step [3-9]\n", log)
     assert log.endswith("interrupted by SIGINT; the same command carries on\n")
-    kill(tmp_path, "tune-2/[3-9]", seconds=0)
+    kill(tmp_path, "reinforce/[2-5]", seconds=0)
     for stage in (
         "generate-2",
         "search-1",
@@ -120,7 +120,7 @@ def test_eval_needs_only_a_moved_folder_and_writes_only_under_eval(finished, tmp
     fresh = json.loads(run("grid", *arguments, "--regenerate", "--seed=5", "--samples=4000")[0])
 
     assert stored["standard"] == trained["standard"]
-    assert fresh["resumed_from"] == {"stage": "tune-2", "step": 25}
+    assert fresh["resumed_from"] == {"stage": "reinforce", "step": 6}
     assert fresh["tail"]["mrr"] > 0.5
     assert (workdir / "eval/regenerated-5-samples=4000/rules.jsonl").read_bytes() != before[
         workdir / "rules.jsonl"
@@ -158,7 +158,7 @@ def test_eval_refuses_flags_that_contradict_the_run(finished, argument):
 
 def test_eval_lists_the_checkpoints_if_the_chosen_one_is_missing(finished):
     _, error = run("grid", "--mode=eval", f"--workdir={finished[0]}", "--step=7", status=2)
-    assert "it has pretrain 200; tune-2 25" in error
+    assert "it has pretrain 200; reinforce 6" in error
 
 
 def test_a_run_records_its_versions_and_devices(finished):

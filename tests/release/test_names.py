@@ -36,10 +36,10 @@ GRID_SETTINGS = """
 method=full seed=1 max_variables=3 max_atoms=4 max_walk_length=2 walks=300 quality_labels=5 width=8
 layers=1 precision=float32 kind_width=4 diffusion_steps=2 noise=marginal pretrain_steps=2
 batch_size=8 learning_rate=0.01 edge_weight=1.5 quality_weight=0.2 reinforce_steps=1
-reinforce_batch_size=8 reinforce_learning_rate=0.001 reward=gain baseline_decay=0.5
+reinforce_batch_size=8 reinforce_learning_rate=0.001 reward=sum baseline_decay=0.5
 entropy_weight=0.1 samples=50 sample_batch_size=50 screen_rows=50 rule_work=2e7 rule_memory=1e8
 min_support=3 max_rules=9 score=quality alpha=0.2 source=walks graph_like=false rounds=1
-candidates=20 tuning_steps=1 queries=90 rivals=20 min_facts=5 min_gain=1.0 l1=1.5 l2=5.0
+candidates=20 queries=90 rivals=20 min_facts=5 min_gain=1.0 l1=1.5 l2=5.0
 constant_rules=1.0
 """
 HORN_SETTINGS = """

@@ -52,9 +52,7 @@ class Fit:
         self.coefficients = {t: pair for t, pair in coefficients.items() if t in features.by_term}
         self._l1 = config.l1
 
-    def offer(
-        self, rules: Sequence[AnyRule], is_first: bool = False
-    ) -> float:
+    def offer(self, rules: Sequence[AnyRule], is_first: bool = False) -> float:
         """Lets those of `rules` that add the most join, and the best type rules and families.
 
         The first rules join before the priors are fitted. Where all entities have as many facts,

@@ -102,7 +102,9 @@ def search_definitions(
 
 
 class _Search:
-    def __init__(self, workers: Workers[TrainingData], config: SearchSettings, hooks: Hooks) -> None:
+    def __init__(
+        self, workers: Workers[TrainingData], config: SearchSettings, hooks: Hooks
+    ) -> None:
         self._workers, self._config, self._hooks = workers, config, hooks
         large = np.flatnonzero(workers.context.sizes >= _MIN_FACTS).tolist()
         self._states = {relation: _State() for relation in large if config.search}

@@ -35,7 +35,7 @@ def test_two_processes_train_and_evaluate_as_one_does(finished, tmp_path):
     assert losses(workdir) == pytest.approx(losses(finished[0]), rel=2e-2)
     assert metrics["standard"]["mrr"] == pytest.approx(alone["standard"]["mrr"], abs=0.02)
 
-    again = ["--mode=eval", f"--workdir={workdir}", "--format=jsonl", "--stage=tune-2"]
+    again = ["--mode=eval", f"--workdir={workdir}", "--format=jsonl", "--stage=reinforce"]
     (output, _), _ = map(finish, start_team("grid", again, again))
     assert json.loads(output)["standard"] == json.loads(run("grid", *again)[0])["standard"]
 
