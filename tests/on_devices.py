@@ -13,7 +13,9 @@ from horn_jax import embedding
 
 
 def steps(size):
-    config = Config(max_variables=3, width=8, layers=1, kind_width=4, diffusion_steps=2)
+    config = Config(
+        max_variables=3, width=8, layers=1, kind_width=4, diffusion_steps=2, noise="marginal"
+    )
     model, params = create_model(config, np.array([0.5, 0.5]))
     rng, key = np.random.default_rng(0), jax.random.key(0)
     heads, rewards = rng.integers(2, size=size), rng.random(size, np.float32)

@@ -29,8 +29,11 @@ def test_four_devices_share_an_uneven_batch_and_get_the_losses_and_gradients_of_
         assert four[f"{name} flops"] < 0.4 * one[f"{name} flops"], name
 
 
+TINY = Config(max_variables=3, width=8, layers=1, kind_width=4, diffusion_steps=2, noise="marginal")
+
+
 def test_the_denoiser_computes_in_bfloat16_and_gives_float32_logits():
-    config = Config(max_variables=3, width=8, layers=1, kind_width=4)
+    config = TINY
     inputs = np.array([[0, 1, 2, 0, 0, 1]]), np.ones(1, np.float32), np.zeros(1, int)
     exact, params = create_model(config, np.ones(1))
     rough, _ = create_model(replace(config, precision="bfloat16"), np.ones(1))
@@ -55,7 +58,7 @@ def test_the_encoder_computes_in_bfloat16_and_gives_float32_losses():
 
 
 def test_float32_is_asked_for_in_full_since_accelerators_would_round_it():
-    model, params = create_model(Config(max_variables=3, width=8, layers=1), np.ones(1))
+    model, params = create_model(TINY, np.ones(1))
     inputs = np.array([[0, 1, 2, 0, 0, 1]]), np.ones(1, np.float32), np.zeros(1, int)
     state, triplets = embedding.init(20, settings := horn_jax.Config()), np.ones((2, 3, 3), int)
     losses = [

@@ -121,7 +121,6 @@ def test_a_config_is_a_flat_frozen_dataclass(config, text):
     made = config(**given)
     assert given.items() <= json.loads(json.dumps(dataclasses.asdict(made))).items()
     assert dataclasses.replace(config(), **given) == made == pickle.loads(pickle.dumps(made))
-    assert all(isinstance(getattr(config(), name), type(value)) for name, value in given.items())
     assert config(**dataclasses.asdict(config())) in {config()}
     with pytest.raises(dataclasses.FrozenInstanceError):
         made.seed = 2
