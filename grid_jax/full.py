@@ -48,7 +48,7 @@ def learn(
     own: Mapping[str, Source] | None = None,
 ) -> RuleSet:
     """A `frozen` model is taken from the latest checkpoint. `own` are the caller's sources."""
-    own = own or {}
+    config, own = config.resolved(dataset), own or {}
     unlinked_only = config.linked and links_are_rare(dataset)
     data = TrainingData(dataset, unlinked_only, config.rule_memory, heads=heads)
     supply = Supply(data.graph, (rule for rule in imported if rule.relation in data.heads))
@@ -119,7 +119,7 @@ class _Generator:
         relations, atoms = range(self._workers.context.graph.num_relations), self._config.max_atoms
         return {"walk": [self.corpus.commonest_first(r, atoms) for r in relations]}
 
-    def definitions(self, generated: _Sources) -> dict[AnyRule, str]:
+    def definitions(self, generated: _Sources) -> dict[Rule, str]:
         """Searches from the walks, or else from what the model drew, and gives the origins."""
         seeds = generated if self._config.source == "generated" else self.walks()
         return search_definitions(self._workers, seeds, self._config, self._hooks).origins

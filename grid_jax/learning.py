@@ -10,7 +10,6 @@ from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.mining.own_source import RuleSource, own_source
 from reasoner.kg.rules.rule_set import RuleSet
 from reasoner.kg.rules.trait_rule import AnyRule
-from reasoner.runtime.settings import given_settings
 
 METHODS = {"full": full, "paper": paper}
 
@@ -33,7 +32,7 @@ def learn(
     them as the training facts gave them.
 
     Args:
-        config: Settings that it was not given are those of `Config.for_dataset(dataset)`.
+        config: Its settings that are None become those of `Config.for_dataset(dataset)`.
         imported: Rules to count and weigh with the rest. They are kept even without a weight.
         relations: The only heads to learn rules for. They get the whole budget.
         sources: By the name of their `origin`, functions from a relation's name to clauses for it,
@@ -41,7 +40,7 @@ def learn(
         hooks: Shows progress, and stores and restores checkpoints.
         workers: Processes for host work; by default one for each core. The result is the same.
     """
-    config = Config.for_dataset(dataset, **given_settings(config or Config()))
+    config = (config or Config()).resolved(dataset)
     names = [relations] if isinstance(relations, str) else relations
     heads = None if names is None else set(map(dataset.vocabulary.relation, names))
     if sources:

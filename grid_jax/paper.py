@@ -55,6 +55,7 @@ def regenerate(
     cores: int | None,
 ) -> RuleSet:
     """The last two steps again, from a checkpoint. A run of this method has imported no rule."""
+    config = config.resolved(dataset)
     data = TrainingData(dataset, memory=config.rule_memory, heads=heads)
     with Workers(data, cores, hooks) as workers:
         model, params = latest_model(config, config.training_stages, data.shares, hooks)

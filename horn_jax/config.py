@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from reasoner.prover.program import Program
-from reasoner.runtime.settings import Settings, effort_factor, setting
+from reasoner.runtime.settings import Settings, effort_factor, scaled, setting
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,7 +18,7 @@ class Config(Settings):
     balanced_triplets: bool = setting(True, "Mix easy, medium and hard triplets (section 4.2).")
     hard_samples: bool = setting(True, "Retrain on the hardest half of the triplets (section 4.3).")
 
-    triplets: int = setting(100_000, "Triplets to train the encoder on.", low=2, scaled=True)
+    triplets: int = scaled("Triplets to train the encoder on.", low=2)
     triplets_per_anchor: int = setting(20, "Triplets that share an anchor.", low=1)
     repeat_chance: float = setting(0.15, "Chance that an anchor's term repeats another.", high=1)
     num_variables: int = setting(10, "Variables that the encoder tells apart.", low=2, high=1000)
@@ -35,16 +35,19 @@ class Config(Settings):
 
     example_depth: int = setting(5, "Depth of the search for examples.", low=1, high=50)
     example_steps: int = setting(3000, "Steps of that search for each query.", low=1)
-    scorer_steps: int = setting(6000, "Steps of the scorer's training.", low=1, scaled=True)
+    scorer_steps: int = scaled("Steps of the scorer's training.", low=1)
     scorer_batch_size: int = setting(256, "Examples in a step.", low=1)
     scorer_learning_rate: float = setting(3e-3, "Peak learning rate of the scorer.", high=1)
 
     @classmethod
     def for_program(cls, program: Program, effort: str = "standard", **overrides: Any) -> Self:
-        """The paper's number of triplets for a program's size. `overrides` sets any field."""
+        """`resolved` settings. `overrides` sets any field."""
+        return cls(**overrides).resolved(program, effort)
+
+    def resolved(self, program: Program, effort: str = "standard") -> Self:
+        """With a value for each setting that is None: the paper's triplets for a program's size."""
         factor = effort_factor(effort)
-        budgets: dict[str, Any] = {
-            "triplets": round(factor * (100_000 if len(program.clauses) <= 250 else 200_000)),
-            "scorer_steps": round(factor * cls.scorer_steps),
-        }
-        return cls(**budgets | overrides)
+        return self.filled(
+            triplets=round(factor * (100_000 if len(program.clauses) <= 250 else 200_000)),
+            scorer_steps=round(factor * 6000),
+        )

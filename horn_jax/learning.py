@@ -20,7 +20,6 @@ from reasoner.logic.terms import Atom
 from reasoner.prover.guide import Guide, Lexicon
 from reasoner.prover.program import Program
 from reasoner.runtime.parts import run_once
-from reasoner.runtime.settings import given_settings
 
 MAX_FEATURES = 2**20
 
@@ -36,16 +35,13 @@ def learn(
     """Trains a guide for a program.
 
     Args:
-        config: Settings that it was not given are those of `Config.for_program(program)`.
+        config: Its settings that are None become those of `Config.for_program(program)`.
         queries: Goals like those that the guide will meet. By default they are drawn from what
             the program derives.
         validation: Other such goals, which decide whether the guide steers or steps aside.
         hooks: Shows progress, and stores and restores checkpoints.
     """
-    config, hooks = (
-        Config.for_program(program, **given_settings(config or Config())),
-        hooks or Hooks(),
-    )
+    config, hooks = (config or Config()).resolved(program), hooks or Hooks()
     lexicon = Lexicon.of(program, config.num_variables)
     if lexicon.num_features > MAX_FEATURES:
         raise LimitError(

@@ -69,17 +69,15 @@ def roll_out(model: Model, params: Params, key: jax.Array, heads: jax.Array) -> 
 
 
 @jax.jit
-def draw_cells(
+def constrain(
     model: Model,
     params: Params,
     key: jax.Array,
     heads: jax.Array,
-    together: jax.Array | None = None,
+    cells: jax.Array,
+    together: jax.Array,
 ) -> jax.Array:
-    """[B, C] the ends of the trajectories; with `together`, under `constraints.relabel`."""
-    cells = roll_out(model, params, key, heads)[-1]
-    if together is None:
-        return cells
+    """[B, C] the `cells` that `roll_out` ended in with `key`, under `constraints.relabel`."""
     cells, heads = mesh.split((cells, heads))
     logits = model.network(params, heads)(cells, jnp.ones(len(cells), jnp.int32))
     own = jax.random.fold_in(key, model.process.steps + 1)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from reasoner.kg.mining.settings import MiningSettings
-from reasoner.runtime.settings import setting
+from reasoner.runtime.settings import scaled, setting
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -13,8 +13,6 @@ class ModelSettings(MiningSettings):
     precision: str = setting(
         "float32", "Of the denoiser's arithmetic.", choices=("float32", "bfloat16")
     )
-    kind_width: int = setting(0, "Width of what a label says of its variables.", scaled=True)
-    diffusion_steps: int = setting(10, "Denoising steps (T).", low=1, high=1000, scaled=True)
-    noise: str = setting(
-        "uniform", "The forward process.", choices=("uniform", "marginal"), scaled=True
-    )
+    kind_width: int = scaled("Width of what a label says of its variables.")
+    diffusion_steps: int = scaled("Denoising steps (T).", low=1, high=1000)
+    noise: str = scaled("The forward process.", choices=("uniform", "marginal"))

@@ -6,7 +6,7 @@ import jax
 import numpy as np
 
 from grid_jax.model.encoding import to_matrices
-from grid_jax.model.network import Model, Params, draw_cells
+from grid_jax.model.network import Model, Params, constrain, roll_out
 from grid_jax.training.settings import TrainingSettings
 from grid_jax.training.streams import spread, streams
 from reasoner.hooks import Hooks
@@ -31,7 +31,10 @@ def generate(
     def draw(number: int) -> tuple[np.ndarray, jax.Array]:
         rng, key = streams(config.seed, stage, number)
         heads = spread(shares, config.sample_batch_size, rng)
-        return heads, draw_cells(model, params, key, heads, meeting)
+        cells = roll_out(model, params, key, heads)[-1]
+        if meeting is not None:
+            cells = constrain(model, params, key, heads, cells, meeting)
+        return heads, cells
 
     batches = range(math.ceil(config.samples / config.sample_batch_size))
     starts = batches[::_BATCHES_A_PART]

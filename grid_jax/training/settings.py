@@ -3,25 +3,25 @@
 from dataclasses import dataclass
 
 from grid_jax.model.settings import ModelSettings
-from reasoner.runtime.settings import setting
+from reasoner.runtime.settings import scaled, setting
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrainingSettings(ModelSettings):
-    pretrain_steps: int = setting(2000, "Steps of pre-training.", scaled=True)
+    pretrain_steps: int = scaled("Steps of pre-training.")
     batch_size: int = setting(128, "Bodies in a step of pre-training.", low=1)
     learning_rate: float = setting(6e-3, "Peak learning rate of pre-training.", high=1)
     edge_weight: float = setting(2.0, "Weight of an atom's cell, against an empty one.", low=0.01)
     quality_weight: float = setting(0.1, "Weight of the quality head's loss (Eq. 14).")
-    samples: int = setting(50_000, "Bodies generated, over all relations.", low=1, scaled=True)
+    samples: int = scaled("Bodies generated, over all relations.", low=1)
     constrained: bool = setting(False, "Draw again a label that cannot meet the others.")
-    sample_batch_size: int = setting(256, "Bodies generated at once.", low=1)
+    sample_batch_size: int = scaled("Bodies generated at once.", low=1)
 
 
 @dataclass(frozen=True, kw_only=True)
 class ReinforceSettings(TrainingSettings):
     reward: str = setting("geometric", "Eq. 15, or its terms' sum.", choices=("geometric", "sum"))
-    reinforce_steps: int = setting(50, "Steps of REINFORCE.", scaled=True)
+    reinforce_steps: int = scaled("Steps of REINFORCE.")
     reinforce_batch_size: int = setting(128, "Trajectories in a step of REINFORCE.", low=1)
     reinforce_learning_rate: float = setting(1e-4, "Learning rate of REINFORCE.", high=1)
     baseline_decay: float = setting(0.9, "Decay of each relation's moving baseline.", high=1)

@@ -68,7 +68,7 @@ def read_paths(dataset: Dataset, path: Path | None) -> Paths:
     if path is None:
         data, config, rng = (
             TrainingData(dataset),
-            Config(graph_like=False),
+            Config.for_dataset(dataset, graph_like=False, max_walk_length=3),
             np.random.default_rng(0),
         )
         for relation in range(data.graph.num_relations):

@@ -162,8 +162,9 @@ def size(lab: Lab) -> Table:
     """GRiD's Table 3: the number of variables in a body."""
     rows = []
     for graph in lab.graphs(_RETRAINED):
+        default = Config.for_dataset(graph.dataset, method="paper").max_variables
         for limit, theirs in published.SIZE.items():
-            other = {} if limit == Config.max_variables else {"max_variables": limit}
+            other = {} if limit == default else {"max_variables": limit}
             results = figures.metrics(runs := lab.grid(graph, method="paper", **other))
             row = {"Data": graph.name} | figures.labels(runs, S="max_variables")
             rows.append(row | figures.mrrs(results) | {"GRiD": theirs.get(graph.name)})

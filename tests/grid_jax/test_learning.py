@@ -1,5 +1,3 @@
-import copy
-import pickle
 from dataclasses import asdict, replace
 from unittest import mock
 
@@ -13,13 +11,13 @@ from reasoner.kg import Dataset, Predictor, evaluate
 from reasoner.kg.files import demo
 from reasoner.kg.files.user_rules import read_rules
 from reasoner.kg.fitting.rounds import start_round
+from reasoner.kg.fitting.settings import FitSettings
 from reasoner.kg.mining.training_data import TrainingData
 from reasoner.kg.rules.clauses import from_clause
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.weighting import ROUTES
 from reasoner.logic import parse_clauses
 from reasoner.runtime import storage
-from reasoner.runtime.settings import given_settings
 from reasoner.runtime.workers import Workers
 
 WORLD = demo.generate()
@@ -116,7 +114,10 @@ def test_each_kind_of_term_can_be_left_out():
 
 @pytest.mark.parametrize(("is_last", "has_proximity"), [(False, False), (True, True)])
 def test_proximity_waits_for_the_second_round_if_there_is_one(is_last, has_proximity):
-    data, config = TrainingData(WORLD), Config(queries=120, l1=0.1, constant_rules=0)
+    data, config = (
+        TrainingData(WORLD),
+        Config.for_dataset(WORLD, queries=120, l1=0.1, constant_rules=0),
+    )
     relations = data.graph.num_relations
     with Workers(data, 1) as workers:
         found = start_round(
@@ -152,18 +153,18 @@ def test_a_graph_without_a_closed_walk_has_no_rules():
     assert len(learn(Dataset.from_triples([("a", "r", "b")]), workers=1)) == 0
 
 
-@pytest.mark.parametrize("wrong", [{"alpha": 2}, {"width": 6}, {"reward": "x"}, {"seed": -1}])
+@pytest.mark.parametrize(
+    "wrong", [{"alpha": 2}, {"width": 6}, {"reward": "x"}, {"seed": -1}, {"l1": None}]
+)
 def test_a_bad_setting_is_named(wrong):
     with pytest.raises(InputError, match=next(iter(wrong))):
         Config(**wrong)
 
 
-def test_settings_that_were_not_given_follow_the_method_and_the_graph():
-    assert (Config(seed=1).reward, Config(seed=1).noise) == ("geometric", "marginal")
-    assert (Config(method="paper").reward, Config(noise="uniform").noise) == (
-        "geometric",
-        "uniform",
-    )
+def test_settings_that_are_none_follow_the_method_and_the_graph():
+    assert Config().noise is Config().queries is None
+    assert Config().resolved(WORLD).noise == "marginal"
+    assert replace(Config(), method="paper").resolved(WORLD).noise == "uniform"
     with mock.patch("grid_jax.full.learn") as method:
         learn(WORLD, Config(seed=1))
         learn(WORLD, replace(Config(walks=100_000), seed=2))
@@ -202,12 +203,15 @@ def test_rules_that_are_too_costly_are_counted(tmp_path, caplog):
     assert "1 rules are too costly to count" in caplog.text
 
 
-def test_a_value_that_is_given_is_kept_even_if_it_is_a_default():
-    paper = Config(method="paper")
-    assert (
-        Config(noise=paper.noise).noise == replace(Config(), noise=paper.noise).noise == "uniform"
-    )
-    assert given_settings(replace(Config(), max_variables=6))["max_variables"] == 6
-    for same in (copy.deepcopy(paper), pickle.loads(pickle.dumps(paper))):
-        assert "walks" not in given_settings(replace(same, seed=1))
-    assert {type(value) for value in asdict(paper).values()} == {int, float, str, bool}
+@pytest.mark.parametrize("method", ["paper", "full"])
+def test_resolving_fills_every_setting_and_keeps_those_that_are_given(method):
+    config = Config(method=method, search=0, noise="uniform").resolved(WORLD, "quick")
+    assert (config.search, config.noise) == (0, "uniform")
+    assert {type(value) for value in asdict(config).values()} == {int, float, str, bool}
+    assert config.resolved(WORLD, "thorough") == config
+
+
+def test_the_fits_own_settings_resolve_as_a_runs_do():
+    own = asdict(FitSettings().resolved(WORLD))
+    assert own.items() <= asdict(Config.for_dataset(WORLD)).items()
+    assert None not in own.values()

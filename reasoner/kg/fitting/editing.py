@@ -28,11 +28,12 @@ def refit(
     rules: RuleSet,
     rulebook: RuleSet | None,
     edits: Edits,
-    config: FitSettings,
+    config: FitSettings | None,
     hooks: Hooks,
     workers: int | None,
 ) -> tuple[RuleSet, RuleSet]:
     """The new rules and rulebook. A relation that the edits do not concern keeps its weights."""
+    config = (config or FitSettings()).resolved(dataset)
     unlinked_only = config.linked and links_are_rare(dataset)
     data = TrainingData(dataset, unlinked_only, config.rule_memory, edits.vetoes)
     changed, own = edits.refitted(rules, rulebook), rules.measured

@@ -33,9 +33,9 @@ def select_rulebook(
     Args:
         rules: As `learn` returns them. The rulebook may shorten them, and add types.
         size: By default the config's `rulebook_size`, which is 10.
-        config: The `grid_jax.Config` that the rules were learned with.
+        config: The `grid_jax.Config` that the rules were learned with. By default, a default run's.
     """
-    config = config or FitSettings()
+    config = (config or FitSettings()).resolved(dataset)
     config = config if size is None else replace(config, rulebook_size=size)
     data = TrainingData(dataset, config.linked and links_are_rare(dataset), config.rule_memory)
     rules = rules.suited_to(dataset.vocabulary)

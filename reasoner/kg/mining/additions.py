@@ -62,7 +62,7 @@ class Additions:
                 yield float(merits[index]), longer
 
     def _detours(self, merits: np.ndarray) -> Iterator[Body]:
-        """Atoms that the rule implies come first: no other addition leads to a rule that has them."""
+        """Atoms that the rule implies come first: nothing else leads to a rule that has them."""
         body, size = self._rule.body, len(merits)
         implied = [(v, label_of(r, end)) for a, r, b in body for end, v in ((X, a), (Y, b))]
         order = np.argsort(-merits[:, size], axis=None, kind="stable")

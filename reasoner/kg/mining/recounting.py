@@ -10,7 +10,7 @@ from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.data.labels import relation_of
 from reasoner.kg.grounding.counting import count_all
 from reasoner.kg.grounding.traits import count_trait_rules
-from reasoner.kg.mining.settings import MiningSettings
+from reasoner.kg.mining.settings import CountSettings
 from reasoner.kg.mining.training_data import TrainingData
 from reasoner.kg.rules.counts import Counts
 from reasoner.kg.rules.rule import Rule
@@ -20,7 +20,7 @@ from reasoner.runtime.workers import Workers
 
 
 def counts_of(
-    config: MiningSettings, data: TrainingData, rules: Sequence[AnyRule]
+    config: CountSettings, data: TrainingData, rules: Sequence[AnyRule]
 ) -> dict[Any, Counts | None]:
     """None for a rule that is too costly to count."""
     joining = (rule for rule in rules if isinstance(rule, Rule))
@@ -38,7 +38,7 @@ def recounted(
     rules: RuleSet,
     relations: Sequence[int],
     grown: Collection[int],
-    config: MiningSettings,
+    config: CountSettings,
 ) -> list[list[WeightedRule]]:
     """The rules of each of `relations`, with new counts where they name a `grown` relation."""
     tasks = [
@@ -54,7 +54,7 @@ def recounted(
 
 
 def counted_on_all_facts(
-    dataset: Dataset, rules: RuleSet, config: MiningSettings, hooks: Hooks, workers: int | None
+    dataset: Dataset, rules: RuleSet, config: CountSettings, hooks: Hooks, workers: int | None
 ) -> RuleSet:
     """The same weights, with the counts that a person is shown."""
     if not dataset.one_source:

@@ -6,21 +6,21 @@ from itertools import islice
 from reasoner.kg.grounding.counting import UNSUPPORTED, count, is_affordable
 from reasoner.kg.grounding.grounder import Grounder
 from reasoner.kg.mining.scores import SCORES
-from reasoner.kg.mining.settings import MiningSettings
+from reasoner.kg.mining.settings import CountSettings
 from reasoner.kg.rules.counts import Counts
 from reasoner.kg.rules.rule import Rule
 
 Candidates = dict[Rule, Counts]
 
 
-def screen(grounder: Grounder, rule: Rule, config: MiningSettings) -> Counts | None:
+def screen(grounder: Grounder, rule: Rule, config: CountSettings) -> Counts | None:
     """A first, cheap `count`."""
     budget, rows = config.screen_budget, config.screen_rows
     return count(grounder, rule, budget, max_rows=rows, min_support=config.min_support)
 
 
 def best_counted(
-    grounder: Grounder, rules: Iterable[Rule], number: int, config: MiningSettings
+    grounder: Grounder, rules: Iterable[Rule], number: int, config: CountSettings
 ) -> tuple[Candidates, int]:
     """At most `number` of a relation's rules, and how many were too costly to count."""
     first = {rule: screen(grounder, rule, config) for rule in sorted(rules)}

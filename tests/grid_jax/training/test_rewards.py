@@ -30,11 +30,11 @@ def test_circular_and_invalid_bodies_earn_nothing_and_each_rule_is_counted_once(
         ((0, 1, 2),),
     ]
     samples = Samples(np.zeros(4, int), encode([Rule(0, body) for body in bodies], 6))
-    score = rewards.Rewards(Workers(TrainingData(DATASET), 1), Config(method="paper"))
+    score = rewards.Rewards(Workers(TrainingData(DATASET), 1), Config(max_variables=6))
     with mock.patch.object(rewards, "screen", wraps=rewards.screen) as screen:
         earned, seen, shares = score(samples, score.table({}))
         assert score(samples, seen)[2]["new"] == 0
-        resumed = rewards.Rewards(Workers(TrainingData(DATASET), 1), Config(method="paper"))
+        resumed = rewards.Rewards(Workers(TrainingData(DATASET), 1), Config(max_variables=6))
         assert resumed(samples, seen)[0].tolist() == earned.tolist()
     assert earned.tolist() == [1, 1, 0, 0]
     assert shares == {"valid": 0.75, "distinct": 0.5, "new": 0.5}

@@ -15,7 +15,9 @@ from tests.reasoner.kg.oracle import data_of, fact_sets, groundings
 @given(fact_sets())
 def test_every_body_proves_some_fact_without_using_it(facts):
     rng = np.random.default_rng(0)
-    rules = walk_rules(data_of(facts), 0, 30, MiningSettings(max_variables=4), rng)
+    rules = walk_rules(
+        data_of(facts), 0, 30, MiningSettings(max_variables=4, max_walk_length=3), rng
+    )
     for rule in rules:
         assert any(
             (h, t) in groundings(facts - {(h, 0, t)}, rule.body) for h, r, t in facts if r == 0
