@@ -28,7 +28,6 @@ from reasoner.kg.mining.training_data import TrainingData, links_are_rare
 from reasoner.kg.rules.matrices import Samples
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet
-from reasoner.kg.rules.trait_rule import AnyRule
 from reasoner.runtime.workers import Workers
 
 _Sources = dict[str, list[Iterator[Rule]]]  # by origin and relation
@@ -40,7 +39,7 @@ _SHARE_BY_SIZE = 0.25  # of the candidates go by a relation's size, whatever it 
 def learn(
     dataset: Dataset,
     config: Config,
-    imported: Sequence[AnyRule],
+    imported: Sequence[Rule],
     heads: Collection[int] | None,
     hooks: Hooks,
     cores: int | None,
@@ -56,8 +55,8 @@ def learn(
         generator = _Generator(workers, config, hooks, frozen)
         walks = generator.walks() if config.source != "generated" else {}
         kept: dict[int, Coefficients] = {label_of(r, end): {} for r in data.heads for end in (X, Y)}
-        shares, too_costly = data.shares, set[AnyRule]()
-        finalists: dict[AnyRule, str] = {}
+        shares, too_costly = data.shares, set[Rule]()
+        finalists: dict[Rule, str] = {}
         # Beside walks, the device trains while the host weighs the first of them.
         waits = config.source == "both" and config.rounds > 1
         for number in range(1, config.rounds + 1):
@@ -160,9 +159,14 @@ def _next_shares(data: TrainingData, shares: np.ndarray, results: dict[int, Weig
     )
 
 
-def _summary(offered: list[list[AnyRule]], results: list[Weighed]) -> dict[str, float]:
+def _summary(offered: list[list[Rule]], results: list[Weighed]) -> dict[str, float]:
     new = {rule for rules in offered for rule in rules}
-    rules = {term for result in results for term in result.kept if isinstance(term, Rule)}
+    rules = {
+        term
+        for result in results
+        for term in result.kept
+        if isinstance(term, Rule) and not term.is_unary
+    }
     return {
         "candidates": len(new),
         "added": len(rules & new),

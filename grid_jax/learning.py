@@ -8,8 +8,8 @@ from reasoner.errors import InputError
 from reasoner.hooks import Hooks
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.mining.own_source import RuleSource, own_source
+from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet
-from reasoner.kg.rules.trait_rule import AnyRule
 
 METHODS = {"full": full, "paper": paper}
 
@@ -20,7 +20,7 @@ def learn(
     dataset: Dataset,
     config: Config | None = None,
     *,
-    imported: Sequence[AnyRule] = (),
+    imported: Sequence[Rule] = (),
     relations: Iterable[str] | None = None,
     sources: Mapping[str, RuleSource] | None = None,
     hooks: Hooks | None = None,

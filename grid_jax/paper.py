@@ -16,15 +16,15 @@ from reasoner.kg.fitting.fusion import fuse
 from reasoner.kg.mining.corpus import build_corpus
 from reasoner.kg.mining.recounting import counted_on_all_facts
 from reasoner.kg.mining.training_data import TrainingData
+from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet
-from reasoner.kg.rules.trait_rule import AnyRule
 from reasoner.runtime.workers import Workers
 
 
 def learn(
     dataset: Dataset,
     config: Config,
-    imported: Sequence[AnyRule],
+    imported: Sequence[Rule],
     heads: Collection[int] | None,
     hooks: Hooks,
     cores: int | None,
@@ -49,7 +49,7 @@ def learn(
 def regenerate(
     dataset: Dataset,
     config: Config,
-    imported: Sequence[AnyRule],
+    imported: Sequence[Rule],
     heads: Collection[int] | None,
     hooks: Hooks,
     cores: int | None,

@@ -13,7 +13,6 @@ from reasoner.kg.mining.walks import Edges
 from reasoner.kg.rules.clauses import from_clause, to_clause
 from reasoner.kg.rules.containment import shortenings
 from reasoner.kg.rules.rule import Rule, make_rule
-from reasoner.kg.rules.trait_rule import AnyRule
 from reasoner.logic.terms import Atom, Clause
 
 Pairs = set[tuple[int, int]]
@@ -44,14 +43,14 @@ def plant(dataset: Dataset, seed: int) -> tuple[Dataset, list[Rule]]:
         facts += [(names.entities[h], name, names.entities[t]) for h, t in kept]
     planted = Dataset.from_triples(facts)
     rules = (from_clause(clause, planted.vocabulary) for clause in clauses)
-    return planted, [rule for rule in rules if isinstance(rule, Rule)]
+    return planted, list(rules)
 
 
-def number_found(grounder: Grounder, planted: list[Rule], found: Iterable[AnyRule]) -> int:
+def number_found(grounder: Grounder, planted: list[Rule], found: Iterable[Rule]) -> int:
     """A rule that uses a planted relation does not count."""
     heads, hits = {rule.relation for rule in planted}, set()
     true = {rule.relation: pairs_of(grounder, rule) for rule in planted}
-    for rule in (each for each in found if isinstance(each, Rule)):
+    for rule in (each for each in found if not each.is_unary):
         if rule.relation in heads and heads.isdisjoint(atom[1] for atom in rule.atoms):
             own, wanted = pairs_of(grounder, rule), true[rule.relation]
             if 2 * len(own & wanted) >= _SAME * (len(own) + len(wanted)):

@@ -14,7 +14,6 @@ from reasoner.kg.fitting.rounds import start_round
 from reasoner.kg.fitting.settings import FitSettings
 from reasoner.kg.mining.training_data import TrainingData
 from reasoner.kg.rules.clauses import from_clause
-from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.weighting import ROUTES
 from reasoner.logic import parse_clauses
 from reasoner.runtime import storage
@@ -105,7 +104,7 @@ def test_each_kind_of_term_can_be_left_out():
         config = Config(source="walks", **{"candidates": 20, "queries": 60, "l1": 0.1} | settings)
         rules = learn(WORLD, config, workers=1)
         near = any(name in ROUTES for weights in rules.priors.values() for name in weights)
-        found = {"joining" if isinstance(each.rule, Rule) else each.rule.shape for each in rules}
+        found = {each.rule.shape if each.rule.is_unary else "joining" for each in rules}
         return found | ({"proximity"} if near else set())
 
     assert kinds(candidates=0, constant_rules=0) == {"type", "proximity"}

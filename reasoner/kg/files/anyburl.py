@@ -12,7 +12,6 @@ from reasoner.kg.data.vocabulary import Vocabulary
 from reasoner.kg.rules.clauses import from_clause, to_clause, veto_from_clause
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet
-from reasoner.kg.rules.trait_rule import TraitRule
 from reasoner.logic.terms import DIFFERENT, Atom, Clause, Term, Var
 
 Reader = Callable[[], Clause]  # It raises InputError for a name that the graph lacks.
@@ -28,7 +27,7 @@ _INEQUALITY = re.compile(
 _log = logging.getLogger(__name__)
 
 
-def parse_anyburl(text: str, vocabulary: Vocabulary, name: str) -> dict[Rule | TraitRule, float]:
+def parse_anyburl(text: str, vocabulary: Vocabulary, name: str) -> dict[Rule, float]:
     """Each rule with the confidence that the file gives it."""
     lines = anyburl_lines(text, vocabulary, name)
     found = usable_rules({place: read for place, (read, _) in lines.items()}, vocabulary)
@@ -78,7 +77,7 @@ def usable_rules(
     vocabulary: Vocabulary,
     strict: bool = False,
     vetoes: bool = False,
-) -> dict[Rule | TraitRule, str]:
+) -> dict[Rule, str]:
     """Another learner's rules, each with its place.
 
     Unless `strict`, a rule of a form that gridhorn lacks, or with a name that the graph lacks, is

@@ -12,7 +12,6 @@ from reasoner.kg.data.vocabulary import Triple, Vocabulary
 from reasoner.kg.grounding.grounder import Budget, Grounder
 from reasoner.kg.grounding.plan import plan
 from reasoner.kg.rules.clauses import from_clause
-from reasoner.kg.rules.rule import Rule
 from reasoner.logic.parser import parse_clauses
 
 PLANTED = """
@@ -79,7 +78,6 @@ def _implied(world: Dataset, rng: np.random.Generator) -> list[Triple]:
         relation = clause.head.predicate
         vocabulary = Vocabulary(names, (*world.vocabulary.relations, relation))
         rule = from_clause(clause, vocabulary)
-        assert isinstance(rule, Rule)
         ((_, block, _),) = grounder.sweep(plan(rule.body), np.arange(len(names)), Budget())
         assert block is not None
         found = block.as_sparse()

@@ -8,9 +8,7 @@ import numpy as np
 
 from reasoner.kg.data.vocabulary import Triple, Vocabulary
 from reasoner.kg.rules.clauses import to_clause
-from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet
-from reasoner.kg.rules.trait_rule import ANY
 from reasoner.logic.parser import parse_clauses
 from reasoner.logic.terms import Atom, Clause, Real, Text
 from reasoner.runtime.text import read_text
@@ -38,7 +36,8 @@ def rule_clauses(rules: RuleSet, min_confidence: float = 0) -> dict[Clause, floa
         to_clause(each.rule, rules.vocabulary): each.counts.held_out.confidence
         for each in rules
         if each.counts.held_out.least_confidence >= min_confidence
-        and (isinstance(each.rule, Rule) or ANY not in (each.rule.constant, each.rule.label))
+        and each.rule.atoms
+        and each.rule.shape != "type"
     }
 
 

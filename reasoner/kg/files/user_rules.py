@@ -12,13 +12,12 @@ from reasoner.kg.files.anyburl import Reader, anyburl_lines, usable_rules
 from reasoner.kg.files.prolog import from_export
 from reasoner.kg.rules.clauses import from_clause, veto_from_clause
 from reasoner.kg.rules.rule import Rule
-from reasoner.kg.rules.trait_rule import AnyRule, TraitRule
 from reasoner.logic.parser import parse_source
 from reasoner.logic.terms import Clause, Var, variables
 from reasoner.runtime.text import read_text
 
 
-def read_rules(path: str | Path, vocabulary: Vocabulary) -> list[Rule | TraitRule]:
+def read_rules(path: str | Path, vocabulary: Vocabulary) -> list[Rule]:
     """A user's own clauses, our Prolog export, or the output of AnyBURL or AMIE."""
     return [rule for _, rule in placed_rules(path, vocabulary)]
 
@@ -29,7 +28,7 @@ def placed_rules(
     with_ids: Callable[[Clause, str], Clause] = lambda clause, place: clause,
     strict: bool = False,
     vetoes: bool = False,
-) -> Iterator[tuple[str, AnyRule]]:
+) -> Iterator[tuple[str, Rule]]:
     """Each rule after its place. `with_ids` renames what a clause calls by another name.
 
     If `strict`, another learner's rule that does not suit the graph is an error too. If they are

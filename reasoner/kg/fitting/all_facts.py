@@ -8,7 +8,7 @@ from reasoner.kg.fitting.final_fit import Fitted, coefficients, fit_again
 from reasoner.kg.fitting.rounds import LATER, start_round
 from reasoner.kg.fitting.settings import FitSettings
 from reasoner.kg.mining.training_data import TrainingData
-from reasoner.kg.rules.trait_rule import AnyRule
+from reasoner.kg.rules.rule import Rule
 from reasoner.runtime.workers import Workers
 
 _FEW_FACTS = 100  # With so few, the held-out ones can decide whether a rule is kept.
@@ -17,10 +17,10 @@ _FEW_FACTS = 100  # With so few, the held-out ones can decide whether a rule is 
 def fit_to_all_facts(
     workers: Workers[TrainingData],
     fitted: Mapping[int, Fitted],
-    origins: Sequence[dict[AnyRule, str]],
+    origins: Sequence[dict[Rule, str]],
     config: FitSettings,
-    finalists: Collection[AnyRule],
-    added: Collection[AnyRule],
+    finalists: Collection[Rule],
+    added: Collection[Rule],
 ) -> list[Assembled]:
     """From the fit of each label to the training facts, and the rules offered to each relation.
 

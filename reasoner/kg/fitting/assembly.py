@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Collection, Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,7 +19,6 @@ from reasoner.kg.mining.screening import best_counted
 from reasoner.kg.mining.training_data import TrainingData
 from reasoner.kg.rules.rule import BRANCHED, Rule
 from reasoner.kg.rules.rule_set import RuleSet, WeightedRule, is_definition
-from reasoner.kg.rules.trait_rule import AnyRule
 from reasoner.kg.rules.weighting import Weight, Weighting
 from reasoner.runtime.parts import storable
 from reasoner.runtime.workers import Workers
@@ -51,9 +50,9 @@ def as_rule_set(vocabulary: Vocabulary, parts: Sequence[Assembled]) -> RuleSet:
 def assemble(
     workers: Workers[TrainingData],
     kept: Mapping[int, Coefficients],
-    offered: list[dict[AnyRule, str]],
+    offered: list[dict[Rule, str]],
     config: FitSettings,
-    finalists: Collection[AnyRule] = (),
+    finalists: Collection[Rule] = (),
 ) -> list[Assembled]:
     """For each relation of `kept`, the rules with a weight or imported, by falling confidence.
 
@@ -71,9 +70,9 @@ def assemble(
 
 def _assemble(
     config: FitSettings,
-    finalists: Collection[AnyRule],
+    finalists: Collection[Rule],
     data: TrainingData,
-    task: tuple[int, list[Coefficients], dict[AnyRule, str]],
+    task: tuple[int, list[Coefficients], dict[Rule, str]],
 ) -> Assembled:
     (relation, kept, origins), grounder, passed_over = task, data.grounder, 0
     if not data.graph.sizes[relation]:
@@ -85,7 +84,7 @@ def _assemble(
         constants = constant_rules(data, relation, config.constant_rules)
         ends = [weighting(label_of(relation, v), kept[v], constants) for v in (X, Y)]
     extra = [rule for rule, origin in origins.items() if origin == "imported" or rule in finalists]
-    tables: list[dict[Any, Weight]] = [{**end.rules, **end.trait_rules} for end in ends]
+    tables = [end.rules for end in ends]
     weights = {
         rule: np.round([table.get(rule, Weight(0)) for table in tables], DIGITS).T
         for rule in (*tables[0], *tables[1], *extra)
@@ -109,11 +108,11 @@ def _assemble(
 
 
 def _by_confidence(
-    grounder: Grounder, origins: dict[AnyRule, str], config: FitSettings
+    grounder: Grounder, origins: dict[Rule, str], config: FitSettings
 ) -> tuple[Weighting, int]:
     """On so few facts, any branch raises a rule's confidence by chance, so none is taken."""
     plain = [r for r, origin in origins.items() if r.shape not in BRANCHED or origin == "imported"]
-    joining = (rule for rule in plain if isinstance(rule, Rule))
+    joining = (rule for rule in plain if not rule.is_unary)
     best, too_costly = best_counted(grounder, joining, _RARE_RULES, config)
     weights = {rule: Weight(_RARE_SCALE * SCORES["confidence"](best[rule])) for rule in best}
     return Weighting(weights, priors=_RARE_PRIORS), too_costly

@@ -5,10 +5,9 @@ from typing import Any, TypeAlias
 
 from reasoner.kg.mining.constants import ConstantRules, Family
 from reasoner.kg.rules.rule import Rule
-from reasoner.kg.rules.trait_rule import TraitRule
 from reasoner.kg.rules.weighting import LOG, Weight, Weighting
 
-Term: TypeAlias = Rule | TraitRule | Family | str  # a str is a prior
+Term: TypeAlias = Rule | Family | str  # a str is a prior
 Coefficients: TypeAlias = dict[Term, tuple[float, float]]  # of a term's two features
 
 
@@ -20,12 +19,11 @@ def weighting(
     def of(kind: type) -> dict[Any, tuple[float, float]]:
         return {term: pair for term, pair in coefficients.items() if isinstance(term, kind)}
 
-    trait_rules = {rule: Weight(*pair) for rule, pair in of(TraitRule).items()}
+    rules = {rule: Weight(*pair) for rule, pair in of(Rule).items()}
     for found in constants:
         for rule, weight in found.weighted(label, of(Family)).items():
-            own = trait_rules.get(rule, Weight(0))  # An imported rule may be in a family too.
-            trait_rules[rule] = own._replace(fires=own.fires + weight.fires)
-    rules = {rule: Weight(*pair) for rule, pair in of(Rule).items()}
+            own = rules.get(rule, Weight(0))  # An imported rule may be in a family too.
+            rules[rule] = own._replace(fires=own.fires + weight.fires)
     priors = {name: fires for name, (fires, _) in of(str).items()}
     priors |= {name + LOG: log for name, (_, log) in of(str).items() if log}
-    return Weighting(rules, trait_rules, priors)
+    return Weighting(rules, priors)

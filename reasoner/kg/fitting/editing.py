@@ -17,8 +17,8 @@ from reasoner.kg.mining.recounting import recounted
 from reasoner.kg.mining.supply import is_about
 from reasoner.kg.mining.training_data import TrainingData, links_are_rare
 from reasoner.kg.rules.edits import Edits
+from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet, WeightedRule, is_definition
-from reasoner.kg.rules.trait_rule import AnyRule
 from reasoner.kg.rules.weighting import LOG
 from reasoner.runtime.workers import Workers
 
@@ -82,10 +82,10 @@ def _edited(
 
 
 def _origins(
-    data: TrainingData, rules: RuleSet, relations: list[int], added: Sequence[AnyRule]
-) -> list[dict[AnyRule, str]]:
+    data: TrainingData, rules: RuleSet, relations: list[int], added: Sequence[Rule]
+) -> list[dict[Rule, str]]:
     """The rules that are offered to each relation."""
-    origins: list[dict[AnyRule, str]] = [{} for _ in range(data.graph.num_relations)]
+    origins: list[dict[Rule, str]] = [{} for _ in range(data.graph.num_relations)]
     for relation in relations:
         origins[relation] = {
             each.rule: each.origin
@@ -102,7 +102,7 @@ def _origins(
 def _fitted(
     workers: Workers[TrainingData],
     rules: RuleSet,
-    origins: list[dict[AnyRule, str]],
+    origins: list[dict[Rule, str]],
     relations: list[int],
     config: FitSettings,
     hooks: Hooks,

@@ -16,8 +16,7 @@ from reasoner.kg.grounding.plan import plans
 from reasoner.kg.mining.constants import ConstantRules
 from reasoner.kg.mining.queries import Queries
 from reasoner.kg.prediction.priors import candidate_priors
-from reasoner.kg.rules.rule import Rule
-from reasoner.kg.rules.trait_rule import TraitRule
+from reasoner.kg.rules.rule import Rule, unary_apart
 
 _FEW_ROWS = 100  # With fewer, the fixed cost of a call would pass for the cost of its rows.
 
@@ -63,7 +62,35 @@ class Features:
             self.work[rule] = work / max(len(queries), _FEW_ROWS)
 
     def add_rules(self, rules: Iterable[Rule], max_work: float = np.inf) -> None:
-        """Grounds each rule on the first rows, until it has cost `max_work`."""
+        """A rule that is not unary is grounded on the first rows, until it has cost `max_work`."""
+        unary, others = unary_apart(rules)
+        if others:
+            self._ground(others, max_work)
+        if unary:
+            self._look_up(unary)
+
+    def complete(self, terms: Iterable[Term]) -> None:
+        """Grounds on all rows the rules that were grounded on the first only."""
+        self.add_rules([term for term in terms if isinstance(term, Rule) and term in self._partial])
+
+    def forget(self, terms: Iterable[Term]) -> None:
+        for term in terms:
+            del self.by_term[term]
+
+    def add_families(self, constants: ConstantRules, ridge: bool) -> None:
+        found = constants.features(self._queries, self._cells.rows, self._cells.candidates)
+        for family, (first, second) in found.items():
+            if ridge or not family.ridge:
+                self.by_term[family] = (self._cells.feature(first), self._cells.feature(second))
+
+    def matrix(self, terms: Sequence[Term]) -> sparse.csr_array:
+        """[2 * terms, Q * M]."""
+        features = [NOWHERE, *(feature for term in terms for feature in self.by_term[term])]
+        cells, values = map(np.concatenate, zip(*features, strict=True))
+        starts = np.cumsum([len(feature[0]) for feature in features], dtype=np.int32)
+        return sparse.csr_array((values, cells, starts), (2 * len(terms), np.prod(self._shape)))
+
+    def _ground(self, rules: Iterable[Rule], max_work: float) -> None:
         queries = self._queries
         budget = Budget(min(self._budget.work, max_work), self._budget.memory)
         frontier = Frontier(self._grounder, queries.anchors, budget, queries.hidden)
@@ -82,32 +109,11 @@ class Features:
             self.work[rule] = spent / max(rows.stop, _FEW_ROWS * (rows.stop == len(queries)))
             (self._partial.add if rows.stop < len(queries) else self._partial.discard)(rule)
 
-    def complete(self, terms: Iterable[Term]) -> None:
-        """Grounds on all rows the rules that were grounded on the first only."""
-        self.add_rules([term for term in terms if isinstance(term, Rule) and term in self._partial])
-
-    def forget(self, terms: Iterable[Term]) -> None:
-        for term in terms:
-            del self.by_term[term]
-
-    def add_trait_rules(self, rules: Sequence[TraitRule]) -> None:
-        traits, queries = self._grounder.traits, self._queries
+    def _look_up(self, rules: Sequence[Rule]) -> None:
+        types, queries = self._grounder.types, self._queries
         ends = orient(queries.label, queries.anchors[self._cells.rows], self._cells.candidates)
-        for rule, pairs, counts in traits.firings(rules, ends, self._hidden):
+        for rule, pairs, counts in types.firings(rules, ends, self._hidden):
             self._add(rule, self._cells.ids[pairs], counts)
-
-    def add_families(self, constants: ConstantRules, ridge: bool) -> None:
-        found = constants.features(self._queries, self._cells.rows, self._cells.candidates)
-        for family, (first, second) in found.items():
-            if ridge or not family.ridge:
-                self.by_term[family] = (self._cells.feature(first), self._cells.feature(second))
-
-    def matrix(self, terms: Sequence[Term]) -> sparse.csr_array:
-        """[2 * terms, Q * M]."""
-        features = [NOWHERE, *(feature for term in terms for feature in self.by_term[term])]
-        cells, values = map(np.concatenate, zip(*features, strict=True))
-        starts = np.cumsum([len(feature[0]) for feature in features], dtype=np.int32)
-        return sparse.csr_array((values, cells, starts), (2 * len(terms), np.prod(self._shape)))
 
     def _add(
         self, term: Term, cells: np.ndarray, counts: np.ndarray, predictions: float = np.inf

@@ -10,6 +10,7 @@ import numpy as np
 from reasoner.hooks import Hooks
 from reasoner.kg.fitting.coefficients import Coefficients
 from reasoner.kg.fitting.fit import Fit
+from reasoner.kg.fitting.penalties import model_penalty
 from reasoner.kg.fitting.settings import FitSettings
 from reasoner.kg.mining.queries import draw_queries
 from reasoner.kg.mining.training_data import TrainingData
@@ -84,7 +85,7 @@ def _loads(
 def _again(config: FitSettings, data: TrainingData, task: tuple[int, Fitted]) -> Coefficients:
     label, (kept, strength) = task
     fit = _last_fit(config, data, label, kept, 0)
-    return fit.refit(strength=strength) if fit else kept
+    return _refit(fit, strength, config) if fit else kept
 
 
 def _validate(config: FitSettings, data: TrainingData, task: tuple[int, Coefficients]) -> Validated:
@@ -92,7 +93,7 @@ def _validate(config: FitSettings, data: TrainingData, task: tuple[int, Coeffici
     fits, figures, queries = [kept] * len(_STRENGTHS), np.zeros((2, len(_STRENGTHS))), 0
     if fit := _last_fit(config, data, label, kept, _VALIDATION):
         for index, strength in enumerate(_STRENGTHS):
-            fits[index] = fit.refit(strength=strength)
+            fits[index] = _refit(fit, strength, config)
             losses, ranks = fit.validate()
             figures[:, index], queries = (losses.sum(), (1 / ranks).sum()), len(ranks)
     return Validated(fits, queries, *figures)
@@ -105,4 +106,10 @@ def _last_fit(
     rng = np.random.default_rng([config.seed, label, 0])
     queries = draw_queries(data, label, config.queries, validation, rng)
     more = replace(config, rivals=config.rivals * 3 // 2)
-    return Fit(data, queries, kept, more, rng) if kept and queries.fitted else None
+    penalty = partial(model_penalty, config.l1, config.l2)
+    return Fit(data, queries, kept, penalty, more, rng) if kept and queries.fitted else None
+
+
+def _refit(fit: Fit, strength: float, config: FitSettings) -> Coefficients:
+    fit.penalty = partial(model_penalty, strength * config.l1, config.l2)
+    return fit.refit()

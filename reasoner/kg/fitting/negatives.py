@@ -18,6 +18,8 @@ from reasoner.kg.prediction.scoring import LAST, Scorer
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.weighting import Weighting
 
+FEW_ENTITIES = 128  # All of so few are taken, and none is drawn.
+
 _BLIND = 0.25  # the share of the negatives
 _SOFTENING = 0.7  # multiplies the scores, so that middling candidates are drawn too
 _NOISE = 2**15  # Each query takes a window of one long run of random numbers.
@@ -43,7 +45,7 @@ def draw_negatives(
     weighting: Weighting,
     number: int,
     rng: np.random.Generator,
-    all_up_to: int = 128,
+    all_up_to: int = FEW_ENTITIES,
 ) -> Negatives:
     """About `number` for each query; all candidates, if there are not many more or `all_up_to`."""
     scorer = Scorer(data.grounder, queries.label, [weighting])
@@ -65,7 +67,7 @@ def draw_negatives(
         row_bytes = _ENTRY_BYTES * sum(block.size for *_, block in firings) / (batch.stop - start)
         start, size = batch.stop, max(1, int(data.grounder.memory // (row_bytes + 1)))
         del firings
-    features = {term: joined(found[term]) for term in (*weighting.rules, *found)}
+    features = {term: joined(found[term]) for term in (*scorer.grounded, *found)}
     return Negatives(entities, offsets, features, scorer.work, predictions)
 
 

@@ -10,7 +10,7 @@ from reasoner.kg.fitting.regression import Penalty
 from reasoner.kg.mining.constants import Family
 from reasoner.kg.rules.rule import BRANCHED, Rule
 from reasoner.kg.rules.rule_set import WeightedRule
-from reasoner.kg.rules.trait_rule import ANY, TraitRule
+from reasoner.kg.rules.unary import ANY, row_of
 from reasoner.kg.rules.weighting import LINK_PRIORS, ROUTES
 
 # A rule's L1 penalty grows by its whole for this many more atoms, or this much work for a query.
@@ -24,8 +24,9 @@ _BRANCH = 10  # atoms. One that joins nothing is the hardest to make sense of.
 _ATOM_PRICE = 0.35  # nats, and as many again for each thousand queries
 
 
-def model_penalty(terms: Sequence[Term], features: Features, l1: float, l2: float) -> Penalty:
-    """Long and costly rules must add more."""
+def model_penalty(l1: float, ratio: float, terms: Sequence[Term], features: Features) -> Penalty:
+    """Long and costly rules must add more. `ratio` is that of the L2 penalty to `l1`."""
+    l2 = ratio * l1
 
     def of(term: Term) -> tuple[float, ...]:
         """L1 for each feature, then L2."""
@@ -34,7 +35,7 @@ def model_penalty(terms: Sequence[Term], features: Features, l1: float, l2: floa
         if isinstance(term, Family):
             return l1, l1, l2, l2 * _GROUNDINGS_L2
         own, profile = l1, features.profiles[term]
-        if isinstance(term, Rule):
+        if isinstance(term, Rule) and not term.is_unary:
             extra = l1 * ((len(term.body) - 1) / _ATOMS + features.work[term] / _WORK)
             doubt, (fires, logs) = _doubt(term, profile), _squares(l2, profile)
             return doubt * l1 + extra, (l1 + extra) * (1 + profile.padding), doubt * fires, logs
@@ -55,7 +56,7 @@ def rulebook_penalty(terms: Sequence[Term], features: Features) -> Penalty:
         if isinstance(term, str):
             return _PRIOR_L2, _PRIOR_L2
         # Two types that say the same would otherwise halve their penalty by sharing a weight.
-        is_type = isinstance(term, TraitRule) and term.shape == "type"
+        is_type = isinstance(term, Rule) and term.shape == "type"
         return _squares(_TYPE_L2 if is_type else _RULEBOOK_L2, features.profiles[term])
 
     l2 = list(map(of, terms))
@@ -66,8 +67,8 @@ def rulebook_penalty(terms: Sequence[Term], features: Features) -> Penalty:
 def rulebook_price(each: WeightedRule, work: float, queries: int) -> float:
     """The loss that a rule must save. Of two that save as much, the shorter is left."""
     rule = each.rule
-    atoms = (len(rule.body) if isinstance(rule, Rule) else 1) + _BRANCH * (rule.shape in BRANCHED)
-    chance = _CHANCE_NAMED if isinstance(rule, TraitRule) and rule.value != ANY else _CHANCE
+    atoms = len(rule.atoms) + _BRANCH * (rule.shape in BRANCHED)
+    chance = _CHANCE_NAMED if rule.is_unary and row_of(rule).value != ANY else _CHANCE
     return chance + _ATOM_PRICE * (1 + queries / 1000) * atoms + work / _WORK
 
 

@@ -9,12 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from reasoner.kg.data.labels import relation_of
+from reasoner.kg.fitting.admission import offer, too_costly
 from reasoner.kg.fitting.coefficients import Coefficients
 from reasoner.kg.fitting.fit import Fit
+from reasoner.kg.fitting.penalties import model_penalty
 from reasoner.kg.fitting.settings import FitSettings
 from reasoner.kg.mining.queries import draw_queries
 from reasoner.kg.mining.training_data import TrainingData
-from reasoner.kg.rules.trait_rule import AnyRule
+from reasoner.kg.rules.rule import Rule
 from reasoner.runtime.parts import storable
 from reasoner.runtime.workers import Workers
 
@@ -29,14 +31,14 @@ class Weighed(NamedTuple):
 
     kept: Coefficients
     progress: float  # the fall in the loss of a query
-    too_costly: list[AnyRule]
+    too_costly: list[Rule]
 
 
 def start_round(
     workers: Workers[TrainingData],
     number: int,
     kept: Mapping[int, Coefficients],
-    offered: list[list[AnyRule]],
+    offered: list[list[Rule]],
     config: FitSettings,
     is_last: bool,
 ) -> Callable[[], list[Weighed]]:
@@ -57,21 +59,30 @@ def _weigh(
     config: FitSettings,
     number: int,
     data: TrainingData,
-    task: tuple[int, Coefficients, list[AnyRule]],
+    task: tuple[int, Coefficients, list[Rule]],
 ) -> Weighed:
     label, kept, rules = task
     rng = np.random.default_rng([config.seed, label, number])
     # Choosing rules takes fewer queries than the final fit of their weights.
     queries = draw_queries(data, label, math.ceil(config.queries / 2), 0, rng)
-    progress, too_costly = 0.0, []
-    if len(queries) and data.sizes[relation_of(label)] >= config.min_facts and (rules or not kept):
-        if not kept:
-            early = replace(config, proximity=False) if number == 1 else config
-            few = draw_queries(data, label, min(_FIRST_QUERIES, len(queries) // 4 + 20), 0, rng)
-            first = Fit(data, few, {"frequency": (1, 0)}, early, rng)
-            first.offer(rules[:_FIRST_RULES], is_first=True)
-            kept = first.coefficients
-        fit = Fit(data, queries, kept, config, rng)
-        progress = fit.offer(rules)
-        kept, too_costly = fit.coefficients, fit.too_costly(rules)
-    return Weighed(kept, progress, too_costly)
+    if (
+        not len(queries)
+        or data.sizes[relation_of(label)] < config.min_facts
+        or (kept and not rules)
+    ):
+        return Weighed(kept, 0.0, [])
+    penalty = partial(model_penalty, config.l1, config.l2)
+    if not kept:
+        early = replace(config, proximity=False) if number == 1 else config
+        few = draw_queries(data, label, min(_FIRST_QUERIES, len(queries) // 4 + 20), 0, rng)
+        first = Fit(data, few, {"frequency": (1, 0)}, penalty, early, rng)
+        # These join before the priors are fitted. Where all entities have as many facts, a prior
+        # could tell a hidden answer by its one fact less, and leave no gain to an exact rule.
+        offer(first, rules[:_FIRST_RULES], config)
+        kept = first.coefficients
+    fit = Fit(data, queries, kept, penalty, config, rng)
+    new = [rule for rule in rules if rule not in fit.coefficients]
+    fit.refit()
+    before = fit.loss()
+    offer(fit, new, config)
+    return Weighed(fit.coefficients, before - fit.loss(), too_costly(fit, rules))

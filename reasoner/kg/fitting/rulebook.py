@@ -71,5 +71,5 @@ def _select(config: FitSettings, data: TrainingData, task: _Task) -> Assembled:
     if not (rules or any(priors)):
         return Assembled([], {})
     rules = [each for each in rules if is_about(data.graph, each.rule)]
-    selection = Selection(data, relation, rules, priors, replace(config, proximity=False))
+    selection = Selection(data, relation, rules, priors, config)
     return selection.choose(config.rulebook_size)

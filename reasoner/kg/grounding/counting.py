@@ -106,7 +106,7 @@ def _count(
     other_sizes = unknown[0][unknown[0] >= 0]
     pca_body_size = round(sizes[sampled].sum() * scale)
     fired = np.flatnonzero(sizes > 0)
-    traits = [facts.subjects[fired], sizes[fired], facts.tails[np.flatnonzero(held_out)]]
+    outline = [facts.subjects[fired], sizes[fired], facts.tails[np.flatnonzero(held_out)]]
     return Counts(
         support=round(supported.sum() * scale),
         body_size=pca_body_size + round(other_sizes.sum() * others / max(len(other_sizes), 1)),
@@ -114,7 +114,7 @@ def _count(
         head_size=int(grounder.graph.sizes[rule.relation]),
         held_out_support=round(held_out.sum() * scale),
         exact=int(sampled.sum()) == len(facts.subjects) and len(other_sizes) == others,
-        fingerprint=zlib.crc32(np.concatenate(traits).tobytes()),
+        fingerprint=zlib.crc32(np.concatenate(outline).tobytes()),
     )
 
 

@@ -13,7 +13,7 @@ from reasoner.kg.data.labels import label_of
 from reasoner.kg.grounding.blocks import Block, Dense, Sparse, meet
 from reasoner.kg.grounding.hiding import Hidden
 from reasoner.kg.grounding.plan import Branch, Join, Jump, Loop, Meet, Only, Path, Step, uses
-from reasoner.kg.grounding.traits import Traits
+from reasoner.kg.grounding.types import Types
 from reasoner.runtime.cache import Cache
 
 # Work is counted in multiply-adds of a sparse product, about 10 ns each.
@@ -54,8 +54,8 @@ class Grounder:
         self.graph, self.memory, self.cache = graph, memory, cache or Cache(_CACHE_BYTES)
 
     @cached_property
-    def traits(self) -> Traits:
-        return Traits(self.graph)
+    def types(self) -> Types:
+        return Types(self.graph)
 
     def without_fold(self, relation: int, fold: int, count: int) -> "Grounder":
         return Grounder(self.graph.without_fold(relation, fold, count), self.memory, self.cache)

@@ -69,7 +69,7 @@ def main_path(
         entities, letters = entities[: kept + 1], letters[:kept]
 
     def fact(b: int, a: int, letter: str) -> Fact:
-        labels = (found for found, value, _ in grounder.traits.of_entity(a, hidden) if value == b)
+        labels = (found for found, value, _ in grounder.types.of_entity(a, hidden) if value == b)
         taken = label if letter == "r" else next(labels)
         head, tail = orient(taken, a, b)
         return head, relation_of(taken), tail

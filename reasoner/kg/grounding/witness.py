@@ -5,18 +5,17 @@ from collections.abc import Callable, Iterable
 from reasoner.kg.data.graph import Graph
 from reasoner.kg.data.labels import X, Y, label_of, orient, relation_of
 from reasoner.kg.rules.rule import Rule
-from reasoner.kg.rules.trait_rule import ANY, TraitRule
 
 Fact = tuple[int, int, int]  # head, relation, tail
 
 _Domains = dict[int, set[int]]  # the entities that a variable may still be; absent for any
 _Edges = Callable[[int], list[int]]  # an entity's neighbours along one label
-_Arcs = dict[int, list[tuple[int, _Edges, _Edges]]]  # another variable, the way there and back
+_Links = dict[int, list[tuple[int, _Edges, _Edges]]]  # another variable, the way there and back
 
 
 def witness(
     graph: Graph,
-    rule: Rule | TraitRule,
+    rule: Rule,
     head: int,
     tail: int,
     hidden: tuple[int, int] | None = None,
@@ -33,28 +32,26 @@ def witness(
         start, end = orient(label, *hidden)
         return lambda e: [n for n in neighbours(e) if n != end] if e == start else neighbours(e)
 
-    if isinstance(rule, TraitRule):
-        return _trait_witness(edges, rule, (head, tail))
-    arcs: _Arcs = {}
+    links: _Links = {}
     for a, relation, b in rule.atoms:
         there, back = (edges(label_of(relation, given)) for given in (X, Y))
-        arcs.setdefault(a, []).append((b, there, back))
-        arcs.setdefault(b, []).append((a, back, there))
+        links.setdefault(a, []).append((b, there, back))
+        links.setdefault(b, []).append((a, back, there))
     given = {X: head, Y: tail} | rule.constants
     if (given[X], given[Y]) != (head, tail):
         return None
-    found = _solve(arcs, {variable: {entity} for variable, entity in given.items()}, set(given))
+    found = _solve(links, {variable: {entity} for variable, entity in given.items()}, set(given))
     if found is None:
         return None
     return [(min(found[a]), relation, min(found[b])) for a, relation, b in rule.atoms]
 
 
-def _solve(arcs: _Arcs, domains: _Domains, changed: set[int]) -> _Domains | None:
+def _solve(links: _Links, domains: _Domains, changed: set[int]) -> _Domains | None:
     """Narrows every domain by its neighbours', then tries a value. Only cycles need a second."""
     while changed:
         variable = min(changed, key=lambda v: (len(domains[v]), v))
         changed.remove(variable)
-        for other, there, back in arcs.get(variable, ()):
+        for other, there, back in links.get(variable, ()):
             own, before = domains[variable], domains.get(other)
             if before is not None and len(before) < len(own):
                 after = {e for e in before if not own.isdisjoint(back(e))}
@@ -67,25 +64,10 @@ def _solve(arcs: _Arcs, domains: _Domains, changed: set[int]) -> _Domains | None
                 changed.add(other)
     for variable, entities in domains.items():
         if len(entities) > 1:
-            tries = (_solve(arcs, domains | {variable: {e}}, {variable}) for e in sorted(entities))
+            tries = (_solve(links, domains | {variable: {e}}, {variable}) for e in sorted(entities))
             return next(filter(None, tries), None)
     return domains
 
 
 def _reached(edges: _Edges, entities: Iterable[int]) -> set[int]:
     return set().union(*map(edges, entities))
-
-
-def _trait_witness(
-    edges: Callable[[int], _Edges], rule: TraitRule, pair: tuple[int, int]
-) -> list[Fact] | None:
-    if rule.constant not in (ANY, pair[1 - rule.variable]):
-        return None
-    if rule.label == ANY:
-        return []
-    entity = pair[rule.variable]
-    for value in edges(rule.label)(entity):
-        if rule.value in (ANY, value):
-            head, tail = orient(rule.label, entity, value)
-            return [(head, relation_of(rule.label), tail)]
-    return None

@@ -15,7 +15,8 @@ from reasoner.kg.data.labels import X, Y, given_variable, inverse, label_of
 from reasoner.kg.grounding.hiding import Hidden
 from reasoner.kg.mining.queries import Queries
 from reasoner.kg.mining.training_data import TrainingData
-from reasoner.kg.rules.trait_rule import ANY, TraitRule
+from reasoner.kg.rules.rule import Rule
+from reasoner.kg.rules.unary import ANY, unary_rule
 from reasoner.kg.rules.weighting import Weight
 from reasoner.runtime.parts import storable
 
@@ -23,7 +24,7 @@ _MIN_SUPPORT = 2
 _MIN_LIFT = 0.1
 _MIN_WEIGHT = 0.3  # times the root of its support; below it a rule seldom changes a rank
 _UNSEEN = 5  # entities assumed to behave like the average one
-_RIDGE = 15.0  # entities with a trait, at which its weight is halved
+_RIDGE = 15.0  # entities with a type, at which its weight is halved
 _PER_CONSTANT = 48  # rules
 _SHORTLIST = 20  # times the rules that are kept, which are sorted
 _MAX_RULES = 5000  # of one relation and variable
@@ -56,14 +57,14 @@ class ConstantRules:
 
     def __init__(self, data: TrainingData, relation: int, variable: int, limit: int) -> None:
         self._relation, self._variable = relation, variable
-        self._traits = traits = data.grounder.traits
+        self._types = types = data.grounder.types
         graph, label = data.graph, label_of(relation, variable)
         holders, by_constant = graph.adjacency(label).sources.ids, graph.adjacency(inverse(label))
         self._holders = max(len(holders), 1)
 
-        usable = (traits.sizes[:-1] > _MIN_SUPPORT) & (traits.labels != ANY)
-        usable &= (traits.labels != label) | (traits.values != ANY)
-        held = traits.by_entity[holders].sign()
+        usable = (types.sizes[:-1] > _MIN_SUPPORT) & (types.labels != ANY)
+        usable &= (types.labels != label) | (types.values != ANY)
+        held = types.by_entity[holders].sign()
         known = np.bincount(held.indices, minlength=len(usable))[: len(usable)]
         columns = np.flatnonzero(usable & (known >= _MIN_SUPPORT))
         held, known = held[:, columns], known[columns]
@@ -76,7 +77,7 @@ class ConstantRules:
         support, constant, column = table.data[kept], constants[table.row[kept]], table.col[kept]
 
         merits = self._merits(support, by_constant.degree[constant], known[column])
-        merits[traits.columns(label, constant) == columns[column]] = 0  # The body is the head.
+        merits[types.columns(label, constant) == columns[column]] = 0  # The body is the head.
         best, self._bars = _best(merits, constant, limit)
         if data.vetoes.concern(relation):
             rules = self._rules(columns[column[best]], constant[best])
@@ -85,7 +86,7 @@ class ConstantRules:
         self._support, self._constants = support[best], constant[best]  # [K] each
         self._facts, self._known = by_constant.degree[self._constants], known[column[best]]
         used, self._column_of = np.unique(column[best], return_inverse=True)
-        self._columns = columns[used]  # [C] the traits that the rules use
+        self._columns = columns[used]  # [C] the types that the rules use
         self._places = np.arange(len(best)) - self._constants.searchsorted(self._constants)
         self._inverses = self._invert(held[:, used])
         surplus = self._support - self._known * self._facts / self._holders
@@ -134,7 +135,7 @@ class ConstantRules:
 
     def weighted(
         self, label: int, coefficients: dict[Family, tuple[float, float]]
-    ) -> dict[TraitRule, Weight]:
+    ) -> dict[Rule, Weight]:
         """The rules that have a weight for the queries of `label`."""
         strengths = self._factors(self._support, self._facts, label)
         strengths[2:] *= self._ridge
@@ -144,13 +145,13 @@ class ConstantRules:
         rules = self._rules(self._columns[self._column_of[kept]], self._constants[kept])
         return dict(zip(rules, map(Weight, weights[kept].tolist()), strict=True))
 
-    def _rules(self, columns: np.ndarray, constants: np.ndarray) -> list[TraitRule]:
-        rows = np.c_[self._traits.labels[columns], self._traits.values[columns], constants]
-        return [TraitRule(self._relation, self._variable, *row) for row in rows.tolist()]
+    def _rules(self, columns: np.ndarray, constants: np.ndarray) -> list[Rule]:
+        rows = np.c_[self._types.labels[columns], self._types.values[columns], constants]
+        return [unary_rule(self._relation, self._variable, *row) for row in rows.tolist()]
 
     def _index(self) -> tuple[np.ndarray, np.ndarray]:
         """[E] a row for each constant, or -1; and [rows, C] the number of each rule, or -1."""
-        constants = Space(np.bincount(self._constants, minlength=self._traits.matrix.shape[0]) > 0)
+        constants = Space(np.bincount(self._constants, minlength=self._types.matrix.shape[0]) > 0)
         numbers = np.full((len(constants.ids), len(self._columns)), -1, np.int16)
         numbers[constants.positions[self._constants], self._column_of] = range(len(self._support))
         return constants.positions, numbers
@@ -165,7 +166,7 @@ class ConstantRules:
         """Each pair of an entity and a constant on which a rule fires, and that rule."""
         positions, numbers = index
         pairs = np.flatnonzero(positions.take(constants) >= 0)
-        held = self._traits.groundings(entities[pairs], self._columns, hidden and hidden[pairs])
+        held = self._types.groundings(entities[pairs], self._columns, hidden and hidden[pairs])
         firsts = positions.take(constants[pairs]) * numbers.shape[1]
         rules = numbers.take(firsts.repeat(np.diff(held.indptr)) + held.indices)
         fired = np.flatnonzero(rules >= 0)
@@ -190,7 +191,7 @@ class ConstantRules:
         return (self._inverses * values.take(others, mode="clip")).sum(axis=1)
 
     def _lift(self, support: np.ndarray, facts: np.ndarray, known: np.ndarray) -> np.ndarray:
-        """The log of how much likelier the trait makes the constant, among known entities."""
+        """The log of how much likelier the type makes the constant, among known entities."""
         return np.log((support * self._holders / facts + _UNSEEN) / (known + _UNSEEN))
 
     def _merits(self, support: np.ndarray, facts: np.ndarray, known: np.ndarray) -> np.ndarray:
@@ -201,7 +202,7 @@ class ConstantRules:
 
         The numbers bring a family's coefficients to the size of a rule's weights.
         """
-        everyone = self._traits.sizes[self._columns][self._column_of]
+        everyone = self._types.sizes[self._columns][self._column_of]
         sizes = self._known if given_variable(label) == self._variable else everyone
         lift, rarity = self._lift(support, facts, self._known), np.sqrt(self._holders / (facts + 1))
         factors = support / (sizes + _UNSEEN) * lift / 2, lift / 5, 4, rarity * 2 / 3

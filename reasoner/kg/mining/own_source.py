@@ -6,7 +6,7 @@ from reasoner.errors import InputError
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.mining.supply import Source, is_about
 from reasoner.kg.rules.clauses import from_clause
-from reasoner.kg.rules.trait_rule import AnyRule
+from reasoner.kg.rules.rule import Rule
 from reasoner.logic.parser import parse_clauses
 from reasoner.logic.terms import Clause
 
@@ -18,7 +18,7 @@ def own_source(dataset: Dataset, origin: str, propose: RuleSource) -> Source:
     """`propose` is asked only for as many rules as are weighed."""
     names, seen, place = dataset.vocabulary, dataset.for_learning(), f"source {origin!r}"
 
-    def rules(relation: str) -> Iterator[AnyRule]:
+    def rules(relation: str) -> Iterator[Rule]:
         for each in propose(relation):
             parsed = (
                 parse_clauses(each, place, numerals_as_names=True)

@@ -3,32 +3,27 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from reasoner.hooks import Hooks
 from reasoner.kg.data.dataset import Dataset
-from reasoner.kg.data.labels import relation_of
 from reasoner.kg.grounding.counting import count_all
-from reasoner.kg.grounding.traits import count_trait_rules
+from reasoner.kg.grounding.types import count_unary
 from reasoner.kg.mining.settings import CountSettings
 from reasoner.kg.mining.training_data import TrainingData
 from reasoner.kg.rules.counts import Counts
-from reasoner.kg.rules.rule import Rule
+from reasoner.kg.rules.rule import Rule, unary_apart
 from reasoner.kg.rules.rule_set import RuleSet, WeightedRule
-from reasoner.kg.rules.trait_rule import AnyRule, TraitRule
 from reasoner.runtime.workers import Workers
 
 
 def counts_of(
-    config: CountSettings, data: TrainingData, rules: Sequence[AnyRule]
-) -> dict[Any, Counts | None]:
+    config: CountSettings, data: TrainingData, rules: Sequence[Rule]
+) -> dict[Rule, Counts | None]:
     """None for a rule that is too costly to count."""
-    joining = (rule for rule in rules if isinstance(rule, Rule))
-    counted: dict[Any, Counts | None] = {}
-    counted |= count_all(data.grounder, joining, config.count_budget, singly=True)
-    about_one = [r for r in rules if isinstance(r, TraitRule) and data.graph.sizes[r.relation]]
-    if about_one:
-        counted |= count_trait_rules(data.graph, data.grounder.traits, about_one)
+    unary, others = unary_apart(rules)
+    counted = count_all(data.grounder, others, config.count_budget, singly=True)
+    if unary := [rule for rule in unary if data.graph.sizes[rule.relation]]:
+        counted |= count_unary(data.graph, data.grounder.types, unary)
     return counted
 
 
@@ -42,7 +37,7 @@ def recounted(
 ) -> list[list[WeightedRule]]:
     """The rules of each of `relations`, with new counts where they name a `grown` relation."""
     tasks = [
-        [each.rule for each in rules.of(relation) if not _relations(each.rule).isdisjoint(grown)]
+        [each.rule for each in rules.of(relation) if not each.rule.relations.isdisjoint(grown)]
         for relation in relations
     ]
     stage = workers.context.stage(stage) if any(tasks) else ""
@@ -64,8 +59,3 @@ def counted_on_all_facts(
         parts = recounted(pool, "count-all", rules, relations, relations, config)
     found = (each for part in parts for each in part)
     return RuleSet(rules.vocabulary, found, rules.priors).measured_as(rules)
-
-
-def _relations(rule: AnyRule) -> set[int]:
-    body = (atom[1] for atom in rule.atoms) if isinstance(rule, Rule) else [relation_of(rule.label)]
-    return {rule.relation, *body}

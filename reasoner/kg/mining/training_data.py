@@ -13,7 +13,7 @@ from reasoner.kg.data.labels import Y, label_of
 from reasoner.kg.grounding.grounder import Budget, Grounder
 from reasoner.kg.mining.walks import Edges
 from reasoner.kg.rules.containment import Vetoes
-from reasoner.kg.rules.trait_rule import AnyRule
+from reasoner.kg.rules.rule import Rule
 
 _RARE_LINKS = 0.1  # of the share that training facts lead one to expect
 _EXPECTED_LINKS = 20  # validation facts, before their absence is believed
@@ -30,7 +30,7 @@ class TrainingData:
         dataset: Dataset,
         unlinked_only: bool = False,
         memory: float = Budget.memory,
-        vetoes: Collection[AnyRule] = (),
+        vetoes: Collection[Rule] = (),
         heads: Collection[int] | None = None,
     ) -> None:
         self.dataset, self._unlinked_only = dataset.for_learning(), unlinked_only

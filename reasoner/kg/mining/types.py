@@ -3,29 +3,30 @@
 import numpy as np
 
 from reasoner.kg.data.labels import asked_variable, relation_of
-from reasoner.kg.grounding.traits import Traits
-from reasoner.kg.rules.trait_rule import ANY, TraitRule
+from reasoner.kg.grounding.types import Types
+from reasoner.kg.rules.rule import Rule
+from reasoner.kg.rules.unary import ANY, unary_rule
 
 _MIN_TYPE_SIZE = 10  # A type of fewer entities would only learn their names.
 
 
 def surprising_types(
-    traits: Traits, label: int, entities: np.ndarray, probabilities: np.ndarray, number: int = 30
-) -> list[TraitRule]:
-    """The traits that answers have most unexpectedly often, or seldom.
+    types: Types, label: int, entities: np.ndarray, probabilities: np.ndarray, number: int
+) -> list[Rule]:
+    """The types that answers have most unexpectedly often, or seldom.
 
     `entities`, [Q, M], has each query's candidates, its answer first, with their `probabilities`.
     There are `number` types with a value, and as many without.
     """
     is_answer = np.arange(entities.shape[1]) == 0
     slope, expected = (
-        traits.totals(np.bincount(entities.ravel(), values.ravel(), traits.matrix.shape[0]))
+        types.totals(np.bincount(entities.ravel(), values.ravel(), types.matrix.shape[0]))
         for values in (is_answer - probabilities, probabilities)
     )
     merit = slope**2 / (expected * (1 - expected / (len(entities) + 1)) + 2)
-    usable = np.flatnonzero((traits.sizes[:-1] >= _MIN_TYPE_SIZE) & (traits.labels != ANY))
+    usable = np.flatnonzero((types.sizes[:-1] >= _MIN_TYPE_SIZE) & (types.labels != ANY))
     order = usable[np.argsort(-merit[usable], kind="stable")]
-    general = traits.values[order] == ANY
+    general = types.values[order] == ANY
     best = np.r_[order[general][:number], order[~general][:number]]
-    found = np.c_[traits.labels[best], traits.values[best]].tolist()
-    return [TraitRule(relation_of(label), asked_variable(label), *trait) for trait in found]
+    found = np.c_[types.labels[best], types.values[best]].tolist()
+    return [unary_rule(relation_of(label), asked_variable(label), *each) for each in found]

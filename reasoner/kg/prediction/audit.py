@@ -20,7 +20,6 @@ from reasoner.kg.prediction.answers import (
 )
 from reasoner.kg.prediction.explanation import BASELINE, REMAINDER, Reason
 from reasoner.kg.prediction.signs import LOG_SHARE
-from reasoner.kg.rules.rule import Rule
 
 _MIN_FACTS = 2  # beside the one that is judged, about each of its entities
 _TYPICAL = special.logit(0.03)  # the least that a relation's median fact is taken to have
@@ -120,7 +119,7 @@ def _unmet(answerer: Answerer, answers: Answers, tail: int) -> list[Reason]:
             note=f"it holds for {coverage:.0%} of this relation's facts, but not for this one",
         )
         for each in answerer.rules.of(relation_of(answerer.label))
-        if isinstance(each.rule, Rule)
+        if not each.rule.is_unary
         and (coverage := each.counts.held_out.coverage) >= _MIN_COVERAGE
         and (weight := weighting.of_pairs(each.rule).fires) > 0
         and each.rule not in met

@@ -14,7 +14,8 @@ from reasoner.kg.grounding.grounder import Grounder
 from reasoner.kg.grounding.hiding import Hidden
 from reasoner.kg.prediction.priors import candidate_priors
 from reasoner.kg.prediction.scoring import Firing
-from reasoner.kg.rules.trait_rule import ANY, AnyRule, TraitRule
+from reasoner.kg.rules.rule import Rule, unary_apart
+from reasoner.kg.rules.unary import ANY, columns_of, unary_rule
 from reasoner.kg.rules.weighting import ROUTES, Weighting
 
 POPULARITY, PROXIMITY = "popularity", "proximity"
@@ -25,7 +26,7 @@ _FILLED_SAMPLE = 3  # with other entities, or a relation's only answer would nee
 
 class Part(NamedTuple):
     contribution: float
-    source: AnyRule | str  # a rule, a prior, POPULARITY or PROXIMITY
+    source: Rule | str  # a rule, a prior, POPULARITY or PROXIMITY
     ways: int = 0  # groundings, or walkers
     route: str | None = None  # the one that does most for proximity
 
@@ -48,17 +49,14 @@ class Contributions:
         # The order of a draw without replacement, in proportion to `answers`.
         keys = np.log(answers + 1e-30) + np.random.default_rng(label).gumbel(size=len(answers))
         self._order, self._answers = np.argsort(-keys), np.count_nonzero(answers)
-        self._types = [
-            rule
-            for rule in weighting.trait_rules
-            if rule.constant == ANY and rule.variable == asked_variable(label)
-        ]
-        labels, values = np.array([(r.label, r.value) for r in self._types], int).reshape(-1, 2).T
-        columns = grounder.traits.columns(labels, values)
-        self._type_table, self._type_traits = (
-            grounder.traits.matrix[:, columns].tocsr(),
-            (labels, values),
-        )
+        unary, _ = unary_apart(weighting.rules)
+        self._has_unary = bool(unary)
+        variables, labels, values, constants = columns_of(unary)
+        own = np.flatnonzero((constants == ANY) & (variables == asked_variable(label)))
+        self._types = [unary[index] for index in own]  # the rules about a candidate alone
+        self._type_edges = labels[own], values[own]
+        columns = grounder.types.columns(*self._type_edges)
+        self._type_table = grounder.types.matrix[:, columns].tocsr()
 
     def sample(self, anchor: int) -> np.ndarray:
         """The anchor's known answers are no candidates, so they are not typical ones."""
@@ -79,20 +77,18 @@ class Contributions:
         """`firings` and `hidden` are of the anchor alone."""
         weighting, entities = self._weighting, np.r_[candidates, self.sample(anchor)]
         rows = np.zeros(len(entities), int)
-        counts: dict[AnyRule | str, np.ndarray] = {
+        counts: dict[Rule | str, np.ndarray] = {
             term: block.counts_at(rows, entities) for term, _, block in firings
         }
         values = {
             term: weighting.of_pairs(term).contributions(counts[term]) for term, *_ in firings
         }
-        terms: dict[AnyRule | str, np.ndarray] = {
-            t: v for t, v in values.items() if t not in ROUTES
-        }
-        types, (labels, ends) = self._type_table[entities].T.toarray(), self._type_traits
+        terms: dict[Rule | str, np.ndarray] = {t: v for t, v in values.items() if t not in ROUTES}
+        types, (labels, ends) = self._type_table[entities].T.toarray(), self._type_edges
         for start, label, end in hidden.edges() if hidden else ():
             types -= np.outer((labels == label) & np.isin(ends, (end, ANY)), entities == start)
         for rule, own in zip(self._types, types, strict=True):
-            counts[rule], terms[rule] = own, weighting.trait_rules[rule].contributions(own)
+            counts[rule], terms[rule] = own, weighting.rules[rule].contributions(own)
         routes = [term for term in values if isinstance(term, str) and term in ROUTES]
         if routes:
             terms[PROXIMITY] = np.sum([values[route] for route in routes], axis=0)
@@ -101,12 +97,12 @@ class Contributions:
 
         table = np.array(list(terms.values()), float)
         typical = np.quantile(table[:, len(candidates) :], 0.5, axis=1, method="nearest")
-        shared = self._of_traits(given_variable(self._label), anchor, ANY, hidden)
+        shared = self._of_unary(given_variable(self._label), anchor, ANY, hidden)
         baseline = float(typical.sum()) + sum(part.contribution for part in shared)
         found = []
         for index, candidate in enumerate(candidates.tolist()):
-            parts = self._of_traits(given_variable(self._label), anchor, candidate, hidden)
-            parts += self._of_traits(asked_variable(self._label), candidate, anchor, hidden)
+            parts = self._of_unary(given_variable(self._label), anchor, candidate, hidden)
+            parts += self._of_unary(asked_variable(self._label), candidate, anchor, hidden)
             raw = [*table[:, index], *(part.contribution for part in (*parts, *shared))]
             lacking = 0.0
             for term, change in zip(terms, (table[:, index] - typical).tolist(), strict=True):
@@ -128,15 +124,15 @@ class Contributions:
             found.append(Breakdown(parts, lacking, baseline, is_answer or max(raw) > 0))
         return found
 
-    def _of_traits(
+    def _of_unary(
         self, variable: int, entity: int, constant: int, hidden: Hidden | None
     ) -> list[Part]:
         """Of the rules about `entity` whose head has `constant`."""
-        weights, parts = self._weighting.trait_rules, []
+        weights, parts = self._weighting.rules, []
         for label, value, count in (
-            self._grounder.traits.of_entity(entity, hidden) if weights else ()
+            self._grounder.types.of_entity(entity, hidden) if self._has_unary else ()
         ):
-            rule = TraitRule(relation_of(self._label), variable, label, value, constant)
+            rule = unary_rule(relation_of(self._label), variable, label, value, constant)
             if weight := weights.get(rule):
                 parts.append(
                     Part(float(weight.contributions(np.array([count], float))[0]), rule, count)

@@ -29,7 +29,7 @@ _TOPS = (10, 100, 1000)
 
 
 @storable
-class Ranked(NamedTuple):
+class Ranks(NamedTuple):
     """The test queries of one label."""
 
     ranks: np.ndarray  # [N, 2] the best and the worst
@@ -100,12 +100,12 @@ def rank_test_facts(
     hooks: Hooks,
     workers: int | None,
     memory: float = Budget.memory,
-) -> list[Ranked]:
+) -> list[Ranks]:
     """The tails, then the heads, of each relation with tests."""
     relations, sizes = np.unique(dataset.test[:, 1], return_counts=True)
     labels = [label_of(relation, given) for relation in relations.tolist() for given in (X, Y)]
     tasks = [(label, weighting(label)) for label in labels]
-    loads = sizes.repeat(2) * [len(task[1].rules) + 1 for task in tasks]
+    loads = sizes.repeat(2) * [1 + sum(not r.is_unary for r in own.rules) for _, own in tasks]
     with Workers((dataset, Grounder(dataset.graph, memory)), workers, hooks) as pool:
         return pool.run_stage("evaluate", _rank_label, tasks, loads.tolist())
 
@@ -157,9 +157,9 @@ def summarise(ranks: np.ndarray) -> Metrics:
     return means | {"queries": len(ranks)}
 
 
-def _rank_label(context: tuple[Dataset, Grounder], task: tuple[int, Weighting]) -> Ranked:
+def _rank_label(context: tuple[Dataset, Grounder], task: tuple[int, Weighting]) -> Ranks:
     (dataset, grounder), (label, weighting) = context, task
     scorer, queries = Scorer(grounder, label, [weighting]), oriented(dataset.test, label)
     (ranks,) = rank(scorer, dataset.known, queries)
     affected = np.isin(queries[:, 0], list(set().union(*scorer.skipped.values())))
-    return Ranked(ranks, list(scorer.skipped), int(affected.sum()))
+    return Ranks(ranks, list(scorer.skipped), int(affected.sum()))

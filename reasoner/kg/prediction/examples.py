@@ -9,24 +9,20 @@ from reasoner.kg.grounding.grounder import Budget, Frontier, Grounder
 from reasoner.kg.grounding.hiding import Hidden
 from reasoner.kg.grounding.plan import plans
 from reasoner.kg.grounding.witness import Fact, witness
-from reasoner.kg.rules.rule import Rule
-from reasoner.kg.rules.trait_rule import AnyRule, TraitRule
+from reasoner.kg.rules.rule import Rule, unary_apart
 
 _TRIES = 4  # for an example whose facts are distinct
 _FIRST_FACTS = 16  # that are tried; then eight times as many, and so on
 
 
-def examples(
-    grounder: Grounder, relation: int, rules: Sequence[AnyRule]
-) -> dict[AnyRule, list[Fact]]:
+def examples(grounder: Grounder, relation: int, rules: Sequence[Rule]) -> dict[Rule, list[Fact]]:
     """For those of a relation's rules that have one: the fact, then one for each atom."""
     pairs = np.random.default_rng(relation).permutation(grounder.graph.pairs(relation))
     hidden = Hidden(label_of(relation), *np.ascontiguousarray(pairs.T))
-    found: dict[AnyRule, list[Fact]] = {}
-    rows: list[tuple[AnyRule, int]] = []
-    rows += _joining(grounder, [rule for rule in rules if isinstance(rule, Rule)], hidden)
-    about_one = [rule for rule in rules if isinstance(rule, TraitRule)]
-    firings = grounder.traits.firings(about_one, (hidden.sources, hidden.targets), hidden)
+    found: dict[Rule, list[Fact]] = {}
+    unary, others = unary_apart(rules)
+    rows = list(_grounded(grounder, others, hidden))
+    firings = grounder.types.firings(unary, (hidden.sources, hidden.targets), hidden)
     rows += ((rule, int(places[0])) for rule, places, _ in firings if len(places))
     for rule, row in rows:
         if rule not in found or len(set(found[rule])) < len(found[rule]):  # A fact occurs twice.
@@ -36,7 +32,7 @@ def examples(
     return found
 
 
-def _joining(grounder: Grounder, rules: list[Rule], facts: Hidden) -> Iterator[tuple[Rule, int]]:
+def _grounded(grounder: Grounder, rules: list[Rule], facts: Hidden) -> Iterator[tuple[Rule, int]]:
     """Each rule with the places of the first few `facts` for which it fires."""
     left, start, size = set(rules), 0, _FIRST_FACTS
     while left and start < len(facts.sources):

@@ -20,8 +20,8 @@ from reasoner.kg.prediction.contributions import (
     Part,
 )
 from reasoner.kg.prediction.grouping import Group, Grouper, overlap
+from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet
-from reasoner.kg.rules.trait_rule import AnyRule
 from reasoner.kg.rules.weighting import PRIORS
 
 REMAINDER, BASELINE = "remainder", "baseline"
@@ -73,7 +73,7 @@ class Explainer:
         """
 
         @cache
-        def facts(rule: AnyRule) -> list[Fact]:
+        def facts(rule: Rule) -> list[Fact]:
             lost = orient(self._label, *hidden.edges()[0][::2]) if hidden else None
             found = witness(self._graph, rule, *orient(self._label, anchor, candidate), lost)
             assert found is not None

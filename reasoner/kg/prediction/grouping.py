@@ -9,14 +9,13 @@ from reasoner.kg.rules.clauses import to_clause
 from reasoner.kg.rules.containment import contains, is_surer
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet
-from reasoner.kg.rules.trait_rule import AnyRule, TraitRule
 
 _PER_ATOM = 0.9  # of a rule's appeal
 
 
 @dataclass(frozen=True)
 class Group:
-    rule: AnyRule  # which stands for all
+    rule: Rule  # which stands for all
     contribution: float
     size: int = 1
 
@@ -36,7 +35,7 @@ class Grouper:
         self._nested = cache(self._are_nested)
 
     def groups(
-        self, alone: list[Group], facts: Callable[[AnyRule], list[Fact]], leaders: int
+        self, alone: list[Group], facts: Callable[[Rule], list[Fact]], leaders: int
     ) -> list[Group]:
         """The most convincing come first.
 
@@ -65,7 +64,7 @@ class Grouper:
             elif len(groups) < leaders:
                 add(new)
             else:
-                kind = new.rule.shape if isinstance(new.rule, TraitRule) else "joining"
+                kind = new.rule.shape if new.rule.is_unary else "joining"
                 pools.setdefault(kind, []).append(new)
         examples = []
         for pool in pools.values():
@@ -85,8 +84,8 @@ class Grouper:
         bundles: dict[object, list[Group]] = {}
         for group in sorted(alone, key=lambda group: -abs(self._appeal(group))):
             rule, key = group.rule, object()
-            if isinstance(rule, TraitRule) and rule.shape == "constant":
-                key = rule.variable, rule.label, group.contribution > 0
+            if rule.is_unary and rule.shape == "constant":
+                key = tuple(rule.atoms), min(rule.constants), group.contribution > 0
             bundles.setdefault(key, []).append(group)
         return list(map(_sum, bundles.values()))
 
@@ -97,15 +96,15 @@ class Grouper:
             return -root
         return root * self._confidence(group.rule) * _PER_ATOM ** _atoms(group.rule)
 
-    def _simpler(self, first: AnyRule, second: AnyRule) -> AnyRule:
+    def _simpler(self, first: Rule, second: Rule) -> Rule:
         """The shorter, unless the other is clearly surer."""
         short, long = sorted((first, second), key=_atoms)
         return long if is_surer(self._confidence(long), self._confidence(short)) else short
 
-    def _confidence(self, rule: AnyRule) -> float:
+    def _confidence(self, rule: Rule) -> float:
         return self.records[rule].counts.held_out.smoothed_confidence
 
-    def _are_nested(self, first: AnyRule, second: AnyRule) -> bool:
+    def _are_nested(self, first: Rule, second: Rule) -> bool:
         short, long = map(self._clause, sorted((first, second), key=_atoms))
         return bool(short.body) and contains(long, short)
 
@@ -115,5 +114,5 @@ def _sum(groups: list[Group]) -> Group:
     return Group(groups[0].rule, sum(g.contribution for g in groups), sum(g.size for g in groups))
 
 
-def _atoms(rule: AnyRule) -> int:
-    return len(rule.atoms) if isinstance(rule, Rule) else 1
+def _atoms(rule: Rule) -> int:
+    return len(rule.atoms)

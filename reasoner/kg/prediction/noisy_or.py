@@ -24,7 +24,7 @@ def confident_rules(rules: RuleSet, label: int) -> dict[Rule, float]:
     confidences = {
         each.rule: each.counts.held_out.smoothed_confidence
         for each in rules.of(relation_of(label))
-        if isinstance(each.rule, Rule) and max(each.weights[end], each.grounding_weights[end]) > 0
+        if not each.rule.is_unary and max(each.weights[end], each.grounding_weights[end]) > 0
     }
     return dict(sorted(confidences.items(), key=lambda pair: -pair[1])[:_RULES])
 

@@ -14,8 +14,8 @@ from reasoner.kg.grounding.grounder import Budget, Frontier, Grounder
 from reasoner.kg.grounding.hiding import Hidden
 from reasoner.kg.grounding.plan import plans
 from reasoner.kg.prediction.priors import candidate_priors, pair_priors
-from reasoner.kg.prediction.trait_scores import TraitScores
-from reasoner.kg.rules.rule import Rule
+from reasoner.kg.prediction.unary_scores import UnaryScores
+from reasoner.kg.rules.rule import Rule, unary_apart
 from reasoner.kg.rules.weighting import LOG, Weighting
 
 LAST = float(np.finfo(np.float32).min)  # the score of a candidate that is ruled out
@@ -33,18 +33,20 @@ class Scorer:
     def __init__(self, grounder: Grounder, label: int, weightings: Sequence[Weighting]) -> None:
         self._grounder, self.graph = grounder, grounder.graph
         self.label, self.weightings = label, weightings
-        self._paths = plans({rule for each in weightings for rule in each.rules}, label)
+        apart = [unary_apart(each.rules) for each in weightings]
+        self.grounded = list(dict.fromkeys(rule for _, others in apart for rule in others))
+        self._paths = plans(self.grounded, label)
         self.priors = {name.removesuffix(LOG) for each in weightings for name in each.priors}
-        self._traits = [
-            TraitScores(grounder.traits, label, each.trait_rules) if each.trait_rules else None
-            for each in weightings
+        self._unary = [
+            UnaryScores(grounder.types, label, {r: each.rules[r] for r in unary}) if unary else None
+            for each, (unary, _) in zip(weightings, apart, strict=True)
         ]
         values = candidate_priors(self.graph, label, np.arange(self.graph.num_entities))
         table = [[each.priors.get(name, 0) for name in values] for each in weightings]
         weights = np.array(table, np.float32).T
         self._of_candidates = np.sum(list(map(np.outer, weights, values.values())), 0)  # [W, E]
-        for general, traits in zip(self._of_candidates, self._traits, strict=True):
-            general += traits.of_candidate if traits else 0
+        for general, unary in zip(self._of_candidates, self._unary, strict=True):
+            general += unary.of_candidate if unary else 0
         self._has_loops = self.graph.adjacency(label).matrix.diagonal().any()
         row_bytes = _CELL_BYTES * self.graph.num_entities * len(weightings)
         self.batch = max(1, int(grounder.memory // row_bytes))  # the most anchors to `add_up`
@@ -80,7 +82,7 @@ class Scorer:
             for tally, weighting in zip(tallies, self.weightings, strict=True):
                 if any(weight := weighting.of_pairs(term)):
                     tally.add(rows, replace(block, counts=weight.contributions(block.counts)))
-        of_anchors = [each.of_anchors(anchors, hidden) if each else None for each in self._traits]
+        of_anchors = [each.of_anchors(anchors, hidden) if each else None for each in self._unary]
         changes = self._changes(anchors, hidden) if hidden else []
         size = max(1, _RUN_CELLS // (shape[1] * len(tallies)))
         for start in range(0, len(anchors), size):
@@ -107,9 +109,9 @@ class Scorer:
                 candidate_priors(self.graph, self.label, entities, each) for each in (hidden, None)
             )
             amounts = np.zeros((len(self.weightings), len(anchors)), np.float32)
-            for own, weighting, traits in zip(amounts, self.weightings, self._traits, strict=True):
+            for own, weighting, unary in zip(amounts, self.weightings, self._unary, strict=True):
                 own += sum(weighting.priors.get(n, 0) * (now[n] - before[n]) for n in now)
-                own += traits.change(anchors, entities, hidden) if traits else 0
+                own += unary.change(anchors, entities, hidden) if unary else 0
             changes.append((entities, amounts * counted))
         return changes
 

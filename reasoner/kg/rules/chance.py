@@ -8,9 +8,7 @@ from scipy import special
 
 from reasoner.kg.data.graph import Graph
 from reasoner.kg.data.labels import X, Y, label_of
-from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import WeightedRule
-from reasoner.kg.rules.trait_rule import ANY
 
 _MARGIN = 3.0  # nats, or odds of 20 to 1
 
@@ -25,13 +23,8 @@ def beats_chance(each: WeightedRule, graph: Graph) -> bool:
     chance = min(counts.head_size / max(heads * tails, 1), 0.5)
     found = np.array([counts.pca_confidence, 1 - counts.pca_confidence]).clip(0, 1)
     saved = counts.pca_body_size * special.rel_entr(found, [chance, 1 - chance]).sum()
-    if isinstance(rule, Rule):
-        atoms, constants = len(rule.atoms), len(rule.constants)
-    else:
-        atoms, constants = 1, (rule.value != ANY) + (rule.constant != ANY)
-    cost = (1 + atoms) * math.log(2 * graph.num_relations) + constants * math.log(
-        graph.num_entities
-    )
+    cost = (1 + len(rule.atoms)) * math.log(2 * graph.num_relations)
+    cost += len(rule.constants) * math.log(graph.num_entities)
     return bool(found[0] > chance and saved > cost + _MARGIN)
 
 

@@ -3,17 +3,15 @@
 from string import ascii_uppercase
 
 from reasoner.errors import InputError
-from reasoner.kg.data.labels import X, Y, label_of, orient, relation_of
+from reasoner.kg.data.labels import X, Y, label_of
 from reasoner.kg.data.vocabulary import Vocabulary
-from reasoner.kg.rules.rule import Rule, make_rule
-from reasoner.kg.rules.trait_rule import ANY, TraitRule
+from reasoner.kg.rules.rule import Rule, is_entity, make_rule
+from reasoner.kg.rules.unary import ANY, unary_rule
 from reasoner.logic.terms import Atom, Builtin, Clause, Term, Var
 from reasoner.runtime.suggestions import did_you_mean
 
 
-def to_clause(rule: Rule | TraitRule, vocabulary: Vocabulary) -> Clause:
-    if isinstance(rule, TraitRule):
-        return _trait_clause(rule, vocabulary)
+def to_clause(rule: Rule, vocabulary: Vocabulary) -> Clause:
     terms = [term for a, _, b in rule.body for term in (a, b)]
     constants = rule.constants
 
@@ -30,19 +28,7 @@ def to_clause(rule: Rule | TraitRule, vocabulary: Vocabulary) -> Clause:
     return Clause(atom(X, rule.relation, Y), tuple(atom(*edge) for edge in rule.atoms))
 
 
-def _trait_clause(rule: TraitRule, vocabulary: Vocabulary) -> Clause:
-    def atom(label: int, entity: int, otherwise: Var) -> Atom:
-        args = (
-            Var("XY"[rule.variable]),
-            otherwise if entity == ANY else vocabulary.entities[entity],
-        )
-        return Atom(vocabulary.relations[relation_of(label)], orient(label, *args))
-
-    head = atom(label_of(rule.relation, rule.variable), rule.constant, Var("YX"[rule.variable]))
-    return Clause(head, () if rule.label == ANY else (atom(rule.label, rule.value, Var("_", 2)),))
-
-
-def from_clause(clause: Clause, vocabulary: Vocabulary, place: str = "<rule>") -> Rule | TraitRule:
+def from_clause(clause: Clause, vocabulary: Vocabulary, place: str = "<rule>") -> Rule:
     """Raises InputError, naming `place`, for a clause that is not a valid rule of the graph."""
     atoms = [clause.head, *clause.body]
     for atom in atoms:
@@ -56,23 +42,23 @@ def from_clause(clause: Clause, vocabulary: Vocabulary, place: str = "<rule>") -
         for term in atom.args:
             if not isinstance(term, Var) and term not in vocabulary.entity_ids:
                 raise InputError(f"{place}: the graph has no entity {term!r}")
-    rule = _trait_rule(clause, vocabulary) or _general_rule(atoms, vocabulary)
+    rule = _as_unary(clause, vocabulary) or _general_rule(atoms, vocabulary)
     if rule is None:
         raise InputError(
             f"{place}: the body must connect the head's two variables, without the head, or be one"
             " atom about one of them. If the head has a constant, it must be about the variable"
         )
-    if isinstance(rule, Rule) and (loose := _unconnected(clause)):
+    if loose := _unconnected(clause):
         raise InputError(
             f"{place}: `{loose[0]}` is not connected to the head, even through other atoms, and a"
             " rule cannot hold such a condition; connect it or remove it"
         )
-    if isinstance(rule, Rule) and rule.shape == "constant":  # It may have shrunk to one atom.
-        return _trait_rule(to_clause(rule, vocabulary), vocabulary) or rule
+    if not rule.is_unary and rule.shape == "constant":  # It may have shrunk to one atom.
+        return _as_unary(to_clause(rule, vocabulary), vocabulary) or rule
     return rule
 
 
-def veto_from_clause(clause: Clause, vocabulary: Vocabulary, place: str) -> Rule | TraitRule:
+def veto_from_clause(clause: Clause, vocabulary: Vocabulary, place: str) -> Rule:
     """As `from_clause`, but no atom may be lost, since a shorter veto bans more rules."""
     shortest = to_clause(rule := from_clause(clause, vocabulary, place), vocabulary)
     if len(shortest.body) < len(set(clause.body)):
@@ -100,11 +86,13 @@ def _general_rule(atoms: list[Atom], vocabulary: Vocabulary) -> Rule | None:
         (terms.index(args[0]), vocabulary.relation_ids[name], terms.index(args[1]))
         for name, args in atoms
     ]
-    body += [(v, ~vocabulary.entity_ids[t], v) for v, t in enumerate(terms) if isinstance(t, str)]
+    body += [
+        is_entity(v, vocabulary.entity_ids[t]) for v, t in enumerate(terms) if isinstance(t, str)
+    ]
     return make_rule(relation, body)
 
 
-def _trait_rule(clause: Clause, vocabulary: Vocabulary) -> TraitRule | None:
+def _as_unary(clause: Clause, vocabulary: Vocabulary) -> Rule | None:
     def entity(term: Term) -> int:
         return vocabulary.entity_ids[term] if isinstance(term, str) else ANY
 
@@ -113,11 +101,11 @@ def _trait_rule(clause: Clause, vocabulary: Vocabulary) -> TraitRule | None:
     if len(about) != 1 or len(body) > 1 or clause.head in body:
         return None
     variable = ends.index(about[0])
-    rule = TraitRule(vocabulary.relation_ids[name], variable, ANY, ANY, entity(ends[1 - variable]))
-    for name, args in body:
-        given = args.index(about[0])
+    label = value = ANY
+    for predicate, args in body:
         if args[0] == args[1]:
             return None
-        label = label_of(vocabulary.relation_ids[name], given)
-        rule = rule._replace(label=label, value=entity(args[1 - given]))
-    return rule
+        given = args.index(about[0])
+        label, value = label_of(vocabulary.relation_ids[predicate], given), entity(args[1 - given])
+    constant = entity(ends[1 - variable])
+    return unary_rule(vocabulary.relation_ids[name], variable, label, value, constant)

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from reasoner.kg.data.vocabulary import Vocabulary
 from reasoner.kg.rules.clauses import to_clause
 from reasoner.kg.rules.rule import Rule, make_rule
-from reasoner.kg.rules.trait_rule import AnyRule
 from reasoner.logic.terms import Atom, Clause, Term, Var
 
 _LIFT, _STEP = 0.5, 0.1  # of a confidence: the share, or else the amount, that counts as a rise
@@ -37,7 +36,7 @@ def _match(
 
 def shortenings(rule: Rule) -> Iterator[Rule]:
     """The valid rules that are left when one atom goes, with any atoms that hang on it."""
-    for edge in rule.atoms if not rule.constants else ():
+    for edge in rule.atoms if not (rule.constants or rule.is_unary) else ():
         if shorter := make_rule(rule.relation, set(rule.body) - {edge}):
             yield shorter
 
@@ -50,7 +49,7 @@ def is_surer(confidence: float, other: float) -> bool:
 class Vetoes:
     """Each bans the rules that contain it."""
 
-    def __init__(self, rules: Iterable[AnyRule], vocabulary: Vocabulary) -> None:
+    def __init__(self, rules: Iterable[Rule], vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
         self._by_relation: dict[int, list[Clause]] = defaultdict(list)
         for rule in rules:
@@ -59,7 +58,7 @@ class Vetoes:
     def concern(self, relation: int) -> bool:
         return relation in self._by_relation
 
-    def ban(self, rule: AnyRule) -> bool:
+    def ban(self, rule: Rule) -> bool:
         if not self.concern(rule.relation):
             return False
         clause = to_clause(rule, self._vocabulary)

@@ -4,16 +4,16 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from reasoner.kg.rules.containment import Vetoes
+from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet
-from reasoner.kg.rules.trait_rule import AnyRule
 
 
 @dataclass(frozen=True)
 class Edits:
     """In the ids of the graph with its new facts."""
 
-    vetoes: Sequence[AnyRule] = ()  # all that are in force
-    added: Sequence[AnyRule] = ()
+    vetoes: Sequence[Rule] = ()  # all that are in force
+    added: Sequence[Rule] = ()
     grown: Collection[int] = ()  # the relations with new facts
     outgrown: Collection[int] = ()  # those with so many that their weights are stale
 

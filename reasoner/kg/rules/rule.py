@@ -11,37 +11,64 @@ from reasoner.runtime.parts import storable
 BRANCHED = ("branching", "hybrid")  # the shapes that can have an atom which joins nothing
 
 # An atom of a body: variable, relation, variable. Inner variables count on from X and Y.
-# (v, ~entity, v) says that v is that constant.
+# In place of a relation, a negative number makes it a test of one variable: see `is_entity`.
 Edge = tuple[int, int, int]
 Body = tuple[Edge, ...]
 
 
+def is_entity(variable: int, entity: int) -> Edge:
+    """The test that a variable stands for one entity. It is how every rule holds a constant."""
+    return variable, ~entity, variable
+
+
 @storable
 class Rule(NamedTuple):
-    """`relation(X, Y) :- body`. Make one with `make_rule`, so that equal rules compare equal."""
+    """`relation(X, Y) :- body`.
+
+    Make one with `make_rule`, `unary_rule` or `from_clause`, so that equal rules compare equal.
+    """
 
     relation: int
     body: Body
+
+    @property
+    def atoms(self) -> list[Edge]:
+        """The part of the body that facts must satisfy."""
+        return [edge for edge in self.body if edge[1] >= 0]
+
+    @property
+    def constants(self) -> dict[int, int]:
+        """The entity of each variable that stands for one."""
+        return {variable: ~entity for variable, entity, _ in self.body if entity < 0}
+
+    @property
+    def relations(self) -> set[int]:
+        """Of the head and the body."""
+        return {self.relation, *(relation for _, relation, _ in self.atoms)}
 
     @property
     def is_recursive(self) -> bool:
         return any(relation == self.relation for _, relation, _ in self.body)
 
     @property
-    def constants(self) -> dict[int, int]:
-        """The entity of each variable that stands for one. Only a user's rule has any."""
-        return {variable: ~entity for variable, entity, _ in self.body if entity < 0}
+    def is_unary(self) -> bool:
+        """Whether the body only gives X or Y a type: it has one atom at most, which joins nothing.
 
-    @property
-    def atoms(self) -> list[Edge]:
-        """The atoms that facts must satisfy."""
-        return [edge for edge in self.body if edge[1] >= 0]
+        Such a rule is looked up in a table of types. Any other is grounded along a plan.
+        """
+        atoms = self.atoms
+        return not atoms or (len(atoms) == 1 and max(atoms[0][0], atoms[0][2]) > Y)
 
     @property
     def shape(self) -> str:
-        """One of the four bodies of GRiD's Figure 2, `constant` for such a head, or `hybrid`."""
-        if constants := self.constants:
-            return "constant" if min(constants) <= Y else "hybrid"
+        """A body of GRiD's Figure 2 or a `hybrid`; `constant` for such a head; or `type`."""
+        constants = self.constants
+        if X in constants or Y in constants:
+            return "constant"
+        if self.is_unary:
+            return "type"
+        if constants:
+            return "hybrid"
         links = {frozenset((a, b)) for a, _, b in self.body if a != b}
         degree = Counter(variable for link in links for variable in link)
         present = {
@@ -51,6 +78,14 @@ class Rule(NamedTuple):
         }
         found = [name for name, holds in present.items() if holds] or ["linear"]
         return found[0] if len(found) == 1 else "hybrid"
+
+
+def unary_apart(rules: Iterable[Rule]) -> tuple[list[Rule], list[Rule]]:
+    """The rules that are unary, and the others."""
+    unary, others = list[Rule](), list[Rule]()
+    for rule in rules:
+        (unary if rule.is_unary else others).append(rule)
+    return unary, others
 
 
 def make_rule(relation: int, edges: Iterable[Edge]) -> Rule | None:

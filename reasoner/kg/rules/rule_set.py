@@ -16,7 +16,6 @@ from reasoner.kg.data.vocabulary import Vocabulary
 from reasoner.kg.rules.clauses import from_clause, to_clause
 from reasoner.kg.rules.counts import Counts
 from reasoner.kg.rules.rule import Rule
-from reasoner.kg.rules.trait_rule import TraitRule
 from reasoner.kg.rules.weighting import LOG, PRIORS, ROUTES, Weight, Weighting
 from reasoner.logic.names import quote
 from reasoner.logic.parser import parse_clause
@@ -36,7 +35,7 @@ _log = logging.getLogger(__name__)
 class WeightedRule:
     """Each pair of weights is for a candidate tail, and for a candidate head."""
 
-    rule: Rule | TraitRule
+    rule: Rule
     counts: Counts
     origin: str
     weights: tuple[float, float]  # added if the rule fires
@@ -46,13 +45,13 @@ class WeightedRule:
 def is_definition(each: WeightedRule) -> bool:
     """Whether it gives most of a relation's facts and little else, from other relations."""
     rule = each.rule
-    return isinstance(rule, Rule) and not rule.is_recursive and each.counts.f1 >= _DEFINING_F1
+    return each.counts.f1 >= _DEFINING_F1 and not (rule.is_unary or rule.is_recursive)
 
 
 def best_first(each: WeightedRule) -> tuple[float, bool, float]:
     """The order in which to show a relation's rules. Types come last: they say least."""
     counts, fit = each.counts.held_out, 0.0
-    if isinstance(each.rule, Rule) and is_definition(each):
+    if is_definition(each):
         fit = counts.f1 * _PER_ATOM ** len(each.rule.body)
     return -fit, each.rule.shape == "type", -counts.support * counts.smoothed_confidence**2
 
@@ -107,11 +106,8 @@ class RuleSet:
         for each in self.of(relation_of(label)):
             weight = Weight(each.weights[end], each.grounding_weights[end])
             if any(weight):
-                table: dict[Any, Weight] = (
-                    found.rules if isinstance(each.rule, Rule) else found.trait_rules
-                )
-                earlier = table.get(each.rule, Weight(0))
-                table[each.rule] = Weight(earlier[0] + weight[0], earlier[1] + weight[1])
+                earlier = found.rules.get(each.rule, Weight(0))
+                found.rules[each.rule] = Weight(earlier[0] + weight[0], earlier[1] + weight[1])
         return found
 
     def text(self, rule: WeightedRule) -> str:

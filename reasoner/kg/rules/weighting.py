@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from reasoner.kg.rules.rule import Rule
-from reasoner.kg.rules.trait_rule import TraitRule
 
 PRIORS = {
     "frequency": "log(1 + the facts of this relation with the candidate in this place)",
@@ -52,7 +51,6 @@ class Weighting:
     """All that scores the candidates of one relation, in one direction."""
 
     rules: dict[Rule, Weight] = field(default_factory=dict)
-    trait_rules: dict[TraitRule, Weight] = field(default_factory=dict)
     priors: dict[str, float] = field(default_factory=dict)
 
     def of_pairs(self, term: Rule | str) -> Weight:

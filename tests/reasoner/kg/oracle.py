@@ -15,7 +15,7 @@ from reasoner.kg.grounding.grounder import Grounder
 from reasoner.kg.grounding.proximity import WALKERS
 from reasoner.kg.mining.training_data import TrainingData
 from reasoner.kg.rules.rule import make_rule
-from reasoner.kg.rules.trait_rule import ANY, TraitRule
+from reasoner.kg.rules.unary import ANY, unary_rule
 from reasoner.kg.rules.weighting import ROUTES
 
 ENTITIES, RELATIONS = 4, 3
@@ -77,23 +77,13 @@ def groundings(facts, body, entities=ENTITIES):
 
 
 @st.composite
-def trait_rules(draw):
+def unary_rules(draw):
     """Rules of relation 0 whose body is not the head."""
     entities = st.integers(ANY, ENTITIES - 1)
     variable, label = draw(st.integers(0, 1)), draw(st.integers(ANY, 2 * RELATIONS - 1))
     value = ANY if label == ANY else draw(entities)
     constant = draw(entities.filter(lambda c: c == ANY or (label, c) != (variable, value)))
-    return TraitRule(0, variable, label, value, 0 if label == constant == ANY else constant)
-
-
-def trait_groundings(facts, rule, pair):
-    """How often a trait rule's body holds for the head's two arguments."""
-    if rule.constant not in (ANY, pair[1 - rule.variable]):
-        return 0
-    if rule.label == ANY:
-        return 1
-    edges = [(t, h) if rule.label & 1 else (h, t) for h, r, t in facts if r == rule.label >> 1]
-    return sum(a == pair[rule.variable] and rule.value in (ANY, b) for a, b in edges)
+    return unary_rule(0, variable, label, value, 0 if label == constant == ANY else constant)
 
 
 def prior_values(facts, inverse, pair):
@@ -128,8 +118,7 @@ def walkers(facts, inverse, pair, route):
 
 def total_score(facts, weighting, inverse, pair):
     counts = {rule: groundings(facts, rule.body)[pair] for rule in weighting.rules}
-    counts |= {rule: trait_groundings(facts, rule, pair) for rule in weighting.trait_rules}
-    weights, priors = weighting.rules | weighting.trait_rules, prior_values(facts, inverse, pair)
+    weights, priors = weighting.rules, prior_values(facts, inverse, pair)
     for name, route in ROUTES.items():
         n = walkers(facts, inverse, pair, route)
         priors |= {name: n > 0, f"{name}_log": math.log(n or 1)}

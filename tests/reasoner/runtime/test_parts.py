@@ -8,14 +8,13 @@ from reasoner.hooks import Hooks
 from reasoner.kg.rules.counts import Counts
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import WeightedRule
-from reasoner.kg.rules.trait_rule import TraitRule
 from reasoner.runtime import storage
 from reasoner.runtime.parts import from_arrays, run_once, to_arrays
 
 
 def test_a_result_keeps_its_types_in_a_file(tmp_path):
     rule = Rule(0, ((0, 1, 1),))
-    weighted = WeightedRule(TraitRule(0, 1, 2), Counts(1, 2, 3, 4, 1), "walk", (0.1, -1 / 3))
+    weighted = WeightedRule(rule, Counts(1, 2, 3, 4, 1), "walk", (0.1, -1 / 3))
     result = [
         {rule: (np.float32(0.5), None), "degree": [True]},
         weighted,
@@ -24,7 +23,7 @@ def test_a_result_keeps_its_types_in_a_file(tmp_path):
     storage.write_arrays(tmp_path / "part.npz", to_arrays(result))
     table, again, array = from_arrays(storage.read_arrays(tmp_path / "part.npz"))
     assert [table, again] == result[:2]
-    assert (type(next(iter(table))), type(again.rule), array.dtype) == (Rule, TraitRule, np.int16)
+    assert (type(next(iter(table))), type(again.rule), array.dtype) == (Rule, Rule, np.int16)
 
 
 def test_only_marked_classes_are_stored():

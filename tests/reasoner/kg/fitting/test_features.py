@@ -17,7 +17,7 @@ from reasoner.kg.mining.training_data import TrainingData
 from reasoner.kg.prediction.priors import pair_priors
 from reasoner.kg.prediction.scoring import Scorer
 from reasoner.kg.rules.rule import Rule
-from reasoner.kg.rules.trait_rule import ANY
+from reasoner.kg.rules.unary import ANY, row_of
 from reasoner.kg.rules.weighting import PRIORS, ROUTES, Weighting
 from tests.reasoner.kg.oracle import (
     ENTITIES,
@@ -25,7 +25,7 @@ from tests.reasoner.kg.oracle import (
     fact_sets,
     grounder_of,
     total_score,
-    trait_rules,
+    unary_rules,
     with_constant_head,
 )
 
@@ -40,10 +40,10 @@ def scores_of(features, shape):
 @given(
     fact_sets(),
     st.lists(bodies(4) | with_constant_head(), max_size=3),
-    st.lists(trait_rules()),
+    st.lists(unary_rules()),
     st.integers(0, 1),
 )
-def test_a_query_is_scored_as_if_its_fact_were_missing(facts, several, traits, inverse):
+def test_a_query_is_scored_as_if_its_fact_were_missing(facts, several, unary, inverse):
     own = sorted(fact for fact in facts if fact[1] == 0)[:3]
     assume(own)
     anchors, answers = np.array([(h, t)[:: 1 - 2 * inverse] for h, _, t in own], np.int32).T
@@ -57,7 +57,7 @@ def test_a_query_is_scored_as_if_its_fact_were_missing(facts, several, traits, i
     negatives = Negatives(entities, np.zeros(entities.shape, np.float32), found)
     features = Features(grounder, queries, negatives, Budget(work=1e12))
     features.add_rules({Rule(0, body) for body in several})
-    features.add_trait_rules(traits)
+    features.add_rules(unary)
 
     coefficients, scores = scores_of(features, entities.shape)
 
@@ -86,7 +86,7 @@ def test_a_familys_rules_score_a_new_fact_as_the_family_does(end, monkeypatch):
     coefficients, scores = scores_of(features, negatives.offsets.shape)
 
     weighting = weighting_of(label, coefficients, constants)
-    assert 100 < len(weighting.trait_rules) <= 400
+    assert 100 < len(weighting.rules) <= 400
     ((_, (expected,)),) = Scorer(data.grounder, label, [weighting]).runs(queries.anchors)
     drawn = np.isfinite(negatives.offsets)
     expected = np.take_along_axis(expected, negatives.entities, axis=1)
@@ -120,7 +120,7 @@ def test_ridge_weights_are_those_of_a_regression_without_the_asked_fact(end, mon
     ids, asked = dataset.vocabulary.entity_ids, np.flatnonzero(british & likes[:, 0])[0]
     constants = ConstantRules(TrainingData(dataset), 0, 0, 100)
     ridge_only = {Family(0, ridge=True): (1, 0)}
-    values = [rule.value for rule in constants.weighted(end, ridge_only)]
+    values = [row_of(rule).value for rule in constants.weighted(end, ridge_only)]
     bodies = {ids[f"t{j}"]: likes[:, j] for j in range(4)} | {ANY: likes.any(axis=1)}
     design = np.array([bodies[value] for value in values], float).T
 

@@ -1,3 +1,4 @@
+import operator
 from unittest import mock
 
 import numpy as np
@@ -16,7 +17,7 @@ from tests.reasoner.kg.oracle import (
     fact_sets,
     graph_of,
     total_score,
-    trait_rules,
+    unary_rules,
     with_constant_head,
 )
 
@@ -24,10 +25,13 @@ NUMBERS = st.sampled_from([-1.5, 0.0, 0.25, 2.0])
 WEIGHTS = st.builds(Weight, NUMBERS, NUMBERS)
 WEIGHTINGS = st.builds(
     Weighting,
-    st.dictionaries(
-        st.builds(Rule, st.just(0), bodies(4) | with_constant_head()), WEIGHTS, max_size=3
+    st.builds(
+        operator.or_,
+        st.dictionaries(
+            st.builds(Rule, st.just(0), bodies(4) | with_constant_head()), WEIGHTS, max_size=3
+        ),
+        st.dictionaries(unary_rules(), WEIGHTS, max_size=6),
     ),
-    st.dictionaries(trait_rules(), WEIGHTS, max_size=6),
     st.dictionaries(st.sampled_from([*PRIORS, *ROUTES, *(name + LOG for name in ROUTES)]), NUMBERS),
 )
 

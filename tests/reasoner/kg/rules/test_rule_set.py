@@ -8,7 +8,7 @@ from reasoner.kg.data.vocabulary import Vocabulary
 from reasoner.kg.rules.counts import Counts
 from reasoner.kg.rules.rule import make_rule
 from reasoner.kg.rules.rule_set import WeightedRule
-from reasoner.kg.rules.trait_rule import TraitRule
+from reasoner.kg.rules.unary import unary_rule
 from reasoner.kg.rules.weighting import Weight, Weighting
 
 NAMES = Vocabulary((), ("/film/it's", "_hypernym"))
@@ -36,13 +36,13 @@ def test_a_damaged_line_is_named(tmp_path):
 
 def test_constants_grounding_weights_and_priors_survive_their_files(tmp_path):
     names = Vocabulary(("007", "Camden,_Maine"), NAMES.relations)
-    rule = WeightedRule(TraitRule(1, 1, 3, 0, 1), RULE.counts, "constant", (0, -1.5), (0.25, 0))
+    rule = WeightedRule(unary_rule(1, 1, 3, 0, 1), RULE.counts, "constant", (0, -1.5), (0.25, 0))
     RuleSet(names, [rule], {3: {"degree": 0.5}}).save(tmp_path / "rules.jsonl")
     record = json.loads((tmp_path / "rules.jsonl").read_text())
     assert record["rule"] == "'_hypernym'('Camden,_Maine', Y) :- '_hypernym'('007', Y)."
     loaded = RuleSet.load(tmp_path / "rules.jsonl", names)
-    assert loaded.weighting(2) == Weighting({}, {rule.rule: Weight(0, 0.25)}, {})
-    assert loaded.weighting(3) == Weighting({}, {rule.rule: Weight(-1.5)}, {"degree": 0.5})
+    assert loaded.weighting(2) == Weighting({rule.rule: Weight(0, 0.25)}, {})
+    assert loaded.weighting(3) == Weighting({rule.rule: Weight(-1.5)}, {"degree": 0.5})
 
     RuleSet(names, [rule]).save(tmp_path / "rules.jsonl")
     assert not RuleSet.load(tmp_path / "rules.jsonl", names).weighting(3).priors

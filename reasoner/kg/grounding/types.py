@@ -1,4 +1,4 @@
-"""What is true of one entity by itself, and the counts of the rules that say only that."""
+"""The types of entities, and the counts of unary rules, whose body is a type."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -10,11 +10,12 @@ from reasoner.kg.data.graph import Graph
 from reasoner.kg.data.labels import X, Y, given_variable, inverse, label_of
 from reasoner.kg.grounding.hiding import Hidden
 from reasoner.kg.rules.counts import Counts
-from reasoner.kg.rules.trait_rule import ANY, TraitRule
+from reasoner.kg.rules.rule import Rule
+from reasoner.kg.rules.unary import ANY, columns_of, row_of
 
 
-class Traits:
-    """A table of entities by T traits. A trait is a label with a value, or with ANY."""
+class Types:
+    """Entities by T types. A type is to have an edge of some label: to one value, or to ANY."""
 
     def __init__(self, graph: Graph) -> None:
         heads, relations, tails = graph.facts.astype(np.int64).T
@@ -28,10 +29,10 @@ class Traits:
         self._keys, columns = np.unique(np.concatenate(keys), return_inverse=True)
         self.labels, self.values = np.array(np.divmod(self._keys, self._size + 1)) - 1  # [T] each
         cells = np.r_[entities, entities, : self._size].astype(np.int32), columns.astype(np.int32)
-        # One more column, for the traits that nothing has.
+        # One more column, for the types that nothing has.
         shape = (self._size, len(self._keys) + 1)
         self.matrix = sparse.csc_array((np.ones(len(columns), np.float32), cells), shape)  # edges
-        self.sizes = np.diff(self.matrix.indptr)  # [T + 1] entities with each trait
+        self.sizes = np.diff(self.matrix.indptr)  # [T + 1] entities with each type
 
     def columns(self, labels: np.ndarray | int, values: np.ndarray | int) -> np.ndarray:
         keys = self._key(np.asarray(labels, np.int64), values)
@@ -39,7 +40,7 @@ class Traits:
         return np.where(self._keys.take(found, mode="clip") == keys, found, len(self._keys))
 
     def of_entity(self, entity: int, hidden: Hidden | None = None) -> list[tuple[int, int, int]]:
-        """The label, the value and the groundings of each of its traits. `hidden` has one row."""
+        """The label, the value and the groundings of each of its types. `hidden` has one row."""
         rows = self.by_entity
         span = slice(rows.indptr[entity], rows.indptr[entity + 1])
         columns = rows.indices[span]
@@ -54,7 +55,7 @@ class Traits:
         return self.matrix.tocsr()
 
     def totals(self, values: np.ndarray) -> np.ndarray:
-        """[T] for each trait, the sum of `values`, [E], over the entities that have it."""
+        """[T] for each type, the sum of `values`, [E], over the entities that have it."""
         return (self._holders @ values.astype(np.float32))[:-1]
 
     @cached_property
@@ -64,7 +65,7 @@ class Traits:
     def groundings(
         self, entities: np.ndarray, columns: np.ndarray, hidden: Hidden | None = None
     ) -> sparse.csr_array:
-        """[N, C] the edges that give each entity each of some sorted, distinct traits.
+        """[N, C] the edges that give each entity each of some sorted, distinct types.
 
         `hidden` has a row for each of `entities`.
         """
@@ -83,59 +84,59 @@ class Traits:
         return counts - sparse.csr_array((np.ones(asked.sum(), np.float32), cells), counts.shape)
 
     def firings(
-        self, rules: Sequence[TraitRule], ends: tuple[np.ndarray, np.ndarray], hidden: Hidden
-    ) -> Iterator[tuple[TraitRule, np.ndarray, np.ndarray]]:
+        self, rules: Sequence[Rule], ends: tuple[np.ndarray, np.ndarray], hidden: Hidden
+    ) -> Iterator[tuple[Rule, np.ndarray, np.ndarray]]:
         """Each rule with the places of the pairs for which it fires, and its groundings there.
 
         `ends` has the heads and the tails of N pairs, and `hidden` a row for each.
         """
-        for variable in {rule.variable for rule in rules}:
-            own = [rule for rule in rules if rule.variable == variable]
-            _, _, labels, values, _ = np.array(own).T
-            columns, column_of = np.unique(self.columns(labels, values), return_inverse=True)
+        variables, labels, values, constants = columns_of(rules)
+        for variable in np.unique(variables).tolist():
+            own = np.flatnonzero(variables == variable)
+            columns, column_of = np.unique(
+                self.columns(labels[own], values[own]), return_inverse=True
+            )
             table = self.groundings(ends[variable], columns, hidden).tocsc()
-            for rule, column in zip(own, column_of, strict=True):
-                span = slice(*table.indptr[column : column + 2])
+            for index, column in zip(own.tolist(), column_of, strict=True):
+                span, constant = slice(*table.indptr[column : column + 2]), constants[index]
                 pairs, counts = table.indices[span], table.data[span]
-                fires = (ends[1 - variable][pairs] == rule.constant) | (rule.constant == ANY)
-                yield rule, pairs[fires], counts[fires]
+                fires = (ends[1 - variable][pairs] == constant) | (constant == ANY)
+                yield rules[index], pairs[fires], counts[fires]
 
     def _key(self, labels: np.ndarray | int, values: np.ndarray | int) -> np.ndarray:
         return np.asarray((labels + 1) * (self._size + 1) + values + 1)
 
 
-def count_trait_rules(
-    graph: Graph, traits: Traits, rules: Sequence[TraitRule]
-) -> dict[TraitRule, Counts]:
+def count_unary(graph: Graph, types: Types, rules: Sequence[Rule]) -> dict[Rule, Counts]:
     """Exact counts. A free variable ranges over the entities that the relation has in its place."""
-    groups: dict[int, list[TraitRule]] = {}
+    groups: dict[int, list[Rule]] = {}
     for rule in rules:
-        groups.setdefault(label_of(rule.relation, rule.variable), []).append(rule)
+        groups.setdefault(label_of(rule.relation, row_of(rule).variable), []).append(rule)
     return {
         rule: counts
         for label, group in groups.items()
-        for rule, counts in zip(group, _count(graph, traits, label, group), strict=True)
+        for rule, counts in zip(group, _count(graph, types, label, group), strict=True)
     }
 
 
-def _count(graph: Graph, traits: Traits, label: int, rules: list[TraitRule]) -> list[Counts]:
+def _count(graph: Graph, types: Types, label: int, rules: list[Rule]) -> list[Counts]:
     """For rules about the variable that `label` leaves."""
     edges, back = graph.adjacency(label), graph.adjacency(inverse(label))
-    _, _, labels, values, constants = np.array(rules).T
-    columns, column_of = np.unique(traits.columns(labels, values), return_inverse=True)
+    _, labels, values, constants = columns_of(rules)
+    columns, column_of = np.unique(types.columns(labels, values), return_inverse=True)
     sources, targets = edges.matrix.nonzero()
     free = constants == ANY
 
     def support(hidden: Hidden | None) -> np.ndarray:
-        facts, held = traits.groundings(sources, columns, hidden).nonzero()
+        facts, held = types.groundings(sources, columns, hidden).nonzero()
         shape = (graph.num_entities, len(columns))
         table = sparse.csr_array((np.ones(len(facts), int), (targets[facts], held)), shape)
         return np.where(free, table.sum(axis=0)[column_of], table[constants, column_of])
 
     others = np.where(free, len(back.sources.ids), 1)
-    body_size = traits.sizes[columns][column_of] * others
+    body_size = types.sizes[columns][column_of] * others
     if given_variable(label) == X:
-        subjects = traits.groundings(edges.sources.ids, columns).count_nonzero(axis=0)
+        subjects = types.groundings(edges.sources.ids, columns).count_nonzero(axis=0)
         pca_body_size = subjects[column_of] * others
     else:
         pca_body_size = body_size * (free | (back.degree[constants] > 0))

@@ -1,45 +1,43 @@
-from itertools import product
-
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from reasoner import InputError
 from reasoner.kg.data.vocabulary import Vocabulary
-from reasoner.kg.grounding.traits import Traits, count_trait_rules
+from reasoner.kg.grounding.types import Types, count_unary
 from reasoner.kg.rules.clauses import from_clause, to_clause
 from reasoner.kg.rules.counts import Counts
-from reasoner.kg.rules.trait_rule import ANY
+from reasoner.kg.rules.unary import row_of, unary_rule
 from reasoner.logic import parse_clauses
-from tests.reasoner.kg.oracle import ENTITIES, fact_sets, graph_of, trait_groundings, trait_rules
+from tests.reasoner.kg.oracle import fact_sets, graph_of, groundings, unary_rules
 
 NAMES = Vocabulary(("a", "X", "1", "_"), ("p", "q", "r"))
 
 
-@given(fact_sets(), st.lists(trait_rules(), min_size=1, max_size=5))
+@given(fact_sets(), st.lists(unary_rules(), min_size=1, max_size=5))
 def test_counts_match_enumeration(facts, rules):
     head = {(h, t) for h, relation, t in facts if relation == 0}
     assume(head)
     graph = graph_of(facts)
-    counted = count_trait_rules(graph, Traits(graph), rules)
+    counted = count_unary(graph, Types(graph), rules)
     for rule in rules:
-        free = 1 - rule.variable
+        free = 1 - row_of(rule).variable
         body = {
             pair
-            for pair in product(range(ENTITIES), repeat=2)
-            if trait_groundings(facts, rule, pair)
-            and (rule.constant != ANY or pair[free] in {known[free] for known in head})
+            for pair in groundings(facts, rule.body)
+            if (free in rule.constants or pair[free] in {known[free] for known in head})
         }
         pca_body = [pair for pair in body if pair[0] in {h for h, _ in head}]
-        held_out = [(h, t) for h, t in head if trait_groundings(facts - {(h, 0, t)}, rule, (h, t))]
+        held_out = [(h, t) for h, t in head if groundings(facts - {(h, 0, t)}, rule.body)[h, t]]
         expected = Counts(len(body & head), len(body), len(pca_body), len(head), len(held_out))
         assert counted[rule] == expected
 
 
-@given(trait_rules())
+@given(unary_rules())
 def test_a_rule_reads_back_from_its_text(rule):
     (clause,) = parse_clauses(str(to_clause(rule, NAMES)))
-    assert from_clause(clause, NAMES) == rule
+    assert from_clause(clause, NAMES) == rule == unary_rule(0, *row_of(rule))
+    assert rule.is_unary
 
 
 @pytest.mark.parametrize(

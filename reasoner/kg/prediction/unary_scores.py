@@ -1,4 +1,4 @@
-"""What types and rules with a constant add to scores: as matrices, so that they can be many."""
+"""What unary rules add to scores: as matrices, so that they can be many."""
 
 from typing import NamedTuple
 
@@ -7,8 +7,9 @@ from scipy import sparse
 
 from reasoner.kg.data.labels import given_variable
 from reasoner.kg.grounding.hiding import Hidden
-from reasoner.kg.grounding.traits import Traits
-from reasoner.kg.rules.trait_rule import ANY, TraitRule
+from reasoner.kg.grounding.types import Types
+from reasoner.kg.rules.rule import Rule
+from reasoner.kg.rules.unary import ANY, columns_of
 from reasoner.kg.rules.weighting import Weight
 
 
@@ -28,14 +29,14 @@ class AnchorScores(NamedTuple):
             scores += self.shared[rows, None]
 
 
-class TraitScores:
-    """For one label. An entity's *evidence* says, for C traits, if it has each, and how often."""
+class UnaryScores:
+    """For one label. An entity's *evidence* says, for C types, if it has each, and how often."""
 
-    def __init__(self, traits: Traits, label: int, rules: dict[TraitRule, Weight]) -> None:
-        _, variables, labels, values, constants = np.array(list(rules)).T
-        columns, column_of = np.unique(traits.columns(labels, values), return_inverse=True)
-        self._traits, self._columns = traits, columns
-        self._evidence = evidence = _evidence(traits.matrix[:, columns].tocsr())  # [E, 2 C]
+    def __init__(self, types: Types, label: int, rules: dict[Rule, Weight]) -> None:
+        variables, labels, values, constants = columns_of(rules)
+        columns, column_of = np.unique(types.columns(labels, values), return_inverse=True)
+        self._types, self._columns = types, columns
+        self._evidence = evidence = _evidence(types.matrix[:, columns].tocsr())  # [E, 2 C]
         weights = np.array(list(rules.values()), np.float32)
 
         def by_constant(chosen: np.ndarray) -> sparse.csr_array:
@@ -49,7 +50,7 @@ class TraitScores:
             by_constant(side & free).sum(axis=0) for side in (about_anchor, ~about_anchor)
         )
         self.of_candidate = evidence @ self._candidate_types  # [E]
-        # An anchor's traits speak for constants, and an anchor that is a constant for traits.
+        # An anchor's types speak for constants, and an anchor that is a constant for types.
         self._as_constant = by_constant(~about_anchor & ~free)
         by_candidate = [by_constant(about_anchor & ~free), evidence]
         self._by_candidate = sparse.hstack(by_candidate, format="csr").T.tocsr()
@@ -72,7 +73,7 @@ class TraitScores:
         return lost @ self._candidate_types + lost.multiply(self._as_constant[anchors]).sum(axis=1)
 
     def _without(self, entities: np.ndarray, hidden: Hidden) -> sparse.csr_array:
-        return _evidence(self._traits.groundings(entities, self._columns, hidden))
+        return _evidence(self._types.groundings(entities, self._columns, hidden))
 
 
 def _evidence(groundings: sparse.csr_array) -> sparse.csr_array:
