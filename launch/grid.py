@@ -27,8 +27,8 @@ from reasoner.errors import InputError
 from reasoner.kg import Dataset, RuleSet, calibrate, evaluate, load_dataset
 from reasoner.kg.files.user_rules import placed_rules
 from reasoner.kg.prediction.evaluation import top_precision
+from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import WeightedRule
-from reasoner.kg.rules.trait_rule import AnyRule
 from reasoner.kg.run import LABELS, Run
 from reasoner.runtime import run_record, storage
 from reasoner.runtime.parts import from_leader
@@ -172,7 +172,7 @@ def _warn_of_idle_settings(config: Config, names: Collection[str]) -> set[str]:
 def _learn(
     dataset: Dataset,
     config: Config,
-    imported: list[AnyRule],
+    imported: list[Rule],
     heads: list[str] | None,
     job: Job,
     workers: int,
@@ -266,7 +266,7 @@ def _check_data(workdir: Path, record: dict[str, Any], dataset: Dataset, seed: i
         FLAGS.warn_if_given([*FLAGS.reading(), "data_dir"], "without --dataset")
 
 
-def _imported(path: Path, record: dict[str, Any], dataset: Dataset) -> list[AnyRule]:
+def _imported(path: Path, record: dict[str, Any], dataset: Dataset) -> list[Rule]:
     """The user's rules, which a run holds only once it has written its own."""
     if not (record["data"].get("imported") and path.exists()):
         return []

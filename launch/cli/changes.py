@@ -8,7 +8,7 @@ from launch.cli.labels import Labels
 from launch.cli.wording import confidence, counted
 from reasoner.kg import RuleSet
 from reasoner.kg.rules.containment import Vetoes
-from reasoner.kg.rules.trait_rule import AnyRule
+from reasoner.kg.rules.rule import Rule
 from reasoner.logic.names import quote
 
 _SHOWN = 20  # rules of a list, and relations
@@ -23,7 +23,7 @@ class State(NamedTuple):
 
 
 def compare(
-    old: State, new: State, vetoes: Sequence[AnyRule], added: Sequence[AnyRule], refitted: list[str]
+    old: State, new: State, vetoes: Sequence[Rule], added: Sequence[Rule], refitted: list[str]
 ) -> dict[str, Any]:
     """`vetoes` are the new ones."""
     banning = Vetoes(vetoes, new.rules.vocabulary)

@@ -17,8 +17,8 @@ from reasoner.kg.files.user_rules import placed_rules
 from reasoner.kg.mining.supply import is_about
 from reasoner.kg.rules.containment import Vetoes
 from reasoner.kg.rules.edits import Edits
+from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import WeightedRule
-from reasoner.kg.rules.trait_rule import AnyRule
 from reasoner.kg.run import Run
 
 _GROWTH = 0.01  # of a relation's facts since its last fit, at which it is fitted again
@@ -31,7 +31,7 @@ class Request:
     dataset: Dataset  # with the new facts
     labels: Labels
     edits: Edits
-    new_vetoes: dict[AnyRule, str]  # with their places
+    new_vetoes: dict[Rule, str]  # with their places
     facts: dict[str, Any]  # how many were `added`, `known` or `held_out`, and the new `entities`
     unfitted: dict[str, int]  # by relation, the facts that are newer than its weights
 
@@ -53,7 +53,7 @@ def read_request(run: Run, flags: Flags) -> Request:
     names = dataset.vocabulary
     labels = Labels(table, names.entity_ids, names.relation_ids)
 
-    def read(paths: list[str] | None, vetoes: bool = False) -> dict[AnyRule, str]:
+    def read(paths: list[str] | None, vetoes: bool = False) -> dict[Rule, str]:
         found = (
             placed_rules(path, names, labels.with_ids, strict=True, vetoes=vetoes)
             for path in paths or ()

@@ -10,6 +10,7 @@ from launch.cli.labels import Labels
 from launch.jobs.claim import Files
 from launch.jobs.job import Job, Reader
 from reasoner.kg import Calibration, Dataset, Predictor, RuleSet, calibrate, evaluate
+from reasoner.kg.older_runs import digested_text
 from reasoner.kg.prediction.evaluation import Metrics, top_precision
 from reasoner.kg.rules.rule_set import rule_files
 from reasoner.kg.run import LABELS, VETOES, Run, stored_labels
@@ -166,5 +167,5 @@ def checksum_of_rules(workdir: Path) -> str | None:
 
 
 def digest(items: Iterable[object]) -> str | None:
-    texts = sorted(set(map(str, items)))
+    texts = sorted(set(map(digested_text, items)))
     return hashlib.sha256(str(texts).encode()).hexdigest() if texts else None

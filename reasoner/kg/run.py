@@ -15,8 +15,8 @@ from reasoner.kg.prediction.predictor import Predictor
 from reasoner.kg.prediction.probability.calibrating import calibrate
 from reasoner.kg.prediction.probability.calibration import Calibration
 from reasoner.kg.rules.clauses import from_clause
+from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet
-from reasoner.kg.rules.trait_rule import AnyRule
 from reasoner.logic.parser import parse_clause
 from reasoner.runtime import storage
 from reasoner.runtime.run_record import find_fault, read_config, verify
@@ -71,7 +71,7 @@ class Run:
         config = MiningSettings(rule_memory=self.rule_memory)
         return counted_on_all_facts(self.dataset, rules, config, Hooks(), 1)
 
-    def vetoes(self, vocabulary: Vocabulary) -> list[AnyRule]:
+    def vetoes(self, vocabulary: Vocabulary) -> list[Rule]:
         if not _is_of_run(path := self.workdir / VETOES):
             return []
         verify(path)

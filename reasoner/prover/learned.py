@@ -9,7 +9,6 @@ import numpy as np
 
 from reasoner.kg.data.vocabulary import Vocabulary
 from reasoner.kg.files.prolog import fact_clauses, rule_clauses
-from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet
 from reasoner.logic.facts.table import Facts
 from reasoner.logic.goals import Signature, called
@@ -73,7 +72,7 @@ def _warn_of_strangers(own: Sequence[Source], tables: Sequence[Facts], names: Vo
 
 def _confident(rules: RuleSet, min_confidence: float) -> dict[Clause, float]:
     """On an incomplete graph even a true rule falls short of 1, so the default may leave none."""
-    joining = (each.counts.held_out for each in rules if isinstance(each.rule, Rule))
+    joining = (each.counts.held_out for each in rules if not each.rule.is_unary)
     best = max(joining, key=lambda counts: counts.least_confidence, default=None)
     if best and best.least_confidence < min_confidence:
         _log.warning(

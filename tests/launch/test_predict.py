@@ -14,7 +14,6 @@ from reasoner.kg.files.prolog import rule_clauses
 from reasoner.kg.grounding.grounder import Grounder
 from reasoner.kg.prediction.scoring import Scorer
 from reasoner.kg.rules.clauses import from_clause
-from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.weighting import Weight, Weighting
 from reasoner.logic import parse_clauses
 from tests.launch.commands import MARKUP, ODD, run, world
@@ -158,9 +157,7 @@ def test_swi_prolog_makes_the_same_predictions_with_each_exported_rule(home):
 
 
 def alone(rule):
-    return (
-        Weighting({rule: Weight(1)}) if isinstance(rule, Rule) else Weighting({}, {rule: Weight(1)})
-    )
+    return Weighting({rule: Weight(1)})
 
 
 def test_a_proof_that_uses_a_learned_rule_says_so(home):
