@@ -13,8 +13,8 @@ from grid_jax.training.reinforce import fine_tune
 from grid_jax.training.restoring import latest_model
 from grid_jax.training.rewards import Rewards
 from reasoner.hooks import Hooks
+from reasoner.kg.data.arcs import X, Y, arc_of, relation_of
 from reasoner.kg.data.dataset import Dataset
-from reasoner.kg.data.labels import X, Y, label_of, relation_of
 from reasoner.kg.fitting.all_facts import fit_to_all_facts
 from reasoner.kg.fitting.assembly import as_rule_set, assemble
 from reasoner.kg.fitting.coefficients import Coefficients
@@ -54,7 +54,7 @@ def learn(
     with Workers(data, cores, hooks) as workers:
         generator = _Generator(workers, config, hooks, frozen)
         walks = generator.walks() if config.source != "generated" else {}
-        kept: dict[int, Coefficients] = {label_of(r, end): {} for r in data.heads for end in (X, Y)}
+        kept: dict[int, Coefficients] = {arc_of(r, end): {} for r in data.heads for end in (X, Y)}
         shares, too_costly = data.shares, set[Rule]()
         finalists: dict[Rule, str] = {}
         # Beside walks, the device trains while the host weighs the first of them.
@@ -75,7 +75,7 @@ def learn(
                 generator.prepare()
             results = dict(zip(kept, finish(), strict=True))
 
-            kept = {label: result.kept for label, result in results.items()}
+            kept = {arc: result.kept for arc, result in results.items()}
             too_costly.update(*(result.too_costly for result in results.values()))
             shares = _next_shares(data, shares, results)
             hooks.record("weigh", number, _summary(offered, list(results.values())))
@@ -137,7 +137,7 @@ class _Generator:
         self.prepare()
         if self._trained is None:  # No walk closes, so there was nothing to learn from.
             return {}
-        config, together = self._config, self._workers.context.labels_together
+        config, together = self._config, self._workers.context.arcs_together
         stage = f"generate-{number}"
         samples = generate(*self._trained, shares, together, config, self._hooks, stage)
         return {"diffusion": sampled_rules(self._workers, [*self._seen, *samples], config)}

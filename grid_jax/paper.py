@@ -40,7 +40,7 @@ def learn(
         params = pretrain(model, params, corpus, config, hooks)  # Section 4.2
         params, seen = fine_tune(model, params, Rewards(workers, config), config, hooks)  # 4.3
         samples = generate(
-            model, params, data.shares, data.labels_together, config, hooks
+            model, params, data.shares, data.arcs_together, config, hooks
         )  # Section 4.4
         rules = RuleSet(dataset.vocabulary, fuse(workers, [seen, *samples], config, hooks))
     return counted_on_all_facts(dataset, rules, config, hooks, cores)
@@ -59,6 +59,6 @@ def regenerate(
     data = TrainingData(dataset, memory=config.rule_memory, heads=heads)
     with Workers(data, cores, hooks) as workers:
         model, params = latest_model(config, config.training_stages, data.shares, hooks)
-        samples = generate(model, params, data.shares, data.labels_together, config, hooks)
+        samples = generate(model, params, data.shares, data.arcs_together, config, hooks)
         rules = RuleSet(dataset.vocabulary, fuse(workers, samples, config, hooks))
     return counted_on_all_facts(dataset, rules, config, hooks, cores)

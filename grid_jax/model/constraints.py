@@ -1,6 +1,6 @@
 """Decoding that the graph constrains: the atoms at a variable must be able to meet in an entity.
 
-B: bodies, C: cells, S: variables, L: labels.
+B: bodies, C: cells, S: variables, L: arcs.
 """
 
 import math
@@ -10,22 +10,22 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from reasoner.kg.data.labels import X, Y, inverse, label_of
+from reasoner.kg.data.arcs import X, Y, arc_of, inverse
 
 
-def relabel(
+def redraw(
     key: jax.Array, cells: jax.Array, logits: jax.Array, heads: jax.Array, together: jax.Array
 ) -> jax.Array:
     """[B, C] `cells`, in which an atom that cannot meet the head or an earlier one is drawn again.
 
-    `together`, [L, L], says whether two labels leave one entity. An atom that no label can
+    `together`, [L, L], says whether two arcs leave one entity. An atom that no arc can
     replace is removed.
     """
     chex.assert_shape(logits, (*cells.shape, len(together) + 1))
     size = math.isqrt(cells.shape[1]) + 1
     back = inverse(np.arange(len(together)))
     allowed = jnp.ones((size, len(cells), len(together)), bool)
-    allowed = allowed.at[:2].set(together[jnp.stack([label_of(heads, X), label_of(heads, Y)])])
+    allowed = allowed.at[:2].set(together[jnp.stack([arc_of(heads, X), arc_of(heads, Y)])])
 
     def step(allowed: jax.Array, cell: tuple[jax.Array, ...]) -> tuple[jax.Array, jax.Array]:
         source, target, drawn, own, uniform = cell
@@ -33,11 +33,11 @@ def relabel(
         totals = (jax.nn.softmax(own) + 1e-12) * fits
         totals = totals.cumsum(axis=1)
         other = (totals < (1 - uniform[:, None]) * totals[:, -1:]).sum(axis=1)
-        label = jnp.where(fits[jnp.arange(len(fits)), drawn - 1], drawn - 1, other)
+        arc = jnp.where(fits[jnp.arange(len(fits)), drawn - 1], drawn - 1, other)
         is_atom = ((drawn > 0) & fits.any(axis=1))[:, None]
-        allowed = allowed.at[source].min(together[label] | ~is_atom)
-        allowed = allowed.at[target].min(together[inverse(label)] | ~is_atom)
-        return allowed, (label + 1) * is_atom[:, 0]
+        allowed = allowed.at[source].min(together[arc] | ~is_atom)
+        allowed = allowed.at[target].min(together[inverse(arc)] | ~is_atom)
+        return allowed, (arc + 1) * is_atom[:, 0]
 
     sources, targets = np.nonzero(~np.eye(size, dtype=bool))
     uniform = jax.random.uniform(key, cells.T.shape)

@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from reasoner.kg.data.labels import X, Y, inverse, label_of
+from reasoner.kg.data.arcs import X, Y, arc_of, inverse
 
 _HEADS = 4
 _CELL_WIDTH = 16
@@ -56,7 +56,7 @@ class Denoiser(nn.Module):
 
 
 class _Agreement(nn.Module):
-    """Logits [B, C, K] for how well each label suits the other atoms at a cell's two variables.
+    """Logits [B, C, K] for how well each arc suits the other atoms at a cell's two variables.
 
     An edge says what kind of entity it leaves. That holds in every cell and under every relation,
     so one table serves them all. The Transformer would have to learn it for each.
@@ -75,9 +75,7 @@ class _Agreement(nn.Module):
         queries = self.param("needs", nn.initializers.normal(0.1), shape).at[0].set(0)
         at_source, at_target = keys[square], keys[back][square]  # [B, S, S, width]
         kinds = at_source.sum(axis=2) + at_target.sum(axis=1)
-        kinds = kinds.at[:, :2].add(
-            keys[1 + jnp.stack([label_of(heads, X), label_of(heads, Y)], 1)]
-        )
+        kinds = kinds.at[:, :2].add(keys[1 + jnp.stack([arc_of(heads, X), arc_of(heads, Y)], 1)])
         others = [
             kinds[:, source] - at_source[:, source, target],
             kinds[:, target] - at_target[:, source, target],

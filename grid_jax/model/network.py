@@ -42,9 +42,9 @@ def create_model(config: ModelSettings, shares: np.ndarray) -> tuple[Model, Para
         process = diffusion.uniform_process(config.diffusion_steps, num_types)
     else:
         filled = min(_NOISE_ATOMS / num_cells, 0.5)
-        labels = (shares + 1 / len(shares)).repeat(2) / 4  # No label may be impossible.
+        arcs = (shares + 1 / len(shares)).repeat(2) / 4  # No arc may be impossible.
         process = diffusion.marginal_process(
-            config.diffusion_steps, np.r_[1 - filled, filled * labels]
+            config.diffusion_steps, np.r_[1 - filled, filled * arcs]
         )
 
     def apply(params: Params, *inputs: jax.Array) -> tuple[jax.Array, jax.Array]:
@@ -77,8 +77,8 @@ def constrain(
     cells: jax.Array,
     together: jax.Array,
 ) -> jax.Array:
-    """[B, C] the `cells` that `roll_out` ended in with `key`, under `constraints.relabel`."""
+    """[B, C] the `cells` that `roll_out` ended in with `key`, under `constraints.redraw`."""
     cells, heads = mesh.split((cells, heads))
     logits = model.network(params, heads)(cells, jnp.ones(len(cells), jnp.int32))
     own = jax.random.fold_in(key, model.process.steps + 1)
-    return mesh.whole(constraints.relabel(own, cells, logits, heads, together))
+    return mesh.whole(constraints.redraw(own, cells, logits, heads, together))

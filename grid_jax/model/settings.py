@@ -13,6 +13,6 @@ class ModelSettings(MiningSettings):
     precision: str = setting(
         "float32", "Of the denoiser's arithmetic.", choices=("float32", "bfloat16")
     )
-    kind_width: int = scaled("Width of what a label says of its variables.")
+    kind_width: int = scaled("Width of what an arc says of its variables.")
     diffusion_steps: int = scaled("Denoising steps (T).", low=1, high=1000)
     noise: str = scaled("The forward process.", choices=("uniform", "marginal"))

@@ -25,7 +25,7 @@ def generate(
     hooks: Hooks,
     stage: str = "generate",
 ) -> list[Samples]:
-    """`together` says whether two labels leave one entity."""
+    """`together` says whether two arcs leave one entity."""
     meeting = jax.device_put(together) if config.constrained else None
 
     def draw(number: int) -> tuple[np.ndarray, jax.Array]:

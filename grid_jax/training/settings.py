@@ -14,7 +14,7 @@ class TrainingSettings(ModelSettings):
     edge_weight: float = setting(2.0, "Weight of an atom's cell, against an empty one.", low=0.01)
     quality_weight: float = setting(0.1, "Weight of the quality head's loss (Eq. 14).")
     samples: int = scaled("Bodies generated, over all relations.", low=1)
-    constrained: bool = setting(False, "Draw again a label that cannot meet the others.")
+    constrained: bool = setting(False, "Draw again an arc that cannot meet the others.")
     sample_batch_size: int = scaled("Bodies generated at once.", low=1)
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from reasoner.kg import Dataset
+from reasoner.kg.data.arcs import arc_of
 from reasoner.kg.data.graph import oriented
-from reasoner.kg.data.labels import label_of
 from reasoner.kg.grounding.plan import plan
 from reasoner.kg.prediction.ranking import places
 from reasoner.kg.prediction.scoring import LAST
@@ -21,15 +21,15 @@ def count(dataset: Dataset, rules: Mapping[Rule, float]) -> np.ndarray:
     matrices, counts = _matrices(dataset), []
     for rule in rules:
         body = _body(matrices, rule)
-        counts.append((body.multiply(matrices[label_of(rule.relation)]).nnz, body.nnz))
+        counts.append((body.multiply(matrices[arc_of(rule.relation)]).nnz, body.nnz))
     return np.array(counts)
 
 
 def rank(dataset: Dataset, rules: Mapping[Rule, float]) -> np.ndarray:
-    """[queries, 2] the best and worst rank of each test query, label by label."""
+    """[queries, 2] the best and worst rank of each test query, arc by arc."""
     matrices, ranks = _matrices(dataset), []
     for relation in np.unique(dataset.test[:, 1]).tolist():
-        tails, heads = (oriented(dataset.test, label_of(relation, end)) for end in (0, 1))
+        tails, heads = (oriented(dataset.test, arc_of(relation, end)) for end in (0, 1))
         scores = np.zeros((2, len(tails), dataset.graph.num_entities), np.float32)
         for rule, weight in rules.items():
             if rule.relation == relation:
@@ -38,16 +38,16 @@ def rank(dataset: Dataset, rules: Mapping[Rule, float]) -> np.ndarray:
                 scores[1][body[:, heads[:, 0]].T.nonzero()] += weight
         rows = np.arange(len(tails))
         for end, (anchors, answers) in enumerate([tails.T, heads.T]):
-            if not matrices[label_of(relation)].diagonal().any():
+            if not matrices[arc_of(relation)].diagonal().any():
                 scores[end, rows, anchors] = LAST
-            known = dataset.known.adjacency(label_of(relation, end)).matrix[anchors].nonzero()
+            known = dataset.known.adjacency(arc_of(relation, end)).matrix[anchors].nonzero()
             ranks.append(places(scores[end], rows, answers, known))
     return np.concatenate(ranks)
 
 
 def _matrices(dataset: Dataset) -> list[sparse.csr_array]:
     graph = dataset.graph
-    return [graph.adjacency(label).matrix.astype(bool) for label in range(2 * graph.num_relations)]
+    return [graph.adjacency(arc).matrix.astype(bool) for arc in range(2 * graph.num_relations)]
 
 
 def _body(matrices: list[sparse.csr_array], rule: Rule) -> sparse.csr_array:

@@ -19,7 +19,7 @@ from launch.bench.timing import Measurement, Work, race
 from reasoner.errors import InputError
 from reasoner.hooks import Hooks
 from reasoner.kg import Dataset, RuleSet
-from reasoner.kg.data.labels import relation_of
+from reasoner.kg.data.arcs import relation_of
 from reasoner.kg.files.anyburl import parse_anyburl
 from reasoner.kg.grounding.counting import count_all
 from reasoner.kg.grounding.grounder import Budget, Grounder
@@ -165,7 +165,7 @@ def _rank(dataset: Dataset, rules: Paths, workers: int) -> np.ndarray:
     weightings = [Weighting() for _ in range(dataset.graph.num_relations)]
     for rule, weight in rules.items():
         weightings[rule.relation].rules[rule] = Weight(weight)
-    ranks = rank_test_facts(dataset, lambda label: weightings[relation_of(label)], Hooks(), workers)
+    ranks = rank_test_facts(dataset, lambda arc: weightings[relation_of(arc)], Hooks(), workers)
     return np.concatenate([each.ranks for each in ranks])
 
 
@@ -185,5 +185,5 @@ class _Generation:
             TrainingData(self._dataset),
         )
         model, params = self._model = self._model or create_model(config, data.shares)
-        parts = generate(model, params, data.shares, data.labels_together, config, Hooks())
+        parts = generate(model, params, data.shares, data.arcs_together, config, Hooks())
         return sum(len(part.heads) for part in parts)

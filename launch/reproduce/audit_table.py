@@ -11,7 +11,7 @@ from launch.reproduce.lab import Lab, Subject
 from launch.reproduce.table import Mean, Plot, Row, Table
 from reasoner.errors import InputError
 from reasoner.kg import Dataset, load_predictor
-from reasoner.kg.data.labels import X, Y, label_of
+from reasoner.kg.data.arcs import X, Y, arc_of
 from reasoner.kg.data.vocabulary import Triple
 from reasoner.kg.files.sources import data_folder
 from reasoner.kg.files.triples import read_triples
@@ -89,7 +89,7 @@ def _popularity(dataset: Dataset) -> np.ndarray:
     for relation, size in enumerate(graph.sizes.tolist()):
         own = dataset.train[:, 1] == relation
         for end in (X, Y):
-            counts = graph.adjacency(label_of(relation, end)).degree[dataset.train[own, 2 * end]]
+            counts = graph.adjacency(arc_of(relation, end)).degree[dataset.train[own, 2 * end]]
             belief[own] *= (counts - 0.5) / size
     return belief
 

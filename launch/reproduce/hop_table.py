@@ -14,8 +14,8 @@ import numpy as np
 from launch.reproduce.lab import Lab
 from launch.reproduce.table import Mean, Plot, Row, Table
 from reasoner.kg import Dataset, Predictor, calibrate, load_predictor
+from reasoner.kg.data.arcs import inverse, orient, relation_of
 from reasoner.kg.data.graph import Graph
-from reasoner.kg.data.labels import inverse, orient, relation_of
 from reasoner.kg.data.vocabulary import Vocabulary
 from reasoner.kg.prediction.ranking import places
 from reasoner.kg.run import Run
@@ -41,7 +41,7 @@ _DRAWS = 200  # for each query
 
 class Tree(NamedTuple):
     entity: int  # what the node was drawn as
-    branches: tuple[tuple[int, "Tree"], ...]  # each after the label that leads from it to here
+    branches: tuple[tuple[int, "Tree"], ...]  # each after the arc that leads from it to here
 
 
 class Question(NamedTuple):
@@ -98,22 +98,22 @@ def _predictor(folder: Path, rulebook: bool) -> Predictor:
 
 
 def questions(dataset: Dataset, shape: str, seed: int, number: int) -> Iterator[Question]:
-    """Each is drawn backwards from a random entity: a random label, then a random fact of it."""
+    """Each is drawn backwards from a random entity: a random arc, then a random fact of it."""
     rng, whole, seen = random.Random(f"{shape} {seed}"), dataset.known, set[Any]()
     before = Graph(np.r_[dataset.train, dataset.valid], whole.num_entities, whole.num_relations)
     into: dict[int, list[int]] = defaultdict(list)
-    for label in range(2 * whole.num_relations):
-        for entity in whole.adjacency(label).targets.ids.tolist():
-            into[entity].append(label)
+    for arc in range(2 * whole.num_relations):
+        for entity in whole.adjacency(arc).targets.ids.tolist():
+            into[entity].append(arc)
 
     def draw(branches: Shape, entity: int, onward: int) -> Tree | None:
-        labels, drawn = [label for label in into[entity] if label != inverse(onward)], []
-        for branch in branches if labels else ():
+        arcs, drawn = [arc for arc in into[entity] if arc != inverse(onward)], []
+        for branch in branches if arcs else ():
             source = rng.choice(
-                whole.adjacency(inverse(label := rng.choice(labels))).neighbours(entity)
+                whole.adjacency(inverse(arc := rng.choice(arcs))).neighbours(entity)
             )
-            if tree := draw(branch, source, label):
-                drawn.append((label, tree))
+            if tree := draw(branch, source, arc):
+                drawn.append((arc, tree))
         return Tree(entity, tuple(drawn)) if len(set(drawn)) == len(branches) else None
 
     for _ in range(_DRAWS * number):
@@ -130,11 +130,11 @@ def questions(dataset: Dataset, shape: str, seed: int, number: int) -> Iterator[
 
 def atoms(tree: Tree, names: Vocabulary, node: str = "X") -> list[Atom]:
     found = []
-    for index, (label, branch) in enumerate(tree.branches):
+    for index, (arc, branch) in enumerate(tree.branches):
         name = f"_{node}{index}"
         source: Term = Var(name) if branch.branches else names.entities[branch.entity]
         found += atoms(branch, names, name)
-        found.append(Atom(names.relations[relation_of(label)], orient(label, source, Var(node))))
+        found.append(Atom(names.relations[relation_of(arc)], orient(arc, source, Var(node))))
     return found
 
 
@@ -148,7 +148,7 @@ def reciprocal_rank(predictor: Predictor, names: Vocabulary, question: Question)
 
 
 def _by_popularity(graph: Graph, question: Question) -> float:
-    counts = [graph.adjacency(inverse(label)).degree + 0.1 for label, _ in question.tree.branches]
+    counts = [graph.adjacency(inverse(arc)).degree + 0.1 for arc, _ in question.tree.branches]
     return float(np.mean(1 / _ranks(np.prod(counts, axis=0), question)))
 
 
@@ -161,9 +161,7 @@ def _reached(graph: Graph, tree: Tree) -> np.ndarray:
     """[E] whether each entity is an answer."""
     if not tree.branches:
         return np.arange(graph.num_entities) == tree.entity
-    each = [
-        _reached(graph, branch) @ graph.adjacency(label).matrix for label, branch in tree.branches
-    ]
+    each = [_reached(graph, branch) @ graph.adjacency(arc).matrix for arc, branch in tree.branches]
     return np.min(each, axis=0) > 0
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from reasoner.errors import InputError
 from reasoner.kg import Dataset
-from reasoner.kg.data.labels import orient, relation_of
+from reasoner.kg.data.arcs import orient, relation_of
 from reasoner.kg.grounding.grounder import Budget, Grounder
 from reasoner.kg.grounding.plan import plan
 from reasoner.kg.mining.walks import Edges
@@ -77,13 +77,11 @@ def _draw(dataset: Dataset, edges: Edges, atoms: int, rng: np.random.Generator) 
     entities, facts = [int(rng.choice(dataset.train[:, 0]))], set[tuple[int, int, int]]()
     for _ in range(4 * atoms):
         start, other = (rng.choice(entities, 1) for _ in range(2))
-        label, end = edges.between(start, other, rng), other
-        if label[0] < 0 or rng.random() < 0.3:
-            label, end = edges.step(start, rng)
+        arc, end = edges.between(start, other, rng), other
+        if arc[0] < 0 or rng.random() < 0.3:
+            arc, end = edges.step(start, rng)
         if len(facts) < atoms and start != end:
-            facts.add(
-                (int(relation_of(label[0])), *orient(int(label[0]), int(start[0]), int(end[0])))
-            )
+            facts.add((int(relation_of(arc[0])), *orient(int(arc[0]), int(start[0]), int(end[0]))))
             entities += {int(end[0])} - set(entities)
     variable = dict(zip(entities, rng.permutation(len(entities)).tolist(), strict=True))
     body = [(variable[head], relation, variable[tail]) for relation, head, tail in facts]

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import sparse
 
+from reasoner.kg.data.arcs import arc_of
 from reasoner.kg.data.graph import Graph
-from reasoner.kg.data.labels import label_of
 
 DEFINITIONS = (
     "Branching is the mean number of distinct relations at an entity, each direction counted"
@@ -19,9 +19,7 @@ def indicators(graph: Graph) -> dict[str, float]:
     relations = np.flatnonzero(graph.sizes).tolist()
     sizes = graph.sizes[relations]
     heads, tails = (
-        sparse.csr_array(
-            np.stack([graph.adjacency(label_of(r, end)).degree > 0 for r in relations])
-        )
+        sparse.csr_array(np.stack([graph.adjacency(arc_of(r, end)).degree > 0 for r in relations]))
         for end in (0, 1)
     )
     meets = (heads + tails).astype(float)

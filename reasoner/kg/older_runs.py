@@ -21,5 +21,5 @@ def digested_text(item: object) -> str:
     """The text behind the digests in `config.json`, where a unary rule keeps its first spelling."""
     if not (isinstance(item, Rule) and item.is_unary):
         return str(item)
-    text = "TraitRule(relation={}, variable={}, OLDLABEL={}, value={}, constant={})"
+    text = "TraitRule(relation={}, variable={}, label={}, value={}, constant={})"
     return text.format(item.relation, *row_of(item))

@@ -1,4 +1,4 @@
-"""Facts as one sparse matrix for each label."""
+"""Facts as one sparse matrix for each arc."""
 
 import copy
 from collections.abc import Hashable
@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from reasoner.kg.data.labels import orient, relation_of
+from reasoner.kg.data.arcs import orient, relation_of
 from reasoner.runtime.cache import Cache
 
 _CACHE_BYTES = 2**28
@@ -87,11 +87,11 @@ class Graph:
         """[N, 2] the heads and tails of a relation's facts, sorted."""
         return self._pairs[relation]
 
-    def adjacency(self, label: int) -> Adjacency:
-        pairs = self._pairs[relation_of(label)]
-        key = ("adjacency", label, self._hidden.get(relation_of(label)))
+    def adjacency(self, arc: int) -> Adjacency:
+        pairs = self._pairs[relation_of(arc)]
+        key = ("adjacency", arc, self._hidden.get(relation_of(arc)))
         size = 16 * self.num_entities + 24 * len(pairs)
-        return self._cache.get(key, lambda: self._edges(*orient(label, *pairs.T)), size)
+        return self._cache.get(key, lambda: self._edges(*orient(arc, *pairs.T)), size)
 
     def folds(self, relation: int, count: int) -> np.ndarray:
         """[N] the fold of each of `pairs(relation)`: random, but always the same."""
@@ -155,6 +155,6 @@ class Graph:
         return Adjacency(sparse.csr_array((ones, (sources, targets)), shape))
 
 
-def oriented(facts: np.ndarray, label: int) -> np.ndarray:
-    """[N, 2] where each of `facts`, [M, 3], starts and ends, if it is an edge of `label`."""
-    return facts[facts[:, 1] == relation_of(label)][:, orient(label, 0, 2)]
+def oriented(facts: np.ndarray, arc: int) -> np.ndarray:
+    """[N, 2] where each of `facts`, [M, 3], starts and ends, if it is an edge of `arc`."""
+    return facts[facts[:, 1] == relation_of(arc)][:, orient(arc, 0, 2)]

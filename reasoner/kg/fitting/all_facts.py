@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-from reasoner.kg.data.labels import X, Y, label_of
+from reasoner.kg.data.arcs import X, Y, arc_of
 from reasoner.kg.fitting.assembly import Assembled, assemble
 from reasoner.kg.fitting.final_fit import Fitted, coefficients, fit_again
 from reasoner.kg.fitting.rounds import LATER, start_round
@@ -22,7 +22,7 @@ def fit_to_all_facts(
     finalists: Collection[Rule],
     added: Collection[Rule],
 ) -> list[Assembled]:
-    """From the fit of each label to the training facts, and the rules offered to each relation.
+    """From the fit of each arc to the training facts, and the rules offered to each relation.
 
     The `added` rules are a user's. One may have a name that no training fact has.
     """
@@ -35,10 +35,10 @@ def fit_to_all_facts(
             origins[rule.relation][rule] = "imported"
             offered[rule.relation].append(rule)
             for end in (X, Y):
-                fitted.setdefault(label_of(rule.relation, end), Fitted({}, 1))
+                fitted.setdefault(arc_of(rule.relation, end), Fitted({}, 1))
     weighed = start_round(workers, LATER, coefficients(fitted), offered, config, True)()
     starts = {
-        label: each._replace(coefficients=result.kept)
-        for (label, each), result in zip(fitted.items(), weighed, strict=True)
+        arc: each._replace(coefficients=result.kept)
+        for (arc, each), result in zip(fitted.items(), weighed, strict=True)
     }
     return assemble(workers, fit_again(workers, starts, config), origins, config, finalists)

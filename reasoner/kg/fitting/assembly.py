@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reasoner.kg.data.labels import X, Y, label_of, relation_of
+from reasoner.kg.data.arcs import X, Y, arc_of, relation_of
 from reasoner.kg.data.vocabulary import Vocabulary
 from reasoner.kg.fitting.coefficients import Coefficients, weighting
 from reasoner.kg.fitting.settings import FitSettings
@@ -28,7 +28,7 @@ _RARE_SCALE = 10.0  # its rules' weights, as multiples of their confidence
 _RARE_PRIORS = {"frequency": 1.0}
 DIGITS = 4
 
-Priors = dict[int, dict[str, float]]  # weights by label and name
+Priors = dict[int, dict[str, float]]  # weights by arc and name
 
 _log = logging.getLogger(__name__)
 
@@ -43,7 +43,7 @@ class Assembled(NamedTuple):
 
 def as_rule_set(vocabulary: Vocabulary, parts: Sequence[Assembled]) -> RuleSet:
     rules = (rule for part in parts for rule in part.rules)
-    priors = {label: weights for part in parts for label, weights in part.priors.items() if weights}
+    priors = {arc: weights for part in parts for arc, weights in part.priors.items() if weights}
     return RuleSet(vocabulary, rules, priors)
 
 
@@ -59,7 +59,7 @@ def assemble(
     One of `finalists` is kept too if it is a definition.
     """
     relations = dict.fromkeys(map(relation_of, kept))
-    tasks = [(r, [kept[label_of(r, v)] for v in (X, Y)], offered[r]) for r in relations]
+    tasks = [(r, [kept[arc_of(r, v)] for v in (X, Y)], offered[r]) for r in relations]
     loads = [workers.context.graph.sizes[r] * (1 + sum(map(len, ends))) for r, ends, _ in tasks]
     stage = workers.context.stage("count")
     parts = workers.run_stage(stage, partial(_assemble, config, set(finalists)), tasks, loads)
@@ -82,7 +82,7 @@ def _assemble(
         ends = [both] * 2
     else:
         constants = constant_rules(data, relation, config.constant_rules)
-        ends = [weighting(label_of(relation, v), kept[v], constants) for v in (X, Y)]
+        ends = [weighting(arc_of(relation, v), kept[v], constants) for v in (X, Y)]
     extra = [rule for rule, origin in origins.items() if origin == "imported" or rule in finalists]
     tables = [end.rules for end in ends]
     weights = {
@@ -103,8 +103,8 @@ def _assemble(
     ]
     found.sort(key=lambda each: (each.origin == "constant", -SCORES["confidence"](each.counts)))
     priors = ({name: round(w, DIGITS) for name, w in end.priors.items()} for end in ends)
-    by_label = dict(enumerate(priors, label_of(relation)))
-    return Assembled(found, by_label, passed_over, list(counted.values()).count(None))
+    by_arc = dict(enumerate(priors, arc_of(relation)))
+    return Assembled(found, by_arc, passed_over, list(counted.values()).count(None))
 
 
 def _by_confidence(

@@ -1,4 +1,4 @@
-"""What a label's score is made of while it is being fitted."""
+"""What an arc's score is made of while it is being fitted."""
 
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -12,7 +12,7 @@ Coefficients: TypeAlias = dict[Term, tuple[float, float]]  # of a term's two fea
 
 
 def weighting(
-    label: int, coefficients: Coefficients, constants: Sequence[ConstantRules]
+    arc: int, coefficients: Coefficients, constants: Sequence[ConstantRules]
 ) -> Weighting:
     """Replaces each family by its rules."""
 
@@ -21,7 +21,7 @@ def weighting(
 
     rules = {rule: Weight(*pair) for rule, pair in of(Rule).items()}
     for found in constants:
-        for rule, weight in found.weighted(label, of(Family)).items():
+        for rule, weight in found.weighted(arc, of(Family)).items():
             own = rules.get(rule, Weight(0))  # An imported rule may be in a family too.
             rules[rule] = own._replace(fires=own.fires + weight.fires)
     priors = {name: fires for name, (fires, _) in of(str).items()}

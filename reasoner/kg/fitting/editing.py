@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from reasoner.hooks import Hooks
+from reasoner.kg.data.arcs import X, Y, arc_of
 from reasoner.kg.data.dataset import Dataset
-from reasoner.kg.data.labels import X, Y, label_of
 from reasoner.kg.fitting.all_facts import fit_to_all_facts
 from reasoner.kg.fitting.assembly import Assembled, as_rule_set, assemble
 from reasoner.kg.fitting.coefficients import Coefficients
@@ -70,8 +70,8 @@ def _edited(
 
     def kept(stage: str, old: RuleSet) -> list[Assembled]:
         counted = recounted(workers, stage, old, others, edits.grown, config)
-        labels = ([label_of(relation, end) for end in (X, Y)] for relation in others)
-        priors = ({label: old.priors.get(label, {}) for label in own} for own in labels)
+        arcs = ([arc_of(relation, end) for end in (X, Y)] for relation in others)
+        priors = ({arc: old.priors.get(arc, {}) for arc in own} for own in arcs)
         return list(map(Assembled, counted, priors))
 
     rules = as_rule_set(names, parts + kept("recount", rules))
@@ -112,10 +112,10 @@ def _fitted(
     for relation in relations:
         own = [each for each in rules.of(relation) if each.rule in origins[relation]]
         for end in (X, Y):
-            label = label_of(relation, end)
-            kept[label] = _coefficients(own, end, rules.priors.get(label, {}))
+            arc = arc_of(relation, end)
+            kept[arc] = _coefficients(own, end, rules.priors.get(arc, {}))
     weighed = start_round(workers, LATER, kept, list(map(list, origins)), config, True)()
-    kept = {label: result.kept for label, result in zip(kept, weighed, strict=True)}
+    kept = {arc: result.kept for arc, result in zip(kept, weighed, strict=True)}
     return final_fit(workers, kept, config, hooks)
 
 

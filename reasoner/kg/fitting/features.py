@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from reasoner.kg.data.labels import inverse, orient
+from reasoner.kg.data.arcs import inverse, orient
 from reasoner.kg.fitting.cells import NOWHERE, Cells, Feature, joined
 from reasoner.kg.fitting.coefficients import Term
 from reasoner.kg.fitting.negatives import Negatives
@@ -48,12 +48,12 @@ class Features:
         self.profiles: dict[Term, Profile] = {}  # of rules
         self.over_budget: set[Term] = set()  # for some query
         self._partial: set[Term] = set()  # grounded on only the first rows
-        likely = (graph.adjacency(inverse(queries.label)).degree + 0.1)[negatives.entities]
+        likely = (graph.adjacency(inverse(queries.arc)).degree + 0.1)[negatives.entities]
         likely *= np.exp(negatives.offsets)
         self._likely = (likely / (likely.sum(axis=1, keepdims=True))).ravel()
 
         self._hidden = queries.hidden[cells.rows]
-        priors = candidate_priors(graph, queries.label, cells.candidates, self._hidden)
+        priors = candidate_priors(graph, queries.arc, cells.candidates, self._hidden)
         for name, values in priors.items():
             self.by_term[name] = (cells.feature(values), NOWHERE)
         for term, found in negatives.found.items():
@@ -94,7 +94,7 @@ class Features:
         queries = self._queries
         budget = Budget(min(self._budget.work, max_work), self._budget.memory)
         frontier = Frontier(self._grounder, queries.anchors, budget, queries.hidden)
-        for path, rule in plans(rules, queries.label):
+        for path, rule in plans(rules, queries.arc):
             found, spent, predictions = [], 0.0, 0.0
             for rows, block, work in frontier.sweep(path):
                 if block is None:
@@ -111,7 +111,7 @@ class Features:
 
     def _look_up(self, rules: Sequence[Rule]) -> None:
         types, queries = self._grounder.types, self._queries
-        ends = orient(queries.label, queries.anchors[self._cells.rows], self._cells.candidates)
+        ends = orient(queries.arc, queries.anchors[self._cells.rows], self._cells.candidates)
         for rule, pairs, counts in types.firings(rules, ends, self._hidden):
             self._add(rule, self._cells.ids[pairs], counts)
 

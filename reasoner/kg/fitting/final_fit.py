@@ -1,4 +1,4 @@
-"""The last fit of each label, whose penalty validation facts choose."""
+"""The last fit of each arc, whose penalty validation facts choose."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -18,13 +18,13 @@ from reasoner.runtime.parts import storable
 from reasoner.runtime.workers import Workers
 
 _STRENGTHS = (0.2, 0.5, 1.2, 3.0)  # rising multiples of the penalty
-_VALIDATION = 500  # queries of a label
-_PRIOR_QUERIES = 50  # what the whole graph's figures count for in a label's choice
+_VALIDATION = 500  # queries of an arc
+_PRIOR_QUERIES = 50  # what the whole graph's figures count for in an arc's choice
 
 
 @storable
 class Validated(NamedTuple):
-    """One label's fit under each strength, with sums over a number of validation queries."""
+    """One arc's fit under each strength, with sums over a number of validation queries."""
 
     fits: list[Coefficients]
     queries: int
@@ -43,7 +43,7 @@ def final_fit(
     config: FitSettings,
     hooks: Hooks,
 ) -> dict[int, Fitted]:
-    """For each label, the fit whose penalty gives the lowest validation loss."""
+    """For each arc, the fit whose penalty gives the lowest validation loss."""
     tasks, loads = list(kept.items()), _loads(workers.context, kept, config)
     parts = workers.run_stage("validate", partial(_validate, config), tasks, loads)
     queries, losses = sum(part.queries for part in parts), np.stack([p.losses for p in parts])
@@ -72,7 +72,7 @@ def fit_again(
 
 
 def coefficients(fitted: Mapping[int, Fitted]) -> dict[int, Coefficients]:
-    return {label: each.coefficients for label, each in fitted.items()}
+    return {arc: each.coefficients for arc, each in fitted.items()}
 
 
 def _loads(
@@ -83,15 +83,15 @@ def _loads(
 
 
 def _again(config: FitSettings, data: TrainingData, task: tuple[int, Fitted]) -> Coefficients:
-    label, (kept, strength) = task
-    fit = _last_fit(config, data, label, kept, 0)
+    arc, (kept, strength) = task
+    fit = _last_fit(config, data, arc, kept, 0)
     return _refit(fit, strength, config) if fit else kept
 
 
 def _validate(config: FitSettings, data: TrainingData, task: tuple[int, Coefficients]) -> Validated:
-    label, kept = task
+    arc, kept = task
     fits, figures, queries = [kept] * len(_STRENGTHS), np.zeros((2, len(_STRENGTHS))), 0
-    if fit := _last_fit(config, data, label, kept, _VALIDATION):
+    if fit := _last_fit(config, data, arc, kept, _VALIDATION):
         for index, strength in enumerate(_STRENGTHS):
             fits[index] = _refit(fit, strength, config)
             losses, ranks = fit.validate()
@@ -100,11 +100,11 @@ def _validate(config: FitSettings, data: TrainingData, task: tuple[int, Coeffici
 
 
 def _last_fit(
-    config: FitSettings, data: TrainingData, label: int, kept: Coefficients, validation: int
+    config: FitSettings, data: TrainingData, arc: int, kept: Coefficients, validation: int
 ) -> Fit | None:
     """Draws negative samples once more, now that they can fall where the newest rules err."""
-    rng = np.random.default_rng([config.seed, label, 0])
-    queries = draw_queries(data, label, config.queries, validation, rng)
+    rng = np.random.default_rng([config.seed, arc, 0])
+    queries = draw_queries(data, arc, config.queries, validation, rng)
     more = replace(config, rivals=config.rivals * 3 // 2)
     penalty = partial(model_penalty, config.l1, config.l2)
     return Fit(data, queries, kept, penalty, more, rng) if kept and queries.fitted else None

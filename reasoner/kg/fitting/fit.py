@@ -1,11 +1,11 @@
-"""The regression of one label: its queries, their negative samples, and its terms' weights."""
+"""The regression of one arc: its queries, their negative samples, and its terms' weights."""
 
 from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy import sparse
 
-from reasoner.kg.data.labels import relation_of
+from reasoner.kg.data.arcs import relation_of
 from reasoner.kg.fitting import regression
 from reasoner.kg.fitting.coefficients import Coefficients, Term, weighting
 from reasoner.kg.fitting.features import Features
@@ -37,9 +37,9 @@ class Fit:
     ) -> None:
         self.queries, self.penalty = queries, penalty
         self._data, self._priors = data, config.priors
-        constants = constant_rules(data, relation_of(queries.label), config.constant_rules)
+        constants = constant_rules(data, relation_of(queries.arc), config.constant_rules)
         coefficients = dict.fromkeys(self._priors, (0.0, 0.0)) | coefficients
-        so_far = weighting(queries.label, coefficients, constants)
+        so_far = weighting(queries.arc, coefficients, constants)
         self._negatives = draw_negatives(data, queries, so_far, config.rivals, rng, all_up_to)
         self.offsets = self._negatives.offsets[: queries.fitted]
         self.features = features = Features(data.grounder, queries, self._negatives, config.budget)
@@ -67,7 +67,7 @@ class Fit:
         """The `surprising_types` under the weights so far, if they are not kept or banned."""
         data, entities = self._data, self._negatives.entities[: self.queries.fitted]
         found = surprising_types(
-            data.grounder.types, self.queries.label, entities, self._softmax()[0], number
+            data.grounder.types, self.queries.arc, entities, self._softmax()[0], number
         )
         return [r for r in found if r not in self.coefficients and not data.vetoes.ban(r)]
 

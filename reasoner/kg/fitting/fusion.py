@@ -10,9 +10,9 @@ from functools import partial
 import numpy as np
 
 from reasoner.hooks import Hooks
+from reasoner.kg.data.arcs import arc_of
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.data.graph import oriented
-from reasoner.kg.data.labels import label_of
 from reasoner.kg.fitting.settings import FusionSettings
 from reasoner.kg.grounding.counting import FOLDS
 from reasoner.kg.mining.scores import SCORES
@@ -87,7 +87,7 @@ def _weights(candidates: Candidates, config: FusionSettings) -> np.ndarray:
 def _queries(dataset: Dataset, relation: int) -> np.ndarray:
     """[N, 2] validation facts, or a fold of the training facts where the data set has none."""
     if len(dataset.valid):
-        return oriented(dataset.valid, label_of(relation))
+        return oriented(dataset.valid, arc_of(relation))
     return dataset.graph.pairs(relation)[dataset.graph.folds(relation, FOLDS) == 0]
 
 
@@ -104,5 +104,5 @@ def _validate(
         Weighting({rule: Weight(w) for rule, w in zip(candidates, weights, strict=True) if w})
         for weights in _weights(candidates, config).tolist()
     ]
-    ranks = rank(Scorer(grounder, label_of(relation), weightings), dataset.known, queries)
+    ranks = rank(Scorer(grounder, arc_of(relation), weightings), dataset.known, queries)
     return (1 / ranks.mean(axis=2)).sum(axis=1) / max(len(queries), 1)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from reasoner.kg.data.labels import inverse
+from reasoner.kg.data.arcs import inverse
 from reasoner.kg.fitting.cells import Cells, Feature, joined
 from reasoner.kg.mining.queries import Queries
 from reasoner.kg.mining.training_data import TrainingData
@@ -48,7 +48,7 @@ def draw_negatives(
     all_up_to: int = FEW_ENTITIES,
 ) -> Negatives:
     """About `number` for each query; all candidates, if there are not many more or `all_up_to`."""
-    scorer = Scorer(data.grounder, queries.label, [weighting])
+    scorer = Scorer(data.grounder, queries.arc, [weighting])
     sampler = _Sampler(data, queries, number, max(2 * number, all_up_to), rng)
     entities, offsets = sampler.entities, sampler.offsets
     found: dict[Rule | str, list[Feature]] = defaultdict(list)
@@ -82,9 +82,9 @@ class _Sampler:
         all_up_to: int,
         rng: np.random.Generator,
     ) -> None:
-        graph, label, size = data.graph, queries.label, data.graph.num_entities
+        graph, arc, size = data.graph, queries.arc, data.graph.num_entities
         self._anchors, self._fitted = queries.anchors, queries.fitted
-        self._true = graph.adjacency(label), data.dataset.known.adjacency(label)
+        self._true = graph.adjacency(arc), data.dataset.known.adjacency(arc)
         self._everyone = size <= all_up_to
         shape = len(queries), 1 + (size if self._everyone else number)
         self.entities, self.offsets = np.empty(shape, np.int32), np.zeros(shape, np.float32)
@@ -92,7 +92,7 @@ class _Sampler:
         if self._everyone:
             self.entities[:, 1:] = np.arange(size)
             return
-        frequency = np.sqrt(graph.adjacency(inverse(label)).degree)
+        frequency = np.sqrt(graph.adjacency(inverse(arc)).degree)
         blind, draws = (frequency / frequency.sum() + 1 / size) / 2, round(_BLIND * number)
         self._top, self._log_missed = number - draws, draws * np.log1p(-blind)
         self.entities[:, -draws:] = rng.choice(size, (len(queries), draws), p=blind)

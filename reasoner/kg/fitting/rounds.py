@@ -1,4 +1,4 @@
-"""A round of fitting: every label weighs the new rules of its relation."""
+"""A round of fitting: every arc weighs the new rules of its relation."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reasoner.kg.data.labels import relation_of
+from reasoner.kg.data.arcs import relation_of
 from reasoner.kg.fitting.admission import offer, too_costly
 from reasoner.kg.fitting.coefficients import Coefficients
 from reasoner.kg.fitting.fit import Fit
@@ -27,7 +27,7 @@ _FIRST_RULES, _FIRST_QUERIES = 50, 300  # of the fit that draws the first negati
 
 @storable
 class Weighed(NamedTuple):
-    """One label's result."""
+    """One arc's result."""
 
     kept: Coefficients
     progress: float  # the fall in the loss of a query
@@ -42,8 +42,8 @@ def start_round(
     config: FitSettings,
     is_last: bool,
 ) -> Callable[[], list[Weighed]]:
-    """Returns a function that waits for the results. `kept` is by label, `offered` by relation."""
-    tasks = [(label, terms, offered[relation_of(label)]) for label, terms in kept.items()]
+    """Returns a function that waits for the results. `kept` is by arc, `offered` by relation."""
+    tasks = [(arc, terms, offered[relation_of(arc)]) for arc, terms in kept.items()]
     sizes = workers.context.sizes.repeat(2)[list(kept)]
     queries = np.minimum(sizes, config.queries) * (sizes >= config.min_facts)
     loads = (queries * [1 + len(terms) + len(rules) for _, terms, rules in tasks]).tolist()
@@ -61,20 +61,16 @@ def _weigh(
     data: TrainingData,
     task: tuple[int, Coefficients, list[Rule]],
 ) -> Weighed:
-    label, kept, rules = task
-    rng = np.random.default_rng([config.seed, label, number])
+    arc, kept, rules = task
+    rng = np.random.default_rng([config.seed, arc, number])
     # Choosing rules takes fewer queries than the final fit of their weights.
-    queries = draw_queries(data, label, math.ceil(config.queries / 2), 0, rng)
-    if (
-        not len(queries)
-        or data.sizes[relation_of(label)] < config.min_facts
-        or (kept and not rules)
-    ):
+    queries = draw_queries(data, arc, math.ceil(config.queries / 2), 0, rng)
+    if not len(queries) or data.sizes[relation_of(arc)] < config.min_facts or (kept and not rules):
         return Weighed(kept, 0.0, [])
     penalty = partial(model_penalty, config.l1, config.l2)
     if not kept:
         early = replace(config, proximity=False) if number == 1 else config
-        few = draw_queries(data, label, min(_FIRST_QUERIES, len(queries) // 4 + 20), 0, rng)
+        few = draw_queries(data, arc, min(_FIRST_QUERIES, len(queries) // 4 + 20), 0, rng)
         first = Fit(data, few, {"frequency": (1, 0)}, penalty, early, rng)
         # These join before the priors are fitted. Where all entities have as many facts, a prior
         # could tell a hidden answer by its one fact less, and leave no gain to an exact rule.

@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 
 from reasoner.hooks import Hooks
+from reasoner.kg.data.arcs import X, Y, arc_of
 from reasoner.kg.data.dataset import Dataset
-from reasoner.kg.data.labels import X, Y, label_of
 from reasoner.kg.fitting.assembly import Assembled, as_rule_set
 from reasoner.kg.fitting.selection import Selection
 from reasoner.kg.fitting.settings import FitSettings
@@ -56,7 +56,7 @@ def select_for(
 ) -> list[Assembled]:
     """The part of each of some relations."""
     tasks = [
-        (r, rules.of(r), [rules.priors.get(label_of(r, end), {}) for end in (X, Y)])
+        (r, rules.of(r), [rules.priors.get(arc_of(r, end), {}) for end in (X, Y)])
         for r in relations
     ]
     loads = [

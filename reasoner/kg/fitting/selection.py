@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from reasoner.kg.data.labels import X, Y, given_variable, label_of
+from reasoner.kg.data.arcs import X, Y, arc_of, given_variable
 from reasoner.kg.fitting.assembly import DIGITS, Assembled
 from reasoner.kg.fitting.coefficients import Coefficients, Term
 from reasoner.kg.fitting.elimination import SmallRegression, eliminate
@@ -127,9 +127,7 @@ class Selection:
         self._ends = [{}, {}]
         for fit, model in zip(fits, models, strict=True):
             pairs = zip(model.terms, model.weights.reshape(-1, 2).tolist(), strict=True)
-            self._ends[given_variable(fit.queries.label)] = {
-                terms[i]: (a, b) for i, (a, b) in pairs
-            }
+            self._ends[given_variable(fit.queries.arc)] = {terms[i]: (a, b) for i, (a, b) in pairs}
         return [rules[index] for index in left - first]
 
     def _draw(self, rules: list[Rule], share: float) -> list[Fit]:
@@ -140,7 +138,7 @@ class Selection:
         scale = math.sqrt(data.sizes[self._relation] * data.sizes.sum() / (data.sizes @ data.sizes))
         number = math.ceil(share * max(scale * config.queries, _MIN_QUERIES))
         for end, before in enumerate(self._ends):
-            queries = draw_queries(data, label_of(self._relation, end), number, 0, self._rng)
+            queries = draw_queries(data, arc_of(self._relation, end), number, 0, self._rng)
             start = {term: before.get(term, (0, 0)) for term in terms}
             if len(queries):
                 fits.append(
@@ -153,7 +151,7 @@ class Selection:
 
         def firings(rule: Rule) -> object:
             end = row_of(rule).variable if rule.shape == "type" else None
-            own = (fit for fit in fits if given_variable(fit.queries.label) != end)
+            own = (fit for fit in fits if given_variable(fit.queries.arc) != end)
             return end, *(fit.features.profiles[rule].fingerprint for fit in own)
 
         data = self._data
@@ -229,7 +227,7 @@ class Selection:
                     replace(self._known[rule], weights=fires, grounding_weights=groundings)
                 )
         priors = {
-            label_of(self._relation, index): weights
+            arc_of(self._relation, index): weights
             for index, end in enumerate(self._ends)
             for own in [{n: round(end.get(n, (0, 0))[0], DIGITS) for n in self._config.priors}]
             if (weights := {name: weight for name, weight in own.items() if weight})

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reasoner.kg.data.labels import X, Y, label_of
+from reasoner.kg.data.arcs import X, Y, arc_of
 from reasoner.kg.grounding.grounder import Budget, Frontier, Grounder
 from reasoner.kg.grounding.hiding import Hidden
-from reasoner.kg.grounding.plan import Path, first_label, plan
+from reasoner.kg.grounding.plan import Path, first_arc, plan
 from reasoner.kg.rules.counts import Counts
 from reasoner.kg.rules.rule import Rule
 
@@ -65,9 +65,9 @@ def count_all(
     groups = defaultdict(list)
     for rule in counted:
         path = plan(rule.body)
-        groups[rule.relation, first_label(path)].append((path, rule))
-    for (relation, label), group in groups.items():
-        facts, others = _subjects(grounder, relation, label)
+        groups[rule.relation, first_arc(path)].append((path, rule))
+    for (relation, arc), group in groups.items():
+        facts, others = _subjects(grounder, relation, arc)
         starts = [Frontier(grounder, each[:max_rows], budget) for each in (facts.subjects, others)]
         for _, rule in sorted(group, key=str) if len(group) > 1 else group:
             counted[rule] = _count(grounder, rule, facts, len(others), starts, min_support, singly)
@@ -131,8 +131,8 @@ def is_affordable(grounder: Grounder, rule: Rule, budget: Budget) -> bool:
     return True
 
 
-def _subjects(grounder: Grounder, relation: int, label: int | None) -> tuple[_Facts, np.ndarray]:
-    """The entities with an edge of `label`: the relation's subjects, and the others, shuffled."""
+def _subjects(grounder: Grounder, relation: int, arc: int | None) -> tuple[_Facts, np.ndarray]:
+    """The entities with an edge of `arc`: the relation's subjects, and the others, shuffled."""
     graph, cache = grounder.graph, grounder.cache
 
     def shuffle() -> np.ndarray:
@@ -140,9 +140,9 @@ def _subjects(grounder: Grounder, relation: int, label: int | None) -> tuple[_Fa
 
     def build() -> tuple[_Facts, np.ndarray]:
         order = cache.get("shuffled", shuffle, 4 * graph.num_entities)
-        if label is not None:
-            order = order[graph.adjacency(label).degree[order] > 0]
-        relation_edges = graph.adjacency(label_of(relation))
+        if arc is not None:
+            order = order[graph.adjacency(arc).degree[order] > 0]
+        relation_edges = graph.adjacency(arc_of(relation))
         degree = relation_edges.degree[order]
         subjects, sizes = order[degree > 0], degree[degree > 0]
         starts = np.concatenate([[0], sizes.cumsum()])
@@ -152,8 +152,8 @@ def _subjects(grounder: Grounder, relation: int, label: int | None) -> tuple[_Fa
         tails, folds = graph.pairs(relation)[index, 1], graph.folds(relation, FOLDS)[index]
         return _Facts(subjects, starts, rows, tails, folds), order[degree == 0]
 
-    size = graph.num_entities if label is None else len(graph.adjacency(label).sources.ids)
-    return cache.get(("subjects", relation, label), build, 12 * size + 20 * graph.sizes[relation])
+    size = graph.num_entities if arc is None else len(graph.adjacency(arc).sources.ids)
+    return cache.get(("subjects", relation, arc), build, 12 * size + 20 * graph.sizes[relation])
 
 
 def _predictions(
@@ -209,7 +209,7 @@ def _found_alone(
     grounder: Grounder, relation: int, path: Path, facts: _Facts, lost: np.ndarray, budget: Budget
 ) -> np.ndarray:
     """Those of the `lost` facts that the body reaches from all other facts, within the budget."""
-    hidden = Hidden(label_of(relation), facts.subjects[facts.rows[lost]], facts.tails[lost])
+    hidden = Hidden(arc_of(relation), facts.subjects[facts.rows[lost]], facts.tails[lost])
     found, spent = np.zeros(len(lost), bool), 0.0
     for rows, block, work in Frontier(grounder, hidden.sources, budget, hidden).sweep(path):
         if block is not None:

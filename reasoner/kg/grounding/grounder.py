@@ -8,8 +8,8 @@ from functools import cached_property, reduce
 import numpy as np
 from scipy import sparse
 
+from reasoner.kg.data.arcs import arc_of
 from reasoner.kg.data.graph import Adjacency, Graph, Space
-from reasoner.kg.data.labels import label_of
 from reasoner.kg.grounding.blocks import Block, Dense, Sparse, meet
 from reasoner.kg.grounding.hiding import Hidden
 from reasoner.kg.grounding.plan import Branch, Join, Jump, Loop, Meet, Only, Path, Step, uses
@@ -145,9 +145,7 @@ class _Steps:
             case int():
                 return self._along(block, [step], hidden)
             case Loop():
-                block = block.scaled(
-                    self.graph.adjacency(label_of(step.relation)).matrix.diagonal()
-                )
+                block = block.scaled(self.graph.adjacency(arc_of(step.relation)).matrix.diagonal())
                 return hidden.from_loops(block) if hidden else block
             case Only():
                 return block.scaled(np.arange(self.graph.num_entities) == step.entity)
@@ -160,11 +158,11 @@ class _Steps:
             case Join():
                 return self._join(block.as_sparse(), step, hidden)
 
-    def _along(self, block: Block, labels: list[int], hidden: Hidden | None) -> Block:
-        """One step, between pairs that all of `labels` join."""
-        edges = self._parallel(labels)
+    def _along(self, block: Block, arcs: list[int], hidden: Hidden | None) -> Block:
+        """One step, between pairs that all of `arcs` join."""
+        edges = self._parallel(arcs)
         product = self._product(block, edges)
-        return hidden.from_product(block, product, edges, labels) if hidden else product
+        return hidden.from_product(block, product, edges, arcs) if hidden else product
 
     def _branch(self, block: Block, path: Path, hidden: Hidden | None) -> Block:
         if hidden is None:
@@ -234,9 +232,9 @@ class _Steps:
         return arrivals
 
     def _meet(self, block: Block, step: Meet, hidden: Hidden | None) -> Block:
-        labels = [path[0] for path in step.paths if len(path) == 1 and isinstance(path[0], int)]
-        if len(labels) == len(step.paths):
-            return self._along(block, labels, hidden)
+        arcs = [path[0] for path in step.paths if len(path) == 1 and isinstance(path[0], int)]
+        if len(arcs) == len(step.paths):
+            return self._along(block, arcs, hidden)
         if isinstance(block, Sparse) and block.row_sizes().max() == 1:
             # Each row stands on one entity, so its paths cannot start from different ones.
             unit = block.recounted(np.ones_like(block.counts))
@@ -252,8 +250,8 @@ class _Steps:
             return block
         return self._compose(block, middle, self._meet(self.at(middle.ids), step, None))
 
-    def _parallel(self, labels: list[int]) -> Adjacency:
-        first, *others = (self.graph.adjacency(label) for label in labels)
+    def _parallel(self, arcs: list[int]) -> Adjacency:
+        first, *others = (self.graph.adjacency(arc) for arc in arcs)
         if not others:
             return first
 

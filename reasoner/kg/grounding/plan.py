@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import TypeAlias
 
-from reasoner.kg.data.labels import X, Y, given_variable, label_of, relation_of
+from reasoner.kg.data.arcs import X, Y, arc_of, given_variable, relation_of
 from reasoner.kg.rules.rule import Body, Rule, joins_its_ends
 
 
@@ -58,7 +58,7 @@ class Join:
     end: int
 
 
-Step: TypeAlias = int | Meet | Branch | Loop | Only | Jump | Join  # an int is a label
+Step: TypeAlias = int | Meet | Branch | Loop | Only | Jump | Join  # an int is an arc
 Path: TypeAlias = tuple[Step, ...]
 
 
@@ -76,18 +76,18 @@ def plan(body: Body, start: int = X) -> Path:
     return (*network.stays[start], network.join(start, end))
 
 
-def plans(rules: Iterable[Rule], label: int) -> list[tuple[Path, Rule]]:
-    """The rules' paths for the queries of `label`, with those that begin alike side by side."""
-    return sorted(((plan(rule.body, given_variable(label)), rule) for rule in rules), key=str)
+def plans(rules: Iterable[Rule], arc: int) -> list[tuple[Path, Rule]]:
+    """The rules' paths for the queries of `arc`, with those that begin alike side by side."""
+    return sorted(((plan(rule.body, given_variable(arc)), rule) for rule in rules), key=str)
 
 
-def first_label(path: Path) -> int | None:
-    """A label that leaves every entity from which the path leads anywhere."""
+def first_arc(path: Path) -> int | None:
+    """An arc that leaves every entity from which the path leads anywhere."""
     for step in path:
         if isinstance(step, int):
             return step
         if isinstance(step, Meet):
-            return first_label(step.paths[0])
+            return first_arc(step.paths[0])
     return None
 
 
@@ -120,8 +120,8 @@ class _Network:
             if a == b:
                 self.stays[a] += (Loop(relation) if relation >= 0 else Only(~relation),)
             else:
-                self._connect(a, b, (label_of(relation),))
-                self._connect(b, a, (label_of(relation, Y),))
+                self._connect(a, b, (arc_of(relation),))
+                self._connect(b, a, (arc_of(relation, Y),))
 
     def reduce(self) -> None:
         while loose := [v for v, links in self.links.items() if v > Y and len(links) <= 2]:

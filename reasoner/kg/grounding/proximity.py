@@ -10,8 +10,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from reasoner.kg.data.arcs import inverse, orient, relation_of
 from reasoner.kg.data.graph import Adjacency, Graph
-from reasoner.kg.data.labels import inverse, orient, relation_of
 from reasoner.kg.grounding.blocks import Sparse
 from reasoner.kg.grounding.grounder import Grounder
 from reasoner.kg.grounding.hiding import Hidden
@@ -22,13 +22,13 @@ WALKERS = 4096  # Stored weights are for this number.
 
 
 def walks(
-    graph: Graph, label: int, anchors: np.ndarray, names: Iterable[str], hidden: Hidden | None
+    graph: Graph, arc: int, anchors: np.ndarray, names: Iterable[str], hidden: Hidden | None
 ) -> Iterator[tuple[str, list[Sparse]]]:
     """For each named route, the walkers at its start and after each step; a row for each anchor."""
     start = Sparse.at(anchors.astype(np.int32), graph.num_entities)
     trail, before = [replace(start, counts=start.counts * WALKERS)], ""
     ends = [(hidden.sources, hidden.targets), (hidden.targets, hidden.sources)] if hidden else []
-    answers = graph.adjacency(label)
+    answers = graph.adjacency(arc)
     for route, name in sorted((ROUTES[name], name) for name in names):
         while not route.startswith(before):
             before = before[:-1]
@@ -43,19 +43,19 @@ def walks(
 
 
 def main_path(
-    grounder: Grounder, label: int, anchor: int, name: str, end: int, hidden: Hidden | None = None
+    grounder: Grounder, arc: int, anchor: int, name: str, end: int, hidden: Hidden | None = None
 ) -> list[Fact]:
     """One way of a route to `end`, traced back along the step that brought most walkers.
 
     A detour is cut, unless it is the whole way or has the step along the query's relation.
     """
     graph = grounder.graph
-    ((_, trail),) = walks(graph, label, np.array([anchor]), [name], hidden)
+    ((_, trail),) = walks(graph, arc, np.array([anchor]), [name], hidden)
     lost = hidden.edges() if hidden else []
     entities, letters = [end], ""  # from the end backwards, and the steps between them
     for letter, block in zip(ROUTES[name][::-1], trail[-2::-1], strict=True):
-        back = graph.adjacency(inverse(label)) if letter == "r" else graph.neighbours
-        degrees = graph.adjacency(label).degree if letter == "r" else graph.degrees
+        back = graph.adjacency(inverse(arc)) if letter == "r" else graph.neighbours
+        degrees = graph.adjacency(arc).degree if letter == "r" else graph.degrees
         facts = back.weights(np.full(block.size, entities[-1]), block.entities)
         degrees = degrees[block.entities]
         for source, _, target in lost[: 1 if letter == "r" else 2]:
@@ -69,8 +69,8 @@ def main_path(
         entities, letters = entities[: kept + 1], letters[:kept]
 
     def fact(b: int, a: int, letter: str) -> Fact:
-        labels = (found for found, value, _ in grounder.types.of_entity(a, hidden) if value == b)
-        taken = label if letter == "r" else next(labels)
+        arcs = (found for found, value, _ in grounder.types.of_entity(a, hidden) if value == b)
+        taken = arc if letter == "r" else next(arcs)
         head, tail = orient(taken, a, b)
         return head, relation_of(taken), tail
 

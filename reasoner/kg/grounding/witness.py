@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterable
 
+from reasoner.kg.data.arcs import X, Y, arc_of, orient, relation_of
 from reasoner.kg.data.graph import Graph
-from reasoner.kg.data.labels import X, Y, label_of, orient, relation_of
 from reasoner.kg.rules.rule import Rule
 
 Fact = tuple[int, int, int]  # head, relation, tail
 
 _Domains = dict[int, set[int]]  # the entities that a variable may still be; absent for any
-_Edges = Callable[[int], list[int]]  # an entity's neighbours along one label
+_Edges = Callable[[int], list[int]]  # an entity's neighbours along one arc
 _Links = dict[int, list[tuple[int, _Edges, _Edges]]]  # another variable, the way there and back
 
 
@@ -25,16 +25,16 @@ def witness(
     `hidden` has the head and the tail of a fact of the rule's relation that is not among them.
     """
 
-    def edges(label: int) -> _Edges:
-        neighbours = graph.adjacency(label).neighbours
-        if not hidden or relation_of(label) != rule.relation:
+    def edges(arc: int) -> _Edges:
+        neighbours = graph.adjacency(arc).neighbours
+        if not hidden or relation_of(arc) != rule.relation:
             return neighbours
-        start, end = orient(label, *hidden)
+        start, end = orient(arc, *hidden)
         return lambda e: [n for n in neighbours(e) if n != end] if e == start else neighbours(e)
 
     links: _Links = {}
     for a, relation, b in rule.atoms:
-        there, back = (edges(label_of(relation, given)) for given in (X, Y))
+        there, back = (edges(arc_of(relation, given)) for given in (X, Y))
         links.setdefault(a, []).append((b, there, back))
         links.setdefault(b, []).append((a, back, there))
     given = {X: head, Y: tail} | rule.constants

@@ -5,8 +5,8 @@ from itertools import islice
 
 import numpy as np
 
-from reasoner.kg.data.labels import X, Y, inverse, label_of, orient, relation_of
-from reasoner.kg.grounding.plan import first_label, plan
+from reasoner.kg.data.arcs import X, Y, arc_of, inverse, orient, relation_of
+from reasoner.kg.grounding.plan import first_arc, plan
 from reasoner.kg.mining import evidence
 from reasoner.kg.mining.settings import SearchSettings
 from reasoner.kg.mining.training_data import TrainingData
@@ -64,22 +64,22 @@ class Additions:
     def _detours(self, merits: np.ndarray) -> Iterator[Body]:
         """Atoms that the rule implies come first: nothing else leads to a rule that has them."""
         body, size = self._rule.body, len(merits)
-        implied = [(v, label_of(r, end)) for a, r, b in body for end, v in ((X, a), (Y, b))]
+        implied = [(v, arc_of(r, end)) for a, r, b in body for end, v in ((X, a), (Y, b))]
         order = np.argsort(-merits[:, size], axis=None, kind="stable")
         others = [
             divmod(int(i), merits.shape[2]) for i in order[: _DETOURS * self._config.guidance]
         ]
-        for variable, label in dict.fromkeys([*implied, *others]):
-            if merits[variable, size, label] > -np.inf:
-                yield _with(body, variable, size, label)
+        for variable, arc in dict.fromkeys([*implied, *others]):
+            if merits[variable, size, arc] > -np.inf:
+                yield _with(body, variable, size, arc)
 
     def _merits(self, body: Body) -> np.ndarray:
-        """[V, V + 1, 2 R] of an edge of each label between two variables. The last is a new one."""
+        """[V, V + 1, 2 R] of an edge of each arc between two variables. The last is a new one."""
         config = self._config
         merits = self._guidance(body) if config.guidance else self._meeting(body)
         merits[np.tril_indices(len(merits), m=len(merits) + 1)] = -np.inf
         merits[:, config.max_variables * (len(body) < config.max_atoms) :] = -np.inf
-        merits[..., [label_of(self._rule.relation, end) for end in (X, Y)]] = -np.inf
+        merits[..., [arc_of(self._rule.relation, end) for end in (X, Y)]] = -np.inf
         return merits
 
     def _guidance(self, body: Body) -> np.ndarray:
@@ -97,12 +97,12 @@ class Additions:
         return np.where(kept >= _MIN_KEPT, _SHARPNESS * np.log(gains), -np.inf)
 
     def _meeting(self, body: Body) -> np.ndarray:
-        """All alike, if the label occurs beside those at both of its variables."""
-        together = self._data.labels_together
+        """All alike, if the arc occurs beside those at both of its variables."""
+        together = self._data.arcs_together
         allowed = np.ones((2 + max(max(a, b) for a, _, b in body), len(together)), bool)
         for a, relation, b in (*body, (X, self._rule.relation, Y)):
-            allowed[a] &= together[label_of(relation, X)]
-            allowed[b] &= together[label_of(relation, Y)]
+            allowed[a] &= together[arc_of(relation, X)]
+            allowed[b] &= together[arc_of(relation, Y)]
         back = inverse(np.arange(len(together)))
         return np.where(allowed[:-1, None] & allowed[None, :, back], 0.0, -np.inf)
 
@@ -116,8 +116,8 @@ class Additions:
     def _errors(self, number: int) -> np.ndarray:
         """[N, 2] some pairs for which the body holds, and the head does not."""
         graph, path, budget = self._data.graph, plan(self._rule.body), self._config.search_budget
-        label = first_label(path)
-        heads = (graph.everything if label is None else graph.adjacency(label).sources).ids
+        arc = first_arc(path)
+        heads = (graph.everything if arc is None else graph.adjacency(arc).sources).ids
         heads, found, spent = self._rng.permutation(heads)[:_ROWS], [np.zeros((0, 2), int)], 0.0
         for rows, block, work in self._data.grounder.sweep(path, heads, budget):
             if block is not None and block.size:
@@ -127,10 +127,10 @@ class Additions:
                 break
         pairs = np.concatenate(found)
         pairs = pairs[self._rng.choice(len(pairs), min(len(pairs), 8 * number), replace=False)]
-        is_fact = graph.adjacency(label_of(self._rule.relation)).weights(*pairs.T) > 0
+        is_fact = graph.adjacency(arc_of(self._rule.relation)).weights(*pairs.T) > 0
         return pairs[~is_fact & (pairs[:, 0] != pairs[:, 1])][:number]
 
 
-def _with(body: Body, a: int, b: int, label: int) -> Body:
-    head, tail = orient(label, a, b)
-    return *body, (head, relation_of(label), tail)
+def _with(body: Body, a: int, b: int, arc: int) -> Body:
+    head, tail = orient(arc, a, b)
+    return *body, (head, relation_of(arc), tail)

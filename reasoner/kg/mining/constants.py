@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from reasoner.kg.data.arcs import X, Y, arc_of, given_variable, inverse
 from reasoner.kg.data.graph import Space
-from reasoner.kg.data.labels import X, Y, given_variable, inverse, label_of
 from reasoner.kg.grounding.hiding import Hidden
 from reasoner.kg.mining.queries import Queries
 from reasoner.kg.mining.training_data import TrainingData
@@ -58,12 +58,12 @@ class ConstantRules:
     def __init__(self, data: TrainingData, relation: int, variable: int, limit: int) -> None:
         self._relation, self._variable = relation, variable
         self._types = types = data.grounder.types
-        graph, label = data.graph, label_of(relation, variable)
-        holders, by_constant = graph.adjacency(label).sources.ids, graph.adjacency(inverse(label))
+        graph, arc = data.graph, arc_of(relation, variable)
+        holders, by_constant = graph.adjacency(arc).sources.ids, graph.adjacency(inverse(arc))
         self._holders = max(len(holders), 1)
 
-        usable = (types.sizes[:-1] > _MIN_SUPPORT) & (types.labels != ANY)
-        usable &= (types.labels != label) | (types.values != ANY)
+        usable = (types.sizes[:-1] > _MIN_SUPPORT) & (types.arcs != ANY)
+        usable &= (types.arcs != arc) | (types.values != ANY)
         held = types.by_entity[holders].sign()
         known = np.bincount(held.indices, minlength=len(usable))[: len(usable)]
         columns = np.flatnonzero(usable & (known >= _MIN_SUPPORT))
@@ -77,7 +77,7 @@ class ConstantRules:
         support, constant, column = table.data[kept], constants[table.row[kept]], table.col[kept]
 
         merits = self._merits(support, by_constant.degree[constant], known[column])
-        merits[types.columns(label, constant) == columns[column]] = 0  # The body is the head.
+        merits[types.columns(arc, constant) == columns[column]] = 0  # The body is the head.
         best, self._bars = _best(merits, constant, limit)
         if data.vetoes.concern(relation):
             rules = self._rules(columns[column[best]], constant[best])
@@ -101,10 +101,10 @@ class ConstantRules:
         """
         if not len(self._columns):
             return {}
-        label = label_of(self._relation, self._variable)
+        arc = arc_of(self._relation, self._variable)
         ends = (queries.anchors[rows], candidates)
-        entities, constants = ends if queries.label == label else ends[::-1]
-        own_entities, own_constants = queries.hidden.ends(label)
+        entities, constants = ends if queries.arc == arc else ends[::-1]
+        own_entities, own_constants = queries.hidden.ends(arc)
 
         index = self._index()
         pair, rule = self._firings(entities, constants, index, queries.hidden[rows])
@@ -125,7 +125,7 @@ class ConstantRules:
             self._merits(support, facts, self._known) > self._bars
         )
         chosen[:2] = True
-        factors = (self._factors(support, facts, queries.label) * chosen).reshape(4, -1)
+        factors = (self._factors(support, facts, queries.arc) * chosen).reshape(4, -1)
         ridge = (self._ridge + np.c_[[0, 1, 1]] * self._by_base).take(version)
         ridge -= same * lost.take(place)
         strengths = factors.take(version, axis=1)
@@ -134,10 +134,10 @@ class ConstantRules:
         return {Family(self._variable, False): totals[:2], Family(self._variable, True): totals[2:]}
 
     def weighted(
-        self, label: int, coefficients: dict[Family, tuple[float, float]]
+        self, arc: int, coefficients: dict[Family, tuple[float, float]]
     ) -> dict[Rule, Weight]:
-        """The rules that have a weight for the queries of `label`."""
-        strengths = self._factors(self._support, self._facts, label)
+        """The rules that have a weight for the queries of `arc`."""
+        strengths = self._factors(self._support, self._facts, arc)
         strengths[2:] *= self._ridge
         pairs = [coefficients.get(Family(self._variable, ridge), (0, 0)) for ridge in (False, True)]
         weights = np.ravel(pairs) @ strengths
@@ -146,7 +146,7 @@ class ConstantRules:
         return dict(zip(rules, map(Weight, weights[kept].tolist()), strict=True))
 
     def _rules(self, columns: np.ndarray, constants: np.ndarray) -> list[Rule]:
-        rows = np.c_[self._types.labels[columns], self._types.values[columns], constants]
+        rows = np.c_[self._types.arcs[columns], self._types.values[columns], constants]
         return [unary_rule(self._relation, self._variable, *row) for row in rows.tolist()]
 
     def _index(self) -> tuple[np.ndarray, np.ndarray]:
@@ -197,13 +197,13 @@ class ConstantRules:
     def _merits(self, support: np.ndarray, facts: np.ndarray, known: np.ndarray) -> np.ndarray:
         return support * (self._lift(support, facts, known) - _MIN_LIFT)
 
-    def _factors(self, support: np.ndarray, facts: np.ndarray, label: int) -> np.ndarray:
+    def _factors(self, support: np.ndarray, facts: np.ndarray, arc: int) -> np.ndarray:
         """[4, ..., K] lift times confidence, lift, and two multiples of the ridge weight.
 
         The numbers bring a family's coefficients to the size of a rule's weights.
         """
         everyone = self._types.sizes[self._columns][self._column_of]
-        sizes = self._known if given_variable(label) == self._variable else everyone
+        sizes = self._known if given_variable(arc) == self._variable else everyone
         lift, rarity = self._lift(support, facts, self._known), np.sqrt(self._holders / (facts + 1))
         factors = support / (sizes + _UNSEEN) * lift / 2, lift / 5, 4, rarity * 2 / 3
         return np.stack(np.broadcast_arrays(*factors)).astype(np.float32)

@@ -54,8 +54,8 @@ def _corpus(config: MiningSettings, data: TrainingData, relation: int) -> Corpus
     weights /= weights.sum() or 1
 
     quality = np.full(len(rules), np.nan, np.float32)
-    labels = min(len(rules), round(share * config.quality_labels))
-    for index in rng.choice(len(rules), labels, replace=False, p=weights) if labels else ():
+    number = min(len(rules), round(share * config.quality_labels))
+    for index in rng.choice(len(rules), number, replace=False, p=weights) if number else ():
         counts = count(
             data.grounder, rules[index], config.screen_budget, max_rows=config.screen_rows
         )
@@ -105,6 +105,6 @@ def _distinct_walks(
     while len(found) * size < tries and sum(map(len, found)) < wanted:
         tried = facts[rng.integers(len(facts), size=size)]
         walks = closed_walks(edges, relation, tried, length, rng)
-        found.append(np.concatenate([walks.entities, walks.labels], axis=1))
+        found.append(np.concatenate([walks.entities, walks.arcs], axis=1))
     distinct = rng.permutation(np.unique(np.concatenate(found), axis=0))[:wanted]
     return Walks(relation, distinct[:, : length + 1], distinct[:, length + 1 :])

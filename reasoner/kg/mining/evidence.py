@@ -6,8 +6,8 @@ the pairs in whose groundings it may stand there.
 
 import numpy as np
 
+from reasoner.kg.data.arcs import X, Y, arc_of, inverse
 from reasoner.kg.data.graph import Graph
-from reasoner.kg.data.labels import X, Y, inverse, label_of
 from reasoner.kg.rules.rule import Body
 
 BITS = 64
@@ -39,7 +39,7 @@ def covers(graph: Graph, body: Body, pairs: np.ndarray) -> np.ndarray:
 
 
 def additions(facts: np.ndarray, num_relations: int, found: np.ndarray) -> np.ndarray:
-    """[V, V + 1, 2 R] uint64 the pairs that are left if an edge of each label joins two variables.
+    """[V, V + 1, 2 R] uint64 the pairs that are left if an edge of each arc joins two variables.
 
     The last variable is a new one. `facts` is [3, N]: heads, relations and tails.
     """
@@ -48,15 +48,15 @@ def additions(facts: np.ndarray, num_relations: int, found: np.ndarray) -> np.nd
     for variable, domain in enumerate(found):
         for given, (starts, ends) in ((X, facts[::2]), (Y, facts[::-2])):
             kept = np.flatnonzero((domain != 0).take(starts))
-            bits, ends, labels = domain[starts[kept]], ends[kept], label_of(facts[1, kept], given)
-            firsts = np.flatnonzero(np.diff(labels, prepend=-1))
+            bits, ends, arcs = domain[starts[kept]], ends[kept], arc_of(facts[1, kept], given)
+            firsts = np.flatnonzero(np.diff(arcs, prepend=-1))
             if not len(kept):
                 continue
-            table[variable, size, labels[firsts]] = np.bitwise_or.reduceat(bits, firsts)
+            table[variable, size, arcs[firsts]] = np.bitwise_or.reduceat(bits, firsts)
             for other in range(variable + 1, size):
                 both = np.bitwise_or.reduceat(bits & found[other].take(ends), firsts)
-                table[variable, other, labels[firsts]] = both
-                table[other, variable, inverse(labels[firsts])] = both
+                table[variable, other, arcs[firsts]] = both
+                table[other, variable, inverse(arcs[firsts])] = both
     return table
 
 

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from reasoner.kg.data.arcs import X, Y, orient, relation_of
 from reasoner.kg.data.graph import oriented
-from reasoner.kg.data.labels import X, Y, orient, relation_of
 from reasoner.kg.grounding.hiding import NOTHING, Hidden
 from reasoner.kg.mining.training_data import TrainingData
 
 
 @dataclass(frozen=True)
 class Queries:
-    """Q queries of one label. Weights are fitted to the first `fitted`; the rest validate."""
+    """Q queries of one arc. Weights are fitted to the first `fitted`; the rest validate."""
 
     anchors: np.ndarray  # [Q] int32
     answers: np.ndarray  # [Q] int32
@@ -24,23 +24,23 @@ class Queries:
         return len(self.anchors)
 
     @property
-    def label(self) -> int:
-        return self.hidden.label
+    def arc(self) -> int:
+        return self.hidden.arc
 
 
 def draw_queries(
-    data: TrainingData, label: int, number: int, validation: int, rng: np.random.Generator
+    data: TrainingData, arc: int, number: int, validation: int, rng: np.random.Generator
 ) -> Queries:
     """At most `number` queries to fit and `validation` to validate, in random order.
 
     Without validation facts, a fifth of the training queries at most take their place.
     """
     dataset = data.dataset
-    train = rng.permutation(data.examples(relation_of(label))[:, orient(label, X, Y)])
+    train = rng.permutation(data.examples(relation_of(arc))[:, orient(arc, X, Y)])
     # An answer with no other fact would give itself away: a missing fact's ends are in the graph.
     train = train[data.graph.degrees[train[:, 1]] > 1]
     if len(dataset.valid):
-        train, valid = train[:number], rng.permutation(oriented(dataset.valid, label))[:validation]
+        train, valid = train[:number], rng.permutation(oriented(dataset.valid, arc))[:validation]
         pairs, hidden = np.r_[train, valid], np.r_[train, np.full_like(valid, NOTHING)]
         fitted = len(train)
     else:
@@ -49,5 +49,5 @@ def draw_queries(
         fitted = len(pairs) - validation
     anchors, answers = np.ascontiguousarray(pairs.T)
     shares = np.zeros(len(pairs))
-    shares[:fitted] = 1 / data.graph.adjacency(label).degree[anchors[:fitted]]
-    return Queries(anchors, answers, Hidden(label, *np.ascontiguousarray(hidden.T)), fitted, shares)
+    shares[:fitted] = 1 / data.graph.adjacency(arc).degree[anchors[:fitted]]
+    return Queries(anchors, answers, Hidden(arc, *np.ascontiguousarray(hidden.T)), fitted, shares)

@@ -7,7 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
-from reasoner.kg.data.labels import X, Y, label_of
+from reasoner.kg.data.arcs import X, Y, arc_of
 from reasoner.kg.mining.settings import MiningSettings
 from reasoner.kg.mining.training_data import TrainingData
 from reasoner.kg.rules.matrices import Samples, by_relation, decode
@@ -39,9 +39,9 @@ def _possible_rules(
 
 def is_possible(data: TrainingData, rule: Rule) -> bool:
     """False if a variable has two edges, the head included, that no entity has together."""
-    labels: dict[int, list[int]] = {}
+    arcs: dict[int, list[int]] = {}
     for a, relation, b in (*rule.body, (X, rule.relation, Y)):
-        labels.setdefault(a, []).append(label_of(relation))
-        labels.setdefault(b, []).append(label_of(relation, Y))
-    together = data.labels_together
-    return all(together[a, b] for own in labels.values() for a, b in combinations(own, 2))
+        arcs.setdefault(a, []).append(arc_of(relation))
+        arcs.setdefault(b, []).append(arc_of(relation, Y))
+    together = data.arcs_together
+    return all(together[a, b] for own in arcs.values() for a, b in combinations(own, 2))

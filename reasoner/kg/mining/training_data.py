@@ -7,9 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from reasoner.errors import InputError
+from reasoner.kg.data.arcs import Y, arc_of
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.data.graph import Graph
-from reasoner.kg.data.labels import Y, label_of
 from reasoner.kg.grounding.grounder import Budget, Grounder
 from reasoner.kg.mining.walks import Edges
 from reasoner.kg.rules.containment import Vetoes
@@ -79,10 +79,10 @@ class TrainingData:
         return np.ascontiguousarray(self.graph.facts.T)
 
     @cached_property
-    def labels_together(self) -> np.ndarray:
-        """[2 R, 2 R] whether two labels leave one entity."""
+    def arcs_together(self) -> np.ndarray:
+        """[2 R, 2 R] whether two arcs leave one entity."""
         heads, relations, tails = self.graph.facts.T
-        cells = np.r_[heads, tails], np.r_[label_of(relations), label_of(relations, Y)]
+        cells = np.r_[heads, tails], np.r_[arc_of(relations), arc_of(relations, Y)]
         shape = (self.graph.num_entities, 2 * self.graph.num_relations)
         has = sparse.csr_array((np.ones(len(cells[0]), bool), cells), shape)
         return (has.T @ has).toarray()

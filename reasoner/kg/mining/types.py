@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from reasoner.kg.data.labels import asked_variable, relation_of
+from reasoner.kg.data.arcs import asked_variable, relation_of
 from reasoner.kg.grounding.types import Types
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.unary import ANY, unary_rule
@@ -11,7 +11,7 @@ _MIN_TYPE_SIZE = 10  # A type of fewer entities would only learn their names.
 
 
 def surprising_types(
-    types: Types, label: int, entities: np.ndarray, probabilities: np.ndarray, number: int
+    types: Types, arc: int, entities: np.ndarray, probabilities: np.ndarray, number: int
 ) -> list[Rule]:
     """The types that answers have most unexpectedly often, or seldom.
 
@@ -24,9 +24,9 @@ def surprising_types(
         for values in (is_answer - probabilities, probabilities)
     )
     merit = slope**2 / (expected * (1 - expected / (len(entities) + 1)) + 2)
-    usable = np.flatnonzero((types.sizes[:-1] >= _MIN_TYPE_SIZE) & (types.labels != ANY))
+    usable = np.flatnonzero((types.sizes[:-1] >= _MIN_TYPE_SIZE) & (types.arcs != ANY))
     order = usable[np.argsort(-merit[usable], kind="stable")]
     general = types.values[order] == ANY
     best = np.r_[order[general][:number], order[~general][:number]]
-    found = np.c_[types.labels[best], types.values[best]].tolist()
-    return [unary_rule(relation_of(label), asked_variable(label), *each) for each in found]
+    found = np.c_[types.arcs[best], types.values[best]].tolist()
+    return [unary_rule(relation_of(arc), asked_variable(arc), *each) for each in found]

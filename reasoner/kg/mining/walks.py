@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from reasoner.kg.data.arcs import Y, arc_of, inverse
 from reasoner.kg.data.graph import Graph
-from reasoner.kg.data.labels import Y, inverse, label_of
 
 _TRIES = 12  # to find each shape around a walk
 
@@ -19,39 +19,39 @@ class Edges:
 
     def __init__(self, graph: Graph) -> None:
         facts = graph.facts.astype(np.int64)
-        pairs, labels = facts[:, [0, 2]], label_of(facts[:, 1])
+        pairs, arcs = facts[:, [0, 2]], arc_of(facts[:, 1])
         sources, targets = pairs.T.ravel(), pairs[:, ::-1].T.ravel()
         keys = sources * graph.num_entities + targets
         order = np.argsort(keys, kind="stable")
         self._size = graph.num_entities
         self._targets = targets[order]
-        self._labels = np.concatenate([labels, inverse(labels)])[order]
+        self._arcs = np.concatenate([arcs, inverse(arcs)])[order]
         self._starts = sources[order].searchsorted(np.arange(self._size + 1))
         self._pairs, self._pair_starts, self._pair_sizes = np.unique(
             keys[order], return_index=True, return_counts=True
         )
-        kinds = sources[order] * 2 * graph.num_relations + self._labels
+        kinds = sources[order] * 2 * graph.num_relations + self._arcs
         _, kind, edges_of_kind = np.unique(kinds, return_inverse=True, return_counts=True)
-        # Each label of an entity takes up a length of 1, divided among its edges.
+        # Each arc of an entity takes up a length of 1, divided among its edges.
         self._lengths = np.concatenate([[0], (1 / edges_of_kind[kind]).cumsum()])
 
     def step(self, entities: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """The label and the far end of a random edge from each entity, which must have one.
+        """The arc and the far end of a random edge from each entity, which must have one.
 
-        Each of an entity's labels is equally likely, so its one birthplace is not lost among its
+        Each of an entity's arcs is equally likely, so its one birthplace is not lost among its
         hundred awards.
         """
         first, last = self._starts[entities], self._starts[entities + 1]
         point = rng.uniform(self._lengths[first], self._lengths[last])
         chosen = np.clip(self._lengths.searchsorted(point) - 1, first, last - 1)
-        return self._labels[chosen], self._targets[chosen]
+        return self._arcs[chosen], self._targets[chosen]
 
     def between(self, a: np.ndarray, b: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """The label of a random edge from each a to its b, or -1."""
+        """The arc of a random edge from each a to its b, or -1."""
         keys = a * self._size + b
         pair = np.minimum(self._pairs.searchsorted(keys), len(self._pairs) - 1)
         chosen = self._pair_starts[pair] + rng.integers(self._pair_sizes[pair])
-        return np.where(self._pairs[pair] == keys, self._labels[chosen], -1)
+        return np.where(self._pairs[pair] == keys, self._arcs[chosen], -1)
 
 
 @dataclass(frozen=True)
@@ -60,29 +60,29 @@ class Walks:
 
     relation: int
     entities: np.ndarray  # [N, L + 1]
-    labels: np.ndarray  # [N, L]
+    arcs: np.ndarray  # [N, L]
 
     def __len__(self) -> int:
-        return len(self.labels)
+        return len(self.arcs)
 
     @property
     def slots(self) -> np.ndarray:
         """[L + 1] the variable of each entity."""
-        return np.array([0, *range(2, self.labels.shape[1] + 1), 1])
+        return np.array([0, *range(2, self.arcs.shape[1] + 1), 1])
 
     def select(self, index: np.ndarray) -> "Walks":
-        return Walks(self.relation, self.entities[index], self.labels[index])
+        return Walks(self.relation, self.entities[index], self.arcs[index])
 
-    def is_fact(self, a: np.ndarray, labels: np.ndarray, b: np.ndarray) -> np.ndarray:
+    def is_fact(self, a: np.ndarray, arcs: np.ndarray, b: np.ndarray) -> np.ndarray:
         """Whether the edge beside each walk is the fact that the walk explains."""
         head, tail = self.entities[:, 0], self.entities[:, -1]
-        forward = (labels == label_of(self.relation)) & (a == head) & (b == tail)
-        return forward | ((labels == label_of(self.relation, Y)) & (a == tail) & (b == head))
+        forward = (arcs == arc_of(self.relation)) & (a == head) & (b == tail)
+        return forward | ((arcs == arc_of(self.relation, Y)) & (a == tail) & (b == head))
 
     def matrices(self, size: int) -> np.ndarray:
         """[N, S, S] the chain bodies."""
         matrices = np.zeros((len(self), size, size), np.int16)
-        matrices[:, self.slots[:-1], self.slots[1:]] = self.labels + 1
+        matrices[:, self.slots[:-1], self.slots[1:]] = self.arcs + 1
         return matrices
 
 
@@ -95,18 +95,18 @@ def closed_walks(
     waiting for a walk from the head to land on the tail.
     """
     entities = np.empty((len(facts), length + 1), np.int64)
-    labels = np.empty((len(facts), length), np.int64)
+    arcs = np.empty((len(facts), length), np.int64)
     entities[:, [0, -1]] = facts
     gap = int(rng.integers(length))
     for hop in range(gap):
-        labels[:, hop], entities[:, hop + 1] = edges.step(entities[:, hop], rng)
+        arcs[:, hop], entities[:, hop + 1] = edges.step(entities[:, hop], rng)
     for hop in range(length - 1, gap, -1):
         back, entities[:, hop] = edges.step(entities[:, hop + 1], rng)
-        labels[:, hop] = inverse(back)
-    labels[:, gap] = edges.between(entities[:, gap], entities[:, gap + 1], rng)
-    walks = Walks(relation, entities, labels).select(labels[:, gap] >= 0)
+        arcs[:, hop] = inverse(back)
+    arcs[:, gap] = edges.between(entities[:, gap], entities[:, gap + 1], rng)
+    walks = Walks(relation, entities, arcs).select(arcs[:, gap] >= 0)
 
-    sound = ~walks.is_fact(walks.entities[:, 0], walks.labels[:, 0], walks.entities[:, 1])
+    sound = ~walks.is_fact(walks.entities[:, 0], walks.arcs[:, 0], walks.entities[:, 1])
     for inner in range(1, length):
         sound &= (walks.entities == walks.entities[:, inner, None]).sum(axis=1) == 1
     return walks.select(sound)
@@ -138,10 +138,10 @@ def _branch(
     if spare >= matrices.shape[1]:
         return np.zeros(len(walks), bool)
     at = rng.integers(spare, size=len(walks))
-    labels, ends = edges.step(walks.entities[index, at], rng)
-    matrices[index, walks.slots[at], spare] = labels + 1
-    own = np.pad(walks.labels, [(0, 0), (1, 1)], constant_values=-1)
-    unlike = (labels != inverse(own[index, at])) & (labels != own[index, at + 1])
+    arcs, ends = edges.step(walks.entities[index, at], rng)
+    matrices[index, walks.slots[at], spare] = arcs + 1
+    own = np.pad(walks.arcs, [(0, 0), (1, 1)], constant_values=-1)
+    unlike = (arcs != inverse(own[index, at])) & (arcs != own[index, at + 1])
     return unlike & (walks.entities != ends[:, None]).all(axis=1)
 
 
@@ -150,11 +150,11 @@ def _edge_cycle(
 ) -> np.ndarray:
     """A second edge beside one of the walk's."""
     index = np.arange(len(walks))
-    hop = rng.integers(walks.labels.shape[1], size=len(walks))
+    hop = rng.integers(walks.arcs.shape[1], size=len(walks))
     a, b = walks.entities[index, hop], walks.entities[index, hop + 1]
-    labels = edges.between(a, b, rng)
-    matrices[index, walks.slots[hop + 1], walks.slots[hop]] = inverse(labels) + 1
-    return (labels != walks.labels[index, hop]) & ~walks.is_fact(a, labels, b)
+    arcs = edges.between(a, b, rng)
+    matrices[index, walks.slots[hop + 1], walks.slots[hop]] = inverse(arcs) + 1
+    return (arcs != walks.arcs[index, hop]) & ~walks.is_fact(a, arcs, b)
 
 
 def _node_cycle(

@@ -1,4 +1,4 @@
-"""The answers to the queries of one label, with their probabilities and reasons."""
+"""The answers to the queries of one arc, with their probabilities and reasons."""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -9,16 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reasoner.kg.data.labels import X, Y, given_variable, label_of, orient, relation_of
+from reasoner.kg.data.arcs import X, Y, arc_of, given_variable, orient, relation_of
 from reasoner.kg.data.vocabulary import Triple
 from reasoner.kg.grounding.grounder import Grounder
 from reasoner.kg.grounding.hiding import Hidden
 from reasoner.kg.prediction.explanation import Explainer, Reason
+from reasoner.kg.prediction.features import LOG_SHARE, Direction, score_facts, score_pairs
 from reasoner.kg.prediction.noisy_or import confident_rules
 from reasoner.kg.prediction.probability.calibration import Calibration
 from reasoner.kg.prediction.ranking import highest
 from reasoner.kg.prediction.scoring import LAST, Scorer
-from reasoner.kg.prediction.signs import LOG_SHARE, Direction, score_facts, score_pairs
 from reasoner.kg.rules.rule_set import RuleSet
 
 _SPARE = 20
@@ -36,43 +36,43 @@ class Prediction:
 
 
 class Answerer:
-    """For one label. Its parts are made when they are first needed."""
+    """For one arc. Its parts are made when they are first needed."""
 
     def __init__(
-        self, grounder: Grounder, rules: RuleSet, calibration: Calibration, label: int
+        self, grounder: Grounder, rules: RuleSet, calibration: Calibration, arc: int
     ) -> None:
-        self.grounder, self.rules, self.label = grounder, rules, label
-        self.confident = confident_rules(rules, label)
-        self.law = calibration.laws.get(rules.vocabulary.relations[relation_of(label)])
+        self.grounder, self.rules, self.arc = grounder, rules, arc
+        self.confident = confident_rules(rules, arc)
+        self.law = calibration.laws.get(rules.vocabulary.relations[relation_of(arc)])
 
     @cached_property
     def scorer(self) -> Scorer:
-        return Scorer(self.grounder, self.label, [self.rules.weighting(self.label)])
+        return Scorer(self.grounder, self.arc, [self.rules.weighting(self.arc)])
 
     @cached_property
     def explainer(self) -> Explainer:
-        return Explainer(self.grounder, self.rules, self.label)
+        return Explainer(self.grounder, self.rules, self.arc)
 
-    def guesses(self, signs: np.ndarray) -> np.ndarray:
-        """From the signs of this direction, [..., F]. Without a law, half of the share serves."""
+    def guesses(self, features: np.ndarray) -> np.ndarray:
+        """From the features of this direction, [..., F]. Without a law, half the share serves."""
         if self.law is None:
-            return np.exp(signs[..., LOG_SHARE]) / 2
-        return self.law.guess(given_variable(self.label), signs)
+            return np.exp(features[..., LOG_SHARE]) / 2
+        return self.law.guess(given_variable(self.arc), features)
 
     def fact(self, anchor: int, answer: int) -> Triple:
         names = self.rules.vocabulary
-        head, tail = orient(self.label, names.entities[anchor], names.entities[answer])
-        return head, names.relations[relation_of(self.label)], tail
+        head, tail = orient(self.arc, names.entities[anchor], names.entities[answer])
+        return head, names.relations[relation_of(self.arc)], tail
 
 
-Answerers = Callable[[int], Answerer]  # by label
+Answerers = Callable[[int], Answerer]  # by arc
 
 
 class Verdicts(NamedTuple):
     """Of N facts. A known one is no evidence for itself."""
 
     scores: np.ndarray  # [N] as a tail
-    signs: np.ndarray  # [N, F] as a tail
+    features: np.ndarray  # [N, F] as a tail
     probabilities: np.ndarray | None  # [N]
     skipped: int  # rules that were too costly for some of them
 
@@ -82,15 +82,15 @@ class Verdicts(NamedTuple):
 
 def judge(answerers: Answerers, relation: int, pairs: np.ndarray) -> Verdicts:
     """Of [N, 2] heads and tails. Every probability that is shown comes from here."""
-    ends = [answerers(label_of(relation, given)) for given in (X, Y)]
+    ends = [answerers(arc_of(relation, given)) for given in (X, Y)]
     directions = [Direction(each.scorer, each.confident) for each in ends]
     for scorer, _ in directions:
         scorer.skipped.clear()
     if (law := ends[X].law) is None:
         return Verdicts(*score_pairs(*directions[X], pairs), None, len(ends[X].scorer.skipped))
-    scores, signs = score_facts(directions, pairs)
+    scores, features = score_facts(directions, pairs)
     skipped = len({rule for scorer, _ in directions for rule in scorer.skipped})
-    return Verdicts(scores[:, X], signs[:, X], law.probabilities(signs), skipped)
+    return Verdicts(scores[:, X], features[:, X], law.probabilities(features), skipped)
 
 
 def shortlisted(number: int) -> int:
@@ -103,11 +103,11 @@ class Answers:
 
     def __init__(self, answerer: Answerer, anchor: int, hiding: int | None = None) -> None:
         self._answerer, self._anchor, scorer = answerer, anchor, answerer.scorer
-        self.known = scorer.graph.adjacency(scorer.label).neighbours(anchor)
+        self.known = scorer.graph.adjacency(scorer.arc).neighbours(anchor)
         anchors, self._hidden = np.array([anchor], np.int32), None
         if hiding is not None and hiding in self.known:
             self.known.remove(hiding)
-            self._hidden = Hidden(scorer.label, anchors, np.array([hiding], np.int32))
+            self._hidden = Hidden(scorer.arc, anchors, np.array([hiding], np.int32))
         scorer.skipped.clear()
         self.firings = list(scorer.ground(anchors, self._hidden))
         warn_of_skipped(len(scorer.skipped), answerer.rules.vocabulary.entities[anchor])
@@ -134,15 +134,15 @@ class Answers:
 
 
 def best_answers(
-    answerers: Answerers, label: int, anchor: int, top_k: int, include_known: bool, reasons: int
+    answerers: Answerers, arc: int, anchor: int, top_k: int, include_known: bool, reasons: int
 ) -> list[Prediction]:
     """By probability, and else by score. One for which nothing speaks is left out."""
-    answers = Answers(answerer := answerers(label), anchor)
+    answers = Answers(answerer := answerers(arc), anchor)
     if answerer.law is None:
         return list(answers.explained(answers.best(top_k, include_known), reasons, backed=True))
     new = answers.best(shortlisted(top_k))
-    pairs = np.stack(orient(label, np.full_like(new, anchor), new), axis=1)
-    chances = judge(answerers, relation_of(label), pairs).probabilities
+    pairs = np.stack(orient(arc, np.full_like(new, anchor), new), axis=1)
+    chances = judge(answerers, relation_of(arc), pairs).probabilities
     assert chances is not None
     known = sorted(answers.known, key=lambda entity: -answers.scores[entity]) * include_known
     order = np.array([*known[:top_k], *new[np.argsort(-chances, kind="stable")]], int)

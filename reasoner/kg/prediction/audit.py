@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
-from reasoner.kg.data.labels import label_of, relation_of
+from reasoner.kg.data.arcs import arc_of, relation_of
 from reasoner.kg.data.vocabulary import Triple
 from reasoner.kg.grounding.witness import Fact
 from reasoner.kg.prediction.answers import (
@@ -19,7 +19,7 @@ from reasoner.kg.prediction.answers import (
     warn_of_skipped,
 )
 from reasoner.kg.prediction.explanation import BASELINE, REMAINDER, Reason
-from reasoner.kg.prediction.signs import LOG_SHARE
+from reasoner.kg.prediction.features import LOG_SHARE
 
 _MIN_FACTS = 2  # beside the one that is judged, about each of its entities
 _TYPICAL = special.logit(0.03)  # the least that a relation's median fact is taken to have
@@ -39,7 +39,7 @@ class Suspect:
 
 
 def least_believable(
-    answerers: Answerers, labels: Iterable[int], number: int, share: float | None
+    answerers: Answerers, arcs: Iterable[int], number: int, share: float | None
 ) -> list[Suspect]:
     """Of all facts, or quietly of a random `share`, without their reasons.
 
@@ -48,19 +48,27 @@ def least_believable(
     """
     found, skipped, unsupported, rng = [], 0, 0, np.random.default_rng(0)
     example: Triple | None = None
-    for answerer in map(answerers, labels):
+    for answerer in map(answerers, arcs):
         graph = answerer.grounder.graph
-        pairs = graph.pairs(relation_of(answerer.label))
+        pairs = graph.pairs(relation_of(answerer.arc))
         pairs = pairs[rng.random(len(pairs)) < (1 if share is None else share)]
         supported = graph.degrees[pairs].min(axis=1) > _MIN_FACTS
         unsupported += int(np.count_nonzero(~supported))
         example = example or next((answerer.fact(*pair) for pair in pairs[~supported]), None)
         if not len(pairs := pairs[supported]):
             continue
-        verdicts = judge(answerers, relation_of(answerer.label), pairs)
-        signs, chances, skipped = verdicts.signs, verdicts.probabilities, skipped + verdicts.skipped
-        odds = signs[:, LOG_SHARE] if chances is None else special.logit(chances.clip(1e-99, 0.999))
-        odds = np.maximum(odds, _TYPICAL + signs[:, LOG_SHARE] - np.median(signs[:, LOG_SHARE]))
+        verdicts = judge(answerers, relation_of(answerer.arc), pairs)
+        features, chances, skipped = (
+            verdicts.features,
+            verdicts.probabilities,
+            skipped + verdicts.skipped,
+        )
+        odds = (
+            features[:, LOG_SHARE] if chances is None else special.logit(chances.clip(1e-99, 0.999))
+        )
+        odds = np.maximum(
+            odds, _TYPICAL + features[:, LOG_SHARE] - np.median(features[:, LOG_SHARE])
+        )
         for index in np.argsort(odds, kind="stable")[:number].tolist():
             suspect = Suspect(answerer.fact(*pairs[index]), verdicts.probability(index))
             found.append((odds[index], suspect))
@@ -75,7 +83,7 @@ def least_believable(
 
 def with_evidence(answerers: Answerers, fact: Fact, reasons: int) -> Suspect:
     head, relation, tail = fact
-    answers = Answers(answerer := answerers(label_of(relation)), head, tail)
+    answers = Answers(answerer := answerers(arc_of(relation)), head, tail)
     known = sorted(answers.known, key=lambda entity: -answers.scores[entity])[:1]
     known = [entity for entity in known if answers.scores[entity] > answers.scores[tail]]
     best = answers.best(_ALTERNATIVES)
@@ -100,7 +108,7 @@ def with_evidence(answerers: Answerers, fact: Fact, reasons: int) -> Suspect:
         *against,
     ]
     # A known tail is an alternative only if a head seldom has two.
-    degrees = answerer.grounder.graph.adjacency(answerer.label).degree
+    degrees = answerer.grounder.graph.adjacency(answerer.arc).degree
     is_single = float(degrees[degrees > 0].mean()) < 1.5
     instead = [*others[len(better) :]] * is_single + others[: len(better)]
     return Suspect(
@@ -118,7 +126,7 @@ def _unmet(answerer: Answerer, answers: Answers, tail: int) -> list[Reason]:
             rule=answerer.rules.text(each),
             note=f"it holds for {coverage:.0%} of this relation's facts, but not for this one",
         )
-        for each in answerer.rules.of(relation_of(answerer.label))
+        for each in answerer.rules.of(relation_of(answerer.arc))
         if not each.rule.is_unary
         and (coverage := each.counts.held_out.coverage) >= _MIN_COVERAGE
         and (weight := weighting.of_pairs(each.rule).fires) > 0

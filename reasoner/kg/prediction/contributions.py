@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reasoner.kg.data.labels import asked_variable, given_variable, inverse, relation_of
+from reasoner.kg.data.arcs import asked_variable, given_variable, inverse, relation_of
 from reasoner.kg.grounding.grounder import Grounder
 from reasoner.kg.grounding.hiding import Hidden
 from reasoner.kg.prediction.priors import candidate_priors
@@ -41,26 +41,26 @@ class Breakdown(NamedTuple):
 
 
 class Contributions:
-    """For the queries of one label."""
+    """For the queries of one arc."""
 
-    def __init__(self, grounder: Grounder, weighting: Weighting, label: int) -> None:
-        self._grounder, self._weighting, self._label = grounder, weighting, label
-        answers = grounder.graph.adjacency(inverse(label)).degree
+    def __init__(self, grounder: Grounder, weighting: Weighting, arc: int) -> None:
+        self._grounder, self._weighting, self._arc = grounder, weighting, arc
+        answers = grounder.graph.adjacency(inverse(arc)).degree
         # The order of a draw without replacement, in proportion to `answers`.
-        keys = np.log(answers + 1e-30) + np.random.default_rng(label).gumbel(size=len(answers))
+        keys = np.log(answers + 1e-30) + np.random.default_rng(arc).gumbel(size=len(answers))
         self._order, self._answers = np.argsort(-keys), np.count_nonzero(answers)
         unary, _ = unary_apart(weighting.rules)
         self._has_unary = bool(unary)
-        variables, labels, values, constants = columns_of(unary)
-        own = np.flatnonzero((constants == ANY) & (variables == asked_variable(label)))
+        variables, arcs, values, constants = columns_of(unary)
+        own = np.flatnonzero((constants == ANY) & (variables == asked_variable(arc)))
         self._types = [unary[index] for index in own]  # the rules about a candidate alone
-        self._type_edges = labels[own], values[own]
+        self._type_edges = arcs[own], values[own]
         columns = grounder.types.columns(*self._type_edges)
         self._type_table = grounder.types.matrix[:, columns].tocsr()
 
     def sample(self, anchor: int) -> np.ndarray:
         """The anchor's known answers are no candidates, so they are not typical ones."""
-        known = self._grounder.graph.adjacency(self._label).neighbours(anchor)
+        known = self._grounder.graph.adjacency(self._arc).neighbours(anchor)
         size = (
             min(left, _SAMPLE) if (left := int(self._answers) - len(known)) > 1 else _FILLED_SAMPLE
         )
@@ -84,25 +84,25 @@ class Contributions:
             term: weighting.of_pairs(term).contributions(counts[term]) for term, *_ in firings
         }
         terms: dict[Rule | str, np.ndarray] = {t: v for t, v in values.items() if t not in ROUTES}
-        types, (labels, ends) = self._type_table[entities].T.toarray(), self._type_edges
-        for start, label, end in hidden.edges() if hidden else ():
-            types -= np.outer((labels == label) & np.isin(ends, (end, ANY)), entities == start)
+        types, (arcs, ends) = self._type_table[entities].T.toarray(), self._type_edges
+        for start, arc, end in hidden.edges() if hidden else ():
+            types -= np.outer((arcs == arc) & np.isin(ends, (end, ANY)), entities == start)
         for rule, own in zip(self._types, types, strict=True):
             counts[rule], terms[rule] = own, weighting.rules[rule].contributions(own)
         routes = [term for term in values if isinstance(term, str) and term in ROUTES]
         if routes:
             terms[PROXIMITY] = np.sum([values[route] for route in routes], axis=0)
-        priors = candidate_priors(self._grounder.graph, self._label, entities, hidden).items()
+        priors = candidate_priors(self._grounder.graph, self._arc, entities, hidden).items()
         terms[POPULARITY] = np.sum([weighting.priors.get(n, 0) * own for n, own in priors], axis=0)
 
         table = np.array(list(terms.values()), float)
         typical = np.quantile(table[:, len(candidates) :], 0.5, axis=1, method="nearest")
-        shared = self._of_unary(given_variable(self._label), anchor, ANY, hidden)
+        shared = self._of_unary(given_variable(self._arc), anchor, ANY, hidden)
         baseline = float(typical.sum()) + sum(part.contribution for part in shared)
         found = []
         for index, candidate in enumerate(candidates.tolist()):
-            parts = self._of_unary(given_variable(self._label), anchor, candidate, hidden)
-            parts += self._of_unary(asked_variable(self._label), candidate, anchor, hidden)
+            parts = self._of_unary(given_variable(self._arc), anchor, candidate, hidden)
+            parts += self._of_unary(asked_variable(self._arc), candidate, anchor, hidden)
             raw = [*table[:, index], *(part.contribution for part in (*parts, *shared))]
             lacking = 0.0
             for term, change in zip(terms, (table[:, index] - typical).tolist(), strict=True):
@@ -119,7 +119,7 @@ class Contributions:
                     parts.append(Part(change, term, max(round(count), 1)))
                 else:
                     lacking += change
-            answers = self._grounder.graph.adjacency(inverse(self._label)).degree[candidate]
+            answers = self._grounder.graph.adjacency(inverse(self._arc)).degree[candidate]
             is_answer = answers > 0 and weighting.priors.get("frequency", 0) > 0
             found.append(Breakdown(parts, lacking, baseline, is_answer or max(raw) > 0))
         return found
@@ -129,10 +129,10 @@ class Contributions:
     ) -> list[Part]:
         """Of the rules about `entity` whose head has `constant`."""
         weights, parts = self._weighting.rules, []
-        for label, value, count in (
+        for arc, value, count in (
             self._grounder.types.of_entity(entity, hidden) if self._has_unary else ()
         ):
-            rule = unary_rule(relation_of(self._label), variable, label, value, constant)
+            rule = unary_rule(relation_of(self._arc), variable, arc, value, constant)
             if weight := weights.get(rule):
                 parts.append(
                     Part(float(weight.contributions(np.array([count], float))[0]), rule, count)

@@ -8,9 +8,9 @@ from scipy import special
 
 from reasoner.errors import InputError
 from reasoner.hooks import Hooks
+from reasoner.kg.data.arcs import X, Y, arc_of
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.data.graph import oriented
-from reasoner.kg.data.labels import X, Y, label_of
 from reasoner.kg.grounding.grounder import Budget, Grounder
 from reasoner.kg.prediction.predictor import Predictor
 from reasoner.kg.prediction.probability.calibrating import calibrate
@@ -30,7 +30,7 @@ _TOPS = (10, 100, 1000)
 
 @storable
 class Ranks(NamedTuple):
-    """The test queries of one label."""
+    """The test queries of one arc."""
 
     ranks: np.ndarray  # [N, 2] the best and the worst
     skipped_rules: list[Rule]  # over the budget for some query
@@ -103,11 +103,11 @@ def rank_test_facts(
 ) -> list[Ranks]:
     """The tails, then the heads, of each relation with tests."""
     relations, sizes = np.unique(dataset.test[:, 1], return_counts=True)
-    labels = [label_of(relation, given) for relation in relations.tolist() for given in (X, Y)]
-    tasks = [(label, weighting(label)) for label in labels]
+    arcs = [arc_of(relation, given) for relation in relations.tolist() for given in (X, Y)]
+    tasks = [(arc, weighting(arc)) for arc in arcs]
     loads = sizes.repeat(2) * [1 + sum(not r.is_unary for r in own.rules) for _, own in tasks]
     with Workers((dataset, Grounder(dataset.graph, memory)), workers, hooks) as pool:
-        return pool.run_stage("evaluate", _rank_label, tasks, loads.tolist())
+        return pool.run_stage("evaluate", _rank_arc, tasks, loads.tolist())
 
 
 def top_precision(
@@ -157,9 +157,9 @@ def summarise(ranks: np.ndarray) -> Metrics:
     return means | {"queries": len(ranks)}
 
 
-def _rank_label(context: tuple[Dataset, Grounder], task: tuple[int, Weighting]) -> Ranks:
-    (dataset, grounder), (label, weighting) = context, task
-    scorer, queries = Scorer(grounder, label, [weighting]), oriented(dataset.test, label)
+def _rank_arc(context: tuple[Dataset, Grounder], task: tuple[int, Weighting]) -> Ranks:
+    (dataset, grounder), (arc, weighting) = context, task
+    scorer, queries = Scorer(grounder, arc, [weighting]), oriented(dataset.test, arc)
     (ranks,) = rank(scorer, dataset.known, queries)
     affected = np.isin(queries[:, 0], list(set().union(*scorer.skipped.values())))
     return Ranks(ranks, list(scorer.skipped), int(affected.sum()))

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from reasoner.kg.data.labels import label_of
+from reasoner.kg.data.arcs import arc_of
 from reasoner.kg.grounding.grounder import Budget, Frontier, Grounder
 from reasoner.kg.grounding.hiding import Hidden
 from reasoner.kg.grounding.plan import plans
@@ -18,7 +18,7 @@ _FIRST_FACTS = 16  # that are tried; then eight times as many, and so on
 def examples(grounder: Grounder, relation: int, rules: Sequence[Rule]) -> dict[Rule, list[Fact]]:
     """For those of a relation's rules that have one: the fact, then one for each atom."""
     pairs = np.random.default_rng(relation).permutation(grounder.graph.pairs(relation))
-    hidden = Hidden(label_of(relation), *np.ascontiguousarray(pairs.T))
+    hidden = Hidden(arc_of(relation), *np.ascontiguousarray(pairs.T))
     found: dict[Rule, list[Fact]] = {}
     unary, others = unary_apart(rules)
     rows = list(_grounded(grounder, others, hidden))
@@ -38,7 +38,7 @@ def _grounded(grounder: Grounder, rules: list[Rule], facts: Hidden) -> Iterator[
     while left and start < len(facts.sources):
         own = facts[start : start + size]
         frontier = Frontier(grounder, own.sources, Budget(memory=grounder.memory), own)
-        for path, rule in plans(left, facts.label):
+        for path, rule in plans(left, facts.arc):
             for rows, block, _ in frontier.sweep(path):
                 if block is not None and (fires := block.picked(own.targets[rows]) > 0).any():
                     left.remove(rule)

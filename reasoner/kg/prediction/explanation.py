@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from reasoner.kg.data.labels import asked_variable, inverse, orient, relation_of
+from reasoner.kg.data.arcs import asked_variable, inverse, orient, relation_of
 from reasoner.kg.data.vocabulary import Triple
 from reasoner.kg.grounding.grounder import Grounder
 from reasoner.kg.grounding.hiding import Hidden
@@ -50,14 +50,14 @@ class Reason:
 
 
 class Explainer:
-    """For the queries of one label."""
+    """For the queries of one arc."""
 
-    def __init__(self, grounder: Grounder, rules: RuleSet, label: int) -> None:
+    def __init__(self, grounder: Grounder, rules: RuleSet, arc: int) -> None:
         self._grounder, self._graph = grounder, grounder.graph
-        self._rules, self._label = rules, label
-        self.weighting = rules.weighting(label)
-        self.contributions = Contributions(grounder, self.weighting, label)
-        self._grouper = Grouper(rules, relation_of(label))
+        self._rules, self._arc = rules, arc
+        self.weighting = rules.weighting(arc)
+        self.contributions = Contributions(grounder, self.weighting, arc)
+        self._grouper = Grouper(rules, relation_of(arc))
 
     def explain(
         self,
@@ -74,8 +74,8 @@ class Explainer:
 
         @cache
         def facts(rule: Rule) -> list[Fact]:
-            lost = orient(self._label, *hidden.edges()[0][::2]) if hidden else None
-            found = witness(self._graph, rule, *orient(self._label, anchor, candidate), lost)
+            lost = orient(self._arc, *hidden.edges()[0][::2]) if hidden else None
+            found = witness(self._graph, rule, *orient(self._arc, anchor, candidate), lost)
             assert found is not None
             return found
 
@@ -132,7 +132,7 @@ class Explainer:
             return Reason(contribution, name=name, note=note)
         if route is None:
             return Reason(contribution, name=name, note="no random walker arrives")
-        path = main_path(self._grounder, self._label, anchor, route, candidate, hidden)
+        path = main_path(self._grounder, self._arc, anchor, route, candidate, hidden)
         facts = () if any(overlap(path, other) for other in given) else self._named(path)
         note = f"{walkers:,} of {WALKERS:,} random walkers arrive {_in_words(route)}"
         return Reason(contribution, name=name, facts=facts, route=route, walkers=walkers, note=note)
@@ -140,14 +140,14 @@ class Explainer:
     def _popularity(
         self, anchor: int, candidate: int, contribution: float, hidden: Hidden | None
     ) -> str:
-        counts = self._graph.adjacency(inverse(self._label)).degree, self._graph.degrees
+        counts = self._graph.adjacency(inverse(self._arc)).degree, self._graph.degrees
         lost = int(hidden is not None and candidate == hidden.targets[0])
         own, total = (int(each[candidate]) - lost for each in counts)
         sample = self.contributions.sample(anchor)
         usual, usual_total = (
             int(np.quantile(each[sample], 0.5, method="nearest")) for each in counts
         )
-        end = ("head", "tail")[asked_variable(self._label)]
+        end = ("head", "tail")[asked_variable(self._arc)]
         return (
             f"it is this relation's {end} in {own:,} of its {total:,} facts;"
             f" a typical candidate in {usual:,} of {usual_total:,}"

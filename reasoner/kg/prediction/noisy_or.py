@@ -4,12 +4,12 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from reasoner.kg.data.arcs import given_variable, relation_of
 from reasoner.kg.data.graph import Adjacency, Graph
-from reasoner.kg.data.labels import given_variable, relation_of
 from reasoner.kg.grounding.blocks import Block, Sparse
 from reasoner.kg.grounding.grounder import Budget, Grounder
 from reasoner.kg.grounding.hiding import Hidden
-from reasoner.kg.grounding.plan import first_label, plan
+from reasoner.kg.grounding.plan import first_arc, plan
 from reasoner.kg.prediction.scoring import Firing
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet
@@ -18,12 +18,12 @@ _RULES = 8
 _WORK = 1e7
 
 
-def confident_rules(rules: RuleSet, label: int) -> dict[Rule, float]:
+def confident_rules(rules: RuleSet, arc: int) -> dict[Rule, float]:
     """Of the joining rules that speak for a candidate, the few with the highest confidence."""
-    end = given_variable(label)
+    end = given_variable(arc)
     confidences = {
         each.rule: each.counts.held_out.smoothed_confidence
-        for each in rules.of(relation_of(label))
+        for each in rules.of(relation_of(arc))
         if not each.rule.is_unary and max(each.weights[end], each.grounding_weights[end]) > 0
     }
     return dict(sorted(confidences.items(), key=lambda pair: -pair[1])[:_RULES])
@@ -31,14 +31,14 @@ def confident_rules(rules: RuleSet, label: int) -> dict[Rule, float]:
 
 def noisy_or(
     graph: Graph,
-    label: int,
+    arc: int,
     rules: dict[Rule, float],
     anchors: np.ndarray,
     firings: Iterable[Firing],
     hidden: Hidden | None = None,
 ) -> np.ndarray:
     """[Q] the chance that one of `rules` is right about a new answer, were they independent."""
-    known, all_wrong = graph.adjacency(label), np.ones(len(anchors))
+    known, all_wrong = graph.adjacency(arc), np.ones(len(anchors))
     for term, rows, block in firings:
         if isinstance(term, Rule) and term in rules:
             has_new = _has_new_answer(known, anchors[rows], block)
@@ -48,12 +48,12 @@ def noisy_or(
     return 1 - all_wrong
 
 
-def noisy_or_of_all(grounder: Grounder, label: int, rules: dict[Rule, float]) -> np.ndarray:
+def noisy_or_of_all(grounder: Grounder, arc: int, rules: dict[Rule, float]) -> np.ndarray:
     """[E] every entity's `noisy_or`. A costly rule is tried on as many as one budget covers."""
     graph, budget = grounder.graph, Budget(_WORK, grounder.memory)
-    known, all_wrong = graph.adjacency(label), np.ones(graph.num_entities)
+    known, all_wrong = graph.adjacency(arc), np.ones(graph.num_entities)
     for rule, confidence in rules.items():
-        first = first_label(path := plan(rule.body, given_variable(label)))
+        first = first_arc(path := plan(rule.body, given_variable(arc)))
         anchors = (graph.everything if first is None else graph.adjacency(first).sources).ids
         spent = 0.0
         for rows, block, work in grounder.sweep(path, anchors, budget):

@@ -9,9 +9,9 @@ from typing import overload
 import numpy as np
 
 from reasoner.errors import InputError
+from reasoner.kg.data.arcs import X, Y, arc_of, orient
 from reasoner.kg.data.fact_table import Rows, as_triples
 from reasoner.kg.data.graph import Graph
-from reasoner.kg.data.labels import X, Y, label_of, orient
 from reasoner.kg.data.vocabulary import Triple
 from reasoner.kg.grounding.grounder import Budget, Grounder
 from reasoner.kg.prediction.answers import (
@@ -37,7 +37,7 @@ from reasoner.logic.terms import Atom
 
 _ANCHORS = 3000  # scored at least, in a search for missing facts
 _CHUNK = 50_000  # facts that are checked at once
-_KEPT_CELLS = 2**22  # entities times the labels whose scorers are kept
+_KEPT_CELLS = 2**22  # entities times the arcs whose scorers are kept
 
 
 @dataclass(frozen=True)
@@ -86,9 +86,9 @@ class Predictor:
         given = tail if head is None else head
         if given is None or None not in (head, tail):
             raise InputError("a query needs exactly one missing end")
-        label = label_of(self._names.relation(relation), Y if head is None else X)
+        arc = arc_of(self._names.relation(relation), Y if head is None else X)
         anchor = self._names.entity(given)
-        return best_answers(self._answerer, label, anchor, top_k, include_known, reasons)
+        return best_answers(self._answerer, arc, anchor, top_k, include_known, reasons)
 
     def query(
         self,
@@ -111,16 +111,16 @@ class Predictor:
         links, beam = linked(goals, self._names), beam or default_beam(self._graph.num_entities)
 
         @cache
-        def answers(label: int, anchor: int) -> Answers:
-            return Answers(self._answerer(label), anchor)
+        def answers(arc: int, anchor: int) -> Answers:
+            return Answers(self._answerer(arc), anchor)
 
         @cache
         def because(fact: Triple, given: int) -> tuple[Reason, ...]:
             if not reasons:
                 return ()
             head, relation, tail = self._ids(fact)
-            anchor, entity = orient(label := label_of(relation, given), head, tail)
-            (found,) = answers(label, anchor).explained(np.array([entity]), reasons, backed=False)
+            anchor, entity = orient(arc := arc_of(relation, given), head, tail)
+            (found,) = answers(arc, anchor).explained(np.array([entity]), reasons, backed=False)
             return found.because
 
         found = best_bindings(self._graph, self._answerer, links, top_k, beam)
@@ -129,10 +129,10 @@ class Predictor:
     def check(self, fact: Triple, *, reasons: int = 5) -> Prediction:
         """What speaks for one fact. A known fact is no evidence for itself."""
         head, relation, tail = self._ids(fact)
-        answers = Answers(self._answerer(label := label_of(relation)), head, tail)
+        answers = Answers(self._answerer(arc := arc_of(relation)), head, tail)
         (found,) = answers.explained(np.array([tail]), reasons, backed=False)
         chance = judge(self._answerer, relation, np.array([[head, tail]])).probability(0)
-        known = tail in self._graph.adjacency(label).neighbours(head)
+        known = tail in self._graph.adjacency(arc).neighbours(head)
         return replace(found, probability=chance, known=known)
 
     def check_all(self, facts: Rows) -> Iterator[Check]:
@@ -155,7 +155,7 @@ class Predictor:
         with the highest `noisy_or` are scored: at least 3,000, and three for each fact.
         """
         anchors = max(_ANCHORS, 3 * number)
-        return likeliest_missing(self._answerer, self._labels(relations), number, anchors, spread)
+        return likeliest_missing(self._answerer, self._arcs(relations), number, anchors, spread)
 
     def suspects(
         self, number: int, relations: Iterable[str] | None = None, *, share: float | None = None
@@ -164,7 +164,7 @@ class Predictor:
 
         A fact is not judged if one of its entities has fewer than two other facts.
         """
-        return least_believable(self._answerer, self._labels(relations), number, share)
+        return least_believable(self._answerer, self._arcs(relations), number, share)
 
     @overload
     def explain(self, prediction: Prediction, *, reasons: int = 5) -> Prediction: ...
@@ -176,7 +176,7 @@ class Predictor:
         """Adds the reasons to one of the `missing` facts, or of the `suspects`."""
         if isinstance(prediction, Prediction):
             head, relation, tail = self._ids(prediction.fact)
-            answers = Answers(self._answerer(label_of(relation)), head, tail)
+            answers = Answers(self._answerer(arc_of(relation)), head, tail)
             (found,) = answers.explained(np.array([tail]), reasons, backed=False)
             return replace(prediction, score=found.score, because=found.because)
         return with_evidence(self._answerer, self._ids(prediction.fact), reasons)
@@ -185,11 +185,11 @@ class Predictor:
         names, (head, relation, tail) = self._names, fact
         return names.entity(head), names.relation(relation), names.entity(tail)
 
-    def _labels(self, relations: Iterable[str] | None) -> list[int]:
+    def _arcs(self, relations: Iterable[str] | None) -> list[int]:
         """Of the tail queries of those that have a rule."""
         names = self._names.relations if relations is None else relations
         ids = dict.fromkeys(map(self._names.relation, [names] if isinstance(names, str) else names))
-        return [label_of(relation) for relation in ids if self.rules.of(relation)]
+        return [arc_of(relation) for relation in ids if self.rules.of(relation)]
 
     def _check_chunk(self, facts: list[Triple]) -> list[Check]:
         tables = self._names.entity_ids, self._names.relation_ids, self._names.entity_ids
@@ -202,7 +202,7 @@ class Predictor:
         for relation in np.unique(ids[is_named, 1]).tolist():
             rows = np.flatnonzero(is_named & (ids[:, 1] == relation))
             verdicts = judge(self._answerer, relation, pairs := ids[rows, ::2])
-            known = self._graph.adjacency(label_of(relation)).weights(*pairs.T) > 0
+            known = self._graph.adjacency(arc_of(relation)).weights(*pairs.T) > 0
             skipped += verdicts.skipped
             for at, (row, score) in enumerate(
                 zip(rows.tolist(), verdicts.scores.tolist(), strict=True)

@@ -20,7 +20,7 @@ def rank(scorer: Scorer, known: Graph, queries: np.ndarray) -> np.ndarray:
     anchors, anchor_of = np.unique(queries[:, 0], return_inverse=True)
     for rows, each in scorer.runs(anchors):
         asked = np.flatnonzero((anchor_of >= rows.start) & (anchor_of < rows.stop))
-        filtered = known.adjacency(scorer.label).matrix[anchors[rows]].nonzero()
+        filtered = known.adjacency(scorer.arc).matrix[anchors[rows]].nonzero()
         for index, scores in enumerate(each):
             ranks[index, asked] = places(
                 scores, anchor_of[asked] - rows.start, queries[asked, 1], filtered

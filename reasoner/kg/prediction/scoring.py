@@ -28,26 +28,26 @@ Run = tuple[slice, np.ndarray]  # some rows with their scores, [W, rows, E]
 
 
 class Scorer:
-    """Scores every candidate of one label under W weightings. A rule is grounded once for all."""
+    """Scores every candidate of one arc under W weightings. A rule is grounded once for all."""
 
-    def __init__(self, grounder: Grounder, label: int, weightings: Sequence[Weighting]) -> None:
+    def __init__(self, grounder: Grounder, arc: int, weightings: Sequence[Weighting]) -> None:
         self._grounder, self.graph = grounder, grounder.graph
-        self.label, self.weightings = label, weightings
+        self.arc, self.weightings = arc, weightings
         apart = [unary_apart(each.rules) for each in weightings]
         self.grounded = list(dict.fromkeys(rule for _, others in apart for rule in others))
-        self._paths = plans(self.grounded, label)
+        self._paths = plans(self.grounded, arc)
         self.priors = {name.removesuffix(LOG) for each in weightings for name in each.priors}
         self._unary = [
-            UnaryScores(grounder.types, label, {r: each.rules[r] for r in unary}) if unary else None
+            UnaryScores(grounder.types, arc, {r: each.rules[r] for r in unary}) if unary else None
             for each, (unary, _) in zip(weightings, apart, strict=True)
         ]
-        values = candidate_priors(self.graph, label, np.arange(self.graph.num_entities))
+        values = candidate_priors(self.graph, arc, np.arange(self.graph.num_entities))
         table = [[each.priors.get(name, 0) for name in values] for each in weightings]
         weights = np.array(table, np.float32).T
         self._of_candidates = np.sum(list(map(np.outer, weights, values.values())), 0)  # [W, E]
         for general, unary in zip(self._of_candidates, self._unary, strict=True):
             general += unary.of_candidate if unary else 0
-        self._has_loops = self.graph.adjacency(label).matrix.diagonal().any()
+        self._has_loops = self.graph.adjacency(arc).matrix.diagonal().any()
         row_bytes = _CELL_BYTES * self.graph.num_entities * len(weightings)
         self.batch = max(1, int(grounder.memory // row_bytes))  # the most anchors to `add_up`
         self.skipped: dict[Rule, set[int]] = {}  # the anchors for which a rule was over the budget
@@ -70,7 +70,7 @@ class Scorer:
                     self.skipped.setdefault(rule, set()).add(int(anchors[rows.start]))
                 elif block.size:
                     yield rule, rows, block
-        for name, values in pair_priors(self.graph, self.label, anchors, self.priors, hidden):
+        for name, values in pair_priors(self.graph, self.arc, anchors, self.priors, hidden):
             yield name, slice(0, len(anchors)), values
 
     def add_up(
@@ -106,7 +106,7 @@ class Scorer:
         for ends, counted in ((hidden.sources, True), (hidden.targets, hidden.is_no_loop)):
             entities = ends.clip(0)
             now, before = (
-                candidate_priors(self.graph, self.label, entities, each) for each in (hidden, None)
+                candidate_priors(self.graph, self.arc, entities, each) for each in (hidden, None)
             )
             amounts = np.zeros((len(self.weightings), len(anchors)), np.float32)
             for own, weighting, unary in zip(amounts, self.weightings, self._unary, strict=True):

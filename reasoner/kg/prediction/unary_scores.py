@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from reasoner.kg.data.labels import given_variable
+from reasoner.kg.data.arcs import given_variable
 from reasoner.kg.grounding.hiding import Hidden
 from reasoner.kg.grounding.types import Types
 from reasoner.kg.rules.rule import Rule
@@ -30,11 +30,11 @@ class AnchorScores(NamedTuple):
 
 
 class UnaryScores:
-    """For one label. An entity's *evidence* says, for C types, if it has each, and how often."""
+    """For one arc. An entity's *evidence* says, for C types, if it has each, and how often."""
 
-    def __init__(self, types: Types, label: int, rules: dict[Rule, Weight]) -> None:
-        variables, labels, values, constants = columns_of(rules)
-        columns, column_of = np.unique(types.columns(labels, values), return_inverse=True)
+    def __init__(self, types: Types, arc: int, rules: dict[Rule, Weight]) -> None:
+        variables, arcs, values, constants = columns_of(rules)
+        columns, column_of = np.unique(types.columns(arcs, values), return_inverse=True)
         self._types, self._columns = types, columns
         self._evidence = evidence = _evidence(types.matrix[:, columns].tocsr())  # [E, 2 C]
         weights = np.array(list(rules.values()), np.float32)
@@ -45,7 +45,7 @@ class UnaryScores:
             cells = constants[chosen].clip(0).repeat(2), places.ravel()
             return sparse.csr_array((weights[chosen].ravel(), cells), evidence.shape)
 
-        about_anchor, free = variables == given_variable(label), constants == ANY
+        about_anchor, free = variables == given_variable(arc), constants == ANY
         self._anchor_types, self._candidate_types = (
             by_constant(side & free).sum(axis=0) for side in (about_anchor, ~about_anchor)
         )

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 import numpy as np
 from scipy import special
 
+from reasoner.kg.data.arcs import X, Y, arc_of
 from reasoner.kg.data.graph import Graph
-from reasoner.kg.data.labels import X, Y, label_of
 from reasoner.kg.rules.rule_set import WeightedRule
 
 _MARGIN = 3.0  # nats, or odds of 20 to 1
@@ -19,7 +19,7 @@ def beats_chance(each: WeightedRule, graph: Graph) -> bool:
     Chance picks any of the relation's tails for one of its heads.
     """
     rule, counts = each.rule, each.counts.held_out
-    heads, tails = (len(graph.adjacency(label_of(rule.relation, v)).sources.ids) for v in (X, Y))
+    heads, tails = (len(graph.adjacency(arc_of(rule.relation, v)).sources.ids) for v in (X, Y))
     chance = min(counts.head_size / max(heads * tails, 1), 0.5)
     found = np.array([counts.pca_confidence, 1 - counts.pca_confidence]).clip(0, 1)
     saved = counts.pca_body_size * special.rel_entr(found, [chance, 1 - chance]).sum()

@@ -3,7 +3,7 @@
 from string import ascii_uppercase
 
 from reasoner.errors import InputError
-from reasoner.kg.data.labels import X, Y, label_of
+from reasoner.kg.data.arcs import X, Y, arc_of
 from reasoner.kg.data.vocabulary import Vocabulary
 from reasoner.kg.rules.rule import Rule, is_entity, make_rule
 from reasoner.kg.rules.unary import ANY, unary_rule
@@ -101,11 +101,11 @@ def _as_unary(clause: Clause, vocabulary: Vocabulary) -> Rule | None:
     if len(about) != 1 or len(body) > 1 or clause.head in body:
         return None
     variable = ends.index(about[0])
-    label = value = ANY
+    arc = value = ANY
     for predicate, args in body:
         if args[0] == args[1]:
             return None
         given = args.index(about[0])
-        label, value = label_of(vocabulary.relation_ids[predicate], given), entity(args[1 - given])
+        arc, value = arc_of(vocabulary.relation_ids[predicate], given), entity(args[1 - given])
     constant = entity(ends[1 - variable])
-    return unary_rule(vocabulary.relation_ids[name], variable, label, value, constant)
+    return unary_rule(vocabulary.relation_ids[name], variable, arc, value, constant)

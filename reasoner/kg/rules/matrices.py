@@ -1,7 +1,7 @@
 """Rule bodies as S x S matrices of edge types (GRiD, Eq. 6), and back.
 
-Slot 0 is X and slot 1 is Y. Cell (i, j) is 0 for no atom, or 1 + the label that leads from i to j.
-With inverse labels, an atom fits on either side of the diagonal, so two can join one pair. A lone
+Slot 0 is X and slot 1 is Y. Cell (i, j) is 0 for no atom, or 1 + the arc that leads from i to j.
+With inverse arcs, an atom fits on either side of the diagonal, so two can join one pair. A lone
 atom goes above the diagonal.
 """
 
@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reasoner.kg.data.labels import X, Y, given_variable, label_of, relation_of
+from reasoner.kg.data.arcs import X, Y, arc_of, given_variable, relation_of
 from reasoner.kg.rules.rule import Rule, make_rule
 from reasoner.runtime.parts import storable
 
@@ -35,7 +35,7 @@ def encode(rules: Sequence[Rule], size: int) -> np.ndarray:
                 i, j = j, i
             if matrix[i, j] or i == j:
                 raise ValueError(f"{rule} does not fit a matrix")
-            matrix[i, j] = 1 + label_of(relation, X if i == a else Y)
+            matrix[i, j] = 1 + arc_of(relation, X if i == a else Y)
     return matrices
 
 

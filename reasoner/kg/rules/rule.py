@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, groupby, permutations, product
 from typing import NamedTuple
 
-from reasoner.kg.data.labels import X, Y, label_of
+from reasoner.kg.data.arcs import X, Y, arc_of
 from reasoner.runtime.parts import storable
 
 BRANCHED = ("branching", "hybrid")  # the shapes that can have an atom which joins nothing
@@ -166,9 +166,9 @@ def _canonical(atoms: set[Edge]) -> Body:
     depth, left = _distances(atoms, first), _distances(atoms, last)
 
     def role(variable: int) -> tuple[int, int, list[int]]:
-        labels = [label_of(r) for a, r, _ in atoms if a == variable]
-        labels += [label_of(r, Y) for _, r, b in atoms if b == variable]
-        return depth[variable] + left[variable], depth[variable], sorted(labels)
+        arcs = [arc_of(r) for a, r, _ in atoms if a == variable]
+        arcs += [arc_of(r, Y) for _, r, b in atoms if b == variable]
+        return depth[variable] + left[variable], depth[variable], sorted(arcs)
 
     def named(order: Iterable[int]) -> Body:
         name = {X: X, Y: Y} | {variable: index for index, variable in enumerate(order, 2)}

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from reasoner.errors import InputError
-from reasoner.kg.data.labels import given_variable, label_of, relation_of
+from reasoner.kg.data.arcs import arc_of, given_variable, relation_of
 from reasoner.kg.data.vocabulary import Vocabulary
 from reasoner.kg.rules.clauses import from_clause, to_clause
 from reasoner.kg.rules.counts import Counts
@@ -66,7 +66,7 @@ class RuleSet:
         priors: Mapping[int, dict[str, float]] | None = None,
         measured: Callable[[], "RuleSet"] | None = None,
     ) -> None:
-        """`priors` has weights by name for each label: `2 * relation`, plus 1 for a head query."""
+        """`priors` has weights by name for each arc: `2 * relation`, plus 1 for a head query."""
         self.vocabulary, self._measured = vocabulary, measured
         self.priors = dict(priors or {})
         self._by_relation: dict[int, list[WeightedRule]] = defaultdict(list)
@@ -96,14 +96,14 @@ class RuleSet:
 
     def scores(self, relation: int) -> bool:
         """Whether any term does, for the candidates of a relation."""
-        return bool(self.of(relation)) or label_of(relation) in self.priors
+        return bool(self.of(relation)) or arc_of(relation) in self.priors
 
     def of(self, relation: int) -> list[WeightedRule]:
         return self._by_relation.get(relation, [])
 
-    def weighting(self, label: int) -> Weighting:
-        found, end = Weighting(priors=self.priors.get(label, {})), given_variable(label)
-        for each in self.of(relation_of(label)):
+    def weighting(self, arc: int) -> Weighting:
+        found, end = Weighting(priors=self.priors.get(arc, {})), given_variable(arc)
+        for each in self.of(relation_of(arc)):
             weight = Weight(each.weights[end], each.grounding_weights[end])
             if any(weight):
                 earlier = found.rules.get(each.rule, Weight(0))
@@ -121,9 +121,9 @@ class RuleSet:
                 rule = from_clause(to_clause(each.rule, self.vocabulary), vocabulary)
                 rules.append(replace(each, rule=rule))
         priors = {
-            label_of(vocabulary.relation_ids[name], given_variable(label)): weights
-            for label, weights in self.priors.items()
-            if (name := self.vocabulary.relations[relation_of(label)]) in vocabulary.relation_ids
+            arc_of(vocabulary.relation_ids[name], given_variable(arc)): weights
+            for arc, weights in self.priors.items()
+            if (name := self.vocabulary.relations[relation_of(arc)]) in vocabulary.relation_ids
         }
         found = RuleSet(vocabulary, rules, priors)
         if self._measured:
@@ -153,7 +153,7 @@ class RuleSet:
             for name in rule_files(path.name)[2:]:
                 path.with_name(name).unlink(missing_ok=True)
         if self.priors:
-            relations = sorted({relation_of(label) for label in self.priors})
+            relations = sorted({relation_of(arc) for arc in self.priors})
             storage.write_json_lines(_priors_file(path), map(self._priors_record, relations))
         else:
             _priors_file(path).unlink(missing_ok=True)
@@ -189,9 +189,7 @@ class RuleSet:
         return cls(vocabulary, rules, priors)
 
     def _priors_record(self, relation: int) -> dict[str, Any]:
-        ends = {
-            end: self.priors.get(label_of(relation, side), {}) for side, end in enumerate(_ENDS)
-        }
+        ends = {end: self.priors.get(arc_of(relation, side), {}) for side, end in enumerate(_ENDS)}
         return {"relation": self.vocabulary.relations[relation], **ends}
 
     def records(self) -> list[dict[str, Any]]:
@@ -260,13 +258,13 @@ def _parse_priors(
     record: dict[str, Any], vocabulary: Vocabulary, place: str
 ) -> dict[int, dict[str, float]]:
     try:
-        label = label_of(vocabulary.relation_ids[record["relation"]])
+        arc = arc_of(vocabulary.relation_ids[record["relation"]])
         priors = [{name: float(weight) for name, weight in record[e].items()} for e in _ENDS]
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise InputError(f"{place}: not a relation with its priors ({error!r})") from None
     if unknown := set().union(*priors) - {*PRIORS, *ROUTES, *(name + LOG for name in ROUTES)}:
         raise InputError(f"{place}: there is no prior {min(unknown)!r}")
-    return dict(enumerate(priors, label))
+    return dict(enumerate(priors, arc))
 
 
 def _parse(record: dict[str, Any], vocabulary: Vocabulary, place: str) -> WeightedRule:

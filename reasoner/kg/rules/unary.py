@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reasoner.kg.data.labels import X, Y, label_of, orient, relation_of
+from reasoner.kg.data.arcs import X, Y, arc_of, orient, relation_of
 from reasoner.kg.rules.rule import Rule, is_entity
 
 ANY = -1
@@ -19,19 +19,19 @@ _VALUE = Y + 1  # the body's own variable
 
 class Row(NamedTuple):
     variable: int  # X or Y, which the body is about
-    label: int  # of the edge that leaves the variable; ANY for an empty body
+    arc: int  # of the edge that leaves the variable; ANY for an empty body
     value: int  # where that edge leads, or ANY
     constant: int  # the head's other argument, or ANY
 
 
 def unary_rule(
-    relation: int, variable: int, label: int, value: int = ANY, constant: int = ANY
+    relation: int, variable: int, arc: int, value: int = ANY, constant: int = ANY
 ) -> Rule:
     """The rule of a `Row`."""
     body = []
-    if label != ANY:
-        head, tail = orient(label, variable, _VALUE)
-        body.append((head, relation_of(label), tail))
+    if arc != ANY:
+        head, tail = orient(arc, variable, _VALUE)
+        body.append((head, relation_of(arc), tail))
     if value != ANY:
         body.append(is_entity(_VALUE, value))
     if constant != ANY:
@@ -42,10 +42,10 @@ def unary_rule(
 def row_of(rule: Rule) -> Row:
     """Of a rule that `is_unary`."""
     constants = rule.constants
-    variable, label = Y if X in constants else X, ANY
+    variable, arc = Y if X in constants else X, ANY
     for head, relation, tail in rule.atoms:
-        variable, label = min(head, tail), label_of(relation, Y if head == _VALUE else X)
-    return Row(variable, label, constants.get(_VALUE, ANY), constants.get(X + Y - variable, ANY))
+        variable, arc = min(head, tail), arc_of(relation, Y if head == _VALUE else X)
+    return Row(variable, arc, constants.get(_VALUE, ANY), constants.get(X + Y - variable, ANY))
 
 
 def columns_of(rules: Iterable[Rule]) -> np.ndarray:

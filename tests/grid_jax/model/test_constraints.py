@@ -1,7 +1,7 @@
 import jax
 import numpy as np
 
-from grid_jax.model.constraints import relabel
+from grid_jax.model.constraints import redraw
 from grid_jax.model.encoding import to_matrices
 
 
@@ -20,7 +20,7 @@ def test_all_atoms_can_meet_afterwards_and_a_sound_body_is_left_alone():
     cells = rng.integers(1, 11, (300, 12)) * (rng.random((300, 12)) < 0.2)
     heads, logits = rng.integers(5, size=300), rng.normal(size=(300, 12, 11))
 
-    after = np.asarray(jax.jit(relabel)(jax.random.key(0), cells, logits, heads, together))
+    after = np.asarray(jax.jit(redraw)(jax.random.key(0), cells, logits, heads, together))
 
     sound = [can_meet(m, h, together) for m, h in zip(to_matrices(cells), heads, strict=True)]
     assert 0.1 < np.mean(sound) < 0.9

@@ -80,10 +80,10 @@ def groundings(facts, body, entities=ENTITIES):
 def unary_rules(draw):
     """Rules of relation 0 whose body is not the head."""
     entities = st.integers(ANY, ENTITIES - 1)
-    variable, label = draw(st.integers(0, 1)), draw(st.integers(ANY, 2 * RELATIONS - 1))
-    value = ANY if label == ANY else draw(entities)
-    constant = draw(entities.filter(lambda c: c == ANY or (label, c) != (variable, value)))
-    return unary_rule(0, variable, label, value, 0 if label == constant == ANY else constant)
+    variable, arc = draw(st.integers(0, 1)), draw(st.integers(ANY, 2 * RELATIONS - 1))
+    value = ANY if arc == ANY else draw(entities)
+    constant = draw(entities.filter(lambda c: c == ANY or (arc, c) != (variable, value)))
+    return unary_rule(0, variable, arc, value, 0 if arc == constant == ANY else constant)
 
 
 def prior_values(facts, inverse, pair):

@@ -13,10 +13,11 @@ from scipy import special
 from threadpoolctl import threadpool_limits
 
 from reasoner.hooks import Hooks
+from reasoner.kg.data.arcs import X, Y, arc_of
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.data.fact_table import Rows
-from reasoner.kg.data.labels import X, Y, label_of
 from reasoner.kg.grounding.grounder import Budget
+from reasoner.kg.prediction.features import FEATURES, LOG_ODDS, LOG_SHARE
 from reasoner.kg.prediction.probability.calibration import Calibration, Law
 from reasoner.kg.prediction.probability.calibration_data import (
     MIN_EXAMPLES,
@@ -25,7 +26,6 @@ from reasoner.kg.prediction.probability.calibration_data import (
     sampled_examples,
 )
 from reasoner.kg.prediction.probability.incompleteness import MOST, Bound, bound, graph_lacks
-from reasoner.kg.prediction.signs import LOG_ODDS, LOG_SHARE, SIGNS
 from reasoner.kg.rules.rule_set import RuleSet
 
 _GENERAL, _DEPARTURE = 0.3, 1.0  # penalties: on the graph's coefficients, and on a relation's own
@@ -121,7 +121,9 @@ def _bounds(dataset: Dataset, parts: Mapping[int, Examples]) -> dict[int, Bound]
     links = _links_of_one_file(dataset, dict.fromkeys(parts, MOST))
     general, _ = _fit(parts, links, (X, Y), departure=np.inf)
     return {
-        relation: bound(part, (part.signs * general).sum(axis=(1, 2)), _held_out(dataset, relation))
+        relation: bound(
+            part, (part.features * general).sum(axis=(1, 2)), _held_out(dataset, relation)
+        )
         for relation, part in parts.items()
     }
 
@@ -135,7 +137,7 @@ def _single(dataset: Dataset, relation: int) -> np.ndarray:
 def _with_ceilings(dataset: Dataset, rules: RuleSet, laws: dict[str, Law]) -> dict[str, Law]:
     """Only fitted weights, which come with priors, give shares that are chances."""
     return {
-        name: law._replace(single=_single(dataset, r) & (label_of(r) in rules.priors))
+        name: law._replace(single=_single(dataset, r) & (arc_of(r) in rules.priors))
         for r, (name, law) in enumerate(laws.items())
     }
 
@@ -174,11 +176,14 @@ def _fit(
     With `starts`, a relation's are held near its own earlier ones.
     """
     # Without evidence, a probability is in proportion to the share, and it never falls with it.
-    expected, lowest = np.zeros((len(ends), len(SIGNS))), np.full((len(ends), len(SIGNS)), -np.inf)
+    expected, lowest = (
+        np.zeros((len(ends), len(FEATURES))),
+        np.full((len(ends), len(FEATURES)), -np.inf),
+    )
     expected[:, [LOG_SHARE, LOG_ODDS]], lowest[:, [LOG_SHARE, LOG_ODDS]] = 1 / len(ends), 0
     rows = {
         relation: np.c_[
-            part.signs[:, ends].reshape(len(part.found), expected.size),
+            part.features[:, ends].reshape(len(part.found), expected.size),
             *part[1:],
             np.tile(links[relation], (len(part.found), 1)),
         ]

@@ -1,6 +1,6 @@
 """From scores, which compare only within a query, to a fact's one probability.
 
-The probability is a logistic function of the fact's signs in its tail query and its head query.
+The probability is a logistic function of the fact's features in its tail query and its head query.
 A search cannot ask the other query of every candidate, so it first *guesses* from one of them.
 """
 
@@ -12,8 +12,8 @@ import numpy as np
 from scipy import special
 
 from reasoner.errors import InputError
-from reasoner.kg.data.labels import X, Y
-from reasoner.kg.prediction.signs import BIAS, LOG_SHARE, SIGNS
+from reasoner.kg.data.arcs import X, Y
+from reasoner.kg.prediction.features import BIAS, FEATURES, LOG_SHARE
 from reasoner.runtime import storage
 from reasoner.runtime.run_record import verify
 
@@ -36,18 +36,18 @@ class Law(NamedTuple):
     guesses: np.ndarray  # [2, F] of the log-odds from either query alone
     single: np.ndarray  # [2] whether a query has one answer, so that a share is a ceiling
 
-    def probabilities(self, signs: np.ndarray) -> np.ndarray:
-        """From the signs of both queries, [..., 2, F]."""
-        return combined(*(self.half(given, signs[..., given, :]) for given in (X, Y)))
+    def probabilities(self, features: np.ndarray) -> np.ndarray:
+        """From the features of both queries, [..., 2, F]."""
+        return combined(*(self.half(given, features[..., given, :]) for given in (X, Y)))
 
-    def half(self, given: int, signs: np.ndarray) -> np.ndarray:
+    def half(self, given: int, features: np.ndarray) -> np.ndarray:
         """[2, ...] what one query adds to the log-odds, and its ceiling on the probability."""
-        ceilings = np.exp(signs[..., LOG_SHARE] * self.single[given])
-        return np.stack([signs @ self.coefficients[given], ceilings])
+        ceilings = np.exp(features[..., LOG_SHARE] * self.single[given])
+        return np.stack([features @ self.coefficients[given], ceilings])
 
-    def guess(self, given: int, signs: np.ndarray) -> np.ndarray:
-        """From the signs, [..., F], of the query that has the variable `given`."""
-        return special.expit(signs @ self.guesses[given])
+    def guess(self, given: int, features: np.ndarray) -> np.ndarray:
+        """From the features, [..., F], of the query that has the variable `given`."""
+        return special.expit(features @ self.guesses[given])
 
 
 def combined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -76,7 +76,7 @@ class Calibration:
             }
             for name, law in self.laws.items()
         }
-        about = {"signs": SIGNS, "kind": self.kind, "lacking": round(self.lacking, 4)}
+        about = {"signs": FEATURES, "kind": self.kind, "lacking": round(self.lacking, 4)}
         storage.write_json(Path(path), about | {"laws": laws})
 
     @classmethod
@@ -94,7 +94,7 @@ class Calibration:
 
 
 def _law(coefficients: Any, guesses: Any, single: Any) -> Law:
-    tables = (np.array(table, float).reshape(2, len(SIGNS)) for table in (coefficients, guesses))
+    tables = (np.array(table, float).reshape(2, len(FEATURES)) for table in (coefficients, guesses))
     return Law(next(tables), next(tables), np.array(single, bool).reshape(2))
 
 
@@ -102,7 +102,7 @@ def _from_format_2(record: dict[str, Any]) -> dict[str, Any]:
     """Each query had its own log-odds. A fact gets their mean."""
     laws = {}
     for name, rows in record["relations"].items():
-        guesses = np.array(rows, float).reshape(2, len(SIGNS))
+        guesses = np.array(rows, float).reshape(2, len(FEATURES))
         guesses[:, BIAS] += record.get("offset", 0)
         laws[name] = {"coefficients": guesses / 2, "guesses": guesses, "single": [False] * 2}
     return {"kind": record.get("kind", "held_out"), "lacking": TENTH, "laws": laws}

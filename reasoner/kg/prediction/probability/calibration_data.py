@@ -8,21 +8,21 @@ import numpy as np
 
 from reasoner.errors import InputError
 from reasoner.hooks import Hooks
+from reasoner.kg.data.arcs import X, Y, arc_of, orient
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.data.fact_table import Rows, as_negatives
 from reasoner.kg.data.graph import oriented
-from reasoner.kg.data.labels import X, Y, label_of, orient
 from reasoner.kg.grounding.grounder import Grounder
-from reasoner.kg.prediction.noisy_or import confident_rules, noisy_or_of_all
-from reasoner.kg.prediction.scoring import LAST, Scorer
-from reasoner.kg.prediction.signs import (
+from reasoner.kg.prediction.features import (
     ANSWERS,
     LOG_SHARE,
-    PROMISE,
+    NOISY_OR,
     Direction,
     log_totals,
     score_facts,
 )
+from reasoner.kg.prediction.noisy_or import confident_rules, noisy_or_of_all
+from reasoner.kg.prediction.scoring import LAST, Scorer
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet, WeightedRule
 from reasoner.kg.rules.weighting import Weighting
@@ -46,9 +46,9 @@ _log = logging.getLogger(__name__)
 class Examples(NamedTuple):
     """N pairs of one relation: facts that were held out, and candidates that are no known fact."""
 
-    signs: np.ndarray  # [N, 2, F]
+    features: np.ndarray  # [N, 2, F]
     found: np.ndarray  # [N] whether it is a fact
-    rates: np.ndarray  # [N] how much likelier than a fact a candidate with these signs is drawn
+    rates: np.ndarray  # [N] how much likelier than a fact a candidate with these features is drawn
     weights: np.ndarray  # [N] the examples that it stands for at that rate
 
 
@@ -71,7 +71,7 @@ def sampled_examples(
     fitted = [r for r in range(seen.graph.num_relations) if len(facts) and rules.scores(r)]
     total = max(np.isin(facts[:, 1], fitted).sum(), 1)
     chosen = [r for r in fitted if relations is None or r in relations]
-    held_out = [oriented(facts, label_of(r)) for r in chosen]
+    held_out = [oriented(facts, arc_of(r)) for r in chosen]
     quotas = [max(_MIN_FACTS, round(_FACTS * len(pairs) / total)) for pairs in held_out]
     tasks = list(zip(chosen, (_terms(rules, r) for r in chosen), held_out, quotas, strict=True))
     with Workers(Grounder(seen.graph, memory), workers, hooks) as pool:
@@ -90,13 +90,13 @@ def _terms(rules: RuleSet, relation: int) -> _Terms:
     own |= {each.rule: each for each in rules.of(relation) if not is_slight(each)}
     if rules.rests_on_all_facts:
         rules = RuleSet(rules.vocabulary, own.values(), rules.priors)
-    labels = label_of(relation, X), label_of(relation, Y)
-    return [(rules.weighting(label), confident_rules(rules, label)) for label in labels]
+    arcs = arc_of(relation, X), arc_of(relation, Y)
+    return [(rules.weighting(arc), confident_rules(rules, arc)) for arc in arcs]
 
 
 def _directions(grounder: Grounder, relation: int, terms: _Terms) -> list[Direction]:
     return [
-        Direction(Scorer(grounder, label_of(relation, end), [weighting]), confident)
+        Direction(Scorer(grounder, arc_of(relation, end), [weighting]), confident)
         for end, (weighting, confident) in enumerate(terms)
     ]
 
@@ -104,7 +104,7 @@ def _directions(grounder: Grounder, relation: int, terms: _Terms) -> list[Direct
 def _examples(grounder: Grounder, task: tuple[int, _Terms, np.ndarray, int]) -> Examples:
     (relation, terms, held_out, quota), graph = task, grounder.graph
     rng, directions = np.random.default_rng(relation), _directions(grounder, relation, terms)
-    is_known = graph.adjacency(label_of(relation)).weights(*held_out.T) > 0
+    is_known = graph.adjacency(arc_of(relation)).weights(*held_out.T) > 0
     # An entity with no other fact would not be in the graph, so no candidate is like such a fact.
     usable = held_out[graph.degrees[held_out].min(axis=1, initial=2) > is_known]
     facts = rng.permutation(usable)[:quota]
@@ -112,12 +112,14 @@ def _examples(grounder: Grounder, task: tuple[int, _Terms, np.ndarray, int]) -> 
     drawn = {(h, t) for sampler in samplers for h, t in sampler.draw(rng)}
     others = np.array(sorted(drawn.difference(map(tuple, held_out.tolist()))), int).reshape(-1, 2)
     pairs = np.r_[facts, others]
-    _, signs = score_facts(directions, pairs)
+    _, features = score_facts(directions, pairs)
     found = np.arange(len(pairs)) < len(facts)
-    chances = [s.chances(pairs[:, end], signs[:, end]) for end, s in enumerate(samplers)]
+    chances = [s.chances(pairs[:, end], features[:, end]) for end, s in enumerate(samplers)]
     nominal, actual = 1 - np.prod(1 - np.array(chances), axis=0)
     taken = len(facts) / len(usable) if len(usable) else 1
-    return Examples(signs, found, nominal / taken, np.where(found, 1, nominal / actual.clip(1e-30)))
+    return Examples(
+        features, found, nominal / taken, np.where(found, 1, nominal / actual.clip(1e-30))
+    )
 
 
 class _Sampler:
@@ -125,8 +127,8 @@ class _Sampler:
 
     def __init__(self, grounder: Grounder, direction: Direction, anchors: int) -> None:
         self._scorer, graph = direction.scorer, grounder.graph
-        promises = noisy_or_of_all(grounder, self._scorer.label, direction.confident)
-        answers = graph.adjacency(self._scorer.label).degree
+        promises = noisy_or_of_all(grounder, self._scorer.arc, direction.confident)
+        answers = graph.adjacency(self._scorer.arc).degree
         self._has_facts = graph.degrees > 0
         self._scales = anchors / 3 / self._appeals(promises, answers).sum(axis=1).clip(1)
         self._rates = self._anchor_rates(promises, answers) * self._has_facts
@@ -136,21 +138,23 @@ class _Sampler:
         scorer, pairs = self._scorer, list[tuple[int, int]]()
         anchors = np.flatnonzero(rng.random(len(self._rates)) < self._rates)
         for rows, (scores,) in scorer.runs(anchors):
-            scores[scorer.graph.adjacency(scorer.label).matrix[anchors[rows]].nonzero()] = LAST
+            scores[scorer.graph.adjacency(scorer.arc).matrix[anchors[rows]].nonzero()] = LAST
             shares = np.exp((scores - log_totals(scores)[:, None].astype(np.float32)).clip(-50))
             row, entity = np.nonzero(rng.random(scores.shape, np.float32) < self._rate(shares))
             kept = (scores[row, entity] > LAST) & self._has_facts[entity]
             ends = anchors[rows][row[kept]].tolist(), entity[kept].tolist()
-            pairs += zip(*orient(scorer.label, *ends), strict=True)
+            pairs += zip(*orient(scorer.arc, *ends), strict=True)
         return pairs
 
-    def chances(self, anchors: np.ndarray, signs: np.ndarray) -> np.ndarray:
-        """[2, N] that a candidate is drawn: as its signs say, and in fact.
+    def chances(self, anchors: np.ndarray, features: np.ndarray) -> np.ndarray:
+        """[2, N] that a candidate is drawn: as its features say, and in fact.
 
         The two differ where a rule was too costly to try on every anchor.
         """
-        nominal = self._anchor_rates(signs[:, PROMISE], np.expm1(signs[:, ANSWERS]))
-        return np.stack([nominal, self._rates[anchors]]) * self._rate(np.exp(signs[:, LOG_SHARE]))
+        nominal = self._anchor_rates(features[:, NOISY_OR], np.expm1(features[:, ANSWERS]))
+        return np.stack([nominal, self._rates[anchors]]) * self._rate(
+            np.exp(features[:, LOG_SHARE])
+        )
 
     def _rate(self, shares: np.ndarray) -> np.ndarray:
         return np.minimum(_CANDIDATES * shares + 1 / len(self._rates), 1)
@@ -197,10 +201,10 @@ def classified_examples(
     rules = rules if rules.vocabulary == dataset.vocabulary else rules.suited_to(names)
     grounder, parts = Grounder(seen.graph, memory), {}
     for relation in np.unique(false[:, 1]).tolist():
-        pairs = [oriented(facts, label_of(relation)) for facts in classes]
+        pairs = [oriented(facts, arc_of(relation)) for facts in classes]
         directions = _directions(grounder, relation, _terms(rules, relation))
-        _, signs = score_facts(directions, np.concatenate(pairs))
-        found = np.arange(len(signs)) >= len(pairs[0])
+        _, features = score_facts(directions, np.concatenate(pairs))
+        found = np.arange(len(features)) >= len(pairs[0])
         rates = np.full(len(found), len(classes[0]) / len(classes[1]))
-        parts[relation] = Examples(signs, found, rates, np.ones(len(found)))
+        parts[relation] = Examples(features, found, rates, np.ones(len(found)))
     return parts

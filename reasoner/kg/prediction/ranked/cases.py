@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from reasoner.kg.data.arcs import arc_of
 from reasoner.kg.data.graph import Graph
-from reasoner.kg.data.labels import label_of
 from reasoner.kg.prediction.answers import Answerers, judge
 from reasoner.kg.prediction.ranked.bindings import Bindings
 from reasoner.kg.prediction.ranked.query import Link, Query
@@ -67,7 +67,7 @@ def _factors(
     if link.relation is not None and not known.all():
         pairs = np.stack([rows.entities[end][~known] for end in link.ends], axis=1)
         verdicts = judge(answerers, link.relation, pairs)
-        guesses = answerers(label_of(link.relation)).guesses(verdicts.signs)
+        guesses = answerers(arc_of(link.relation)).guesses(verdicts.features)
         chances[~known] = guesses if verdicts.probabilities is None else verdicts.probabilities
     return 1 - chances if link.negated else chances, known
 

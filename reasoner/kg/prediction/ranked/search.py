@@ -9,14 +9,14 @@ a link has the guess of the direction in which it is followed.
 import numpy as np
 
 from reasoner.errors import LimitError
+from reasoner.kg.data.arcs import X, Y, arc_of, given_variable, inverse
 from reasoner.kg.data.graph import Graph
-from reasoner.kg.data.labels import X, Y, given_variable, inverse, label_of
 from reasoner.kg.prediction.answers import Answerers, shortlisted
+from reasoner.kg.prediction.features import features_of_all
 from reasoner.kg.prediction.noisy_or import noisy_or_of_all
 from reasoner.kg.prediction.probability.calibration import combined
 from reasoner.kg.prediction.ranked.bindings import Bindings, ranges
 from reasoner.kg.prediction.ranked.query import Link, Query
-from reasoner.kg.prediction.signs import signs_of_all
 
 _BEAM_CELLS, _MIN_BEAM = 2**20, 32  # The default beam times the entities; and its least.
 _MAX_CELLS = 2**23
@@ -87,19 +87,19 @@ class Search:
         assert link.relation is not None
         end = self.given[link] = self._source(link)
         source, target = link.ends[end], link.ends[1 - end]
-        rows = self._extended(self._taken(source), label_of(link.relation, end), source, target)
+        rows = self._extended(self._taken(source), arc_of(link.relation, end), source, target)
         if self._place(target) is None:
             return rows
         return self._joined(self._reduced(rows, target), self._taken(target), target)
 
     def _everyone(self, link: Link) -> Bindings:
         """With no constant to start from, the beam takes heads that likely miss a fact."""
-        answerer = self._answerer(label_of(link.relation or 0))
-        likely = noisy_or_of_all(answerer.grounder, answerer.label, answerer.confident)
+        answerer = self._answerer(arc_of(link.relation or 0))
+        likely = noisy_or_of_all(answerer.grounder, answerer.arc, answerer.confident)
         return Bindings.of(link.ends[X], np.argsort(-likely, kind="stable"))
 
-    def _extended(self, rows: Bindings, label: int, source: int, target: int) -> Bindings:
-        matrix, anchors = self._graph.adjacency(label).matrix, rows.entities[source]
+    def _extended(self, rows: Bindings, arc: int, source: int, target: int) -> Bindings:
+        matrix, anchors = self._graph.adjacency(arc).matrix, rows.entities[source]
         starts, stops = matrix.indptr[anchors], matrix.indptr[anchors + 1]
         origins, places = ranges(starts, stops, _MAX_ROWS)
         by_facts = rows.at(origins).with_node(target, matrix.indices[places])
@@ -110,7 +110,7 @@ class Search:
             return by_facts
         groups = rows.at(kept).groups(self._live())
         kept, groups = kept[order := np.argsort(groups, kind="stable")], groups[order]
-        chances = self._predicted(label, chosen)[index[kept]] * rows.probabilities[kept, None]
+        chances = self._predicted(arc, chosen)[index[kept]] * rows.probabilities[kept, None]
         _, firsts, members = np.unique(groups, return_index=True, return_inverse=True)
         is_best = chances == np.maximum.reduceat(chances, firsts)[members]
         origins, entities = np.nonzero(is_best & (chances > 0))
@@ -127,26 +127,26 @@ class Search:
         if link.relation is not None and not known.all():
             ends = [rows.entities[node][~known] for node in link.ends]
             chosen, index = self._in_beam(ends[end])
-            predicted = self._predicted(label_of(link.relation, end), chosen)
+            predicted = self._predicted(arc_of(link.relation, end), chosen)
             chances[~known] = predicted[index, ends[1 - end]] * (index >= 0)
             if index.min() < 0:
                 self.is_whole, self._is_rough = False, self._is_rough or link.negated
         return rows.times(1 - chances, True) if link.negated else rows.times(chances, known)
 
-    def _predicted(self, label: int, anchors: np.ndarray) -> np.ndarray:
+    def _predicted(self, arc: int, anchors: np.ndarray) -> np.ndarray:
         """[Q, E] probabilities, with 0 for a known fact."""
-        own, end = self._answerer(label), given_variable(label)
-        runs = signs_of_all(own.scorer, own.confident, anchors.astype(np.int32))
+        own, end = self._answerer(arc), given_variable(arc)
+        runs = features_of_all(own.scorer, own.confident, anchors.astype(np.int32))
         if own.law is None or self.guesses:
-            chances = np.concatenate([own.guesses(signs) for signs in runs])
+            chances = np.concatenate([own.guesses(features) for features in runs])
         else:
-            other = self._answerer(inverse(label))
-            back = signs_of_all(other.scorer, other.confident, self._graph.everything.ids)
+            other = self._answerer(inverse(arc))
+            back = features_of_all(other.scorer, other.confident, self._graph.everything.ids)
             chances = combined(
-                np.concatenate([own.law.half(end, signs) for signs in runs], axis=1),
+                np.concatenate([own.law.half(end, features) for features in runs], axis=1),
                 np.concatenate([own.law.half(1 - end, s[:, anchors]) for s in back], axis=1).mT,
             )
-        chances[self._graph.adjacency(label).matrix[anchors].nonzero()] = 0
+        chances[self._graph.adjacency(arc).matrix[anchors].nonzero()] = 0
         return chances
 
     def _in_beam(self, anchors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -183,4 +183,4 @@ def are_known(graph: Graph, link: Link, rows: Bindings) -> np.ndarray:
     heads, tails = (rows.entities[end] for end in link.ends)
     if link.relation is None or not rows.size:
         return heads == tails
-    return graph.adjacency(label_of(link.relation)).weights(heads, tails) > 0
+    return graph.adjacency(arc_of(link.relation)).weights(heads, tails) > 0

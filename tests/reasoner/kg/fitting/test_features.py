@@ -75,19 +75,19 @@ def test_a_familys_rules_score_a_new_fact_as_the_family_does(end, monkeypatch):
     monkeypatch.setattr("reasoner.kg.mining.constants._MIN_WEIGHT", 0)
     world, rng = demo.generate(), np.random.default_rng(0)
     data = TrainingData(world)
-    label = 2 * world.vocabulary.relation_ids["attends"] + end
-    queries = draw_queries(data, label, 0, 20, rng)
+    arc = 2 * world.vocabulary.relation_ids["attends"] + end
+    queries = draw_queries(data, arc, 0, 20, rng)
     negatives = draw_negatives(data, queries, Weighting(), 300, rng)
     features = Features(data.grounder, queries, negatives, Budget())
-    constants = [ConstantRules(data, label >> 1, variable, 200) for variable in (0, 1)]
+    constants = [ConstantRules(data, arc >> 1, variable, 200) for variable in (0, 1)]
     for found in constants:
         features.add_families(found, ridge=True)
 
     coefficients, scores = scores_of(features, negatives.offsets.shape)
 
-    weighting = weighting_of(label, coefficients, constants)
+    weighting = weighting_of(arc, coefficients, constants)
     assert 100 < len(weighting.rules) <= 400
-    ((_, (expected,)),) = Scorer(data.grounder, label, [weighting]).runs(queries.anchors)
+    ((_, (expected,)),) = Scorer(data.grounder, arc, [weighting]).runs(queries.anchors)
     drawn = np.isfinite(negatives.offsets)
     expected = np.take_along_axis(expected, negatives.entities, axis=1)
     np.testing.assert_allclose(scores[drawn], expected[drawn], atol=1e-4)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -39,7 +41,7 @@ def test_rules_with_idle_atoms_become_the_one_rule_that_they_repeat(world):
         ("knows(X, Y) :- met(X, Y).", "walk"),
     ]
     assert all(min(each.weights + each.grounding_weights) >= 0 for each in book)
-    first = next(iter(book))
+    first = next(iter(book.measured))
     assert first.counts[:5] == count(Grounder(dataset.graph), first.rule, Budget())[:5]
     mrrs = [evaluate(dataset, each, workers=1)["standard"]["mrr"] for each in (book, rules)]
     assert mrrs[0] > mrrs[1] - 0.02 > 0.3
@@ -54,6 +56,6 @@ def test_the_size_is_a_limit(world):
 
 def test_test_facts_do_not_reach_the_rulebook(world):
     dataset, rules = world
-    blind = Dataset(dataset.vocabulary, dataset.train, dataset.valid, dataset.test[:0])
-    first, second = (select_rulebook(each, rules, workers=1) for each in (dataset, blind))
+    blind = replace(dataset, test=dataset.test[:0])
+    first, second = (select_rulebook(each, rules, workers=1).measured for each in (dataset, blind))
     assert (list(first), first.priors) == (list(second), second.priors)

@@ -23,7 +23,7 @@ def test_a_rule_with_support_is_never_ruled_out(facts, body):
     assert is_possible(data_of(facts), Rule(0, body))
 
 
-def test_a_rule_whose_labels_never_meet_is_ruled_out():
+def test_a_rule_whose_arcs_never_meet_is_ruled_out():
     assert not is_possible(data_of({(0, 0, 1), (2, 1, 1)}), RULES[0])
 
 

@@ -5,12 +5,12 @@ from hypothesis import strategies as st
 
 from reasoner import InputError
 from reasoner.kg import Calibration, Dataset, Predictor, RuleSet, calibrate
-from reasoner.kg.prediction.signs import SIGNS
+from reasoner.kg.prediction.features import FEATURES
 from reasoner.kg.rules.weighting import PRIORS, ROUTES
 from tests.reasoner.kg.oracle import fact_sets
 from tests.reasoner.kg.prediction.test_predictor import NAMES, WEIGHTED, law_of, rule_set
 
-CALIBRATION = Calibration({"p": law_of(np.full((2, len(SIGNS)), 0.3))})
+CALIBRATION = Calibration({"p": law_of(np.full((2, len(FEATURES)), 0.3))})
 RULE = "citizen(X, Y) :- born(X, A), within(A, Y)."
 
 
@@ -38,7 +38,7 @@ def test_a_fact_is_checked_as_in_the_graph_without_it(facts, weighted):
 def test_probability_never_rises_as_the_rank_falls(slopes, end):
     facts = [(f"h{i}", "r", f"t{j}") for i in range(12) for j in range(i)]
     dataset = Dataset.from_triples([*facts, ("new", "s", "h0")])
-    rules = RuleSet(dataset.vocabulary, [], {label: {"frequency": 9} for label in (0, 1)})
+    rules = RuleSet(dataset.vocabulary, [], {arc: {"frequency": 9} for arc in (0, 1)})
     calibration = Calibration({"r": law_of(np.tile([0, *slopes, 0, 0, 0, 0], (2, 1)))})
     query = (None, "r", "new") if end else ("new", "r", None)
     found = Predictor(dataset.train, rules, calibration).answer(*query)

@@ -6,21 +6,21 @@ from scipy.special import expit
 
 from reasoner import InputError
 from reasoner.kg import Calibration
+from reasoner.kg.prediction.features import FEATURES, LOG_SHARE
 from reasoner.kg.prediction.probability.calibrating import Link, _fit
 from reasoner.kg.prediction.probability.calibration import Law
 from reasoner.kg.prediction.probability.calibration_data import Examples
-from reasoner.kg.prediction.signs import LOG_SHARE, SIGNS
 
 SHARE = 0.5  # of the missing facts are validation facts
 
 
 def law(bias):
-    return np.r_[bias, np.ones(len(SIGNS) - 1)]
+    return np.r_[bias, np.ones(len(FEATURES) - 1)]
 
 
 def examples(truth, size, thinning, rng):
     """One wrong candidate in `thinning` is drawn."""
-    features = np.c_[np.ones(size), rng.normal(size=(size, len(SIGNS) - 1))]
+    features = np.c_[np.ones(size), rng.normal(size=(size, len(FEATURES) - 1))]
     found = rng.random(size) < SHARE * expit(features @ truth)
     kept = found | (rng.random(size) < 1 / thinning)
     ones = np.ones(kept.sum())
@@ -47,13 +47,15 @@ def test_a_thin_sample_of_wrong_candidates_does_not_make_a_relation_depart():
 
 @pytest.mark.parametrize(("single", "expected"), [((0, 0), 1), ((1, 0), 0.5), ((1, 1), 0.25)])
 def test_where_a_query_has_one_answer_its_share_is_a_ceiling(single, expected):
-    signs, sure = np.zeros((2, len(SIGNS))), np.zeros((2, len(SIGNS)))
-    signs[:, 0], signs[:, LOG_SHARE], sure[:, 0] = 1, np.log([0.5, 0.25]), 20
-    assert Law(sure, sure, np.array(single, bool)).probabilities(signs) == pytest.approx(expected)
+    features, sure = np.zeros((2, len(FEATURES))), np.zeros((2, len(FEATURES)))
+    features[:, 0], features[:, LOG_SHARE], sure[:, 0] = 1, np.log([0.5, 0.25]), 20
+    assert Law(sure, sure, np.array(single, bool)).probabilities(features) == pytest.approx(
+        expected
+    )
 
 
 def test_a_calibration_reads_back_and_a_damaged_one_is_refused(tmp_path):
-    tables = np.random.default_rng(0).normal(size=(2, 2, len(SIGNS))).round(3)
+    tables = np.random.default_rng(0).normal(size=(2, 2, len(FEATURES))).round(3)
     Calibration({"r": Law(*tables, np.array([True, False]))}, "one_file", 0.3).save(
         path := tmp_path / "calibration.json"
     )

@@ -41,9 +41,9 @@ def test_ranks_match_algorithm_one_by_enumeration(train, test, rule_bodies, inve
     known = {asked((h, t)) for h, relation, t in train | test if relation == 0}
     expected = []
     for given_entity, answer in queries:
-        rivals = scores[given_entity, [(given_entity, e) not in known for e in range(ENTITIES)]]
+        others = scores[given_entity, [(given_entity, e) not in known for e in range(ENTITIES)]]
         own = scores[given_entity, answer]
-        expected.append([1 + (rivals > own).sum(), 1 + (rivals >= own).sum()])
+        expected.append([1 + (others > own).sum(), 1 + (others >= own).sum()])
 
     weighting = Weighting(
         {Rule(0, b): Weight(w) for b, w in zip(rule_bodies, weights, strict=True)}

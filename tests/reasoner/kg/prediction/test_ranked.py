@@ -9,9 +9,9 @@ import pytest
 
 from reasoner import InputError
 from reasoner.kg import Calibration, Dataset, Predictor, RuleSet
+from reasoner.kg.prediction.features import FEATURES
 from reasoner.kg.prediction.ranked import search
 from reasoner.kg.prediction.ranked.query import plain
-from reasoner.kg.prediction.signs import SIGNS
 from reasoner.logic import Var, parse_query
 from reasoner.logic.terms import variables
 from tests.reasoner.kg.prediction.test_predictor import law_of
@@ -45,7 +45,7 @@ def predictor_of(seed, calibrated=True):
     facts = [fact for fact in product(ENTITIES, "pqr", ENTITIES) if rng.random() < 0.2]
     data = Dataset.from_triples([*facts, *zip(ENTITIES, "pqrpqr", "bcdefa", strict=True)])
     priors = {n: {k: rng.random() for k in ("frequency", "near_2", "near_3_log")} for n in range(6)}
-    law = law_of(np.random.default_rng(seed).random((2, len(SIGNS))) / 2)
+    law = law_of(np.random.default_rng(seed).random((2, len(FEATURES))) / 2)
     calibration = Calibration(dict.fromkeys("pqr", law) if calibrated else {})
     predictor = Predictor(data.train, RuleSet(data.vocabulary, [], priors), calibration)
     return predictor, data.vocabulary, set(data.vocabulary.decode(data.train))
