@@ -72,12 +72,16 @@ def test_a_signal_keeps_what_was_finished_in_the_background():
     assert {index: from_arrays(part) for index, part in store.parts.items()} == {0: {"slept": 0}}
 
 
-def test_a_stage_in_the_background_is_timed_until_its_last_task_ends():
-    hooks = mock.Mock(wraps=Hooks(), team=Hooks.team)
+def test_a_stage_in_the_background_is_timed_until_its_last_task_ends(tmp_path):
+    def task(context, path):
+        time.sleep(0.3)
+        path.touch()
+
+    hooks, done = mock.Mock(wraps=Hooks(), team=Hooks.team), tmp_path / "done"
     with Workers(None, 2, hooks) as workers:
         started = time.monotonic()
-        finish = workers.start_stage("stage", lambda *_: time.sleep(0.3), [0], [1])
-        while workers._pool._pending_work_items:
+        finish = workers.start_stage("stage", task, [done], [1])
+        while not done.exists():
             time.sleep(0.01)
         ended = time.monotonic()
         time.sleep(1)

@@ -5,7 +5,7 @@ import pytest
 
 from reasoner import InputError
 from reasoner.kg import Dataset, RuleSet, evaluate, select_rulebook
-from reasoner.kg.grounding.counting import count
+from reasoner.kg.grounding.counting import count, count_all
 from reasoner.kg.grounding.grounder import Budget, Grounder
 from reasoner.kg.rules.clauses import from_clause
 from reasoner.kg.rules.rule_set import WeightedRule
@@ -42,7 +42,8 @@ def test_rules_with_idle_atoms_become_the_one_rule_that_they_repeat(world):
     ]
     assert all(min(each.weights + each.grounding_weights) >= 0 for each in book)
     first = next(iter(book.measured))
-    assert first.counts[:5] == count(Grounder(dataset.graph), first.rule, Budget())[:5]
+    exact = count_all(Grounder(dataset.graph), [first.rule], Budget(), singly=True)
+    assert first.counts[:5] == exact[first.rule][:5]
     mrrs = [evaluate(dataset, each, workers=1)["standard"]["mrr"] for each in (book, rules)]
     assert mrrs[0] > mrrs[1] - 0.02 > 0.3
 

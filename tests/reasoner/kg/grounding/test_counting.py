@@ -113,6 +113,7 @@ def test_equal_predictions_have_equal_fingerprints():
     assert a == b != c
 
 
+@pytest.mark.slow
 def test_wn18rr_counts_match_an_independent_script(shared):
     dataset = load_dataset("wn18rr", shared / "datasets")
     lines = (shared / "rules/wn18rr-counts.anyburl").read_text().splitlines()

@@ -26,7 +26,8 @@ def test_a_fact_is_checked_as_in_the_graph_without_it(facts, weighted):
     whole = predictor(facts, rules)
     checks = whole.check_all(NAMES.decode(np.array(asked)))
     for ids, bulk in zip(asked, checks, strict=True):
-        one, expected = whole.check(bulk.fact), predictor(facts - {ids}, rules).check(bulk.fact)
+        (expected,) = predictor(facts - {ids}, rules).check_all([bulk.fact])
+        one = whole.check(bulk.fact)
         assert bulk.known == one.known == (ids in facts)
         for found in (one, bulk):
             assert found.score is None or found.score == pytest.approx(expected.score, abs=1e-3)
@@ -66,6 +67,7 @@ def held_out(facts, share):
     return Dataset(dataset.vocabulary, dataset.train, dataset.valid, dataset.test, one_source=True)
 
 
+@pytest.mark.slow
 def test_on_one_file_a_probability_does_not_follow_the_share_held_out():
     facts = world(6000, exceptions=40)
     for share in (0.2, 0.03):

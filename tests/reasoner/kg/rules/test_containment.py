@@ -1,4 +1,4 @@
-from itertools import permutations
+from itertools import product
 
 import pytest
 from hypothesis import given
@@ -43,10 +43,14 @@ def test_containment_matches_a_trial_of_every_choice_of_atoms(body, part):
         pairs = {(0, 0), (1, 1)}
         for (a, _, b), (c, _, d) in zip(part, chosen, strict=True):
             pairs |= {(a, c), (b, d)}
-        return len(pairs) == len(dict(pairs)) and [e[1] for e in part] == [e[1] for e in chosen]
+        return len(pairs) == len(dict(pairs))
+
+    def choices(part):
+        alike = ([edge for edge in body if edge[1] == atom[1]] for atom in part)
+        return (chosen for chosen in product(*alike) if len(set(chosen)) == len(chosen))
 
     for each in (part, part[:1], body[1:]):
-        expected = any(fits(each, chosen) for chosen in permutations(body, len(each)))
+        expected = any(fits(each, chosen) for chosen in choices(each))
         assert contains(*(to_clause(Rule(0, b), NAMES) for b in (body, each))) == expected
 
 
