@@ -8,20 +8,20 @@ from reasoner.kg.fitting.coefficients import Term
 from reasoner.kg.fitting.features import Features, Profile
 from reasoner.kg.fitting.regression import Penalty
 from reasoner.kg.mining.constants import Family
-from reasoner.kg.rules.rule import BRANCHED, Rule
+from reasoner.kg.rules.counts import UNSEEN
+from reasoner.kg.rules.rule import BRANCHED, Rule, length_penalty
 from reasoner.kg.rules.rule_set import WeightedRule
 from reasoner.kg.rules.unary import ANY, row_of
 from reasoner.kg.rules.weighting import LINK_PRIORS, ROUTES
 
-# A rule's L1 penalty grows by its whole for this many more atoms, or this much work for a query.
-_ATOMS, _WORK = 5, 3000
+_WORK = 3000  # multiply-adds for a query, for which a rule pays its L1 penalty once more
 _GROUNDINGS_L2 = 0.3  # against the penalty on firing
 _PRIOR_L2 = 0.1
 _RULEBOOK_L2, _TYPE_L2 = 8.0, 1.0
 # Nats that the best of many rules saves by chance: of those that name an entity, and of others.
 _CHANCE_NAMED, _CHANCE = 9.0, 2.0
-_BRANCH = 10  # atoms. One that joins nothing is the hardest to make sense of.
-_ATOM_PRICE = 0.35  # nats, and as many again for each thousand queries
+_READING = 0.35  # nats that any rule costs, and as many again for each thousand queries
+_BRANCH = 11  # times that. An atom that joins nothing is the hardest to make sense of.
 
 
 def model_penalty(l1: float, ratio: float, terms: Sequence[Term], features: Features) -> Penalty:
@@ -36,11 +36,11 @@ def model_penalty(l1: float, ratio: float, terms: Sequence[Term], features: Feat
             return l1, l1, l2, l2 * _GROUNDINGS_L2
         own, profile = l1, features.profiles[term]
         if isinstance(term, Rule) and not term.is_unary:
-            extra = l1 * ((len(term.body) - 1) / _ATOMS + features.work[term] / _WORK)
-            doubt, (fires, logs) = _doubt(term, profile), _squares(l2, profile)
+            extra = l1 * (length_penalty(len(term.atoms)) - 1 + features.work[term] / _WORK)
+            doubt, (fires, logs) = _doubt(profile), _squares(l2, profile)
             return doubt * l1 + extra, (l1 + extra) * (1 + profile.padding), doubt * fires, logs
         if isinstance(term, str):  # Where a rule says the same, the rule should say it.
-            own, profile = l1 * (1 + len(ROUTES[term]) / _ATOMS), profile._replace(rarity=1)
+            own, profile = l1 * length_penalty(1 + len(ROUTES[term])), profile._replace(rarity=1)
         return own, own * (1 + profile.padding), *_squares(l2, profile)
 
     table = np.array([of(term) for term in terms], float).reshape(-1, 4)
@@ -67,18 +67,18 @@ def rulebook_penalty(terms: Sequence[Term], features: Features) -> Penalty:
 def rulebook_price(each: WeightedRule, work: float, queries: int) -> float:
     """The loss that a rule must save. Of two that save as much, the shorter is left."""
     rule = each.rule
-    atoms = len(rule.atoms) + _BRANCH * (rule.shape in BRANCHED)
+    reading = _READING * (1 + queries / 1000) * (_BRANCH if rule.shape in BRANCHED else 1)
     chance = _CHANCE_NAMED if rule.is_unary and row_of(rule).value != ANY else _CHANCE
-    return chance + _ATOM_PRICE * (1 + queries / 1000) * atoms + work / _WORK
+    return (chance + reading) * length_penalty(len(rule.atoms)) + work / _WORK
 
 
-def _doubt(rule: Rule, profile: Profile) -> float:
+def _doubt(profile: Profile) -> float:
     """From 1, for a rule that is right half the time or less, to 0 for one that always is.
 
     A sure rule's weight is then nearly free, so the rule takes the credit for what it explains,
-    and softer terms get only what is left. Of long rules there are many, so they need more cases.
+    and softer terms get only what is left.
     """
-    cases = max(profile.predictions, profile.support) + len(rule.body) ** 2
+    cases = max(profile.predictions, profile.support) + UNSEEN
     return min(1, 2 * (1 - profile.support / cases)) ** 2
 
 

@@ -23,7 +23,7 @@ from reasoner.kg.mining.settings import SearchSettings
 from reasoner.kg.mining.training_data import TrainingData
 from reasoner.kg.rules.containment import shortenings
 from reasoner.kg.rules.counts import Counts
-from reasoner.kg.rules.rule import Rule
+from reasoner.kg.rules.rule import Rule, length_penalty
 from reasoner.runtime.parts import storable
 from reasoner.runtime.workers import Workers
 
@@ -34,7 +34,6 @@ _MIN_COVERAGE = 0.6
 _TRIED = 10  # seeds, for each that is grounded
 _CHILDREN = 3  # of a parent, on average
 _PARENTS_A_TASK = 12
-_PER_ATOM = 0.97  # of a rule's merit
 _AGAIN = 0.5  # of a parent's merit, for each time that it has been one
 _SHORTENED = 2  # of a task's parents
 _AHEAD = 6  # rounds that what is left of the budget must last; most relations stop sooner
@@ -65,7 +64,7 @@ class _State:
         counts = self.found[rule].counts
         if counts is None or counts.coverage < _MIN_COVERAGE:
             return 0.0
-        return counts.f1 * counts.coverage**4 * _PER_ATOM ** len(rule.body)
+        return counts.penalised_f1(length_penalty(len(rule.atoms))) * counts.coverage**4
 
     def parents(self, number: int) -> list[Rule]:
         """The best rule is always among them."""

@@ -7,10 +7,8 @@ from functools import cache
 from reasoner.kg.grounding.witness import Fact
 from reasoner.kg.rules.clauses import to_clause
 from reasoner.kg.rules.containment import contains, is_surer
-from reasoner.kg.rules.rule import Rule
+from reasoner.kg.rules.rule import Rule, length_penalty
 from reasoner.kg.rules.rule_set import RuleSet
-
-_PER_ATOM = 0.9  # of a rule's appeal
 
 
 @dataclass(frozen=True)
@@ -94,7 +92,7 @@ class Grouper:
         root = abs(group.contribution) ** 0.5
         if group.contribution < 0:
             return -root
-        return root * self._confidence(group.rule) * _PER_ATOM ** _atoms(group.rule)
+        return root * self._confidence(group.rule) / length_penalty(_atoms(group.rule))
 
     def _simpler(self, first: Rule, second: Rule) -> Rule:
         """The shorter, unless the other is clearly surer."""

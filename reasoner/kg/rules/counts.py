@@ -52,6 +52,11 @@ class Counts(NamedTuple):
     def f1(self) -> float:
         return 2 * self.support / max(self.body_size + self.head_size, 1)
 
+    def penalised_f1(self, penalty: float) -> float:
+        """Each error counts `penalty` times. One more is assumed, so that exact rules differ."""
+        hits = 2 * self.support
+        return hits / (hits + penalty * (self.body_size + self.head_size - hits + 1))
+
     @property
     def held_out(self) -> "Counts":
         """The counts without the pairs that the rule proves only from hidden facts."""

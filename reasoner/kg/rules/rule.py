@@ -80,6 +80,15 @@ class Rule(NamedTuple):
         return found[0] if len(found) == 1 else "hybrid"
 
 
+def length_penalty(atoms: int) -> float:
+    """What a rule of this length pays, as a multiple of what a rule of one atom does.
+
+    It is the one way in which length counts. It multiplies the L1 penalty in the fit, the price of
+    a place in the rulebook and the errors of a definition, and it divides a reason's appeal.
+    """
+    return 1 + (atoms - 1) / 5
+
+
 def unary_apart(rules: Iterable[Rule]) -> tuple[list[Rule], list[Rule]]:
     """The rules that are unary, and the others."""
     unary, others = list[Rule](), list[Rule]()

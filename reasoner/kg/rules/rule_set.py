@@ -15,7 +15,7 @@ from reasoner.kg.data.arcs import arc_of, given_variable, relation_of
 from reasoner.kg.data.vocabulary import Vocabulary
 from reasoner.kg.rules.clauses import from_clause, to_clause
 from reasoner.kg.rules.counts import Counts
-from reasoner.kg.rules.rule import Rule
+from reasoner.kg.rules.rule import Rule, length_penalty
 from reasoner.kg.rules.weighting import LOG, PRIORS, ROUTES, Weight, Weighting
 from reasoner.logic.names import quote
 from reasoner.logic.parser import parse_clause
@@ -25,7 +25,6 @@ from reasoner.runtime.run_record import MANIFEST, find_fault, verify
 
 _ENDS = ("tail", "head")
 _DEFINING_F1 = 0.6
-_PER_ATOM = 0.98  # of the F1 by which definitions are ordered
 
 _log = logging.getLogger(__name__)
 
@@ -52,7 +51,7 @@ def best_first(each: WeightedRule) -> tuple[float, bool, float]:
     """The order in which to show a relation's rules. Types come last: they say least."""
     counts, fit = each.counts.held_out, 0.0
     if is_definition(each):
-        fit = counts.f1 * _PER_ATOM ** len(each.rule.body)
+        fit = counts.penalised_f1(length_penalty(len(each.rule.atoms)))
     return -fit, each.rule.shape == "type", -counts.support * counts.smoothed_confidence**2
 
 
