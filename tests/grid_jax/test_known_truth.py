@@ -29,7 +29,9 @@ def tenth():
     dataset, rules = learned(facts)
     people = {head for head, *_ in facts}
     lacking = sorted(fact for fact in true.difference(facts) if fact[0] in people)
-    return lacking, [predictor(dataset, r) for r in (rules, select_rulebook(dataset, rules))]
+    return lacking, [
+        predictor(dataset, r) for r in (rules, select_rulebook(dataset, rules, workers=1))
+    ]
 
 
 @pytest.mark.parametrize("rulebook", [False, True])
@@ -64,6 +66,7 @@ def test_a_second_home_is_not_likely_for_being_popular():
     assert max(each.probability for each in own.check_all(others)) < 0.05
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("seed", "noise", "share"), [(1, 0, 0.3), (2, 0.2, 0.1), (3, 0.2, 0.04)])
 def test_probabilities_hold_under_noise_and_other_shares_of_missing_facts(seed, noise, share):
     facts = sample(true := homes(seed, noise), share, seed)
@@ -73,7 +76,9 @@ def test_probabilities_hold_under_noise_and_other_shares_of_missing_facts(seed, 
         assert claimed == pytest.approx(real, abs=0.1)
 
 
-@pytest.mark.parametrize(("seed", "effort"), [(0, "quick"), (1, "standard")])
+@pytest.mark.parametrize(
+    ("seed", "effort"), [(0, "quick"), pytest.param(1, "standard", marks=pytest.mark.slow)]
+)
 def test_an_exact_rule_gets_the_credit_and_its_facts_come_first(seed, effort):
     facts = sample(true := copies(seed), 0.1, seed)
     dataset, rules = learned([*facts, *ring(80)], effort)

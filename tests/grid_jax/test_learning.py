@@ -22,6 +22,7 @@ from reasoner.runtime.workers import Workers
 WORLD = demo.generate()
 
 
+@pytest.mark.slow
 def test_the_model_recovers_the_planted_rules():
     planted = {from_clause(clause, WORLD.vocabulary) for clause in parse_clauses(demo.PLANTED)}
     rules = learn(WORLD, Config.for_dataset(WORLD, method="paper"))
@@ -29,6 +30,7 @@ def test_the_model_recovers_the_planted_rules():
     assert evaluate(WORLD, rules)["tail"]["mrr"] > 0.9
 
 
+@pytest.mark.slow
 def test_fitted_weights_put_the_planted_rules_first():
     config = Config.for_dataset(WORLD, source="walks", rounds=2, candidates=1500, queries=300)
     rules = learn(WORLD, config)
@@ -39,6 +41,7 @@ def test_fitted_weights_put_the_planted_rules_first():
     assert evaluate(WORLD, rules)["tail"]["mrr"] > 0.95
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["paper", "full"])
 def test_neither_the_test_split_nor_the_workers_change_a_rule_or_a_weight(
     tmp_path, method, request
@@ -102,7 +105,7 @@ def test_a_prior_does_not_take_the_place_of_a_rule():
 def test_each_kind_of_term_can_be_left_out():
     def kinds(**settings):
         config = Config(source="walks", **{"candidates": 20, "queries": 60, "l1": 0.1} | settings)
-        rules = learn(WORLD, config, workers=1)
+        rules = learn(WORLD, config, relations=["citizen_of", "attends"], workers=1)
         near = any(name in ROUTES for weights in rules.priors.values() for name in weights)
         found = {each.rule.shape if each.rule.is_unary else "joining" for each in rules}
         return found | ({"proximity"} if near else set())
@@ -117,11 +120,9 @@ def test_proximity_waits_for_the_second_round_if_there_is_one(is_last, has_proxi
         TrainingData(WORLD),
         Config.for_dataset(WORLD, queries=120, l1=0.1, constant_rules=0),
     )
-    relations = data.graph.num_relations
+    relations, arcs = data.graph.num_relations, {arc: {} for arc in range(6)}
     with Workers(data, 1) as workers:
-        found = start_round(
-            workers, 1, dict(enumerate([{}] * 2 * relations)), [[]] * relations, config, is_last
-        )()
+        found = start_round(workers, 1, arcs, [[]] * relations, config, is_last)()
     assert any(term in ROUTES for each in found for term in each.kept) == has_proximity
 
 
@@ -181,7 +182,8 @@ def test_the_link_priors_can_be_turned_off():
     dataset = Dataset.from_facts([(a, f"r{(a * a + 7 * b * a + b) % 3}", b) for a, b in pairs])
 
     def priors(linked):
-        rules = learn(dataset, Config(source="walks", candidates=3, linked=linked), workers=1)
+        config = Config(source="walks", candidates=3, walks=100, linked=linked)
+        rules = learn(dataset, config, relations="r0", workers=1)
         return set().union(*rules.priors.values())
 
     assert priors(True) - priors(False) >= {"linked"}

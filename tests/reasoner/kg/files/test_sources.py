@@ -120,6 +120,7 @@ def test_nothing_of_a_users_folder_is_passed_over_silently(publish, tmp_path, mo
         ("yago3-10-quarter", (269_760, 5000, 5000, 106_195, 37)),
     ],
 )
+@pytest.mark.slow
 def test_real_sets_have_their_published_sizes(shared, name, sizes):
     assert (shared / "datasets" / name / "train.txt").exists()
     dataset = load_dataset(name, shared / "datasets")

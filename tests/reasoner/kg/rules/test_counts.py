@@ -4,7 +4,7 @@ from scipy.stats import binomtest
 from reasoner.kg.data.vocabulary import Vocabulary
 from reasoner.kg.files.prolog import rule_clauses
 from reasoner.kg.rules.counts import Counts
-from reasoner.kg.rules.rule import make_rule
+from reasoner.kg.rules.rule import length_penalty, make_rule
 from reasoner.kg.rules.rule_set import RuleSet, WeightedRule
 
 
@@ -26,3 +26,13 @@ def test_a_rule_is_admitted_by_its_bound_and_keeps_its_confidence():
     rule_set = RuleSet(Vocabulary(("a",), ("p", "q", "r")), rules)
     assert list(rule_clauses(rule_set, 0.9).values()) == [0.96]
     assert len(rule_clauses(rule_set, 0)) == 3
+
+
+def test_a_longer_definition_must_mend_more_errors_than_its_length_adds():
+    def merit(support, body_size, atoms):
+        counts = Counts(support, body_size, body_size, 100, support)
+        return counts.penalised_f1(length_penalty(atoms))
+
+    assert merit(90, 109, 6) == 180 / (180 + 2 * 30)
+    assert merit(90, 100, 4) > merit(90, 110, 3) > merit(90, 108, 4)
+    assert merit(100, 100, 2) > merit(100, 100, 3)
