@@ -16,15 +16,15 @@ from reasoner.kg.fitting.fusion import fuse
 from reasoner.kg.mining.corpus import build_corpus
 from reasoner.kg.mining.recounting import counted_on_all_facts
 from reasoner.kg.mining.training_data import TrainingData
+from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet
-from reasoner.kg.rules.trait_rule import AnyRule
 from reasoner.runtime.workers import Workers
 
 
 def learn(
     dataset: Dataset,
     config: Config,
-    imported: Sequence[AnyRule],
+    imported: Sequence[Rule],
     heads: Collection[int] | None,
     hooks: Hooks,
     cores: int | None,
@@ -40,7 +40,7 @@ def learn(
         params = pretrain(model, params, corpus, config, hooks)  # Section 4.2
         params, seen = fine_tune(model, params, Rewards(workers, config), config, hooks)  # 4.3
         samples = generate(
-            model, params, data.shares, data.labels_together, config, hooks
+            model, params, data.shares, data.arcs_together, config, hooks
         )  # Section 4.4
         rules = RuleSet(dataset.vocabulary, fuse(workers, [seen, *samples], config, hooks))
     return counted_on_all_facts(dataset, rules, config, hooks, cores)
@@ -49,15 +49,16 @@ def learn(
 def regenerate(
     dataset: Dataset,
     config: Config,
-    imported: Sequence[AnyRule],
+    imported: Sequence[Rule],
     heads: Collection[int] | None,
     hooks: Hooks,
     cores: int | None,
 ) -> RuleSet:
     """The last two steps again, from a checkpoint. A run of this method has imported no rule."""
+    config = config.resolved(dataset)
     data = TrainingData(dataset, memory=config.rule_memory, heads=heads)
     with Workers(data, cores, hooks) as workers:
         model, params = latest_model(config, config.training_stages, data.shares, hooks)
-        samples = generate(model, params, data.shares, data.labels_together, config, hooks)
+        samples = generate(model, params, data.shares, data.arcs_together, config, hooks)
         rules = RuleSet(dataset.vocabulary, fuse(workers, samples, config, hooks))
     return counted_on_all_facts(dataset, rules, config, hooks, cores)

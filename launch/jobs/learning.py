@@ -10,8 +10,8 @@ from launch.jobs.claim import claim
 from launch.jobs.finishing import finish
 from launch.jobs.job import Job
 from reasoner.kg import Dataset, RuleSet
+from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import WeightedRule
-from reasoner.kg.rules.trait_rule import AnyRule
 from reasoner.run import Run
 from reasoner.run.folder import GRAPH, LABELS, METRICS, RULEBOOK, RULES, Folder, files_of
 from reasoner.runtime.parts import from_leader
@@ -23,7 +23,7 @@ def learn_into(
     workdir: Path,
     dataset: Dataset,
     record: Mapping[str, Any],
-    imported: Sequence[AnyRule],
+    imported: Sequence[Rule],
     team: Team,
     workers: int,
     start_job: Callable[..., Job],

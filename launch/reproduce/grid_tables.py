@@ -99,7 +99,7 @@ def rewards(lab: Lab) -> Table:
             {"method": "paper", "reinforce_steps": 0},
             {"method": "paper", "reward": "sum"},
             {"method": "paper"},
-            full | {"source": "generated", "tuning_steps": 0},
+            full | {"source": "generated", "reinforce_steps": 0},
             full | {"source": "generated"},
             full | {"source": "walks"},
         ]
@@ -162,8 +162,9 @@ def size(lab: Lab) -> Table:
     """GRiD's Table 3: the number of variables in a body."""
     rows = []
     for graph in lab.graphs(_RETRAINED):
+        default = Config.for_dataset(graph.dataset, method="paper").max_variables
         for limit, theirs in published.SIZE.items():
-            other = {} if limit == Config.max_variables else {"max_variables": limit}
+            other = {} if limit == default else {"max_variables": limit}
             results = figures.metrics(runs := lab.grid(graph, method="paper", **other))
             row = {"Data": graph.name} | figures.labels(runs, S="max_variables")
             rows.append(row | figures.mrrs(results) | {"GRiD": theirs.get(graph.name)})
@@ -217,8 +218,7 @@ def structure(lab: Lab) -> Table:
 def _reward(stored: dict[str, Any]) -> str:
     if stored["method"] == "full" and stored["source"] == "walks":
         return "walks, no model"
-    steps = stored["tuning_steps" if stored["reward"] == "gain" else "reinforce_steps"]
-    return stored["reward"] if steps else "none"
+    return stored["reward"] if stored["reinforce_steps"] else "none"
 
 
 def _equal_supply(lab: Lab, graph: Subject) -> dict[str, Any]:

@@ -6,14 +6,13 @@ import numpy as np
 
 from reasoner.errors import InputError
 from reasoner.kg import Dataset
-from reasoner.kg.data.labels import orient, relation_of
+from reasoner.kg.data.arcs import orient, relation_of
 from reasoner.kg.grounding.grounder import Budget, Grounder
 from reasoner.kg.grounding.plan import plan
 from reasoner.kg.mining.walks import Edges
 from reasoner.kg.rules.clauses import from_clause, to_clause
 from reasoner.kg.rules.containment import shortenings
 from reasoner.kg.rules.rule import Rule, make_rule
-from reasoner.kg.rules.trait_rule import AnyRule
 from reasoner.logic.terms import Atom, Clause
 
 Pairs = set[tuple[int, int]]
@@ -44,14 +43,14 @@ def plant(dataset: Dataset, seed: int) -> tuple[Dataset, list[Rule]]:
         facts += [(names.entities[h], name, names.entities[t]) for h, t in kept]
     planted = Dataset.from_triples(facts)
     rules = (from_clause(clause, planted.vocabulary) for clause in clauses)
-    return planted, [rule for rule in rules if isinstance(rule, Rule)]
+    return planted, list(rules)
 
 
-def number_found(grounder: Grounder, planted: list[Rule], found: Iterable[AnyRule]) -> int:
+def number_found(grounder: Grounder, planted: list[Rule], found: Iterable[Rule]) -> int:
     """A rule that uses a planted relation does not count."""
     heads, hits = {rule.relation for rule in planted}, set()
     true = {rule.relation: pairs_of(grounder, rule) for rule in planted}
-    for rule in (each for each in found if isinstance(each, Rule)):
+    for rule in (each for each in found if not each.is_unary):
         if rule.relation in heads and heads.isdisjoint(atom[1] for atom in rule.atoms):
             own, wanted = pairs_of(grounder, rule), true[rule.relation]
             if 2 * len(own & wanted) >= _SAME * (len(own) + len(wanted)):
@@ -78,13 +77,11 @@ def _draw(dataset: Dataset, edges: Edges, atoms: int, rng: np.random.Generator) 
     entities, facts = [int(rng.choice(dataset.train[:, 0]))], set[tuple[int, int, int]]()
     for _ in range(4 * atoms):
         start, other = (rng.choice(entities, 1) for _ in range(2))
-        label, end = edges.between(start, other, rng), other
-        if label[0] < 0 or rng.random() < 0.3:
-            label, end = edges.step(start, rng)
+        arc, end = edges.between(start, other, rng), other
+        if arc[0] < 0 or rng.random() < 0.3:
+            arc, end = edges.step(start, rng)
         if len(facts) < atoms and start != end:
-            facts.add(
-                (int(relation_of(label[0])), *orient(int(label[0]), int(start[0]), int(end[0])))
-            )
+            facts.add((int(relation_of(arc[0])), *orient(int(arc[0]), int(start[0]), int(end[0]))))
             entities += {int(end[0])} - set(entities)
     variable = dict(zip(entities, rng.permutation(len(entities)).tolist(), strict=True))
     body = [(variable[head], relation, variable[tail]) for relation, head, tail in facts]

@@ -21,7 +21,7 @@ from reasoner.kg.mining.supply import is_about
 from reasoner.kg.rules.clauses import from_clause, to_clause
 from reasoner.kg.rules.containment import Vetoes
 from reasoner.kg.rules.edits import Edits
-from reasoner.kg.rules.trait_rule import AnyRule
+from reasoner.kg.rules.rule import Rule
 from reasoner.run.folder import digest
 from reasoner.run.listing import LearnedRule
 
@@ -41,7 +41,7 @@ class Edit:
     before: "Run"
     dataset: Dataset  # with the new facts
     edits: Edits
-    new_vetoes: dict[AnyRule, str]  # with their places
+    new_vetoes: dict[Rule, str]  # with their places
     facts: dict[str, Any]  # how many were `added`, `known` or `held_out`, and the new `entities`
     unfitted: dict[str, int]  # by relation, the facts that are newer than its weights
     rulebook_size: int | None  # if the whole rulebook is to be selected again
@@ -175,10 +175,10 @@ def _with_facts(dataset: Dataset, facts: set[Triple]) -> tuple[Dataset, set[Trip
     return replace(grown, one_source=dataset.one_source), new, held_out
 
 
-def read_own_rules(rules: Rules, names: Vocabulary, vetoes: bool = False) -> dict[AnyRule, str]:
+def read_own_rules(rules: Rules, names: Vocabulary, vetoes: bool = False) -> dict[Rule, str]:
     """With their places."""
 
-    def read(each: str | Path | LearnedRule) -> Iterator[tuple[str, AnyRule]]:
+    def read(each: str | Path | LearnedRule) -> Iterator[tuple[str, Rule]]:
         if isinstance(each, Path):
             return placed_rules(each, names, strict=True, vetoes=vetoes)
         return rules_in(str(each), "<rules>", names, strict=True, vetoes=vetoes)
@@ -187,13 +187,13 @@ def read_own_rules(rules: Rules, names: Vocabulary, vetoes: bool = False) -> dic
     return {rule: place for each in several for place, rule in read(each)}
 
 
-def _renumbered(run: "Run", names: Vocabulary) -> list[AnyRule]:
+def _renumbered(run: "Run", names: Vocabulary) -> list[Rule]:
     """The run's vetoes. New facts change the ids."""
     return [from_clause(to_clause(rule, run.dataset.vocabulary), names) for rule in run.vetoes]
 
 
 def _check_added(
-    added: Mapping[AnyRule, str], vetoes: Vetoes, dataset: Dataset, heads: list[str] | None
+    added: Mapping[Rule, str], vetoes: Vetoes, dataset: Dataset, heads: list[str] | None
 ) -> None:
     seen = dataset.shown.for_learning().graph
     for rule, place in added.items():

@@ -15,8 +15,9 @@ from reasoner.kg.grounding.grounder import Budget
 from reasoner.kg.prediction.probability.calibrating import calibrate
 from reasoner.kg.prediction.probability.calibration import Calibration
 from reasoner.kg.rules.clauses import from_clause, to_clause
+from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet, rule_files
-from reasoner.kg.rules.trait_rule import AnyRule
+from reasoner.kg.rules.unary import row_of
 from reasoner.logic.parser import parse_clause
 from reasoner.runtime import manifest, migration, storage
 from reasoner.runtime.run_config import read_config
@@ -101,7 +102,7 @@ class Folder:
             _log.info("calibrating an older run again; launch.rules --output=NEW stores the result")
         return calibrate(dataset, rules, **options)
 
-    def vetoes(self, vocabulary: Vocabulary) -> list[AnyRule]:
+    def vetoes(self, vocabulary: Vocabulary) -> list[Rule]:
         if not self.has(VETOES):
             return []
         manifest.verify(path := self.path / VETOES)
@@ -126,7 +127,7 @@ class Folder:
         return [LABELS, REPORT] if dataset.vocabulary.labels.table != self.labels() else []
 
     def write_inputs(
-        self, dataset: Dataset, vetoes: Sequence[AnyRule], wanted: Collection[str]
+        self, dataset: Dataset, vetoes: Sequence[Rule], wanted: Collection[str]
     ) -> None:
         names = dataset.vocabulary
         if GRAPH in wanted:
@@ -173,7 +174,7 @@ def config_of(
     given: Iterable[str] = (),
     name: str = "facts",
     heads: Sequence[str] | None = None,
-    imported: Iterable[AnyRule] = (),
+    imported: Iterable[Rule] = (),
 ) -> dict[str, Any]:
     """The `config.json` of a new run."""
     data = {"checksum": dataset.checksum, "imported": digest(imported), "edits": None}
@@ -188,5 +189,13 @@ def config_of(
 
 
 def digest(items: Iterable[object]) -> str | None:
-    texts = sorted(set(map(str, items)))
+    texts = sorted({_spelled(each) if isinstance(each, Rule) else str(each) for each in items})
     return hashlib.sha256(str(texts).encode()).hexdigest() if texts else None
+
+
+def _spelled(rule: Rule) -> str:
+    """Digests are stored, so these spellings are part of the format."""
+    if rule.is_unary:
+        text = "TraitRule(relation={}, variable={}, label={}, value={}, constant={})"
+        return text.format(rule.relation, *row_of(rule))
+    return str(rule)

@@ -15,7 +15,7 @@ from reasoner.kg.files.labels import with_labels
 from reasoner.kg.fitting.settings import FitSettings
 from reasoner.kg.grounding.grounder import Budget
 from reasoner.kg.prediction.probability.calibrating import recalibrate
-from reasoner.kg.rules.trait_rule import AnyRule
+from reasoner.kg.rules.rule import Rule
 from reasoner.run import changes
 from reasoner.run.editing import Edit, Facts, Rules, read_edit
 from reasoner.run.folder import RULEBOOK, RULES, Folder, config_of, files_of
@@ -97,7 +97,7 @@ class Run(Theory):
         )
 
     @cached_property
-    def vetoes(self) -> Sequence[AnyRule]:
+    def vetoes(self) -> Sequence[Rule]:
         if self.folder:
             return self.folder.vetoes(self.dataset.vocabulary)
         return self.origin.edits.vetoes if self.origin else ()

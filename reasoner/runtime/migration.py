@@ -31,7 +31,15 @@ _LEARNED_HEAD = re.compile(rb'^\{"rule": "([^(]*)\(.*"origin": "(?!imported)', r
 def config(record: Record) -> Record:
     given = [name for name in record["settings"] if name not in _FIRST_BUDGETS]
     data = {"imported": None, "edits": None, "heads": None} if record["command"] == "grid" else {}
-    return {"given": given} | record | {"data": data | record["data"]}
+    settings = record["settings"]
+    if settings.get("reward") == "gain":  # Tuning on gains gave way to the paper's REINFORCE.
+        settings = settings | {"reward": "geometric"}
+    return {"given": given} | record | {"data": data | record["data"], "settings": settings}
+
+
+def tuning_stages(rounds: int) -> list[str]:
+    """Where tuning on gains left checkpoints. They have the form of pre-training's."""
+    return [f"tune-{number}" for number in range(2, rounds + 1)]
 
 
 def is_outdated_calibration(record: Record) -> bool:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from reasoner.hooks import Hooks
+from reasoner.kg.data.arcs import X, Y, arc_of
 from reasoner.kg.data.dataset import Dataset
-from reasoner.kg.data.labels import X, Y, label_of
 from reasoner.kg.fitting.all_facts import fit_to_all_facts
 from reasoner.kg.fitting.assembly import Assembled, as_rule_set, assemble
 from reasoner.kg.fitting.coefficients import Coefficients
@@ -17,8 +17,8 @@ from reasoner.kg.mining.recounting import recounted
 from reasoner.kg.mining.supply import is_about
 from reasoner.kg.mining.training_data import TrainingData, links_are_rare
 from reasoner.kg.rules.edits import Edits
+from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet, WeightedRule, is_definition
-from reasoner.kg.rules.trait_rule import AnyRule
 from reasoner.kg.rules.weighting import LOG
 from reasoner.runtime.workers import Workers
 
@@ -28,11 +28,12 @@ def refit(
     rules: RuleSet,
     rulebook: RuleSet | None,
     edits: Edits,
-    config: FitSettings,
+    config: FitSettings | None,
     hooks: Hooks,
     workers: int | None,
 ) -> tuple[RuleSet, RuleSet]:
     """The new rules and rulebook. A relation that the edits do not concern keeps its weights."""
+    config = (config or FitSettings()).resolved(dataset)
     unlinked_only = config.linked and links_are_rare(dataset)
     data = TrainingData(dataset, unlinked_only, config.rule_memory, edits.vetoes)
     changed, own = edits.refitted(rules, rulebook), rules.measured
@@ -69,8 +70,8 @@ def _edited(
 
     def kept(stage: str, old: RuleSet) -> list[Assembled]:
         counted = recounted(workers, stage, old, others, edits.grown, config)
-        labels = ([label_of(relation, end) for end in (X, Y)] for relation in others)
-        priors = ({label: old.priors.get(label, {}) for label in own} for own in labels)
+        arcs = ([arc_of(relation, end) for end in (X, Y)] for relation in others)
+        priors = ({arc: old.priors.get(arc, {}) for arc in own} for own in arcs)
         return list(map(Assembled, counted, priors))
 
     rules = as_rule_set(names, parts + kept("recount", rules))
@@ -81,10 +82,10 @@ def _edited(
 
 
 def _origins(
-    data: TrainingData, rules: RuleSet, relations: list[int], added: Sequence[AnyRule]
-) -> list[dict[AnyRule, str]]:
+    data: TrainingData, rules: RuleSet, relations: list[int], added: Sequence[Rule]
+) -> list[dict[Rule, str]]:
     """The rules that are offered to each relation."""
-    origins: list[dict[AnyRule, str]] = [{} for _ in range(data.graph.num_relations)]
+    origins: list[dict[Rule, str]] = [{} for _ in range(data.graph.num_relations)]
     for relation in relations:
         origins[relation] = {
             each.rule: each.origin
@@ -101,7 +102,7 @@ def _origins(
 def _fitted(
     workers: Workers[TrainingData],
     rules: RuleSet,
-    origins: list[dict[AnyRule, str]],
+    origins: list[dict[Rule, str]],
     relations: list[int],
     config: FitSettings,
     hooks: Hooks,
@@ -111,10 +112,10 @@ def _fitted(
     for relation in relations:
         own = [each for each in rules.of(relation) if each.rule in origins[relation]]
         for end in (X, Y):
-            label = label_of(relation, end)
-            kept[label] = _coefficients(own, end, rules.priors.get(label, {}))
+            arc = arc_of(relation, end)
+            kept[arc] = _coefficients(own, end, rules.priors.get(arc, {}))
     weighed = start_round(workers, LATER, kept, list(map(list, origins)), config, True)()
-    kept = {label: result.kept for label, result in zip(kept, weighed, strict=True)}
+    kept = {arc: result.kept for arc, result in zip(kept, weighed, strict=True)}
     return final_fit(workers, kept, config, hooks)
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from reasoner.kg.data.labels import inverse
+from reasoner.kg.data.arcs import inverse
 from reasoner.kg.fitting.cells import Cells, Feature, joined
 from reasoner.kg.mining.queries import Queries
 from reasoner.kg.mining.training_data import TrainingData
@@ -17,6 +17,8 @@ from reasoner.kg.prediction.ranking import highest
 from reasoner.kg.prediction.scoring import LAST, Scorer
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.weighting import Weighting
+
+FEW_ENTITIES = 128  # All of so few are taken, and none is drawn.
 
 _BLIND = 0.25  # the share of the negatives
 _SOFTENING = 0.7  # multiplies the scores, so that middling candidates are drawn too
@@ -43,10 +45,10 @@ def draw_negatives(
     weighting: Weighting,
     number: int,
     rng: np.random.Generator,
-    all_up_to: int = 128,
+    all_up_to: int = FEW_ENTITIES,
 ) -> Negatives:
     """About `number` for each query; all candidates, if there are not many more or `all_up_to`."""
-    scorer = Scorer(data.grounder, queries.label, [weighting])
+    scorer = Scorer(data.grounder, queries.arc, [weighting])
     sampler = _Sampler(data, queries, number, max(2 * number, all_up_to), rng)
     entities, offsets = sampler.entities, sampler.offsets
     found: dict[Rule | str, list[Feature]] = defaultdict(list)
@@ -65,7 +67,7 @@ def draw_negatives(
         row_bytes = _ENTRY_BYTES * sum(block.size for *_, block in firings) / (batch.stop - start)
         start, size = batch.stop, max(1, int(data.grounder.memory // (row_bytes + 1)))
         del firings
-    features = {term: joined(found[term]) for term in (*weighting.rules, *found)}
+    features = {term: joined(found[term]) for term in (*scorer.grounded, *found)}
     return Negatives(entities, offsets, features, scorer.work, predictions)
 
 
@@ -80,9 +82,9 @@ class _Sampler:
         all_up_to: int,
         rng: np.random.Generator,
     ) -> None:
-        graph, label, size = data.graph, queries.label, data.graph.num_entities
+        graph, arc, size = data.graph, queries.arc, data.graph.num_entities
         self._anchors, self._fitted = queries.anchors, queries.fitted
-        self._true = graph.adjacency(label), data.dataset.known.adjacency(label)
+        self._true = graph.adjacency(arc), data.dataset.known.adjacency(arc)
         self._everyone = size <= all_up_to
         shape = len(queries), 1 + (size if self._everyone else number)
         self.entities, self.offsets = np.empty(shape, np.int32), np.zeros(shape, np.float32)
@@ -90,7 +92,7 @@ class _Sampler:
         if self._everyone:
             self.entities[:, 1:] = np.arange(size)
             return
-        frequency = np.sqrt(graph.adjacency(inverse(label)).degree)
+        frequency = np.sqrt(graph.adjacency(inverse(arc)).degree)
         blind, draws = (frequency / frequency.sum() + 1 / size) / 2, round(_BLIND * number)
         self._top, self._log_missed = number - draws, draws * np.log1p(-blind)
         self.entities[:, -draws:] = rng.choice(size, (len(queries), draws), p=blind)

@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 
 from reasoner.hooks import Hooks
+from reasoner.kg.data.arcs import X, Y, arc_of
 from reasoner.kg.data.dataset import Dataset
-from reasoner.kg.data.labels import X, Y, label_of
 from reasoner.kg.fitting.assembly import Assembled, as_rule_set
 from reasoner.kg.fitting.selection import Selection
 from reasoner.kg.fitting.settings import FitSettings
@@ -33,9 +33,9 @@ def select_rulebook(
     Args:
         rules: As `learn` returns them. The rulebook may shorten them, and add types.
         size: By default the config's `rulebook_size`, which is 10.
-        config: The `grid_jax.Config` that the rules were learned with.
+        config: The `grid_jax.Config` that the rules were learned with. By default, a default run's.
     """
-    config = config or FitSettings()
+    config = (config or FitSettings()).resolved(dataset)
     config = config if size is None else replace(config, rulebook_size=size)
     data = TrainingData(dataset, config.linked and links_are_rare(dataset), config.rule_memory)
     rules = rules.suited_to(dataset.vocabulary)
@@ -56,7 +56,7 @@ def select_for(
 ) -> list[Assembled]:
     """The part of each of some relations."""
     tasks = [
-        (r, rules.of(r), [rules.priors.get(label_of(r, end), {}) for end in (X, Y)])
+        (r, rules.of(r), [rules.priors.get(arc_of(r, end), {}) for end in (X, Y)])
         for r in relations
     ]
     loads = [
@@ -71,5 +71,5 @@ def _select(config: FitSettings, data: TrainingData, task: _Task) -> Assembled:
     if not (rules or any(priors)):
         return Assembled([], {})
     rules = [each for each in rules if is_about(data.graph, each.rule)]
-    selection = Selection(data, relation, rules, priors, replace(config, proximity=False))
+    selection = Selection(data, relation, rules, priors, config)
     return selection.choose(config.rulebook_size)

@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reasoner.kg.data.labels import asked_variable, given_variable, inverse, relation_of
+from reasoner.kg.data.arcs import asked_variable, given_variable, inverse, relation_of
 from reasoner.kg.grounding.grounder import Grounder
 from reasoner.kg.grounding.hiding import Hidden
 from reasoner.kg.prediction.priors import candidate_priors
 from reasoner.kg.prediction.scoring import Firing
-from reasoner.kg.rules.trait_rule import ANY, AnyRule, TraitRule
+from reasoner.kg.rules.rule import Rule, unary_apart
+from reasoner.kg.rules.unary import ANY, columns_of, unary_rule
 from reasoner.kg.rules.weighting import ROUTES, Weighting
 
 POPULARITY, PROXIMITY = "popularity", "proximity"
@@ -25,7 +26,7 @@ _FILLED_SAMPLE = 3  # with other entities, or a relation's only answer would nee
 
 class Part(NamedTuple):
     contribution: float
-    source: AnyRule | str  # a rule, a prior, POPULARITY or PROXIMITY
+    source: Rule | str  # a rule, a prior, POPULARITY or PROXIMITY
     ways: int = 0  # groundings, or walkers
     route: str | None = None  # the one that does most for proximity
 
@@ -40,29 +41,26 @@ class Breakdown(NamedTuple):
 
 
 class Contributions:
-    """For the queries of one label."""
+    """For the queries of one arc."""
 
-    def __init__(self, grounder: Grounder, weighting: Weighting, label: int) -> None:
-        self._grounder, self._weighting, self._label = grounder, weighting, label
-        answers = grounder.graph.adjacency(inverse(label)).degree
+    def __init__(self, grounder: Grounder, weighting: Weighting, arc: int) -> None:
+        self._grounder, self._weighting, self._arc = grounder, weighting, arc
+        answers = grounder.graph.adjacency(inverse(arc)).degree
         # The order of a draw without replacement, in proportion to `answers`.
-        keys = np.log(answers + 1e-30) + np.random.default_rng(label).gumbel(size=len(answers))
+        keys = np.log(answers + 1e-30) + np.random.default_rng(arc).gumbel(size=len(answers))
         self._order, self._answers = np.argsort(-keys), np.count_nonzero(answers)
-        self._types = [
-            rule
-            for rule in weighting.trait_rules
-            if rule.constant == ANY and rule.variable == asked_variable(label)
-        ]
-        labels, values = np.array([(r.label, r.value) for r in self._types], int).reshape(-1, 2).T
-        columns = grounder.traits.columns(labels, values)
-        self._type_table, self._type_traits = (
-            grounder.traits.matrix[:, columns].tocsr(),
-            (labels, values),
-        )
+        unary, _ = unary_apart(weighting.rules)
+        self._has_unary = bool(unary)
+        variables, arcs, values, constants = columns_of(unary)
+        own = np.flatnonzero((constants == ANY) & (variables == asked_variable(arc)))
+        self._types = [unary[index] for index in own]  # the rules about a candidate alone
+        self._type_edges = arcs[own], values[own]
+        columns = grounder.types.columns(*self._type_edges)
+        self._type_table = grounder.types.matrix[:, columns].tocsr()
 
     def sample(self, anchor: int) -> np.ndarray:
         """The anchor's known answers are no candidates, so they are not typical ones."""
-        known = self._grounder.graph.adjacency(self._label).neighbours(anchor)
+        known = self._grounder.graph.adjacency(self._arc).neighbours(anchor)
         size = (
             min(left, _SAMPLE) if (left := int(self._answers) - len(known)) > 1 else _FILLED_SAMPLE
         )
@@ -79,34 +77,32 @@ class Contributions:
         """`firings` and `hidden` are of the anchor alone."""
         weighting, entities = self._weighting, np.r_[candidates, self.sample(anchor)]
         rows = np.zeros(len(entities), int)
-        counts: dict[AnyRule | str, np.ndarray] = {
+        counts: dict[Rule | str, np.ndarray] = {
             term: block.counts_at(rows, entities) for term, _, block in firings
         }
         values = {
             term: weighting.of_pairs(term).contributions(counts[term]) for term, *_ in firings
         }
-        terms: dict[AnyRule | str, np.ndarray] = {
-            t: v for t, v in values.items() if t not in ROUTES
-        }
-        types, (labels, ends) = self._type_table[entities].T.toarray(), self._type_traits
-        for start, label, end in hidden.edges() if hidden else ():
-            types -= np.outer((labels == label) & np.isin(ends, (end, ANY)), entities == start)
+        terms: dict[Rule | str, np.ndarray] = {t: v for t, v in values.items() if t not in ROUTES}
+        types, (arcs, ends) = self._type_table[entities].T.toarray(), self._type_edges
+        for start, arc, end in hidden.edges() if hidden else ():
+            types -= np.outer((arcs == arc) & np.isin(ends, (end, ANY)), entities == start)
         for rule, own in zip(self._types, types, strict=True):
-            counts[rule], terms[rule] = own, weighting.trait_rules[rule].contributions(own)
+            counts[rule], terms[rule] = own, weighting.rules[rule].contributions(own)
         routes = [term for term in values if isinstance(term, str) and term in ROUTES]
         if routes:
             terms[PROXIMITY] = np.sum([values[route] for route in routes], axis=0)
-        priors = candidate_priors(self._grounder.graph, self._label, entities, hidden).items()
+        priors = candidate_priors(self._grounder.graph, self._arc, entities, hidden).items()
         terms[POPULARITY] = np.sum([weighting.priors.get(n, 0) * own for n, own in priors], axis=0)
 
         table = np.array(list(terms.values()), float)
         typical = np.quantile(table[:, len(candidates) :], 0.5, axis=1, method="nearest")
-        shared = self._of_traits(given_variable(self._label), anchor, ANY, hidden)
+        shared = self._of_unary(given_variable(self._arc), anchor, ANY, hidden)
         baseline = float(typical.sum()) + sum(part.contribution for part in shared)
         found = []
         for index, candidate in enumerate(candidates.tolist()):
-            parts = self._of_traits(given_variable(self._label), anchor, candidate, hidden)
-            parts += self._of_traits(asked_variable(self._label), candidate, anchor, hidden)
+            parts = self._of_unary(given_variable(self._arc), anchor, candidate, hidden)
+            parts += self._of_unary(asked_variable(self._arc), candidate, anchor, hidden)
             raw = [*table[:, index], *(part.contribution for part in (*parts, *shared))]
             lacking = 0.0
             for term, change in zip(terms, (table[:, index] - typical).tolist(), strict=True):
@@ -123,20 +119,20 @@ class Contributions:
                     parts.append(Part(change, term, max(round(count), 1)))
                 else:
                     lacking += change
-            answers = self._grounder.graph.adjacency(inverse(self._label)).degree[candidate]
+            answers = self._grounder.graph.adjacency(inverse(self._arc)).degree[candidate]
             is_answer = answers > 0 and weighting.priors.get("frequency", 0) > 0
             found.append(Breakdown(parts, lacking, baseline, is_answer or max(raw) > 0))
         return found
 
-    def _of_traits(
+    def _of_unary(
         self, variable: int, entity: int, constant: int, hidden: Hidden | None
     ) -> list[Part]:
         """Of the rules about `entity` whose head has `constant`."""
-        weights, parts = self._weighting.trait_rules, []
-        for label, value, count in (
-            self._grounder.traits.of_entity(entity, hidden) if weights else ()
+        weights, parts = self._weighting.rules, []
+        for arc, value, count in (
+            self._grounder.types.of_entity(entity, hidden) if self._has_unary else ()
         ):
-            rule = TraitRule(relation_of(self._label), variable, label, value, constant)
+            rule = unary_rule(relation_of(self._arc), variable, arc, value, constant)
             if weight := weights.get(rule):
                 parts.append(
                     Part(float(weight.contributions(np.array([count], float))[0]), rule, count)

@@ -11,12 +11,11 @@ from pathlib import Path
 from typing import Any, Self
 
 from reasoner.errors import InputError
-from reasoner.kg.data.labels import given_variable, label_of, relation_of
+from reasoner.kg.data.arcs import arc_of, given_variable, relation_of
 from reasoner.kg.data.vocabulary import Vocabulary
 from reasoner.kg.rules.clauses import from_clause, to_clause
 from reasoner.kg.rules.counts import Counts
-from reasoner.kg.rules.rule import Rule
-from reasoner.kg.rules.trait_rule import TraitRule
+from reasoner.kg.rules.rule import Rule, length_penalty
 from reasoner.kg.rules.weighting import LOG, PRIORS, ROUTES, Weight, Weighting
 from reasoner.logic.names import quote
 from reasoner.logic.parser import parse_clause
@@ -26,7 +25,6 @@ from reasoner.runtime.parts import storable
 
 _ENDS = ("tail", "head")
 _DEFINING_F1 = 0.6
-_PER_ATOM = 0.98  # of the F1 by which definitions are ordered
 
 _log = logging.getLogger(__name__)
 
@@ -36,7 +34,7 @@ _log = logging.getLogger(__name__)
 class WeightedRule:
     """Each pair of weights is for a candidate tail, and for a candidate head."""
 
-    rule: Rule | TraitRule
+    rule: Rule
     counts: Counts
     origin: str
     weights: tuple[float, float]  # added if the rule fires
@@ -46,14 +44,14 @@ class WeightedRule:
 def is_definition(each: WeightedRule) -> bool:
     """Whether it gives most of a relation's facts and little else, from other relations."""
     rule = each.rule
-    return isinstance(rule, Rule) and not rule.is_recursive and each.counts.f1 >= _DEFINING_F1
+    return each.counts.f1 >= _DEFINING_F1 and not (rule.is_unary or rule.is_recursive)
 
 
 def best_first(each: WeightedRule) -> tuple[float, bool, float]:
     """The order in which to show a relation's rules. Types come last: they say least."""
     counts, fit = each.counts.held_out, 0.0
-    if isinstance(each.rule, Rule) and is_definition(each):
-        fit = counts.f1 * _PER_ATOM ** len(each.rule.body)
+    if is_definition(each):
+        fit = counts.penalised_f1(length_penalty(len(each.rule.atoms)))
     return -fit, each.rule.shape == "type", -counts.support * counts.smoothed_confidence**2
 
 
@@ -67,7 +65,7 @@ class RuleSet:
         priors: Mapping[int, dict[str, float]] | None = None,
         measured: Callable[[], "RuleSet"] | None = None,
     ) -> None:
-        """`priors` has weights by name for each label: `2 * relation`, plus 1 for a head query."""
+        """`priors` has weights by name for each arc: `2 * relation`, plus 1 for a head query."""
         self.vocabulary, self._measured = vocabulary, measured
         self.priors = dict(priors or {})
         self._by_relation: dict[int, list[WeightedRule]] = defaultdict(list)
@@ -97,21 +95,18 @@ class RuleSet:
 
     def scores(self, relation: int) -> bool:
         """Whether any term does, for the candidates of a relation."""
-        return bool(self.of(relation)) or label_of(relation) in self.priors
+        return bool(self.of(relation)) or arc_of(relation) in self.priors
 
     def of(self, relation: int) -> list[WeightedRule]:
         return self._by_relation.get(relation, [])
 
-    def weighting(self, label: int) -> Weighting:
-        found, end = Weighting(priors=self.priors.get(label, {})), given_variable(label)
-        for each in self.of(relation_of(label)):
+    def weighting(self, arc: int) -> Weighting:
+        found, end = Weighting(priors=self.priors.get(arc, {})), given_variable(arc)
+        for each in self.of(relation_of(arc)):
             weight = Weight(each.weights[end], each.grounding_weights[end])
             if any(weight):
-                table: dict[Any, Weight] = (
-                    found.rules if isinstance(each.rule, Rule) else found.trait_rules
-                )
-                earlier = table.get(each.rule, Weight(0))
-                table[each.rule] = Weight(earlier[0] + weight[0], earlier[1] + weight[1])
+                earlier = found.rules.get(each.rule, Weight(0))
+                found.rules[each.rule] = Weight(earlier[0] + weight[0], earlier[1] + weight[1])
         return found
 
     def text(self, rule: WeightedRule) -> str:
@@ -125,9 +120,9 @@ class RuleSet:
                 rule = from_clause(to_clause(each.rule, self.vocabulary), vocabulary)
                 rules.append(replace(each, rule=rule))
         priors = {
-            label_of(vocabulary.relation_ids[name], given_variable(label)): weights
-            for label, weights in self.priors.items()
-            if (name := self.vocabulary.relations[relation_of(label)]) in vocabulary.relation_ids
+            arc_of(vocabulary.relation_ids[name], given_variable(arc)): weights
+            for arc, weights in self.priors.items()
+            if (name := self.vocabulary.relations[relation_of(arc)]) in vocabulary.relation_ids
         }
         found = RuleSet(vocabulary, rules, priors)
         if self._measured:
@@ -157,7 +152,7 @@ class RuleSet:
             for name in rule_files(path.name)[2:]:
                 path.with_name(name).unlink(missing_ok=True)
         if self.priors:
-            relations = sorted({relation_of(label) for label in self.priors})
+            relations = sorted({relation_of(arc) for arc in self.priors})
             storage.write_json_lines(_priors_file(path), map(self._priors_record, relations))
         else:
             _priors_file(path).unlink(missing_ok=True)
@@ -193,9 +188,7 @@ class RuleSet:
         return cls(vocabulary, rules, priors)
 
     def _priors_record(self, relation: int) -> dict[str, Any]:
-        ends = {
-            end: self.priors.get(label_of(relation, side), {}) for side, end in enumerate(_ENDS)
-        }
+        ends = {end: self.priors.get(arc_of(relation, side), {}) for side, end in enumerate(_ENDS)}
         return {"relation": self.vocabulary.relations[relation], **ends}
 
     def records(self) -> list[dict[str, Any]]:
@@ -264,13 +257,13 @@ def _parse_priors(
     record: dict[str, Any], vocabulary: Vocabulary, place: str
 ) -> dict[int, dict[str, float]]:
     try:
-        label = label_of(vocabulary.relation_ids[record["relation"]])
+        arc = arc_of(vocabulary.relation_ids[record["relation"]])
         priors = [{name: float(weight) for name, weight in record[e].items()} for e in _ENDS]
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise InputError(f"{place}: not a relation with its priors ({error!r})") from None
     if unknown := set().union(*priors) - {*PRIORS, *ROUTES, *(name + LOG for name in ROUTES)}:
         raise InputError(f"{place}: there is no prior {min(unknown)!r}")
-    return dict(enumerate(priors, label))
+    return dict(enumerate(priors, arc))
 
 
 def _parse(record: dict[str, Any], vocabulary: Vocabulary, place: str) -> WeightedRule:

@@ -1,4 +1,4 @@
-"""What is true of one entity by itself, and the counts of the rules that say only that."""
+"""The types of entities, and the counts of unary rules, whose body is a type."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -6,47 +6,48 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from reasoner.kg.data.arcs import X, Y, arc_of, given_variable, inverse
 from reasoner.kg.data.graph import Graph
-from reasoner.kg.data.labels import X, Y, given_variable, inverse, label_of
 from reasoner.kg.grounding.hiding import Hidden
 from reasoner.kg.rules.counts import Counts
-from reasoner.kg.rules.trait_rule import ANY, TraitRule
+from reasoner.kg.rules.rule import Rule
+from reasoner.kg.rules.unary import ANY, columns_of, row_of
 
 
-class Traits:
-    """A table of entities by T traits. A trait is a label with a value, or with ANY."""
+class Types:
+    """Entities by T types. A type is to have an edge of some arc: to one value, or to ANY."""
 
     def __init__(self, graph: Graph) -> None:
         heads, relations, tails = graph.facts.astype(np.int64).T
         self._size = graph.num_entities
-        entities, labels = np.r_[heads, tails], np.r_[label_of(relations), label_of(relations, Y)]
+        entities, arcs = np.r_[heads, tails], np.r_[arc_of(relations), arc_of(relations, Y)]
         keys = [
-            self._key(labels, np.r_[tails, heads]),
-            self._key(labels, ANY),
+            self._key(arcs, np.r_[tails, heads]),
+            self._key(arcs, ANY),
             np.full(self._size, self._key(ANY, ANY)),
         ]
         self._keys, columns = np.unique(np.concatenate(keys), return_inverse=True)
-        self.labels, self.values = np.array(np.divmod(self._keys, self._size + 1)) - 1  # [T] each
+        self.arcs, self.values = np.array(np.divmod(self._keys, self._size + 1)) - 1  # [T] each
         cells = np.r_[entities, entities, : self._size].astype(np.int32), columns.astype(np.int32)
-        # One more column, for the traits that nothing has.
+        # One more column, for the types that nothing has.
         shape = (self._size, len(self._keys) + 1)
         self.matrix = sparse.csc_array((np.ones(len(columns), np.float32), cells), shape)  # edges
-        self.sizes = np.diff(self.matrix.indptr)  # [T + 1] entities with each trait
+        self.sizes = np.diff(self.matrix.indptr)  # [T + 1] entities with each type
 
-    def columns(self, labels: np.ndarray | int, values: np.ndarray | int) -> np.ndarray:
-        keys = self._key(np.asarray(labels, np.int64), values)
+    def columns(self, arcs: np.ndarray | int, values: np.ndarray | int) -> np.ndarray:
+        keys = self._key(np.asarray(arcs, np.int64), values)
         found = self._keys.searchsorted(keys)
         return np.where(self._keys.take(found, mode="clip") == keys, found, len(self._keys))
 
     def of_entity(self, entity: int, hidden: Hidden | None = None) -> list[tuple[int, int, int]]:
-        """The label, the value and the groundings of each of its traits. `hidden` has one row."""
+        """The arc, the value and the groundings of each of its types. `hidden` has one row."""
         rows = self.by_entity
         span = slice(rows.indptr[entity], rows.indptr[entity + 1])
         columns = rows.indices[span]
-        found = np.c_[self.labels[columns], self.values[columns], rows.data[span].astype(int)]
-        for start, label, end in hidden.edges() if hidden else ():
+        found = np.c_[self.arcs[columns], self.values[columns], rows.data[span].astype(int)]
+        for start, arc, end in hidden.edges() if hidden else ():
             if start == entity:
-                found[:, 2] -= (found[:, 0] == label) & np.isin(found[:, 1], (end, ANY))
+                found[:, 2] -= (found[:, 0] == arc) & np.isin(found[:, 1], (end, ANY))
         return list(zip(*found[found[:, 2] > 0].T.tolist(), strict=True))
 
     @cached_property
@@ -54,7 +55,7 @@ class Traits:
         return self.matrix.tocsr()
 
     def totals(self, values: np.ndarray) -> np.ndarray:
-        """[T] for each trait, the sum of `values`, [E], over the entities that have it."""
+        """[T] for each type, the sum of `values`, [E], over the entities that have it."""
         return (self._holders @ values.astype(np.float32))[:-1]
 
     @cached_property
@@ -64,7 +65,7 @@ class Traits:
     def groundings(
         self, entities: np.ndarray, columns: np.ndarray, hidden: Hidden | None = None
     ) -> sparse.csr_array:
-        """[N, C] the edges that give each entity each of some sorted, distinct traits.
+        """[N, C] the edges that give each entity each of some sorted, distinct types.
 
         `hidden` has a row for each of `entities`.
         """
@@ -72,74 +73,74 @@ class Traits:
         if hidden is None or not len(columns):
             return counts
         rows, lost = [], []
-        for label in (hidden.label, inverse(hidden.label)):
-            sources, targets = hidden.ends(label)
+        for arc in (hidden.arc, inverse(hidden.arc)):
+            sources, targets = hidden.ends(arc)
             own = np.flatnonzero(entities == sources)
             rows += [own, own]
-            lost += [self.columns(label, value) for value in (targets[own], np.full(len(own), ANY))]
+            lost += [self.columns(arc, value) for value in (targets[own], np.full(len(own), ANY))]
         places = columns.searchsorted(wanted := np.concatenate(lost))
         asked = columns.take(places, mode="clip") == wanted
         cells = np.concatenate(rows)[asked].astype(np.int32), places[asked].astype(np.int32)
         return counts - sparse.csr_array((np.ones(asked.sum(), np.float32), cells), counts.shape)
 
     def firings(
-        self, rules: Sequence[TraitRule], ends: tuple[np.ndarray, np.ndarray], hidden: Hidden
-    ) -> Iterator[tuple[TraitRule, np.ndarray, np.ndarray]]:
+        self, rules: Sequence[Rule], ends: tuple[np.ndarray, np.ndarray], hidden: Hidden
+    ) -> Iterator[tuple[Rule, np.ndarray, np.ndarray]]:
         """Each rule with the places of the pairs for which it fires, and its groundings there.
 
         `ends` has the heads and the tails of N pairs, and `hidden` a row for each.
         """
-        for variable in {rule.variable for rule in rules}:
-            own = [rule for rule in rules if rule.variable == variable]
-            _, _, labels, values, _ = np.array(own).T
-            columns, column_of = np.unique(self.columns(labels, values), return_inverse=True)
+        variables, arcs, values, constants = columns_of(rules)
+        for variable in np.unique(variables).tolist():
+            own = np.flatnonzero(variables == variable)
+            columns, column_of = np.unique(
+                self.columns(arcs[own], values[own]), return_inverse=True
+            )
             table = self.groundings(ends[variable], columns, hidden).tocsc()
-            for rule, column in zip(own, column_of, strict=True):
-                span = slice(*table.indptr[column : column + 2])
+            for index, column in zip(own.tolist(), column_of, strict=True):
+                span, constant = slice(*table.indptr[column : column + 2]), constants[index]
                 pairs, counts = table.indices[span], table.data[span]
-                fires = (ends[1 - variable][pairs] == rule.constant) | (rule.constant == ANY)
-                yield rule, pairs[fires], counts[fires]
+                fires = (ends[1 - variable][pairs] == constant) | (constant == ANY)
+                yield rules[index], pairs[fires], counts[fires]
 
-    def _key(self, labels: np.ndarray | int, values: np.ndarray | int) -> np.ndarray:
-        return np.asarray((labels + 1) * (self._size + 1) + values + 1)
+    def _key(self, arcs: np.ndarray | int, values: np.ndarray | int) -> np.ndarray:
+        return np.asarray((arcs + 1) * (self._size + 1) + values + 1)
 
 
-def count_trait_rules(
-    graph: Graph, traits: Traits, rules: Sequence[TraitRule]
-) -> dict[TraitRule, Counts]:
+def count_unary(graph: Graph, types: Types, rules: Sequence[Rule]) -> dict[Rule, Counts]:
     """Exact counts. A free variable ranges over the entities that the relation has in its place."""
-    groups: dict[int, list[TraitRule]] = {}
+    groups: dict[int, list[Rule]] = {}
     for rule in rules:
-        groups.setdefault(label_of(rule.relation, rule.variable), []).append(rule)
+        groups.setdefault(arc_of(rule.relation, row_of(rule).variable), []).append(rule)
     return {
         rule: counts
-        for label, group in groups.items()
-        for rule, counts in zip(group, _count(graph, traits, label, group), strict=True)
+        for arc, group in groups.items()
+        for rule, counts in zip(group, _count(graph, types, arc, group), strict=True)
     }
 
 
-def _count(graph: Graph, traits: Traits, label: int, rules: list[TraitRule]) -> list[Counts]:
-    """For rules about the variable that `label` leaves."""
-    edges, back = graph.adjacency(label), graph.adjacency(inverse(label))
-    _, _, labels, values, constants = np.array(rules).T
-    columns, column_of = np.unique(traits.columns(labels, values), return_inverse=True)
+def _count(graph: Graph, types: Types, arc: int, rules: list[Rule]) -> list[Counts]:
+    """For rules about the variable that `arc` leaves."""
+    edges, back = graph.adjacency(arc), graph.adjacency(inverse(arc))
+    _, arcs, values, constants = columns_of(rules)
+    columns, column_of = np.unique(types.columns(arcs, values), return_inverse=True)
     sources, targets = edges.matrix.nonzero()
     free = constants == ANY
 
     def support(hidden: Hidden | None) -> np.ndarray:
-        facts, held = traits.groundings(sources, columns, hidden).nonzero()
+        facts, held = types.groundings(sources, columns, hidden).nonzero()
         shape = (graph.num_entities, len(columns))
         table = sparse.csr_array((np.ones(len(facts), int), (targets[facts], held)), shape)
         return np.where(free, table.sum(axis=0)[column_of], table[constants, column_of])
 
     others = np.where(free, len(back.sources.ids), 1)
-    body_size = traits.sizes[columns][column_of] * others
-    if given_variable(label) == X:
-        subjects = traits.groundings(edges.sources.ids, columns).count_nonzero(axis=0)
+    body_size = types.sizes[columns][column_of] * others
+    if given_variable(arc) == X:
+        subjects = types.groundings(edges.sources.ids, columns).count_nonzero(axis=0)
         pca_body_size = subjects[column_of] * others
     else:
         pca_body_size = body_size * (free | (back.degree[constants] > 0))
     head_size = np.full(len(rules), len(sources))
-    held_out = support(Hidden(label, sources, targets))
+    held_out = support(Hidden(arc, sources, targets))
     table = np.stack([support(None), body_size, pca_body_size, head_size, held_out], axis=1)
     return [Counts(*row) for row in table.tolist()]
