@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from grid_jax import Config, learn
+from grid_jax import Config, learn, learn_run
 from launch.reproduce.worlds import copies, homes, sample
 from reasoner.kg import Dataset, Predictor, calibrate, select_rulebook
 
@@ -103,3 +103,36 @@ def test_a_tiny_file_shows_its_pattern():
     facts = [(f"p{i}", r, f"c{i % 3}") for i in range(15) for r in ("born_in", "lives_in")]
     dataset, rules = learned(facts[:-1])
     assert predictor(dataset, rules).missing(1)[0].fact == facts[-1]
+
+
+@cache
+def citizens():
+    """One person in fourteen has two passports, and the file lacks both citizenships of p0."""
+    rng, true = np.random.default_rng(0), set()
+    for person in range(500):
+        for land in rng.choice(30, 1 + (person % 14 == 0), replace=False):
+            true |= {(f"p{person}", relation, f"n{land}") for relation in ("passport", "citizen")}
+        true.add((f"p{person}", "member_of", f"k{rng.integers(5)}"))
+    facts = [fact for fact in sample(true, 0.1, 0) if fact[0] != "p0"]
+    facts += [fact for fact in true if fact[:2] == ("p0", "passport")]
+    return facts, learn_run(facts, "quick", source="walks", workers=1)
+
+
+@pytest.mark.parametrize("rulebook", [False, True])
+def test_an_exact_rule_outweighs_the_unpopularity_of_a_new_entity(rulebook):
+    facts, run = citizens()
+    newcomers = [(f"q{i}", "passport", "atlantis") for i in range(30)]
+    theory = (run.rulebook if rulebook else run).on([*facts, *newcomers])
+    best = theory.query("citizen(q0, X)")[0]
+    assert (best.fact[2], best.probability > 0.9) == ("atlantis", True)
+    assert best.fact in [each.fact for each in theory.missing(200, reasons=0)]
+
+
+def test_two_answers_need_not_share_one_probability():
+    first, second = citizens()[1].query("citizen(p0, X)", top_k=2)
+    assert first.probability + second.probability > 1.2
+
+
+def test_a_short_list_of_missing_facts_is_the_start_of_a_long_one():
+    run = citizens()[1]
+    assert run.missing(3, reasons=0) == run.missing(500, reasons=0)[:3]

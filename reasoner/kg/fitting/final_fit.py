@@ -112,4 +112,5 @@ def _last_fit(
 
 def _refit(fit: Fit, strength: float, config: FitSettings) -> Coefficients:
     fit.penalty = partial(model_penalty, strength * config.l1, config.l2)
-    return fit.refit()
+    fit.refit()
+    return fit.with_sure_rules_ahead()

@@ -1,6 +1,6 @@
 """The regression of one arc: its queries, their negative samples, and its terms' weights."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from scipy import sparse
@@ -10,13 +10,18 @@ from reasoner.kg.fitting import regression
 from reasoner.kg.fitting.coefficients import Coefficients, Term, weighting
 from reasoner.kg.fitting.features import Features
 from reasoner.kg.fitting.negatives import FEW_ENTITIES, draw_negatives
+from reasoner.kg.fitting.penalties import is_sure
 from reasoner.kg.fitting.regression import Penalty
 from reasoner.kg.fitting.settings import FitSettings
 from reasoner.kg.mining.constants import constant_rules
 from reasoner.kg.mining.queries import Queries
 from reasoner.kg.mining.training_data import TrainingData
 from reasoner.kg.mining.types import surprising_types
+from reasoner.kg.prediction.priors import candidate_priors
 from reasoner.kg.rules.rule import Rule
+
+_GOOD_SHARE = 0.05
+_ROUNDING = 0.002  # of an MRR
 
 
 class Fit:
@@ -80,10 +85,27 @@ class Fit:
     def validate(self) -> tuple[np.ndarray, np.ndarray]:
         """The cross-entropy and the estimated rank of each validation query."""
         offsets = self._negatives.offsets[self.queries.fitted :]
-        scores = self._scores()[self.queries.fitted :]
-        ahead = (np.sign(scores[:, 1:] - scores[:, :1]) + 1) / 2
-        losses = regression.softmax(scores + offsets)[1]
-        return losses, 1 + (ahead * np.exp(offsets[:, 1:])).sum(1)
+        scores = self._scores(self.coefficients)[self.queries.fitted :]
+        return regression.softmax(scores + offsets)[1], _ranks(scores, offsets)
+
+    def with_sure_rules_ahead(self) -> Coefficients:
+        """The coefficients, with sure rules that outweigh any lack of popularity.
+
+        A fit gives a rule only the weight that known answers need. An entity unlike those, such as
+        a new country that has no citizens yet, would lose more by its priors than the rule gives.
+        Nothing changes if the fitted queries would rank worse.
+        """
+        least = self._popularity_range() + np.log(self._data.graph.num_entities)
+        raised = dict(self.coefficients)
+        for rule in self._sure_rules():
+            raised[rule] = max(raised[rule][0], least), raised[rule][1]
+        if raised == self.coefficients:
+            return raised
+        before, after = (
+            np.mean(1 / _ranks(self._scores(each)[: self.queries.fitted], self.offsets))
+            for each in (self.coefficients, raised)
+        )
+        return raised if after >= before - _ROUNDING else self.coefficients
 
     def matrix(self, terms: Sequence[Term]) -> sparse.csr_array:
         """[2 T, Q * M] the features on the fitted queries."""
@@ -95,10 +117,37 @@ class Fit:
         """[2 T], with 0 for a term that is not kept."""
         return np.array([self.coefficients.get(term, (0, 0)) for term in terms], float).ravel()
 
-    def _scores(self) -> np.ndarray:
-        terms = list(self.coefficients)
-        scores = self.features.matrix(terms).T @ self.weights(terms).astype(np.float32)
+    def _sure_rules(self) -> Iterator[Rule]:
+        """Each answers a good share of the queries that those before it do not."""
+        profiles, answered = self.features.profiles, set[int]()
+        joining = [t for t in self.coefficients if isinstance(t, Rule) and not t.is_unary]
+        for rule in sorted(joining, key=lambda rule: -profiles[rule].support):
+            if self.coefficients[rule][0] > 0 and is_sure(profiles[rule]):
+                cells, width = self.features.by_term[rule][0][0], self.offsets.shape[1]
+                new = set((cells[cells % width == 0] // width).tolist()) - answered
+                if len(new) >= _GOOD_SHARE * len(self.queries):
+                    answered |= new
+                    yield rule
+
+    def _popularity_range(self) -> float:
+        """From the entity that the priors favour least to a typical answer."""
+        graph = self._data.graph
+        values = candidate_priors(graph, self.queries.arc, np.arange(graph.num_entities))
+        scores = sum(self.coefficients.get(name, (0, 0))[0] * values[name] for name in values)
+        answers = self._negatives.entities[:, 0]
+        return float(np.median(scores[answers]) - scores.min())
+
+    def _scores(self, coefficients: Coefficients) -> np.ndarray:
+        weights = np.array(list(coefficients.values()), np.float32).ravel()
+        scores = self.features.matrix(list(coefficients)).T @ weights
         return scores.reshape(self._negatives.offsets.shape)
 
     def _softmax(self) -> tuple[np.ndarray, np.ndarray]:
-        return regression.softmax(self._scores()[: self.queries.fitted] + self.offsets)
+        scores = self._scores(self.coefficients)[: self.queries.fitted]
+        return regression.softmax(scores + self.offsets)
+
+
+def _ranks(scores: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """[Q] of the answers among all entities, as estimated from the negative samples."""
+    ahead = (np.sign(scores[:, 1:] - scores[:, :1]) + 1) / 2
+    return 1 + (ahead * np.exp(offsets[:, 1:])).sum(1)

@@ -72,6 +72,11 @@ def rulebook_price(each: WeightedRule, work: float, queries: int) -> float:
     return (chance + reading) * length_penalty(len(rule.atoms)) + work / _WORK
 
 
+def is_sure(profile: Profile) -> bool:
+    """Whether a rule is right three times in four, as an exact one is in a graph with many gaps."""
+    return _doubt(profile) <= 0.25
+
+
 def _doubt(profile: Profile) -> float:
     """From 1, for a rule that is right half the time or less, to 0 for one that always is.
 

@@ -127,7 +127,9 @@ class Selection:
         self._ends = [{}, {}]
         for fit, model in zip(fits, models, strict=True):
             pairs = zip(model.terms, model.weights.reshape(-1, 2).tolist(), strict=True)
-            self._ends[given_variable(fit.queries.arc)] = {terms[i]: (a, b) for i, (a, b) in pairs}
+            fit.coefficients = {terms[i]: (a, b) for i, (a, b) in pairs}
+            kept = fit.coefficients if is_open else fit.with_sure_rules_ahead()
+            self._ends[given_variable(fit.queries.arc)] = kept
         return [rules[index] for index in left - first]
 
     def _draw(self, rules: list[Rule], share: float) -> list[Fit]:

@@ -23,6 +23,7 @@ from reasoner.kg.prediction.noisy_or import noisy_or_of_all
 from reasoner.kg.prediction.priors import candidate_priors, pair_priors
 
 _TAILS = 20  # of a head at first; more, for as long as its last one is among the best
+_JUDGED = 2000  # at least: the head query may raise a fact that its tail query makes little of
 _ROUNDING = 1e-4  # of a score, in float32
 
 
@@ -45,7 +46,7 @@ def likeliest_missing(
         return []
     promises = {arc: _likeliest(answerers(arc), anchors) for arc in arcs}
     heads = _likeliest_heads(promises, anchors, spread)
-    guessed = _best_guesses(answerers, heads, shortlisted(number), spread)
+    guessed = _best_guesses(answerers, heads, max(_JUDGED, shortlisted(number)), spread)
     judged, predictions, skipped = {}, {}, 0
     for arc, own in guessed.items():
         verdicts = judge(answerers, relation_of(arc), own.pairs)

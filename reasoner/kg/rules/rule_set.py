@@ -20,7 +20,7 @@ from reasoner.kg.rules.weighting import LOG, PRIORS, ROUTES, Weight, Weighting
 from reasoner.logic.names import quote
 from reasoner.logic.parser import parse_clause
 from reasoner.runtime import storage
-from reasoner.runtime.manifest import MANIFEST, find_fault, verify
+from reasoner.runtime.manifest import MANIFEST, find_fault, is_as_written, verify
 from reasoner.runtime.parts import storable
 
 _ENDS = ("tail", "head")
@@ -71,12 +71,16 @@ class RuleSet:
         self._by_relation: dict[int, list[WeightedRule]] = defaultdict(list)
         for rule in rules:
             self._by_relation[rule.rule.relation].append(rule)
+        self._unparsed: dict[
+            int, list[tuple[str, dict[str, Any]]]
+        ] = {}  # lines, after their places
 
     def __iter__(self) -> Iterator[WeightedRule]:
-        return (rule for relation in sorted(self._by_relation) for rule in self.of(relation))
+        relations = sorted({*self._by_relation, *self._unparsed})
+        return (rule for relation in relations for rule in self.of(relation))
 
     def __len__(self) -> int:
-        return sum(map(len, self._by_relation.values()))
+        return sum(map(len, [*self._by_relation.values(), *self._unparsed.values()]))
 
     @cached_property
     def measured(self) -> "RuleSet":
@@ -98,6 +102,9 @@ class RuleSet:
         return bool(self.of(relation)) or arc_of(relation) in self.priors
 
     def of(self, relation: int) -> list[WeightedRule]:
+        if lines := self._unparsed.get(relation):
+            self._by_relation[relation] = [_parse(line, self.vocabulary, at) for at, line in lines]
+            self._unparsed = {r: own for r, own in self._unparsed.items() if r != relation}
         return self._by_relation.get(relation, [])
 
     def weighting(self, arc: int) -> Weighting:
@@ -159,12 +166,10 @@ class RuleSet:
         storage.write_json_lines(path, map(self.record, self))
 
     @classmethod
-    def load(
-        cls, path: str | Path, vocabulary: Vocabulary, relations: Iterable[str] | None = None
-    ) -> Self:
-        """Reads all rules, or to save time those of some `relations`.
+    def load(cls, path: str | Path, vocabulary: Vocabulary) -> Self:
+        """In a run folder, a lost file is an InputError, and one that has changed gets a warning.
 
-        In a run folder, a lost file is an InputError, and one that has changed gets a warning.
+        Of a file that is as its run wrote it, a relation's rules are parsed when they are needed.
         """
         verify(path := Path(path))
         lost = not _priors_file(path).exists() and find_fault(_priors_file(path))
@@ -172,20 +177,19 @@ class RuleSet:
             _log.warning("warning: %s", lost.message)  # Edited rules may be saved without priors.
         else:
             verify(_priors_file(path))
-        names = None if relations is None else list(relations)
-        heads = ("",) if names is None else tuple(f"{quote(name)}(" for name in names)
-        rules = [
-            _parse(record, vocabulary, place)
-            for place, record in storage.read_json_lines(path)
-            if str(record.get("rule")).lstrip().startswith(heads)
-        ]
         priors: dict[int, dict[str, float]] = {}
         if _priors_file(path).exists():
             for place, record in storage.read_json_lines(_priors_file(path)):
                 priors |= _parse_priors(record, vocabulary, place)
-        if _measured_file(path).exists() or find_fault(_measured_file(path)):
-            return cls(vocabulary, rules, priors, partial(_load_measured, path, vocabulary, names))
-        return cls(vocabulary, rules, priors)
+        has_measured = _measured_file(path).exists() or find_fault(_measured_file(path))
+        measured = partial(_load_measured, path, vocabulary) if has_measured else None
+        lines = list(storage.read_json_lines(path))
+        if not (is_as_written(path) and (unparsed := _by_head(lines, vocabulary))):
+            rules = (_parse(record, vocabulary, place) for place, record in lines)
+            return cls(vocabulary, rules, priors, measured)
+        found = cls(vocabulary, [], priors, measured)
+        found._unparsed = unparsed
+        return found
 
     def _priors_record(self, relation: int) -> dict[str, Any]:
         ends = {end: self.priors.get(arc_of(relation, side), {}) for side, end in enumerate(_ENDS)}
@@ -236,13 +240,28 @@ def _measured_file(path: Path) -> Path:
     return path.with_suffix(".measured.jsonl")
 
 
-def _load_measured(path: Path, vocabulary: Vocabulary, relations: list[str] | None) -> RuleSet:
-    """A rule that was deleted from a run's file by hand is not measured."""
-    rules = RuleSet.load(_measured_file(path), vocabulary, relations)
-    if not find_fault(path):
-        return rules
-    left = {each.rule for each in RuleSet.load(path, vocabulary, relations)}
-    return RuleSet(vocabulary, (each for each in rules if each.rule in left), rules.priors)
+def _load_measured(path: Path, vocabulary: Vocabulary) -> RuleSet:
+    """They stand for the rules of `path`, so they must not miss an edit that was made by hand."""
+    measured = _measured_file(path)
+    for own, twin in ((path, measured), (_priors_file(path), _priors_file(measured))):
+        if find_fault(own) and not find_fault(twin):
+            raise InputError(
+                f"{own}: was changed by hand, and since it has seen the test facts they cannot judge"
+                f" it; make the same change in {twin.name}, or use launch.rules --veto"
+            )
+    return RuleSet.load(measured, vocabulary)
+
+
+def _by_head(
+    lines: list[tuple[str, dict[str, Any]]], vocabulary: Vocabulary
+) -> dict[int, list[tuple[str, dict[str, Any]]]]:
+    """Empty if the head of some line cannot be told without parsing it."""
+    ids, found = {quote(name): r for name, r in vocabulary.relation_ids.items()}, defaultdict(list)
+    for place, record in lines:
+        if (relation := ids.get(record["rule"].partition("(")[0])) is None:
+            return {}
+        found[relation].append((place, record))
+    return dict(found)
 
 
 def _measured_for(rules: RuleSet, vocabulary: Vocabulary) -> RuleSet:

@@ -171,3 +171,12 @@ def test_a_lost_manifest_does_not_make_edited_rules_sound(folder):
 def test_an_edit_is_told_from_damage(folder, change, lost):
     (path := folder / "rules.jsonl").write_bytes(change(path.read_bytes()))
     assert find_fault(path).lost == lost
+
+
+def test_rules_of_one_file_that_were_changed_by_hand_do_not_get_the_old_figures(folder):
+    flags = ["--mode=eval", f"--workdir={folder}", "--format=jsonl"]
+    keep_lines(folder / "rules.jsonl", slice(1, None))
+    assert "the same change in rules.measured.jsonl" in run("grid", *flags, status=2)[1]
+    keep_lines(folder / "rules.measured.jsonl", slice(-1, None))
+    before = storage.read_json(folder / "metrics.json")["tail"]["mrr"]
+    assert json.loads(run("grid", *flags)[0])["tail"]["mrr"] < before

@@ -30,7 +30,8 @@ from reasoner.kg.rules.rule_set import RuleSet
 
 _GENERAL, _DEPARTURE = 0.3, 1.0  # penalties: on the graph's coefficients, and on a relation's own
 _CLASSIFYING = 10  # times the latter, with negatives
-_SINGLE = 1.1  # answers of a query, on average, below which it has one
+# The answers of a query, on average, below which it mostly has one, and below which it always has.
+_MOSTLY_ONE, _ONE = 1.1, 1.01
 
 
 class Link(NamedTuple):
@@ -65,7 +66,7 @@ def calibrate(
         return Calibration(_laws(dataset, parts, _links_of_splits(dataset, parts)))
     bounds = _bounds(dataset, parts)
     lacking = graph_lacks(
-        bounds, dataset.known.sizes, [r for r in parts if _single(dataset, r).any()]
+        bounds, dataset.known.sizes, [r for r in parts if _answers(dataset, r).min() < _MOSTLY_ONE]
     )
     shares = {relation: each.lacking(lacking) for relation, each in bounds.items()}
     laws = _laws(dataset, parts, _links_of_one_file(dataset, shares))
@@ -128,16 +129,16 @@ def _bounds(dataset: Dataset, parts: Mapping[int, Examples]) -> dict[int, Bound]
     }
 
 
-def _single(dataset: Dataset, relation: int) -> np.ndarray:
-    """[2] whether a query for a tail, and one for a head, has just one answer."""
+def _answers(dataset: Dataset, relation: int) -> np.ndarray:
+    """[2] that a query for a tail, and one for a head, has on average."""
     ends = dataset.known.pairs(relation).T
-    return np.array([len(anchors) < _SINGLE * len(np.unique(anchors)) for anchors in ends])
+    return np.array([len(anchors) / max(len(np.unique(anchors)), 1) for anchors in ends])
 
 
 def _with_ceilings(dataset: Dataset, rules: RuleSet, laws: dict[str, Law]) -> dict[str, Law]:
     """Only fitted weights, which come with priors, give shares that are chances."""
     return {
-        name: law._replace(single=_single(dataset, r) & (arc_of(r) in rules.priors))
+        name: law._replace(single=(_answers(dataset, r) < _ONE) & (arc_of(r) in rules.priors))
         for r, (name, law) in enumerate(laws.items())
     }
 
