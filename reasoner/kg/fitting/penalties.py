@@ -73,8 +73,8 @@ def rulebook_price(each: WeightedRule, work: float, queries: int) -> float:
 
 
 def is_sure(profile: Profile) -> bool:
-    """Whether a rule is right three times in four, as an exact one is in a graph with many gaps."""
-    return _doubt(profile) <= 0.25
+    """Whether a rule is right nineteen times in twenty, where a query has an answer."""
+    return _doubt(profile) <= 0.01
 
 
 def _doubt(profile: Profile) -> float:

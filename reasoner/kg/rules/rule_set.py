@@ -71,9 +71,7 @@ class RuleSet:
         self._by_relation: dict[int, list[WeightedRule]] = defaultdict(list)
         for rule in rules:
             self._by_relation[rule.rule.relation].append(rule)
-        self._unparsed: dict[
-            int, list[tuple[str, dict[str, Any]]]
-        ] = {}  # lines, after their places
+        self._unparsed: dict[int, list[tuple[str, dict[str, Any]]]] = {}  # with their places
 
     def __iter__(self) -> Iterator[WeightedRule]:
         relations = sorted({*self._by_relation, *self._unparsed})
@@ -246,8 +244,8 @@ def _load_measured(path: Path, vocabulary: Vocabulary) -> RuleSet:
     for own, twin in ((path, measured), (_priors_file(path), _priors_file(measured))):
         if find_fault(own) and not find_fault(twin):
             raise InputError(
-                f"{own}: was changed by hand, and since it has seen the test facts they cannot judge"
-                f" it; make the same change in {twin.name}, or use launch.rules --veto"
+                f"{own}: was changed by hand, and the test facts, which it has seen, cannot"
+                f" judge it; make the same change in {twin.name}, or use launch.rules --veto"
             )
     return RuleSet.load(measured, vocabulary)
 
