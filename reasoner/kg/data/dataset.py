@@ -7,13 +7,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from reasoner.errors import InputError, LimitError
 from reasoner.kg.data.fact_table import Rows, as_triples
 from reasoner.kg.data.graph import Graph
+from reasoner.kg.data.values import Attribute, Values
 from reasoner.kg.data.vocabulary import Triple, Vocabulary
 from reasoner.logic.terms import DIFFERENT, EQUAL
 from reasoner.runtime import storage
@@ -37,10 +38,16 @@ class Dataset:
     valid: np.ndarray
     test: np.ndarray
     one_source: bool = False  # We split it ourselves, so predictions may use every fact.
+    schema: Mapping[str, Any] | None = None  # how its source's tables or IRIs became this graph
 
     @classmethod
-    def from_triples(cls, train: Rows, valid: Rows = (), test: Rows = ()) -> Self:
-        """Numbers the names. Order and repeats do not matter; a fact keeps only its last split."""
+    def from_triples(
+        cls, train: Rows, valid: Rows = (), test: Rows = (), *, values: Iterable[Triple] = ()
+    ) -> Self:
+        """Numbers the names. Order and repeats do not matter; a fact keeps only its last split.
+
+        `values` are facts whose tails spell numbers or ISO dates.
+        """
         splits = [set(as_triples(split)) for split in (train, valid, test)]
         for index, name in enumerate(["training", "validation"]):
             if shared := splits[index] & set().union(*splits[index + 1 :]):
@@ -61,27 +68,42 @@ class Dataset:
                 f"there are {len(relations):,} relations, and the limit is {MAX_RELATIONS:,}; is"
                 " the relation in the second column?"
             )
-        if reserved := relations.keys() & {EQUAL, DIFFERENT, ":-", ","}:
+        values = set(values)
+        entities |= dict.fromkeys(sorted({entity for entity, _, _ in values}))
+        typed = Values.of(values, {name: index for index, name in enumerate(entities)})
+        if both := relations.keys() & typed.ids.keys():
+            raise InputError(f"{min(both)} cannot hold both entities and values")
+        if reserved := {*relations, *typed.ids} & {EQUAL, DIFFERENT, ":-", ","}:
             raise InputError(
                 f"a relation cannot be named {min(reserved)!r}, which is Prolog syntax"
             )
-        vocabulary = Vocabulary(tuple(entities), tuple(relations))
+        vocabulary = Vocabulary(tuple(entities), tuple(relations), values=typed)
         encoded = [vocabulary.encode(split) for split in splits]
         return cls(vocabulary, encoded[0], encoded[1], encoded[2])
 
     @classmethod
-    def from_facts(cls, facts: Rows, seed: int = 0) -> Self:
+    def from_facts(cls, facts: Rows, seed: int = 0, *, values: Iterable[Triple] = ()) -> Self:
         """Holds out a tenth of the facts, at most 5,000, for validation, and as many to test."""
         distinct = sorted(set(as_triples(facts)))
         mixed = [distinct[i] for i in np.random.default_rng(seed).permutation(len(distinct))]
         size = min(len(mixed) // 10, _MAX_HELD_OUT)
-        dataset = cls.from_triples(mixed[2 * size :], mixed[:size], mixed[size : 2 * size])
-        return replace(dataset, one_source=True)
+        splits = mixed[2 * size :], mixed[:size], mixed[size : 2 * size]
+        return replace(cls.from_triples(*splits, values=values), one_source=True)
+
+    def with_facts(
+        self, train: Rows, valid: Rows, test: Rows, values: Iterable[Triple] | None = None
+    ) -> "Dataset":
+        """Other facts from the same source. By default it keeps its values."""
+        values = self.vocabulary.value_facts() if values is None else values
+        dataset = Dataset.from_triples(train, valid, test, values=values)
+        dataset = replace(dataset, one_source=self.one_source, schema=self.schema)
+        return dataset.labelled(self.vocabulary.display_names)
 
     @cached_property
     def graph(self) -> Graph:
         """The training facts, on which rules are grounded."""
-        return Graph(self.train, len(self.vocabulary.entities), len(self.vocabulary.relations))
+        names = self.vocabulary
+        return Graph(self.train, len(names.entities), len(names.relations), names.values)
 
     @cached_property
     def known(self) -> Graph:
@@ -111,15 +133,17 @@ class Dataset:
 
     @property
     def checksum(self) -> str:
-        """SHA-256 of the names and the three splits, whatever files they came from."""
+        """SHA-256 of the names, the values and the three splits, whatever files they came from."""
         sizes = [len(self.train), len(self.valid), len(self.test)]
         names = json.dumps([self.vocabulary.entities, self.vocabulary.relations, sizes])
+        names += self.vocabulary.values.checksum * bool(self.vocabulary.values)
         return hashlib.sha256(names.encode() + self.facts.astype("<i4").tobytes()).hexdigest()
 
     @property
     def sizes(self) -> dict[str, int]:
         names, facts = self.vocabulary, len(self.train) + len(self.valid) + len(self.test)
-        return {"facts": facts, "entities": len(names.entities), "relations": len(names.relations)}
+        sizes = {"facts": facts, "entities": len(names.entities), "relations": len(names.relations)}
+        return sizes | ({"values": len(names.values)} if names.values else {})
 
     def labelled(self, labels: Mapping[str, str]) -> "Dataset":
         """With these readable names for its ids, in place of those that it had."""
@@ -133,13 +157,15 @@ class Dataset:
     def for_learning(self) -> "Dataset":
         """All that a learner may see: no test fact, and no name that only test facts use."""
         head, relation, tail = np.concatenate([self.train, self.valid]).max(axis=0) + 1
-        names = self.vocabulary
-        seen = Vocabulary(names.entities[: max(head, tail)], names.relations[:relation])
+        names, size = self.vocabulary, max(head, tail)
+        values = names.values.of_first(size)
+        seen = Vocabulary(names.entities[:size], names.relations[:relation], values=values)
         return replace(self, vocabulary=seen, test=self.test[:0])
 
     def with_relations(self, relations: Iterable[str]) -> "Dataset":
         """The same facts, with names for more relations."""
-        names = tuple(dict.fromkeys([*self.vocabulary.relations, *relations]))
+        new = (name for name in relations if name not in self.vocabulary.values.ids)
+        names = tuple(dict.fromkeys([*self.vocabulary.relations, *new]))
         return replace(self, vocabulary=replace(self.vocabulary, relations=names))
 
     def asking_for(self, relations: Iterable[str] | None) -> "Dataset":
@@ -154,13 +180,18 @@ class Dataset:
         """Pools the splits and divides them 9:1 into training and test facts, as GRiD does."""
         facts, decode = self.facts, self.vocabulary.decode
         test = np.random.default_rng(seed).permutation(len(facts)) < len(facts) // 10
-        dataset = Dataset.from_triples(decode(facts[~test]), test=decode(facts[test]))
-        return replace(dataset, one_source=self.one_source)
+        return self.with_facts(decode(facts[~test]), (), decode(facts[test]))
 
     def save(self, path: str | Path) -> None:
         names = storage.pack_json([self.vocabulary.entities, self.vocabulary.relations])
         splits = {"train": self.train, "valid": self.valid, "test": self.test}
-        storage.write_arrays(Path(path), {"names": names, "one_source": self.one_source, **splits})
+        arrays = {"names": names, "one_source": self.one_source, **splits}
+        if values := self.vocabulary.values:
+            arrays["values"] = storage.pack_json([values.attributes, values.spellings])
+            arrays["value_ids"] = np.stack([values.owners, values.kinds])
+        if self.schema is not None:
+            arrays["schema"] = storage.pack_json(self.schema)
+        storage.write_arrays(Path(path), arrays)
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
@@ -169,11 +200,17 @@ class Dataset:
         if not arrays.keys() >= {"names", "train", "valid", "test"}:
             raise InputError(f"{path}: is not a graph")
         entities, relations = storage.unpack_json(arrays["names"])
-        vocabulary = Vocabulary(tuple(entities), tuple(relations))
+        values = Values()
+        if "values" in arrays:
+            attributes, spellings = storage.unpack_json(arrays["values"])
+            typed, (owners, kinds) = tuple(map(Attribute._make, attributes)), arrays["value_ids"]
+            values = Values(typed, owners, kinds, tuple(spellings))
+        vocabulary = Vocabulary(tuple(entities), tuple(relations), values=values)
         return cls(
             vocabulary,
             arrays["train"],
             arrays["valid"],
             arrays["test"],
             bool(arrays.get("one_source")),
+            storage.unpack_json(arrays["schema"]) if "schema" in arrays else None,
         )

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from reasoner.kg.data.arcs import orient, relation_of
+from reasoner.kg.data.values import Values
 from reasoner.runtime.cache import Cache
 
 _CACHE_BYTES = 2**28
@@ -66,10 +67,13 @@ class Adjacency:
 class Graph:
     """A set of facts. Matrices are made when first needed, and kept within a fixed memory."""
 
-    def __init__(self, facts: np.ndarray, num_entities: int, num_relations: int) -> None:
+    def __init__(
+        self, facts: np.ndarray, num_entities: int, num_relations: int, values: Values | None = None
+    ) -> None:
         """`facts` is [N, 3]: distinct rows of head, relation and tail."""
         self.num_entities = num_entities
         self.num_relations = num_relations
+        self.values = values or Values()
         facts = facts[np.lexsort((facts[:, 2], facts[:, 0], facts[:, 1]))].astype(np.int32)
         self.sizes = np.bincount(facts[:, 1], minlength=num_relations)  # [R] facts a relation
         self._pairs = np.split(facts[:, [0, 2]], self.sizes.cumsum()[:-1])

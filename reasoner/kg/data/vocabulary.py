@@ -1,4 +1,4 @@
-"""The names of a graph's entities and relations."""
+"""The names of a graph's entities and relations, with their labels and the entities' values."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -6,6 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
+from reasoner.errors import InputError
+from reasoner.kg.data.values import Values
 from reasoner.logic.labels import Labels
 
 Triple = tuple[str, str, str]  # head, relation, tail
@@ -18,6 +20,7 @@ class Vocabulary:
     entities: tuple[str, ...]
     relations: tuple[str, ...]
     display_names: Mapping[str, str] = field(default_factory=dict, compare=False)  # by name
+    values: Values = field(default_factory=Values)
 
     @cached_property
     def entity_ids(self) -> dict[str, int]:
@@ -29,14 +32,23 @@ class Vocabulary:
 
     @cached_property
     def labels(self) -> Labels:
-        return Labels(self.display_names, self.entity_ids, self.relation_ids)
+        """Its relations include those that hold values."""
+        return Labels(self.display_names, self.entity_ids, self.relation_ids | self.values.ids)
 
     def entity(self, name: str, place: str = "") -> int:
         """Of a name or its label. A graph may have been made from whole numbers."""
         return self.entity_ids[self.labels.entities.id(str(name), place)]
 
     def relation(self, name: str, place: str = "") -> int:
-        return self.relation_ids[self.labels.relations.id(str(name), place)]
+        if (name := self.labels.relations.id(str(name), place)) in self.values.ids:
+            raise InputError(f"{place}: " * bool(place) + f"{name} holds values, and has no rules")
+        return self.relation_ids[name]
+
+    def value_facts(self) -> list[Triple]:
+        """With the values as they are spelled."""
+        own = self.values
+        rows = zip(own.owners.tolist(), own.kinds.tolist(), own.spellings, strict=True)
+        return [(self.entities[e], own.attributes[kind].name, text) for e, kind, text in rows]
 
     def encode(self, triples: Iterable[Triple]) -> np.ndarray:
         """[N, 3] ids, sorted by relation, head and tail."""

@@ -35,7 +35,9 @@ def with_labels(
     """With more labels over its own: by id, or from files. `source` is the graph's own file."""
     names = dataset.vocabulary
     if not isinstance(labels, Mapping):
-        labels = label_table(labels, names.entity_ids, names.relation_ids, source)
+        labels = label_table(
+            labels, names.entity_ids, names.relation_ids | names.values.ids, source
+        )
     return dataset.labelled({**names.display_names, **labels}) if labels else dataset
 
 

@@ -63,7 +63,8 @@ class Predictor:
         self._names, self.rules = rules.vocabulary, rules
         if not (isinstance(facts, np.ndarray) and facts.dtype.kind in "iu"):
             facts = np.array(list(map(self._ids, set(as_triples(facts)))), np.int32).reshape(-1, 3)
-        self._graph = Graph(facts, len(self._names.entities), len(self._names.relations))
+        names = self._names
+        self._graph = Graph(facts, len(names.entities), len(names.relations), names.values)
         self.calibration = calibration or Calibration({})
         make = partial(Answerer, Grounder(self._graph, rule_memory), rules, self.calibration)
         self._answerer = lru_cache(max(16, _KEPT_CELLS // self._graph.num_entities))(make)
