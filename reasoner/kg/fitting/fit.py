@@ -133,7 +133,7 @@ class Fit:
         """From the entity that the priors favour least to a typical answer."""
         graph = self._data.graph
         values = candidate_priors(graph, self.queries.arc, np.arange(graph.num_entities))
-        scores = sum(self.coefficients.get(name, (0, 0))[0] * values[name] for name in values)
+        scores = self.weights(list(values))[::2] @ np.stack(list(values.values()))
         answers = self._negatives.entities[:, 0]
         return float(np.median(scores[answers]) - scores.min())
 

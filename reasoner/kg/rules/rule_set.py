@@ -78,7 +78,7 @@ class RuleSet:
         return (rule for relation in relations for rule in self.of(relation))
 
     def __len__(self) -> int:
-        return sum(map(len, [*self._by_relation.values(), *self._unparsed.values()]))
+        return sum(map(len, self._by_relation.values())) + sum(map(len, self._unparsed.values()))
 
     @cached_property
     def measured(self) -> "RuleSet":
