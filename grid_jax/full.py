@@ -25,6 +25,7 @@ from reasoner.kg.mining.sampled import sampled_rules
 from reasoner.kg.mining.search import search_definitions
 from reasoner.kg.mining.supply import Source, Supply
 from reasoner.kg.mining.training_data import TrainingData, links_are_rare
+from reasoner.kg.mining.value_tests import tested_rules
 from reasoner.kg.rules.matrices import Samples
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet
@@ -33,6 +34,7 @@ from reasoner.runtime.workers import Workers
 _Sources = dict[str, list[Iterator[Rule]]]  # by origin and relation
 
 _MAX_QUOTA = 4  # times the mean quota, for one relation
+_BASES = 8
 _SHARE_BY_SIZE = 0.25  # of the candidates go by a relation's size, whatever it gained
 
 
@@ -70,6 +72,10 @@ def learn(
             if number == 1 + waits and config.source != "walks" and config.graph_like:
                 finalists = generator.definitions(_sources(generated))
                 supply.add(finalists, offered)
+            if number == config.rounds and data.graph.values:
+                tested = _with_tests(workers, supply, finalists)
+                finalists |= tested
+                supply.add(tested, offered)
             finish = start_round(workers, number, kept, offered, config, number == config.rounds)
             if waits:
                 generator.prepare()
@@ -141,6 +147,18 @@ class _Generator:
         stage = f"generate-{number}"
         samples = generate(*self._trained, shares, together, config, self._hooks, stage)
         return {"diffusion": sampled_rules(self._workers, [*self._seen, *samples], config)}
+
+
+def _with_tests(
+    workers: Workers[TrainingData], supply: Supply, finalists: Collection[Rule]
+) -> dict[Rule, str]:
+    """Tests of values are tried on each relation's definitions, and on its commonest walks."""
+    bases: list[list[Rule]] = []
+    for offered in supply.offered:
+        plain = [r for r in offered if not (r.constants or r.tests or r.is_unary)]
+        best = [rule for rule in plain if rule in finalists]
+        bases.append([*best[:_BASES], *[rule for rule in plain if rule not in best][:_BASES]])
+    return dict.fromkeys(tested_rules(workers, bases), "value")
 
 
 def _sources(generated: dict[str, list[list[Rule]]]) -> _Sources:

@@ -13,7 +13,7 @@ from reasoner.kg.rules.rule_set import RuleSet
 
 METHODS = {"full": full, "paper": paper}
 
-_ORIGINS = {"imported", "walk", "edit", "diffusion", "constant", "shortened"}
+_ORIGINS = {"imported", "walk", "edit", "diffusion", "constant", "shortened", "value"}
 
 
 def learn(

@@ -51,4 +51,4 @@ def _matrices(dataset: Dataset) -> list[sparse.csr_array]:
 
 
 def _body(matrices: list[sparse.csr_array], rule: Rule) -> sparse.csr_array:
-    return reduce(matmul, (matrices[step] for step in plan(rule.body) if isinstance(step, int)))
+    return reduce(matmul, (matrices[step] for step in plan(rule) if isinstance(step, int)))

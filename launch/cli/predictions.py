@@ -48,9 +48,10 @@ class Output:
             titles = [f"{name}_label" for name in asked if self._labels]
             self._header([*asked, "probability", "known", "exact", *titles])
             for each in answers:
-                cells = [*each.bindings.values(), each.probability, each.known, each.exact]
+                own = (as_text(v) if isinstance(v, str) else v for v in each.bindings.values())
                 labels = self._labels_of(each).get("labels", {}).values()
-                self._table.writerow(map(_cell, [*cells, *labels]))
+                cells = [each.probability, each.known, each.exact, *labels]
+                self._table.writerow([*own, *map(_cell, cells)])
         else:
             print(f"?- {', '.join(map(self._names.text, goals))}.")
             for place, each in enumerate(answers, 1):
@@ -189,4 +190,8 @@ def _cell(value: float | str | None) -> str:
     """Suspects differ in the fifth decimal and beyond."""
     if isinstance(value, float):
         return f"{value:.2e}" if 0 < value < 1e-3 else f"{value:.4f}"
-    return str(value).lower() if isinstance(value, bool) else as_text(str(value or ""))
+    return (
+        str(value).lower()
+        if isinstance(value, bool)
+        else as_text(str("" if value is None else value))
+    )

@@ -62,7 +62,7 @@ def pairs_of(grounder: Grounder, rule: Rule) -> Pairs:
     """Of two entities for which the body holds. It stops once they are too many to matter."""
     found: Pairs = set()
     entities = grounder.graph.everything.ids
-    for rows, block, _ in grounder.sweep(plan(rule.body), entities, Budget(work=1e6)):
+    for rows, block, _ in grounder.sweep(plan(rule), entities, Budget(work=1e6)):
         if block is not None and block.size:
             reached = block.as_sparse()
             pairs = np.c_[entities[rows][reached.rows], reached.entities][: 4 * _MAX_PAIRS]

@@ -148,7 +148,7 @@ class Labels:
         """Raises InputError for a relation that has neither such an id nor such a label."""
         head, *body = (
             atom
-            if isinstance(atom, Builtin)
+            if isinstance(atom, Builtin) or atom.is_comparison
             else self.known(Atom(self.relations.id(atom.predicate, place), atom.args), place)
             for atom in (clause.head, *clause.body)
         )

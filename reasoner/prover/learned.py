@@ -8,12 +8,12 @@ from itertools import islice
 import numpy as np
 
 from reasoner.kg.data.vocabulary import Vocabulary
-from reasoner.kg.files.prolog import fact_clauses, rule_clauses
+from reasoner.kg.files.prolog import fact_clauses, rule_clauses, value_clauses
 from reasoner.kg.rules.rule_set import RuleSet
 from reasoner.logic.facts.table import Facts
 from reasoner.logic.goals import Signature, called
 from reasoner.logic.parser import Source
-from reasoner.logic.terms import Atom, Clause
+from reasoner.logic.terms import Atom, Clause, Term, format_term, mapped
 from reasoner.prover.program import Program
 from reasoner.runtime.suggestions import did_you_mean
 
@@ -38,8 +38,9 @@ def run_program(
     for source in own:
         for clause in source.clauses:  # What a user states is certain, even if it was learned.
             learned.pop(clause, None)
-    given = [*fact_clauses(facts, names), *learned]
-    declared = [(name, 2) for name in names.relations]
+    values = (Clause(mapped(head, _as_name)) for head, _ in value_clauses(names))
+    given = [*fact_clauses(facts, names), *values, *learned]
+    declared = [(name, 2) for name in (*names.relations, *names.values.ids)]
     program = Program.link(own, given, declared, tables=tables, numerals=True, queries=queries)
     program.number_places = {
         (program.symbols[table.signature], at)
@@ -47,8 +48,15 @@ def run_program(
         for at, column in enumerate(table.columns, 1)
         if str not in column.kinds and set(column.terms()).difference(names.entity_ids, [None])
     }
+    numeric = (each.name for each in names.values.attributes if not each.is_date)
+    program.number_places |= {(program.symbols[name, 2], 2) for name in numeric}
     _warn_of_strangers(own, tables, names)
     return program, learned
+
+
+def _as_name(term: Term) -> str:
+    """Over a graph, a number is the name that spells it."""
+    return term if isinstance(term, str) else format_term(term)
 
 
 def _warn_of_strangers(own: Sequence[Source], tables: Sequence[Facts], names: Vocabulary) -> None:

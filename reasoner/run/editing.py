@@ -128,7 +128,11 @@ def read_edit(
         "held_out": held_out,
         "entities": [n for n in names.entities if n not in run.dataset.vocabulary.entity_ids],
     }
-    edits = Edits(vetoes, list(added), *({names.relation(r) for r in n} for n in (grown, outgrown)))
+    # Any rule may test a new value, so all are then counted again.
+    recounted = names.relations if grown.keys() & names.values.ids else grown
+    edits = Edits(
+        vetoes, list(added), *(set(map(names.relation, n)) for n in (recounted, outgrown))
+    )
     left = {name: unfitted[name] for name in sorted(unfitted) if name not in outgrown}
     edit = Edit(run, dataset, edits, new_vetoes, counts, left, rulebook_size)
     _warn_of_idle_vetoes(edit)
@@ -147,7 +151,10 @@ def _read_facts(
     """
     rows = [row for each in facts for row in _placed_facts(each, old, reading)]
     entities = {*old.entities, *(end for _, fact in rows for end in fact[::2])}
-    table = {**old.display_names, **label_table(labels, entities, old.relation_ids)}
+    table = {
+        **old.display_names,
+        **label_table(labels, entities, old.relation_ids | old.values.ids),
+    }
     known = replace(old, display_names=table).labels
     entity, relation = known.entities.id_or_new, known.relations.id
     return {(entity(h, at), relation(r, at), entity(t, at)) for at, (h, r, t) in rows}, table
@@ -166,13 +173,15 @@ def _placed_facts(
 
 def _with_facts(dataset: Dataset, facts: set[Triple]) -> tuple[Dataset, set[Triple], int]:
     """Also the facts that are new to it, and how many of those leave a held-out split."""
-    decode = dataset.vocabulary.decode
-    if not facts or not (new := facts.difference(decode(dataset.usable))):
+    names = dataset.vocabulary
+    values = {fact for fact in facts if fact[1] in names.values.ids}
+    new = facts and facts.difference(names.decode(dataset.usable), names.value_facts())
+    if not new:
         return dataset, set(), 0
-    valid, test = (set(decode(split)) - new for split in (dataset.valid, dataset.test))
-    grown = Dataset.from_triples([*decode(dataset.train), *new], valid, test)
-    held_out = len(dataset.valid) + len(dataset.test) - len(valid) - len(test)
-    return replace(grown, one_source=dataset.one_source), new, held_out
+    valid, test = (set(names.decode(split)) - new for split in (dataset.valid, dataset.test))
+    train = [*names.decode(dataset.train), *(new - values)]
+    grown = dataset.with_facts(train, valid, test, [*names.value_facts(), *values])
+    return grown, new, len(dataset.valid) + len(dataset.test) - len(valid) - len(test)
 
 
 def read_own_rules(rules: Rules, names: Vocabulary, vetoes: bool = False) -> dict[Rule, str]:

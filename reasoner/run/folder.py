@@ -198,4 +198,4 @@ def _spelled(rule: Rule) -> str:
     if rule.is_unary:
         text = "TraitRule(relation={}, variable={}, label={}, value={}, constant={})"
         return text.format(rule.relation, *row_of(rule))
-    return str(rule)
+    return str(rule) if rule.tests else f"Rule(relation={rule.relation}, body={rule.body})"

@@ -9,6 +9,7 @@ import numpy as np
 from reasoner.kg import Dataset, RuleSet
 from reasoner.kg.data.vocabulary import Triple
 from reasoner.kg.grounding.grounder import Grounder
+from reasoner.kg.grounding.witness import Fact, tested_values
 from reasoner.kg.prediction.examples import examples
 from reasoner.kg.rules.chance import has_pattern
 from reasoner.kg.rules.clauses import to_clause
@@ -54,13 +55,16 @@ def sections(
         own = rules.of(relation)
         best = sorted(own, key=best_first)[:top_k]
         found = examples(grounder, relation, [e.rule for e in best if e.counts.held_out_support])
-        listed = [_listed(e, rules, names.decode(np.array(found.get(e.rule, [])))) for e in best]
+        listed = [_listed(each, rules, found.get(each.rule, [])) for each in best]
         is_chance = bool(own) and not has_pattern(own, graph)
         size = int(graph.sizes[relation])
         yield Section(names.relations[relation], size, len(own), listed, is_chance)
 
 
-def _listed(each: WeightedRule, rules: RuleSet, example: list[Triple]) -> LearnedRule:
+def _listed(each: WeightedRule, rules: RuleSet, facts: list[Fact]) -> LearnedRule:
+    example = rules.vocabulary.decode(np.array(facts))
+    if facts:
+        example += tested_values(rules.vocabulary, each.rule, facts[0][0], facts[0][2], facts[1:])
     clause, counts = to_clause(each.rule, rules.vocabulary), each.counts.held_out
     return LearnedRule(
         relation=clause.head.predicate,

@@ -7,9 +7,11 @@ from typing import Any
 
 from reasoner.errors import InputError
 from reasoner.kg.data.fact_table import FactTable, Rows, as_negatives, as_triples
+from reasoner.kg.data.values import as_date, as_number
 from reasoner.kg.data.vocabulary import Triple, Vocabulary
 from reasoner.kg.files.triples import open_facts
-from reasoner.kg.prediction.ranked.query import linked, plain
+from reasoner.kg.prediction.ranked.query import linked
+from reasoner.logic.goals import called
 from reasoner.logic.labels import Labels
 from reasoner.logic.parser import parse_query
 from reasoner.logic.terms import Atom, Builtin, Term, Var, mapped, terms_of, variables
@@ -28,7 +30,7 @@ def read_query(text: str, names: Vocabulary, place: str = "<query>") -> Query | 
     if len(goals) > 1 or any(isinstance(term, str) for term in terms_of(goals)):
         for hint in hints:
             _log.warning("warning: %s: %s", place, hint)
-    if len(goals) > 1:
+    if len(goals) > 1 or names.labels.relations.id_or_same(goals[0].predicate) in names.values.ids:
         return _checked(goals, names, place)
     is_plain = len(goals) == 1 and not isinstance(goals[0], Builtin) and len(goals[0].args) == 2
     if not (is_plain and all(term and isinstance(term, str | Var) for term in goals[0].args)):
@@ -53,7 +55,7 @@ def read_queries(path: str | Path, names: Vocabulary, **reading: Any) -> list[Qu
 def relations_of(query: Query | Goals, names: Vocabulary) -> list[str]:
     if isinstance(query, tuple):
         return [query[1]]
-    return [name for goal in query if (name := plain(goal).predicate) in names.relation_ids]
+    return [name for name, _ in called(query, ()) if name in names.relation_ids]
 
 
 def read_facts(facts: str | Path | Rows, labels: Labels, **reading: Any) -> Iterator[Triple]:
@@ -81,7 +83,10 @@ def _with_ids(query: Query, labels: Labels, place: str) -> Query:
 
 def _checked(goals: Iterable[Atom], names: Vocabulary, place: str) -> Goals:
     def entity(term: Term) -> Term:
-        return names.labels.entities.id(term, place) if isinstance(term, str) else term
+        """A number or a date may be meant as a value."""
+        if not isinstance(term, str) or as_number(term) is not None or as_date(term) is not None:
+            return term
+        return names.labels.entities.id(term, place)
 
     found = [mapped(goal, entity, names.labels.relations.id_or_same) for goal in goals]
     try:

@@ -74,4 +74,4 @@ def premise(each: Premise, labels: Labels) -> str:
         said = verdict(each)
     else:
         said = "not a known fact" + f"; {verdict(each)} that it is false" * bool(each.probability)
-    return f"{labels.text(*parse_query(each.atom))}  {said}"
+    return f"{', '.join(map(labels.text, parse_query(each.atom)))}  {said}"

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -43,6 +44,12 @@ class Vocabulary:
         if (name := self.labels.relations.id(str(name), place)) in self.values.ids:
             raise InputError(f"{place}: " * bool(place) + f"{name} holds values, and has no rules")
         return self.relation_ids[name]
+
+    def value_fact(self, row: int) -> Triple:
+        """As results show it: in the place of the tail's name there may be a number."""
+        own = self.values
+        entity, attribute = self.entities[own.owners[row]], own.attributes[own.kinds[row]]
+        return entity, attribute.name, cast(str, own.shown(row))
 
     def value_facts(self) -> list[Triple]:
         """With the values as they are spelled."""

@@ -154,8 +154,9 @@ def export_anyburl(rules: RuleSet) -> Iterator[str]:
     unspelled, against = 0, 0
     for each in rules:
         head, body = clause = to_clause(each.rule, rules.vocabulary)
-        chain = _chain(clause) if each.rule.shape == "constant" else body
-        if each.rule.shape not in ("linear", "constant") or chain is None or not _can_spell(clause):
+        shape = "tested" if each.rule.tests else each.rule.shape
+        chain = _chain(clause) if shape == "constant" else body
+        if shape not in ("linear", "constant") or chain is None or not _can_spell(clause):
             unspelled += 1
         elif min(each.weights) < 0 or (not any(each.weights) and min(each.grounding_weights) < 0):
             against += 1

@@ -78,7 +78,7 @@ def _implied(world: Dataset, rng: np.random.Generator) -> list[Triple]:
         relation = clause.head.predicate
         vocabulary = Vocabulary(names, (*world.vocabulary.relations, relation))
         rule = from_clause(clause, vocabulary)
-        ((_, block, _),) = grounder.sweep(plan(rule.body), np.arange(len(names)), Budget())
+        ((_, block, _),) = grounder.sweep(plan(rule), np.arange(len(names)), Budget())
         assert block is not None
         found = block.as_sparse()
         pairs = np.unique(np.stack([found.rows, found.entities], axis=1), axis=0)

@@ -6,11 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
+from reasoner.kg.data.values import shown
 from reasoner.kg.data.vocabulary import Triple, Vocabulary
 from reasoner.kg.rules.clauses import to_clause
 from reasoner.kg.rules.rule_set import RuleSet
+from reasoner.kg.rules.value_tests import as_term
 from reasoner.logic.parser import parse_clauses
-from reasoner.logic.terms import Atom, Clause, Real, Text
+from reasoner.logic.terms import Atom, Builtin, Clause, Real, Text
 from reasoner.runtime.text import read_text
 
 _PREAMBLE = """\
@@ -19,12 +21,25 @@ _PREAMBLE = """\
 :- encoding(utf8).
 :- dynamic fact/3, predicts/5.
 """
+_FOR_NAMES = {"<": "@<", "=<": "@=<", ">": "@>", ">=": "@>=", "=:=": "==", "=\\=": "\\=="}
 
 _log = logging.getLogger(__name__)
 
 
 def fact_clauses(facts: np.ndarray, vocabulary: Vocabulary) -> list[Clause]:
     return [Clause(Atom(relation, (h, t))) for h, relation, t in vocabulary.decode(facts)]
+
+
+def value_clauses(vocabulary: Vocabulary) -> list[Clause]:
+    """Each value has its plainest form, so that equal ones join and dates sort as names."""
+    values, clauses = vocabulary.values, []
+    for owner, kind, number in zip(
+        values.owners, values.kinds, values.numbers.tolist(), strict=True
+    ):
+        name, is_date, _ = values.attributes[kind]
+        ends = vocabulary.entities[owner], as_term(shown(number, is_date))
+        clauses.append(Clause(Atom(name, ends)))
+    return clauses
 
 
 def rule_clauses(rules: RuleSet, min_confidence: float = 0) -> dict[Clause, float]:
@@ -36,7 +51,7 @@ def rule_clauses(rules: RuleSet, min_confidence: float = 0) -> dict[Clause, floa
         to_clause(each.rule, rules.vocabulary): each.counts.held_out.confidence
         for each in rules
         if each.counts.held_out.least_confidence >= min_confidence
-        and each.rule.atoms
+        and each.rule.length
         and each.rule.shape != "type"
     }
 
@@ -47,14 +62,29 @@ def export_prolog(facts: np.ndarray, rules: RuleSet) -> Iterator[str]:
     def fact(atom: Atom) -> Atom:
         return Atom("fact", (atom.args[0], atom.predicate, atom.args[1]))
 
-    clauses = rule_clauses(rules)
+    def goals(body: tuple[Atom, ...]) -> Iterator[Atom]:
+        """To other Prologs a date is a name, and names have an order of their own."""
+        dates = {atom.args[1] for atom in body if atom.predicate in with_dates}
+        for atom in body:
+            if not isinstance(atom, Builtin):
+                yield fact(atom)
+            else:
+                yield (
+                    Builtin(_FOR_NAMES[atom.predicate], atom.args)
+                    if atom.args[0] in dates
+                    else atom
+                )
+
+    names, clauses = rules.vocabulary, rule_clauses(rules)
+    with_dates = {attribute.name for attribute in names.values.attributes if attribute.is_date}
     if left_out := len(rules) - len(clauses):
         _log.warning("left out %d of %d rules, which leave a variable free", left_out, len(rules))
     yield _PREAMBLE
     for number, ((head, body), confidence) in enumerate(clauses.items(), 1):
         prediction = Atom("predicts", (number, Real(round(confidence, 4)), *fact(head).args))
-        yield str(Clause(prediction, tuple(map(fact, body))))
-    yield from (str(Clause(fact(clause.head))) for clause in fact_clauses(facts, rules.vocabulary))
+        yield str(Clause(prediction, tuple(goals(body))))
+    for clause in (*fact_clauses(facts, names), *value_clauses(names)):
+        yield str(Clause(fact(clause.head)))
 
 
 def from_export(clause: Clause) -> Clause:

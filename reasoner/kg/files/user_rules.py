@@ -67,7 +67,5 @@ def rules_in(
         place = source.tokens.place(source.starts[index]) if index in source.starts else path
         if not variables([clause.head]):
             raise InputError(f"{place}: {clause} has no variable in its head, so it is no rule")
-        if any(atom.is_comparison for atom in clause.body):
-            raise InputError(f"{place}: a rule to weigh cannot use = or \\=")
         read = veto_from_clause if vetoes else from_clause
         yield place, read(vocabulary.labels.with_ids(clause, place), vocabulary, place)

@@ -36,7 +36,7 @@ def model_penalty(l1: float, ratio: float, terms: Sequence[Term], features: Feat
             return l1, l1, l2, l2 * _GROUNDINGS_L2
         own, profile = l1, features.profiles[term]
         if isinstance(term, Rule) and not term.is_unary:
-            extra = l1 * (length_penalty(len(term.atoms)) - 1 + features.work[term] / _WORK)
+            extra = l1 * (length_penalty(term.length) - 1 + features.work[term] / _WORK)
             doubt, (fires, logs) = _doubt(profile), _squares(l2, profile)
             return doubt * l1 + extra, (l1 + extra) * (1 + profile.padding), doubt * fires, logs
         if isinstance(term, str):  # Where a rule says the same, the rule should say it.
@@ -69,7 +69,7 @@ def rulebook_price(each: WeightedRule, work: float, queries: int) -> float:
     rule = each.rule
     reading = _READING * (1 + queries / 1000) * (_BRANCH if rule.shape in BRANCHED else 1)
     chance = _CHANCE_NAMED if rule.is_unary and row_of(rule).value != ANY else _CHANCE
-    return (chance + reading) * length_penalty(len(rule.atoms)) + work / _WORK
+    return (chance + reading) * length_penalty(rule.length) + work / _WORK
 
 
 def is_sure(profile: Profile) -> bool:

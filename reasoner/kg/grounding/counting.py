@@ -64,7 +64,7 @@ def count_all(
     counted: dict[Rule, Counts | None] = dict.fromkeys(rules)
     groups = defaultdict(list)
     for rule in counted:
-        path = plan(rule.body)
+        path = plan(rule)
         groups[rule.relation, first_arc(path)].append((path, rule))
     for (relation, arc), group in groups.items():
         facts, others = _subjects(grounder, relation, arc)
@@ -84,7 +84,7 @@ def _count(
     singly: bool,
 ) -> Counts | None:
     """`starts` stand on the relation's subjects, and on the `others` that the body may leave."""
-    path, budget = plan(rule.body), starts[0].budget
+    path, budget = plan(rule), starts[0].budget
     known = _predictions(starts[0], path, facts)
     if known is None:
         return None
@@ -124,7 +124,7 @@ def is_affordable(grounder: Grounder, rule: Rule, budget: Budget) -> bool:
     probes = pairs[:: max(1, len(pairs) // _PROBES)][:_PROBES]
     for start in (X, Y):
         spent = 0.0
-        for _, block, work in grounder.sweep(plan(rule.body, start), probes[:, start], budget):
+        for _, block, work in grounder.sweep(plan(rule, start), probes[:, start], budget):
             spent += work
             if block is None or spent > budget.work:
                 return False

@@ -12,8 +12,20 @@ from reasoner.kg.data.arcs import arc_of
 from reasoner.kg.data.graph import Adjacency, Graph, Space
 from reasoner.kg.grounding.blocks import Block, Dense, Sparse, meet
 from reasoner.kg.grounding.hiding import Hidden
-from reasoner.kg.grounding.plan import Branch, Join, Jump, Loop, Meet, Only, Path, Step, uses
+from reasoner.kg.grounding.plan import (
+    Branch,
+    Join,
+    Jump,
+    Loop,
+    Meet,
+    Only,
+    Passes,
+    Path,
+    Step,
+    uses,
+)
 from reasoner.kg.grounding.types import Types
+from reasoner.kg.rules.value_tests import ValueTest
 from reasoner.runtime.cache import Cache
 
 # Work is counted in multiply-adds of a sparse product, about 10 ns each.
@@ -149,6 +161,9 @@ class _Steps:
                 return hidden.from_loops(block) if hidden else block
             case Only():
                 return block.scaled(np.arange(self.graph.num_entities) == step.entity)
+            case Passes():
+                everything = self.graph.everything.ids
+                return block.scaled(self._holds(step.test, everything, everything))
             case Jump():
                 return self._jump(block.as_sparse(), step.path)
             case Branch():
@@ -157,6 +172,9 @@ class _Steps:
                 return self._meet(block, step, hidden)
             case Join():
                 return self._join(block.as_sparse(), step, hidden)
+
+    def _holds(self, test: ValueTest, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return test.holds(self.graph.values, self.graph.num_entities, first, second)
 
     def _along(self, block: Block, arcs: list[int], hidden: Hidden | None) -> Block:
         """One step, between pairs that all of `arcs` join."""
@@ -285,5 +303,8 @@ class _Steps:
             found = agreed.as_sparse()
             rows, counts = rows[found.rows], counts[found.rows] * found.counts
             bindings = [*(bound[found.rows] for bound in bindings), found.entities]
-        ends = (rows.astype(np.int32), bindings[step.end])
+        passed = np.ones(len(rows), bool)
+        for test in step.comparisons:
+            passed &= self._holds(test, *(bindings[end] for end in test.ends))
+        ends, counts = (rows[passed].astype(np.int32), bindings[step.end][passed]), counts[passed]
         return Sparse.of(sparse.csr_array((counts, ends), (block.num_rows, block.num_entities)))

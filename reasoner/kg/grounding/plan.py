@@ -12,7 +12,8 @@ from functools import lru_cache
 from typing import TypeAlias
 
 from reasoner.kg.data.arcs import X, Y, arc_of, given_variable, relation_of
-from reasoner.kg.rules.rule import Body, Rule, joins_its_ends
+from reasoner.kg.rules.rule import Rule, joins_its_ends
+from reasoner.kg.rules.value_tests import HAS_ONE, ValueTest
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,13 @@ class Only:
 
 
 @dataclass(frozen=True)
+class Passes:
+    """Stays on an entity if its values pass a test."""
+
+    test: ValueTest
+
+
+@dataclass(frozen=True)
 class Jump:
     """Leads from any entity to each one that `path`, which only stays, may stay on."""
 
@@ -56,21 +64,23 @@ class Join:
 
     links: "tuple[tuple[tuple[int, Path], ...], ...]"  # for variables 1, 2, ...; 0 is the start
     end: int
+    comparisons: tuple[ValueTest, ...] = ()  # between those variables
 
 
-Step: TypeAlias = int | Meet | Branch | Loop | Only | Jump | Join  # an int is an arc
+Step: TypeAlias = int | Meet | Branch | Loop | Only | Passes | Jump | Join  # an int is an arc
 Path: TypeAlias = tuple[Step, ...]
 
 
 @lru_cache(maxsize=2**14)
-def plan(body: Body, start: int = X) -> Path:
+def plan(rule: Rule, start: int = X) -> Path:
     """The path from `start`, X or Y, to the other. It counts the groundings of the body."""
     end = X + Y - start
-    network = _Network(body)
+    network = _Network(rule)
     network.reduce()
-    if not joins_its_ends(body):
+    if not joins_its_ends(rule.body):
         for a, b in ((X, Y), (Y, X)):
             network.links[a][b] = (Jump(network.stays[b]),)
+        network.compare_along_links()
     if len(network.links) == 2:
         return network.stays[start] + network.links[start][end] + network.stays[end]
     return (*network.stays[start], network.join(start, end))
@@ -78,7 +88,7 @@ def plan(body: Body, start: int = X) -> Path:
 
 def plans(rules: Iterable[Rule], arc: int) -> list[tuple[Path, Rule]]:
     """The rules' paths for the queries of `arc`, with those that begin alike side by side."""
-    return sorted(((plan(rule.body, given_variable(arc)), rule) for rule in rules), key=str)
+    return sorted(((plan(rule, given_variable(arc)), rule) for rule in rules), key=str)
 
 
 def first_arc(path: Path) -> int | None:
@@ -88,6 +98,10 @@ def first_arc(path: Path) -> int | None:
             return step
         if isinstance(step, Meet):
             return first_arc(step.paths[0])
+        if isinstance(step, Join):
+            return first_arc(step.links[0][0][1])
+        if isinstance(step, Jump):
+            return None
     return None
 
 
@@ -100,7 +114,7 @@ def uses(path: Path, relation: int) -> bool:
                 return relation_of(step) == relation
             case Loop():
                 return step.relation == relation
-            case Only() | Jump():
+            case Only() | Passes() | Jump():
                 return False
             case Branch():
                 return uses(step.path, relation)
@@ -113,18 +127,37 @@ def uses(path: Path, relation: int) -> bool:
 
 
 class _Network:
-    def __init__(self, body: Body) -> None:
+    def __init__(self, rule: Rule) -> None:
         self.links: dict[int, dict[int, Path]] = defaultdict(dict)  # both ways round
         self.stays: dict[int, Path] = defaultdict(tuple)  # conditions on a single variable
-        for a, relation, b in body:
+        for a, relation, b in rule.body:
             if a == b:
                 self.stays[a] += (Loop(relation) if relation >= 0 else Only(~relation),)
             else:
                 self._connect(a, b, (arc_of(relation),))
                 self._connect(b, a, (arc_of(relation, Y),))
+        self._comparisons: list[ValueTest] = []  # between variables that no path links yet
+        for test in rule.tests:
+            if len(set(test.ends)) == 1:
+                self.stays[test.variable] += (Passes(test.between(X, X)),)
+                continue
+            self._comparisons.append(test)
+            for end, attribute in zip(
+                test.ends, (test.attribute, test.other_attribute), strict=True
+            ):
+                self.stays[end] += (Passes(ValueTest(X, attribute, HAS_ONE)),)
+
+    def compare_along_links(self) -> None:
+        """A path between two compared variables becomes a join of just those two."""
+        for test in list(self._comparisons):
+            a, b = test.ends
+            if b in self.links.get(a, ()):
+                self._comparisons.remove(test)
+                self.links[a][b] = (Join((((0, self.links[a][b]),),), 1, (test.between(0, 1),)),)
+                self.links[b][a] = (Join((((0, self.links[b][a]),),), 1, (test.between(1, 0),)),)
 
     def reduce(self) -> None:
-        while loose := [v for v, links in self.links.items() if v > Y and len(links) <= 2]:
+        while loose := self._loose():
             variable = min(loose, key=lambda v: len(self.links[v]))
             outward = self.links.pop(variable)
             inward = {other: self.links[other].pop(variable) for other in outward}
@@ -147,7 +180,15 @@ class _Network:
             ]
             links.append(((origin, path + self.stays[variable]), *others))
             order.append(variable)
-        return Join(tuple(links), order.index(end))
+        comparisons = (test.between(*map(order.index, test.ends)) for test in self._comparisons)
+        return Join(tuple(links), order.index(end), tuple(comparisons))
+
+    def _loose(self) -> list[int]:
+        """The inner variables that can be reduced away."""
+        self.compare_along_links()
+        compared = {end for test in self._comparisons for end in test.ends}
+        inner = (variable for variable in self.links if variable > Y and variable not in compared)
+        return [variable for variable in inner if len(self.links[variable]) <= 2]
 
     def _connect(self, a: int, b: int, path: Path) -> None:
         if parallel := self.links[a].get(b):

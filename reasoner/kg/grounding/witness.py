@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 
 from reasoner.kg.data.arcs import X, Y, arc_of, orient, relation_of
 from reasoner.kg.data.graph import Graph
+from reasoner.kg.data.vocabulary import Triple, Vocabulary
 from reasoner.kg.rules.rule import Rule
 
 Fact = tuple[int, int, int]  # head, relation, tail
@@ -40,14 +41,34 @@ def witness(
     given = {X: head, Y: tail} | rule.constants
     if (given[X], given[Y]) != (head, tail):
         return None
-    found = _solve(links, {variable: {entity} for variable, entity in given.items()}, set(given))
+
+    def passes(domains: _Domains) -> bool:
+        """The tests whose variables are settled."""
+        settled = {v: min(entities) for v, entities in domains.items() if len(entities) == 1}
+        ready = (test for test in rule.tests if settled.keys() >= set(test.ends))
+        return all(t.witnesses(graph.values, *(settled[end] for end in t.ends)) for t in ready)
+
+    found = _solve(links, {v: {entity} for v, entity in given.items()}, set(given), passes)
     if found is None:
         return None
     return [(min(found[a]), relation, min(found[b])) for a, relation, b in rule.atoms]
 
 
-def _solve(links: _Links, domains: _Domains, changed: set[int]) -> _Domains | None:
-    """Narrows every domain by its neighbours', then tries a value. Only cycles need a second."""
+def tested_values(
+    names: Vocabulary, rule: Rule, head: int, tail: int, facts: Iterable[Fact]
+) -> list[Triple]:
+    """The values by which a rule's tests hold, beside the `facts` that its `witness` gave."""
+    entities, values = {X: head, Y: tail}, names.values
+    for (a, _, b), fact in zip(rule.atoms, facts, strict=True):
+        entities[a], _, entities[b] = fact
+    found = (test.witnesses(values, *(entities[end] for end in test.ends)) for test in rule.tests)
+    return list(dict.fromkeys(names.value_fact(row) for rows in found for row in rows))
+
+
+def _solve(
+    links: _Links, domains: _Domains, changed: set[int], passes: Callable[[_Domains], bool]
+) -> _Domains | None:
+    """Narrows every domain by its neighbours', then tries each of some variable's entities."""
     while changed:
         variable = min(changed, key=lambda v: (len(domains[v]), v))
         changed.remove(variable)
@@ -62,9 +83,12 @@ def _solve(links: _Links, domains: _Domains, changed: set[int]) -> _Domains | No
             if after != before:
                 domains[other] = after
                 changed.add(other)
+    if not passes(domains):
+        return None
     for variable, entities in domains.items():
         if len(entities) > 1:
-            tries = (_solve(links, domains | {variable: {e}}, {variable}) for e in sorted(entities))
+            options = (domains | {variable: {entity}} for entity in sorted(entities))
+            tries = (_solve(links, option, {variable}, passes) for option in options)
             return next(filter(None, tries), None)
     return domains
 

@@ -115,7 +115,7 @@ class Additions:
 
     def _errors(self, number: int) -> np.ndarray:
         """[N, 2] some pairs for which the body holds, and the head does not."""
-        graph, path, budget = self._data.graph, plan(self._rule.body), self._config.search_budget
+        graph, path, budget = self._data.graph, plan(self._rule), self._config.search_budget
         arc = first_arc(path)
         heads = (graph.everything if arc is None else graph.adjacency(arc).sources).ids
         heads, found, spent = self._rng.permutation(heads)[:_ROWS], [np.zeros((0, 2), int)], 0.0

@@ -34,7 +34,7 @@ def _possible_rules(
         if rule and (config.graph_like or rule.shape == "linear"):
             times[rule] += int(number)
     possible = [rule for rule in times if is_possible(data, rule)]
-    return sorted(possible, key=lambda rule: (-times[rule], len(rule.body), hash(rule)))
+    return sorted(possible, key=lambda rule: (-times[rule], len(rule.body), hash(rule[:2])))
 
 
 def is_possible(data: TrainingData, rule: Rule) -> bool:

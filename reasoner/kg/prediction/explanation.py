@@ -11,7 +11,7 @@ from reasoner.kg.data.vocabulary import Triple
 from reasoner.kg.grounding.grounder import Grounder
 from reasoner.kg.grounding.hiding import Hidden
 from reasoner.kg.grounding.proximity import WALKERS, main_path
-from reasoner.kg.grounding.witness import Fact, witness
+from reasoner.kg.grounding.witness import Fact, tested_values, witness
 from reasoner.kg.prediction.contributions import (
     POPULARITY,
     PROXIMITY,
@@ -71,11 +71,12 @@ class Explainer:
 
         The most convincing rule in favour comes first: it is what a reader asks for.
         """
+        pair = orient(self._arc, anchor, candidate)
 
         @cache
         def facts(rule: Rule) -> list[Fact]:
             lost = orient(self._arc, *hidden.edges()[0][::2]) if hidden else None
-            found = witness(self._graph, rule, *orient(self._arc, anchor, candidate), lost)
+            found = witness(self._graph, rule, *pair, lost)
             assert found is not None
             return found
 
@@ -87,7 +88,7 @@ class Explainer:
         lead = groups[0] if groups and groups[0].contribution > 0 else None
         terms.sort(key=lambda term: (term is not lead, -abs(term.contribution)))
         groups = [group for group in groups if group in terms[:shown]]
-        reasons = [self._of_rule(g, counts[g.rule], facts(g.rule)) for g in groups]
+        reasons = [self._of_rule(g, counts[g.rule], pair, facts(g.rule)) for g in groups]
         for part in sorted(named, key=lambda part: -part.contribution):
             if part in terms[:shown]:
                 given = [facts(group.rule) for group in groups]
@@ -100,7 +101,9 @@ class Explainer:
             )
         return reasons
 
-    def _of_rule(self, group: Group, groundings: int, facts: list[Fact]) -> Reason:
+    def _of_rule(
+        self, group: Group, groundings: int, pair: tuple[int, int], facts: list[Fact]
+    ) -> Reason:
         record = self._grouper.records[group.rule]
         return Reason(
             group.contribution,
@@ -108,7 +111,10 @@ class Explainer:
             confidence=record.counts.held_out.confidence,
             support=record.counts.held_out.support,
             groundings=groundings,
-            facts=self._named(facts),
+            facts=(
+                *self._named(facts),
+                *tested_values(self._rules.vocabulary, group.rule, *pair, facts),
+            ),
             rules=group.size,
         )
 

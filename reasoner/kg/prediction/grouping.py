@@ -83,7 +83,7 @@ class Grouper:
         for group in sorted(alone, key=lambda group: -abs(self._appeal(group))):
             rule, key = group.rule, object()
             if rule.is_unary and rule.shape == "constant":
-                key = tuple(rule.atoms), min(rule.constants), group.contribution > 0
+                key = tuple(rule.atoms), rule.tests, min(rule.constants), group.contribution > 0
             bundles.setdefault(key, []).append(group)
         return list(map(_sum, bundles.values()))
 
@@ -113,4 +113,4 @@ def _sum(groups: list[Group]) -> Group:
 
 
 def _atoms(rule: Rule) -> int:
-    return len(rule.atoms)
+    return rule.length

@@ -53,7 +53,7 @@ def noisy_or_of_all(grounder: Grounder, arc: int, rules: dict[Rule, float]) -> n
     graph, budget = grounder.graph, Budget(_WORK, grounder.memory)
     known, all_wrong = graph.adjacency(arc), np.ones(graph.num_entities)
     for rule, confidence in rules.items():
-        first = first_arc(path := plan(rule.body, given_variable(arc)))
+        first = first_arc(path := plan(rule, given_variable(arc)))
         anchors = (graph.everything if first is None else graph.adjacency(first).sources).ids
         spent = 0.0
         for rows, block, work in grounder.sweep(path, anchors, budget):

@@ -23,7 +23,7 @@ def beats_chance(each: WeightedRule, graph: Graph) -> bool:
     chance = min(counts.head_size / max(heads * tails, 1), 0.5)
     found = np.array([counts.pca_confidence, 1 - counts.pca_confidence]).clip(0, 1)
     saved = counts.pca_body_size * special.rel_entr(found, [chance, 1 - chance]).sum()
-    cost = (1 + len(rule.atoms)) * math.log(2 * graph.num_relations)
+    cost = (1 + rule.length) * math.log(2 * graph.num_relations)
     cost += len(rule.constants) * math.log(graph.num_entities)
     return bool(found[0] > chance and saved > cost + _MARGIN)
 

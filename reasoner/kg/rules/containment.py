@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from reasoner.kg.data.vocabulary import Vocabulary
 from reasoner.kg.rules.clauses import to_clause
-from reasoner.kg.rules.rule import Rule, make_rule
+from reasoner.kg.rules.rule import Rule, joins_its_ends, make_rule
 from reasoner.logic.terms import Atom, Clause, Term, Var
 
 _LIFT, _STEP = 0.5, 0.1  # of a confidence: the share, or else the amount, that counts as a rise
@@ -35,9 +35,14 @@ def _match(
 
 
 def shortenings(rule: Rule) -> Iterator[Rule]:
-    """The valid rules that are left when one atom goes, with any atoms that hang on it."""
-    for edge in rule.atoms if not (rule.constants or rule.is_unary) else ():
-        if shorter := make_rule(rule.relation, set(rule.body) - {edge}):
+    """The valid rules that are left when one atom or test goes, with all that hangs on it."""
+    if rule.constants or rule.is_unary:
+        return
+    body, tests = set(rule.body), set(rule.tests)
+    options = [(body - {edge}, tests) for edge in rule.atoms]
+    options += [(body, tests - {test}) for test in rule.tests]
+    for option in options:
+        if (shorter := make_rule(rule.relation, *option)) and joins_its_ends(shorter.body):
             yield shorter
 
 

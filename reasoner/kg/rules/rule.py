@@ -1,11 +1,12 @@
 """A rule over a graph's ids, in the one form that it shares with every equivalent rule."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import chain, groupby, permutations, product
 from typing import NamedTuple
 
 from reasoner.kg.data.arcs import X, Y, arc_of
+from reasoner.kg.rules.value_tests import ValueTest
 from reasoner.runtime.parts import storable
 
 BRANCHED = ("branching", "hybrid")  # the shapes that can have an atom which joins nothing
@@ -14,6 +15,8 @@ BRANCHED = ("branching", "hybrid")  # the shapes that can have an atom which joi
 # In place of a relation, a negative number makes it a test of one variable: see `is_entity`.
 Edge = tuple[int, int, int]
 Body = tuple[Edge, ...]
+
+_FIRST_TEST = 2**30
 
 
 def is_entity(variable: int, entity: int) -> Edge:
@@ -30,6 +33,11 @@ class Rule(NamedTuple):
 
     relation: int
     body: Body
+    tests: tuple[ValueTest, ...] = ()
+
+    @property
+    def length(self) -> int:
+        return len(self.atoms) + len(self.tests)
 
     @property
     def atoms(self) -> list[Edge]:
@@ -57,16 +65,19 @@ class Rule(NamedTuple):
         Such a rule is looked up in a table of types. Any other is grounded along a plan.
         """
         atoms = self.atoms
-        return not atoms or (len(atoms) == 1 and max(atoms[0][0], atoms[0][2]) > Y)
+        joins_nothing = not atoms or (len(atoms) == 1 and max(atoms[0][0], atoms[0][2]) > Y)
+        return joins_nothing and not self.tests
 
     @property
     def shape(self) -> str:
-        """A body of GRiD's Figure 2 or a `hybrid`; `constant` for such a head; or `type`."""
+        """A body of GRiD's Figure 2 or a `hybrid`; `constant` for such a head; `type`; `tested`."""
         constants = self.constants
         if X in constants or Y in constants:
             return "constant"
         if self.is_unary:
             return "type"
+        if self.tests:
+            return "tested"
         if constants:
             return "hybrid"
         links = {frozenset((a, b)) for a, _, b in self.body if a != b}
@@ -97,24 +108,31 @@ def unary_apart(rules: Iterable[Rule]) -> tuple[list[Rule], list[Rule]]:
     return unary, others
 
 
-def make_rule(relation: int, edges: Iterable[Edge]) -> Rule | None:
+def make_rule(
+    relation: int, edges: Iterable[Edge], tests: Collection[ValueTest] = ()
+) -> Rule | None:
     """The minimal, canonically named rule, or None if the body is not valid.
 
     A valid body does not contain the head. It connects X and Y, or, if one of them is a constant,
     is about the other. Atoms that are connected to neither say nothing about the pair, and are
-    dropped.
+    dropped. A comparison connects only X and Y.
     """
-    atoms = set(edges)
-    reached = _distances(atoms, X)
+    atoms, kinds = set(edges), sorted({test.between(X, Y) for test in tests})
+    # While the body is made minimal and named, each kind of test stands in it as a relation.
+    tested = {(t.ends[0], _FIRST_TEST + kinds.index(t.between(X, Y)), t.ends[1]) for t in tests}
+    reached = _distances(atoms | {edge for edge in tested if {edge[0], edge[2]} == {X, Y}}, X)
+    atoms |= tested
     if Y not in reached or (X, relation, Y) in atoms:
         return None
     if not any({a, b} & ({X, Y} - _constant_ends(atoms)) for a, _, b in atoms):
         return None
-    return Rule(relation, _canonical(_minimal({edge for edge in atoms if edge[0] in reached})))
+    body = _canonical(_minimal({e for e in atoms if e[0] in reached and e[2] in reached}))
+    kept = (kinds[kind - _FIRST_TEST].between(a, b) for a, kind, b in body if kind >= _FIRST_TEST)
+    return Rule(relation, tuple(e for e in body if e[1] < _FIRST_TEST), tuple(sorted(kept)))
 
 
 def joins_its_ends(body: Body) -> bool:
-    """Only a rule with a constant in its head may not."""
+    """Only a rule with a constant in its head may not, or one that compares their values."""
     return Y in _distances({edge for edge in body if edge[1] >= 0}, X)
 
 

@@ -51,7 +51,7 @@ def best_first(each: WeightedRule) -> tuple[float, bool, float]:
     """The order in which to show a relation's rules. Types come last: they say least."""
     counts, fit = each.counts.held_out, 0.0
     if is_definition(each):
-        fit = counts.penalised_f1(length_penalty(len(each.rule.atoms)))
+        fit = counts.penalised_f1(length_penalty(each.rule.length))
     return -fit, each.rule.shape == "type", -counts.support * counts.smoothed_confidence**2
 
 

@@ -76,7 +76,11 @@ def _repeats(query: Query, rows: Bindings) -> np.ndarray:
     """[L, N] whether an earlier link says the same of the same fact."""
     found = np.zeros((len(query.links), rows.size), bool)
     for (_, first), (index, second) in combinations(enumerate(query.links), 2):
-        if first.relation == second.relation and first.negated == second.negated:
+        if (first.relation, first.negated, first.test) == (
+            second.relation,
+            second.negated,
+            second.test,
+        ):
             ends = zip(first.ends, second.ends, strict=True)
             found[index] |= np.all([rows.entities[a] == rows.entities[b] for a, b in ends], axis=0)
     return found
@@ -105,7 +109,12 @@ def _cases(query: Query) -> Iterator[tuple[Query, Nodes]]:
         constants = {node: entity for node, entity in query.constants.items() if node in used}
         asked = {name: nodes[node] for name, node in query.asked.items()}
         for unequal in product(*differences):
-            yield Query(query.goals, (*own, *dict.fromkeys(unequal)), constants, asked), nodes
+            yield (
+                query._replace(
+                    links=(*own, *dict.fromkeys(unequal)), constants=constants, asked=asked
+                ),
+                nodes,
+            )
 
 
 def _merged(query: Query, nodes: Nodes, first: Link, second: Link) -> Nodes | None:

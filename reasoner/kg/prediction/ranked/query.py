@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from reasoner.errors import InputError, LimitError
 from reasoner.kg.data.vocabulary import Vocabulary
-from reasoner.logic.terms import DIFFERENT, NOT, Atom, Builtin, Term, Var, variables
+from reasoner.kg.rules.value_tests import ValueTest, read_tests
+from reasoner.logic.terms import AND, DIFFERENT, NOT, Atom, Builtin, Term, Var, variables
 
 MAX_ATOMS = 20
 
@@ -13,9 +14,10 @@ _UNEQUAL = (DIFFERENT, "\\==", "dif")
 
 
 class Link(NamedTuple):
-    relation: int | None  # None for equality, which is always negated
+    relation: int | None  # None for equality, or for the failing of a `test`; both are negated
     ends: tuple[int, int]  # the nodes of the head and of the tail
     negated: bool
+    test: ValueTest | None = None
 
 
 class Query(NamedTuple):
@@ -24,19 +26,24 @@ class Query(NamedTuple):
     goals: tuple[Atom, ...]
     links: tuple[Link, ...]  # one for each goal
     constants: dict[int, int]  # the entity, by node
-    asked: dict[str, int]  # the node of each variable of an answer
+    asked: dict[str, int]  # the node of each variable of an answer, or of its value's entity
+    nodes: dict[Var, int]  # of the variables that stand for entities
+    holders: dict[Link, tuple[Term, ...]]  # what stands for the values of each test
 
 
 def linked(goals: Sequence[Atom], names: Vocabulary) -> Query:
     """Raises InputError for a goal of another kind, and for a name that the graph lacks."""
-    goals = tuple(dict.fromkeys(goals))
+    goals = given = tuple(dict.fromkeys(goals))
     if len(goals) > MAX_ATOMS:
         raise LimitError(f"a ranked query has at most {MAX_ATOMS} atoms, not {len(goals)}")
-    nodes = {variable: node for node, variable in enumerate(variables(goals))}
+    values = {goal.args[-1] for goal in goals if goal.predicate in names.values.ids and goal.args}
+    nodes = {v: node for node, v in enumerate(v for v in variables(goals) if v not in values)}
     constants: dict[int, int] = {}
 
     def node(term: Term) -> int:
         if isinstance(term, Var):
+            if term not in nodes:
+                raise InputError(f"{term.name} stands both for a value and for an entity")
             return nodes[term]
         constants[number := len(nodes) + len(constants)] = names.entity(str(term))
         return number
@@ -48,8 +55,11 @@ def linked(goals: Sequence[Atom], names: Vocabulary) -> Query:
             return Link(None, ends, negated=True)
         return Link(names.relation(atom.predicate), ends, negated=atom is not goal)
 
-    links = tuple(map(link, goals))
-    bound = {end for each in links if not each.negated for end in each.ends}
+    others, tests = read_tests(goals, names.values, node)
+    holders = {Link(None, each.test.ends, True, each.test): each.holders for each in tests}
+    written = {each.test: Builtin.of(AND, *each.goals) for each in tests}
+    goals, links = (*others, *written.values()), (*map(link, others), *holders)
+    bound = {end for each in links if each.test or not each.negated for end in each.ends}
     if not bound:
         raise InputError("a ranked query needs an atom that is not negated")
     for variable, number in nodes.items():
@@ -59,8 +69,12 @@ def linked(goals: Sequence[Atom], names: Vocabulary) -> Query:
                 f"`{goal}` needs {variable.name}, which no plain atom binds; launch.prove"
                 " takes such a negation"
             )
-    asked = {v.name: number for v, number in nodes.items() if not v.name.startswith("_")}
-    return Query(goals, links, constants, asked)
+    owners = {
+        h: end for each, own in holders.items() for h, end in zip(own, each.ends, strict=False)
+    }
+    places = {v.name: nodes[v] if v in nodes else owners[v] for v in variables(given)}
+    asked = {name: number for name, number in places.items() if not name.startswith("_")}
+    return Query(goals, links, constants, asked, nodes, holders)
 
 
 def plain(goal: Atom) -> Atom:
@@ -77,7 +91,7 @@ def plain(goal: Atom) -> Atom:
         or not all(isinstance(t, str | Var) for t in atom.args)
     ):
         raise InputError(
-            f"`{goal}` cannot be ranked; a goal is r(X, Y), \\+ r(X, Y) or X \\= Y, over variables"
-            " and names. launch.prove takes the whole language"
+            f"`{goal}` cannot be ranked; a goal is r(X, Y), \\+ r(X, Y), X \\= Y or a test of"
+            " values. launch.prove takes the whole language"
         )
     return atom

@@ -7,8 +7,8 @@ from reasoner.kg.data.vocabulary import Triple, Vocabulary
 from reasoner.kg.prediction.explanation import Reason
 from reasoner.kg.prediction.ranked.cases import Found
 from reasoner.kg.prediction.ranked.query import Query
-from reasoner.logic.terms import variables
-from reasoner.logic.unification import substitute
+from reasoner.kg.rules.value_tests import as_term
+from reasoner.logic.terms import AND, Atom, Term, Var, mapped
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Premise:
     """One atom of an answer's best binding."""
 
     atom: str  # as Prolog, with its negation
-    fact: Triple | None  # None for an inequality
+    fact: Triple | None  # None for an inequality, and for a test of values
     negated: bool
     probability: float | None  # that the atom holds; if it is negated, that its fact does not
     known: bool  # whether the fact is in the graph
@@ -26,7 +26,7 @@ class Premise:
 
 @dataclass(frozen=True)
 class Answer:
-    bindings: dict[str, str]  # an entity for each variable that does not start with `_`
+    bindings: dict[str, str]  # an entity or a value for each variable that does not start with `_`
     probability: float | None  # the product over its distinct facts; None without a calibration
     known: bool  # whether the known facts give it, if a missing fact is taken as false
     because: tuple[Premise, ...]
@@ -43,7 +43,17 @@ def ranked_answers(
     rows, answers = found.rows, []
     for row in range(rows.size):
         entities = {node: names.entities[column[row]] for node, column in rows.entities.items()}
-        values = {variable: entities[node] for node, variable in enumerate(variables(query.goals))}
+        values: dict[Var, Term] = {variable: entities[n] for variable, n in query.nodes.items()}
+        shown = {name: entities[node] for name, node in query.asked.items()}
+        for link, holders in query.holders.items():
+            assert link.test
+            found_rows = link.test.witnesses(
+                names.values, *(rows.entities[e][row] for e in link.ends)
+            )
+            for holder, at in zip(holders, found_rows, strict=True):
+                if isinstance(holder, Var):
+                    values[holder] = as_term(value := names.value_fact(at)[2])
+                    shown |= {holder.name: value} if holder.name in shown else {}
         premises = []
         for goal, link, chances, known in zip(
             query.goals, query.links, found.factors, found.known, strict=True
@@ -51,17 +61,25 @@ def ranked_answers(
             head, tail = (entities[end] for end in link.ends)
             fact = None if link.relation is None else (head, names.relations[link.relation], tail)
             predicted = None if known[row] else fact
-            atom = str(substitute(goal, values))
+            atom = _bound(goal, values)
             chance = float(chances[row]) if is_calibrated or not predicted else None
             because = reasons(predicted, found.given[link]) if predicted else ()
             end = ("tail", "head")[found.given[link]] if predicted else None
             premises.append(
-                Premise(atom, fact, link.negated, chance, bool(known[row]), end, because)
+                Premise(
+                    atom,
+                    fact,
+                    link.negated and not link.test,
+                    chance,
+                    bool(known[row]),
+                    end,
+                    because,
+                )
             )
         is_judged = all(each.probability is not None for each in premises)
         answers.append(
             Answer(
-                {name: entities[node] for name, node in query.asked.items()},
+                shown,
                 float(rows.probabilities[row]) if is_judged else None,
                 bool(rows.known[row]),
                 tuple(premises),
@@ -69,3 +87,9 @@ def ranked_answers(
             )
         )
     return answers
+
+
+def _bound(goal: Atom, values: dict[Var, Term]) -> str:
+    """A test of values is several goals."""
+    goal = mapped(goal, lambda term: values[term] if isinstance(term, Var) else term)
+    return ", ".join(map(str, goal.args if goal.predicate == AND else [goal]))

@@ -38,6 +38,10 @@ class Search:
         self._left = list(query.links)
         self.given: dict[Link, int] = {}  # the end from which each link is predicted
         self._tables = [Bindings.of(node, np.array([e])) for node, e in query.constants.items()]
+        joined = {end for link in query.links if not link.negated for end in link.ends}
+        tested = {end for link in query.links if link.test for end in link.ends}
+        only_tested = sorted(tested - joined - query.constants.keys())
+        self._tables += [Bindings.of(node, graph.everything.ids) for node in only_tested]
         self._is_rough = False  # whether the beam took some negation as certain
         self.is_whole = True
         self.guesses = graph.num_entities > max(beam, default_beam(graph.num_entities))
@@ -181,6 +185,8 @@ def _firsts(rows: Bindings, number: int) -> Bindings:
 
 def are_known(graph: Graph, link: Link, rows: Bindings) -> np.ndarray:
     heads, tails = (rows.entities[end] for end in link.ends)
+    if link.test:
+        return ~link.test.holds(graph.values, graph.num_entities, heads, tails)
     if link.relation is None or not rows.size:
         return heads == tails
     return graph.adjacency(arc_of(link.relation)).weights(heads, tails) > 0

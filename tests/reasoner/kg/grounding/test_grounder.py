@@ -10,6 +10,7 @@ from reasoner.kg.grounding import blocks, grounder
 from reasoner.kg.grounding.grounder import Budget, Frontier, Grounder
 from reasoner.kg.grounding.hiding import NOTHING, Hidden
 from reasoner.kg.grounding.plan import Join, plan
+from reasoner.kg.rules.rule import Rule
 from tests.reasoner.kg.oracle import (
     ENTITIES,
     bodies,
@@ -20,6 +21,10 @@ from tests.reasoner.kg.oracle import (
 )
 
 BRIDGED_DIAMOND = ((0, 0, 2), (0, 1, 3), (2, 2, 3), (2, 1, 1), (3, 0, 1))
+
+
+def path_of(body, start=0):
+    return plan(Rule(0, body), start)
 
 
 def ground(graph, path, budget):
@@ -38,7 +43,7 @@ def ground(graph, path, budget):
 @example(frozenset({(0, 0, 1), (0, 1, 2), (1, 2, 2), (1, 1, 3), (2, 0, 3)}), BRIDGED_DIAMOND, 0)
 def test_counts_match_enumeration(call_work, dense_work, facts, body, start):
     with mock.patch.multiple(grounder, _CALL_WORK=call_work, _DENSE_WORK=dense_work):
-        found = ground(graph_of(facts), plan(body, start), Budget(work=1e12))
+        found = ground(graph_of(facts), path_of(body, start), Budget(work=1e12))
     expected = groundings(facts, body)
     assert found == {pair[:: 1 - 2 * start]: count for pair, count in expected.items()}
 
@@ -58,7 +63,7 @@ def test_each_row_is_grounded_without_its_own_fact(call_work, dense_work, facts,
     frontier = Frontier(Grounder(graph_of(facts)), anchors, Budget(work=1e12), hidden)
     for body in several:
         with mock.patch.multiple(grounder, _CALL_WORK=call_work, _DENSE_WORK=dense_work):
-            ((_, block, _),) = frontier.sweep(plan(body, start))
+            ((_, block, _),) = frontier.sweep(path_of(body, start))
         expected = []
         for anchor, fact in zip(anchors, [*own, None], strict=True):
             found = groundings(facts - {fact}, body)
@@ -69,9 +74,9 @@ def test_each_row_is_grounded_without_its_own_fact(call_work, dense_work, facts,
 @given(fact_sets(), bodies(max_variables=5))
 def test_scipy_and_numpy_make_the_same_sparse_products(facts, body):
     with mock.patch.multiple(grounder, _CALL_WORK=0, _DENSE_WORK=1000):
-        by_numpy = ground(graph_of(facts), plan(body), Budget(work=1e12))
+        by_numpy = ground(graph_of(facts), path_of(body), Budget(work=1e12))
         with mock.patch.object(blocks, "_FEW_PRODUCTS", 0):
-            assert ground(graph_of(facts), plan(body), Budget(work=1e12)) == by_numpy
+            assert ground(graph_of(facts), path_of(body), Budget(work=1e12)) == by_numpy
 
 
 def test_shared_steps_change_neither_a_count_nor_the_work():
@@ -87,23 +92,23 @@ def test_shared_steps_change_neither_a_count_nor_the_work():
 def test_chains_must_agree_on_a_shared_variable():
     body = ((0, 0, 2), (0, 1, 2), (2, 2, 1))
     facts = {(0, 0, 1), (0, 1, 2), (1, 2, 3), (2, 2, 3)}
-    assert ground(graph_of(facts), plan(body), Budget()) == {}
-    assert ground(graph_of(facts | {(0, 1, 1)}), plan(body), Budget()) == {(0, 3): 1}
+    assert ground(graph_of(facts), path_of(body), Budget()) == {}
+    assert ground(graph_of(facts | {(0, 1, 1)}), path_of(body), Budget()) == {(0, 3): 1}
 
 
 def test_only_what_does_not_reduce_is_joined():
-    assert isinstance(plan(BRIDGED_DIAMOND)[0], Join)
-    assert plan(((0, 0, 2), (1, 1, 2))) == (0, 3)
+    assert isinstance(path_of(BRIDGED_DIAMOND)[0], Join)
+    assert path_of(((0, 0, 2), (1, 1, 2))) == (0, 3)
 
 
 def test_a_pair_joined_by_256_paths_is_kept():
     facts = {(0, 0, 2 + i) for i in range(256)} | {(2 + i, 0, 1) for i in range(256)}
-    assert ground(graph_of(facts, 258), plan(((0, 0, 2), (2, 0, 1))), Budget()) == {(0, 1): 256}
+    assert ground(graph_of(facts, 258), path_of(((0, 0, 2), (2, 0, 1))), Budget()) == {(0, 1): 256}
 
 
 def test_a_small_budget_splits_the_rows_and_changes_no_count():
     facts = {(i, 0, i % 3) for i in range(300)}
-    graph, path = graph_of(facts, 300), plan(((0, 0, 2), (1, 0, 2)))
+    graph, path = graph_of(facts, 300), path_of(((0, 0, 2), (1, 0, 2)))
     small = Budget(memory=50_000)
     assert len(list(Grounder(graph).sweep(path, np.arange(300), small))) > 10
     assert ground(graph, path, small) == ground(graph, path, Budget())
@@ -114,7 +119,7 @@ def test_a_hub_stays_within_the_memory_budget():
     graph = graph_of({(i, 0, 0) for i in range(size)}, size)
     tracemalloc.start()
     runs = Grounder(graph).sweep(
-        plan(((0, 0, 2), (1, 0, 2))), np.arange(size), Budget(memory=2**24)
+        path_of(((0, 0, 2), (1, 0, 2))), np.arange(size), Budget(memory=2**24)
     )
     pairs = sum(int(block.row_sizes().sum()) for _, block, _ in runs)
     _, peak = tracemalloc.get_traced_memory()
