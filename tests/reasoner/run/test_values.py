@@ -9,6 +9,7 @@ import pytest
 from grid_jax import learn_run
 from reasoner import InputError
 from reasoner.kg import Dataset
+from reasoner.logic import Real
 from reasoner.run import Run
 
 PREMIUM = "premium(X, Y) :- bought(X, Y), price(Y, A), A >= 20."
@@ -58,8 +59,9 @@ def test_the_evidence_has_the_values(run):
 
 
 def test_a_query_tests_and_shows_values(run):
-    bought = {good for person, name, good in LINKS if (person, name) == ("p1", "bought")}
-    found = run.query("bought(p1, G), price(G, P), P > 10", top_k=50)
+    buyer = MISSING[0][0]
+    bought = {good for person, name, good in LINKS if (person, name) == (buyer, "bought")}
+    found = run.query(f"bought({buyer}, G), price(G, P), P > 10", top_k=50)
     known = {each.bindings["G"]: each.bindings["P"] for each in found if each.known}
     assert known == {good: PRICES[good] for good in bought if PRICES[good] > 10} != {}
     assert all(each.bindings["P"] > 10 for each in found)
@@ -75,7 +77,7 @@ def test_values_are_facts_for_the_prover(run):
     prover = run.rulebook.prover("dear(G, P) :- price(G, P), P > 40.")
     answers = prover.prove("dear(G, P)", all_answers=True).answers
     assert {each["G"] for each in answers} == {g for g, price in PRICES.items() if price > 40}
-    assert {each["P"] for each in answers} == {45.25}
+    assert {each["P"] for each in answers} == {Real(45.25)}
     for head, relation, tail in MISSING:
         assert prover.prove(f"{relation}({head}, {tail})").status == "proved"
 
