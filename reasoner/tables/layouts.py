@@ -7,6 +7,7 @@ A name here that starts with `_` or `:` needs that mark.
 import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from string import ascii_lowercase
 from typing import NamedTuple
 
 
@@ -74,6 +75,15 @@ TYPE_ENDINGS = ("type", "kind", "nodetype", "entitytype")  # after the title of 
 VAGUE_TYPE_ENDINGS = ("label", "labels", "category", "class")  # These may be names, or vary.
 WEIGHTS = ("weight", "score", "rating", "combinedscore", "confidence", "probability")
 NO_RELATIONS = (*WEIGHTS, "id", "edgeid", "value", "time", "timestamp", "date", "year")
+EDGE_KEY = "key"  # NetworkX tells a multigraph's edges apart by it, often with their relation.
+# Words of a title that say which end it is, or that it holds ids, but not of what.
+_END_WORDS = {
+    *"head tail subject object subj obj source target src dst dest destination from to".split(),
+    *"start end first second left right other parent child citing cited follower".split(),
+    *"followee followed following sender receiver recipient who whom".split(),
+    *"id ids idx index key no num number".split(),
+    *ascii_lowercase,
+}
 
 # The columns of a table of labels.
 _KINDS = "entity node item relation predicate property"
@@ -150,6 +160,17 @@ def may_be_a_triple(titles: Sequence[str]) -> bool:
     return not is_labels and all(
         set(places(titles, names)) <= {at} for at, names in enumerate(roles)
     )
+
+
+def name_one_kind(first: str, second: str) -> bool:
+    """As `user1` and `user2` do, or `paper_id` and `cited_paper_id`; not `user` and `film`."""
+
+    def kind(title: str) -> str:
+        words = map(str.lower, re.findall(r"[A-Z]{2,}(?![a-z])|[^\W\d_][^\W\d_A-Z]*", title))
+        own = (word for word in words if word not in _END_WORDS)
+        return "".join(own).removesuffix("id")
+
+    return kind(first) == kind(second)
 
 
 def usual_titles(titles: Sequence[str]) -> list[str]:

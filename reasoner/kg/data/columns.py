@@ -120,6 +120,8 @@ def _by_layout(table: Table, layout: Layout, head: int, tail: int) -> Columns:
             and (head < texts[0] < tail or not layout.is_edges)
         ):
             return Columns(head, texts[0], tail)
+        if len(texts) == 1 and _is_key_of_relations(table, texts[0]):
+            return Columns(head, texts[0], tail)
         if texts:
             flags = _named(table, head, texts[0], tail), _named(table, head, tail)
             raise _unclear(table, f"{titles[texts[0]]} may or may not be the relation", *flags)
@@ -167,6 +169,13 @@ def _may_be_relations(table: Table, place: int) -> bool:
         return False
     is_denial = plain((table.header or ())[place]) in layouts.DENIALS
     return not is_denial and not all(map(is_value, words_in(table, place)))
+
+
+def _is_key_of_relations(table: Table, place: int) -> bool:
+    """A multigraph's `key`, unless it numbers the edges, as `e0` and `e1` do."""
+    keys = words_in(table, place)
+    are_ids = len(keys) == len(table) and any(map(str.isdecimal, "".join(keys)))
+    return (table.header or ())[place] == layouts.EDGE_KEY and not are_ids
 
 
 def _named(table: Table, *chosen: int) -> str:

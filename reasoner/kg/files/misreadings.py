@@ -36,8 +36,8 @@ def check_the_reading(
     if table.columns.is_default and table.columns.relation is not None:
         _check_order(table, facts, columns)
     heads, _, tails = columns
-    if table.table.header and (shared := sorted(filter(str.isdecimal, heads & tails))):
-        _warn_of_shared_ids(table, shared)
+    if table.table.header and not table.has_types:
+        _check_shared_ids(table, facts, heads, tails)
     for mark in ".;" * bool(table.table.separator and not file_format):
         if all(tail.endswith(mark) for tail in tails) and any(t[:-1] in heads for t in tails):
             raise InputError(
@@ -61,35 +61,48 @@ def check_the_reading(
             )
 
 
-def _warn_of_shared_ids(table: FactTable, shared: list[str]) -> None:
-    """If the titles, or the columns beside the ends, suggest that person 1 is read as film 1."""
+def _check_shared_ids(
+    table: FactTable, facts: Sequence[Triple], heads: set[str], tails: set[str]
+) -> None:
+    """Refuses numbers that the titles, or the columns beside the ends, may give to two things."""
+    if not (shared := set(filter(str.isdecimal, heads & tails))):
+        return
     marks, cells, (head, relation, tail) = table.marks, table.table.columns, table.columns[:3]
-    ends = {head: "head", tail: "tail"}
-    if table.has_types:
+    titles, ends = (marks.titles[head], marks.titles[tail]), {head: "head", tail: "tail"}
+    head_type, tail_type = (marks.type_of(*end, layouts.VAGUE_TYPE_ENDINGS) for end in ends.items())
+    if head_type is not None and tail_type is not None:
+        as_head = dict(zip(map(cell_text, cells[head]), cells[head_type], strict=True))
+        as_tail = dict(zip(map(cell_text, cells[tail]), cells[tail_type], strict=True))
+        shared = {name for name in shared if as_head.get(name) != as_tail.get(name)}
+        apart = ends | {head_type: "head_type", tail_type: "tail_type"}
+    elif layouts.find_layout(marks.titles) or _are_one_kind(titles, facts, heads & tails):
         return
-    order = dict.fromkeys(marks.vague_truths(), "truth")
-    order |= {} if relation is None else {relation: "relation"}
-    order |= dict.fromkeys(marks.directions(), "directed")
-    types = [marks.type_of(at, role, layouts.VAGUE_TYPE_ENDINGS) for at, role in ends.items()]
-    if types[0] is not None and types[1] is not None:
-        heads, tails = (
-            dict(zip(map(cell_text, cells[end]), cells[at], strict=True))
-            for end, at in ((head, types[0]), (tail, types[1]))
-        )
-        shared = [name for name in shared if heads.get(name) != tails.get(name)]
-        order |= ends | {types[0]: "head_type", types[1]: "tail_type"}
-    elif not layouts.find_layout(marks.titles):
-        first, second = (layouts.plain(marks.titles[at]).removesuffix("id") for at in ends)
-        order |= {head: f":START_ID({first or 'head'})", tail: f":END_ID({second or 'tail'})"}
     else:
-        return
+        first, second = (layouts.plain(title).removesuffix("id") for title in titles)
+        apart = {head: f":START_ID({first or 'head'})", tail: f":END_ID({second or 'tail'})"}
+
+    def flags(words: dict[int, str]) -> str:
+        others = dict.fromkeys(marks.vague_truths(), "truth")
+        others |= dict.fromkeys(marks.directions(), "directed")
+        others |= {} if relation is None else {relation: "relation"}
+        order = ((others | words).get(at, "_") for at in range(len(cells)))
+        return f"--header --columns={shlex.quote(','.join(order))}"
+
     if shared:
-        flag = shlex.quote(",".join(order.get(at, "_") for at in range(len(cells))))
-        _log.warning(
-            "warning: %s: %s under %s and under %s is read as one entity; if they are two, give"
-            " --header --columns=%s",
-            *(table.source, shared[0], marks.titles[head], marks.titles[tail], flag),
+        same = {head: ":START_ID(entity)", tail: ":END_ID(entity)"}
+        raise InputError(
+            f"{table.source}: {min(shared)} under {titles[0]} and under {titles[1]} may be two"
+            f" things or one; give {flags(apart)} to keep them apart, or {flags(same)} if they are"
+            " the same things"
         )
+
+
+def _are_one_kind(titles: tuple[str, str], facts: Sequence[Triple], shared: set[str]) -> bool:
+    """Whether the titles say so, the ends share a name that is no number, or edges go both ways."""
+    if layouts.name_one_kind(*titles) or not all(map(str.isdecimal, shared)):
+        return True
+    links = {(head, tail) for head, _, tail in facts if head != tail}
+    return len(links) >= _ENOUGH_ROWS and all((tail, head) in links for head, tail in links)
 
 
 def _check_first_row(table: FactTable, facts: Sequence[Triple]) -> None:

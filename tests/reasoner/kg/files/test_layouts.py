@@ -133,20 +133,52 @@ def test_graphml_is_not_taken_for_rdf(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("content", "columns", "facts"),
+    ("content", "columns", "apart", "same"),
     [
-        ("person_id,film_id\n1,1", None, "person:1 g film:1"),
-        ("userId,movieId,label\n1,1,1\n2,1,0", ["userId", "movieId"], "user:1 g movie:1"),
-        ("source,source_label,target,target_label,type\n1,P,1,F,r", None, "P:1 r F:1"),
+        ("person_id,film_id\n1,1", None, "person:1 g film:1", "1 g 1"),
+        ("userId,filmId,label\n1,1,1\n2,1,0", ["userId", "filmId"], "user:1 g film:1", "1 g 1"),
+        ("user,film,negated\n1,1,no\n2,1,yes", ["user", "film"], "user:1 g film:1", "1 g 1"),
+        ("source,source_label,target,target_label,type\n1,P,1,F,r", None, "P:1 r F:1", "1 r 1"),
     ],
 )
-def test_numbers_that_two_kinds_may_share_get_a_flag(tmp_path, caplog, content, columns, facts):
+def test_numbers_that_two_kinds_may_share_need_a_flag(tmp_path, content, columns, apart, same):
     (path := tmp_path / "g.csv").write_text(content)
-    load_dataset(path, header=True, columns=columns)
-    (flag,) = shlex.split(re.search("--columns=(.*)", caplog.text)[1])
-    caplog.clear()
-    assert facts_of(path, header=True, columns=flag.split(",")) == facts
-    assert "one entity" not in caplog.text
+    with pytest.raises(InputError, match="may be two things or one") as refusal:
+        load_dataset(path, header=True, columns=columns)
+    flags = re.findall(r"--columns=(\S*)", str(refusal.value))
+    readings = [facts_of(path, header=True, columns=shlex.split(f)[0].split(",")) for f in flags]
+    assert readings == [apart, same]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "user1,user2\n1,2\n2,3",
+        "FromNodeId,ToNodeId\n1,2\n2,3",
+        "paper_id,cited_paper_id\n1,2\n2,3",
+        "id,parentID\n1,2\n2,3",
+        "person_id,film_id\n1,2\n3,4",
+        "work,sequel\n1,2\n2,Dune\nDune,3",
+        "user_id,friend_id" + "".join(f"\n{n},{n + 1}\n{n + 1},{n}" for n in range(5)),
+    ],
+)
+def test_ends_that_are_of_one_kind_or_share_no_number_need_no_flag(tmp_path, content):
+    (path := tmp_path / "g.csv").write_text(content)
+    rows = sorted(row.replace(",", " g ") for row in content.split("\n")[1:])
+    assert facts_of(path, header=True) == ", ".join(rows)
+
+
+def test_the_key_of_a_multigraph_is_its_relation_unless_it_numbers_the_edges(tmp_path):
+    def facts(*keys, **more):
+        links = [{"source": "a", "target": "b", "key": key} | more for key in keys]
+        (path := tmp_path / "g.json").write_text(json.dumps({"multigraph": True, "links": links}))
+        return facts_of(path)
+
+    assert facts("knows", "likes", weight=0.5) == "a knows b, a likes b"
+    assert facts(0, 1) == "a g b"
+    assert facts("x", "y", type="r") == "a r b"
+    with pytest.raises(InputError, match="key may or may not be the relation"):
+        facts("e0", "e1")
 
 
 def test_naming_the_columns_keeps_the_spelling_of_their_id_spaces(tmp_path):
