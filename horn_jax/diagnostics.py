@@ -13,10 +13,10 @@ from horn_jax.triplets import as_features, draw_triplets
 from reasoner.hooks import Hooks
 from reasoner.logic.terms import Atom
 from reasoner.prover.backward.strategies import MinGoal
+from reasoner.prover.database.rows import Row
 from reasoner.prover.guide import Encoder, Guide
 from reasoner.prover.program import Program
 from reasoner.prover.proving import STRATEGIES, Prover
-from reasoner.prover.rows import Row
 
 _TEST_TRIPLETS = 5000
 _BINS = 50

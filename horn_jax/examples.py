@@ -6,9 +6,11 @@ from typing import NamedTuple, TypeVar
 
 from horn_jax.config import Config
 from reasoner.logic.terms import Atom
-from reasoner.prover.program import BUILT_IN, Program
-from reasoner.prover.rows import Row, applied, canonical, shifted, unifier
-from reasoner.prover.solver import lenient_tests, runnable
+from reasoner.prover.database.clauses import BUILT_IN
+from reasoner.prover.database.ordering import runnable
+from reasoner.prover.database.rows import Row, applied, canonical, shifted, unifier
+from reasoner.prover.program import Program
+from reasoner.prover.solver import lenient_tests
 from reasoner.runtime.parts import storable
 
 T = TypeVar("T")

@@ -9,10 +9,10 @@ import numpy as np
 from horn_jax.config import Config
 from horn_jax.embedding import train_encoder
 from horn_jax.examples import collect_examples
+from horn_jax.heuristics import validated, with_usage
 from horn_jax.networks import TABLE_WIDTH
 from horn_jax.queries import draw_queries, other_queries
 from horn_jax.scoring import train_scorer
-from horn_jax.steering import validated, with_usage
 from horn_jax.triplets import as_features, draw_triplets
 from reasoner.errors import InputError, LimitError
 from reasoner.hooks import Hooks

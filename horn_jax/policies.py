@@ -9,8 +9,8 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from reasoner.prover.database.rows import Row
 from reasoner.prover.guide import Lexicon
-from reasoner.prover.rows import Row
 
 _TRIES = 20  # to draw a term that the anchor does not have
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from reasoner.logic.terms import Atom, Var
+from reasoner.prover.database.rows import Row, canonical
 from reasoner.prover.forward import derive
 from reasoner.prover.program import Program
-from reasoner.prover.rows import Row, canonical
 
 _FORWARD_STEPS = 50_000
 _PASSES = 8  # over the derived facts, where they are few

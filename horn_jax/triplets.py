@@ -11,8 +11,8 @@ import numpy as np
 from horn_jax.config import Config
 from horn_jax.policies import POLICIES, Editor, anchor_type
 from reasoner.errors import InputError
+from reasoner.prover.database.rows import Row, unifier
 from reasoner.prover.guide import Lexicon
-from reasoner.prover.rows import Row, unifier
 
 _MIX = {"easy": 0.4, "medium": 0.5, "hard": 0.1}
 _MIN_ANCHORS = 20  # Random partners are drawn from among the anchors.

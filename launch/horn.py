@@ -261,7 +261,7 @@ def _measure(
 ) -> dict[str, Any]:
     metrics = diagnostics.evaluate(program, guide, queries, config, max_nodes, hooks)
     sizes = {"statements": len(program.clauses), "queries": len(queries.test)}
-    metrics |= {"steering": guide.steering, "validation": guide.trials}
+    metrics |= {"steering": guide.heuristic, "validation": guide.trials}
     return metrics | {"max_nodes": max_nodes, "data": sizes} | hooks.report()
 
 

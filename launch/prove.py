@@ -95,7 +95,7 @@ class _Session:
             from reasoner.prover import Guide
 
             guide = Guide.load(Path(FLAGS.guide).expanduser())
-            if guide.steering == "none" and FLAGS.strategy in (None, "guided"):
+            if guide.heuristic == "none" and FLAGS.strategy in (None, "guided"):
                 _log.info("the guide did not help on its validation queries, and steps aside")
         limits = {name: FLAGS[name].value for name in ("max_nodes", "max_depth", "max_memory")}
         given, default = FLAGS.max_seconds, FLAGS.grid_run and _RUN_SECONDS

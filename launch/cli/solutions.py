@@ -27,7 +27,7 @@ from reasoner.prover import Program, Proof
 from reasoner.prover.backward.resolution import ByPattern
 from reasoner.prover.proof import as_json, product, steps
 from reasoner.prover.proving import Solution
-from reasoner.prover.ranking import Ranked
+from reasoner.prover.ranking import BestAnswer
 from reasoner.tables import as_text, format_row
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ class Output:
         self._settled = 0
         sys.stdout.flush()
 
-    def settled(self, goals: Sequence[Atom], names: list[str], answer: Ranked) -> None:
+    def settled(self, goals: Sequence[Atom], names: list[str], answer: BestAnswer) -> None:
         """Prints one of the best answers at once, unless it belongs in a line of JSON."""
         terms = self._program.terms(answer.values)
         if self._style == "tsv" and names:

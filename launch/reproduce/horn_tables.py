@@ -97,10 +97,10 @@ def _each_steering(lab: Lab, size: int, seed: int) -> Result:
         config = Config.for_program(program, lab.effort, seed=seed, **_switches(idea))
         own = valid if idea == "all" else []
         guides[idea] = learn(program, config, queries=queries.train, validation=own)
-    rows = {"nothing": replace(guides["all"], steering="none"), "guided": guides["all"]}
-    rows["usage, untrained"] = replace(guides["all"], steering="usage", usage={})
+    rows = {"nothing": replace(guides["all"], heuristic="none"), "guided": guides["all"]}
+    rows["usage, untrained"] = replace(guides["all"], heuristic="usage", usage={})
     rows |= {
-        f"scorer, ideas: {i}": replace(guide, steering="scorer") for i, guide in guides.items()
+        f"scorer, ideas: {i}": replace(guide, heuristic="scorer") for i, guide in guides.items()
     }
     provers = {name: Prover(program, guide=g, max_nodes=MAX_NODES) for name, g in rows.items()}
     return {"strategies": {n: run_queries(p, n, queries.test, Hooks()) for n, p in provers.items()}}

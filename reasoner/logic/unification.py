@@ -1,4 +1,4 @@
-"""Unification and matching of atoms. Without function symbols there is no occurs check."""
+"""Unification of atoms. Without function symbols there is no occurs check."""
 
 from reasoner.logic.terms import Atom, Term, Var, mapped
 
@@ -25,17 +25,6 @@ def unify(a: Atom, b: Atom, bindings: Substitution | None = None) -> Substitutio
 
 def substitute(atom: Atom, bindings: Substitution) -> Atom:
     return mapped(atom, lambda term: _resolve(term, bindings))
-
-
-def subsumes(general: Atom, specific: Atom) -> bool:
-    """Whether `specific` is an instance of `general`. Their variables are unrelated."""
-    if general.predicate != specific.predicate or len(general.args) != len(specific.args):
-        return False
-    image: Substitution = {}
-    return all(
-        (image.setdefault(mine, theirs) if isinstance(mine, Var) else mine) == theirs
-        for mine, theirs in zip(general.args, specific.args, strict=True)
-    )
 
 
 def _resolve(term: Term, bindings: Substitution) -> Term:

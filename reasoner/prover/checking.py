@@ -6,8 +6,9 @@ from functools import cached_property
 from reasoner.errors import InputError
 from reasoner.logic import goals as meaning
 from reasoner.logic.goals import Branch, signature_of
+from reasoner.logic.subsumption import subsumes
 from reasoner.logic.terms import EQUAL, Atom, Builtin, Clause, Var, terms_of, variables
-from reasoner.logic.unification import Substitution, substitute, subsumes, unify
+from reasoner.logic.unification import Substitution, substitute, unify
 from reasoner.prover.program import Program
 from reasoner.prover.proof import Proof, steps
 from reasoner.prover.proving import Prover
@@ -100,4 +101,4 @@ def _gives(head: Atom, branch: Branch, step: Proof) -> bool:
         if (found := unify(goal, Atom(atom.predicate, tuple(apart)), bindings)) is None:
             return False
         bindings = found
-    return subsumes(substitute(head, bindings), step.atom)
+    return subsumes(Clause(substitute(head, bindings)), Clause(step.atom))

@@ -24,10 +24,10 @@ from reasoner.logic.terms import (
     variables,
 )
 from reasoner.logic.unification import substitute
-from reasoner.prover.index import Entry, Index
+from reasoner.prover.database.index import Entry, Index
+from reasoner.prover.database.rows import DIFFERS, QUERY, Row, Rows, applied, freed
 from reasoner.prover.limits import Limits
 from reasoner.prover.program import Program
-from reasoner.prover.rows import DIFFERS, QUERY, Row, applied, freed
 
 _MAX_DEPTH = 16  # of searches inside searches on Python's stack; deeper ones wait in a list
 
@@ -39,7 +39,7 @@ class Fault(Exception):
 class Inner(Protocol):
     """Solves what a goal has to know in full."""
 
-    def every(self, query: tuple[Row, ...]) -> tuple[int, Sequence[Sequence[int]]]:
+    def every(self, query: Rows) -> tuple[int, Sequence[Sequence[int]]]:
         """From a query, as a clause, to the number of all its answers and their columns."""
 
     def optima(self, pattern: Row) -> list[Entry]:
@@ -264,7 +264,7 @@ class Externals:
                 " column that tells its rows apart, or remove the repeats"
             )
 
-    def _clause(self, head: Atom) -> tuple[Row, ...]:
+    def _clause(self, head: Atom) -> Rows:
         (number,) = self._program.rules_of(self._program.symbols[signature_of(head)])
         return self._program.rows[number]
 

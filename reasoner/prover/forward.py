@@ -5,12 +5,11 @@ from collections import defaultdict, deque
 from collections.abc import Iterator
 from itertools import chain
 
-from reasoner.prover.index import Index
+from reasoner.prover.database.index import Index
+from reasoner.prover.database.ordering import cheapest_first
+from reasoner.prover.database.rows import Row, Rows, applied, canonical, shifted, unifier
 from reasoner.prover.program import Program
-from reasoner.prover.rows import Row, applied, canonical, shifted, unifier
 from reasoner.prover.solver import lenient_tests
-
-_Clause = tuple[Row, ...]
 
 
 def derive(program: Program, max_steps: float = math.inf) -> list[Row]:
@@ -58,8 +57,12 @@ class _Facts:
         given = self.program.matching_facts(pattern)
         return [entry[0] for entry in given + self.derived[pattern[0]].matching(pattern)]
 
+    def cost(self, goal: Row, _: set[int]) -> tuple[bool, int]:
+        """Whether it waits, and its variables. A join has put in the values of those it binds."""
+        return min(self.program.waits(goal), default=0) < 0, sum(term < 0 for term in goal)
 
-def _join(clauses: Iterator[_Clause], facts: _Facts) -> Iterator[Row | None]:
+
+def _join(clauses: Iterator[Rows], facts: _Facts) -> Iterator[Row | None]:
     """The heads that the clauses conclude, with None for each step that concludes nothing."""
     stack, seen = [clauses], set()
     while stack:
@@ -71,19 +74,13 @@ def _join(clauses: Iterator[_Clause], facts: _Facts) -> Iterator[Row | None]:
         else:
             if (key := canonical(tuple(chain.from_iterable(clause)))) not in seen:
                 seen.add(key)
-                _, position = min(
-                    (_cost(facts.program, goal), i) for i, goal in enumerate(clause[1:], 1)
-                )
+                position = 1 + next(cheapest_first(clause[1:], facts.cost))
                 matches = facts.matching(canonical(clause[position]))
                 stack.append(_resolvents(clause, position, matches))
             yield None
 
 
-def _cost(program: Program, goal: Row) -> tuple[bool, int]:
-    return min(program.waits(goal), default=0) < 0, sum(term < 0 for term in goal)
-
-
-def _resolvents(clause: _Clause, position: int, facts: list[Row]) -> Iterator[_Clause]:
+def _resolvents(clause: Rows, position: int, facts: list[Row]) -> Iterator[Rows]:
     """The clause without its goal at `position`, once for each instance of that goal."""
     rest, used = clause[:position] + clause[position + 1 :], -min(map(min, clause))
     for fact in facts:

@@ -12,8 +12,8 @@ from reasoner.errors import InputError
 from reasoner.logic.parser import parse_clauses
 from reasoner.logic.terms import Atom, Clause, Constant
 from reasoner.prover.backward.strategies import Scorer, Scores
+from reasoner.prover.database.rows import Row
 from reasoner.prover.program import Program
-from reasoner.prover.rows import Row
 from reasoner.runtime import storage
 from reasoner.runtime.run_record import verify
 
@@ -110,8 +110,8 @@ class Guide:
     encoder: Encoder
     layers: tuple[Layer, ...]  # from a goal beside a clause, to the logits of `Scores`
     usage: Mapping[str, int] = field(default_factory=dict)  # in training proofs, by a rule's text
-    steering: str = "scorer"  # what `guided` follows: `scorer`, `usage`, or `none` if neither helps
-    trials: Mapping[str, Any] = field(default_factory=dict)  # on validation queries, by steering
+    heuristic: str = "scorer"  # of `guided`: `scorer`, `usage`, or `none` if neither helps
+    trials: Mapping[str, Any] = field(default_factory=dict)  # on validation queries, by heuristic
 
     def priorities(self, program: Program) -> dict[int, float]:
         """By clause number: how often a rule was used, as a share of its predicate's commonest."""
@@ -143,7 +143,7 @@ class Guide:
         constants = str(Clause(Atom("constants", lexicon.constants)))
         arrays = {
             "lexicon": storage.pack_json([lexicon.predicates, constants, lexicon.num_variables]),
-            "steering": storage.pack_json([self.usage, self.steering, self.trials]),
+            "steering": storage.pack_json([self.usage, self.heuristic, self.trials]),
             "table": self.encoder.table,
         }
         for part, layers in (("encoder", self.encoder.layers), ("scorer", self.layers)):
@@ -169,10 +169,8 @@ class Guide:
                 (arrays[f"{part}_kernel_{i}"], arrays[f"{part}_bias_{i}"]) for i in indices
             )
 
-        steering = storage.unpack_json(arrays["steering"]) if "steering" in arrays else ()
-        return cls(
-            Encoder(lexicon, arrays["table"], layers("encoder")), layers("scorer"), *steering
-        )
+        choice = storage.unpack_json(arrays["steering"]) if "steering" in arrays else ()
+        return cls(Encoder(lexicon, arrays["table"], layers("encoder")), layers("scorer"), *choice)
 
 
 def _forward(inputs: np.ndarray, layers: Sequence[Layer]) -> np.ndarray:

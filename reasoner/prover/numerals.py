@@ -7,22 +7,22 @@ import re
 from collections.abc import Callable, Sequence
 
 from reasoner.logic.arithmetic import constant, number_of
+from reasoner.prover.database.rows import SAME, Rows
 from reasoner.prover.program import Program
-from reasoner.prover.rows import SAME, Row
 
 Columns = Sequence[Sequence[int]]
 
 _PADDED = re.compile("-?0[0-9]")
 
 
-def numbers_shown(program: Program, query: tuple[Row, ...]) -> Callable[[Columns], Columns]:
+def numbers_shown(program: Program, query: Rows) -> Callable[[Columns], Columns]:
     """A function from the query's answers to the same as they are shown."""
     places = set(program.number_places)  # a predicate, and a position in its rows
     places |= {(symbol, 1 + len(each.inputs)) for symbol, each in program.externals.items()}
     if not (places and program.numerals):
         return lambda columns: columns
 
-    def numeric(rows: tuple[Row, ...]) -> set[tuple[int, int]]:
+    def numeric(rows: Rows) -> set[tuple[int, int]]:
         own = {term for row in rows[1:] for at, term in enumerate(row) if (row[0], at) in places}
         own |= {t for row in rows[1:] if row[0] == SAME and own & set(row[1:]) for t in row}
         return {(rows[0][0], at) for at, term in enumerate(rows[0]) if term < 0 and term in own}

@@ -11,15 +11,17 @@ from reasoner.errors import InputError, LimitError
 from reasoner.logic.flattening import INTERNAL
 from reasoner.logic.parser import parse_query
 from reasoner.logic.terms import Atom, Clause, Term
+from reasoner.prover.answers import Found, collect
+from reasoner.prover.backward.depth_first import DepthFirst
 from reasoner.prover.backward.strategies import MinGoal, Standard, Strategy
+from reasoner.prover.database.rows import Rows
 from reasoner.prover.externals import Fault
 from reasoner.prover.limits import MAX_MEMORY, Limits
 from reasoner.prover.numerals import numbers_shown
 from reasoner.prover.program import Program
 from reasoner.prover.proof import Proof, shown
-from reasoner.prover.ranking import Ranked, Ranker
-from reasoner.prover.rows import Row
-from reasoner.prover.solver import Found, Solver
+from reasoner.prover.ranking import BestAnswer, Ranker
+from reasoner.prover.solver import Solver
 
 if TYPE_CHECKING:
     from reasoner.prover.guide import Guide
@@ -56,7 +58,7 @@ class Solution(NamedTuple):
     nodes: int
     proofs: Callable[[], tuple[Proof, ...]]
     cut_off: str | None
-    ranked: list[Ranked] | None = None  # with `top_k`
+    ranked: list[BestAnswer] | None = None  # with `top_k`
     is_best: bool = False  # whether the proofs are known to be the most confident
 
 
@@ -138,18 +140,18 @@ class Prover:
         all_answers: bool,
         place: str = "<query>",
         top_k: int | None = None,
-        report: Callable[[list[str], Ranked], None] | None = None,
+        report: Callable[[list[str], BestAnswer], None] | None = None,
     ) -> Solution:
         """As `prove`, for a caller that writes very many answers, or each as it is settled."""
         if top_k is not None and top_k < 1:
             raise InputError("top_k must be at least 1")
         names, clause = self._compiled(query, place)
-        all_answers, ranked = (all_answers or bool(top_k)) and bool(names), list[Ranked]()
+        all_answers, ranked = (all_answers or bool(top_k)) and bool(names), list[BestAnswer]()
         as_shown = numbers_shown(self.program, clause)
 
-        def settled(each: Ranked) -> None:
+        def settled(each: BestAnswer) -> None:
             values = tuple(column[0] for column in as_shown(list(zip(each.values, strict=True))))
-            ranked.append(Ranked(values, each.confidence, _of_goals(each.proofs)))
+            ranked.append(BestAnswer(values, each.confidence, _of_goals(each.proofs)))
             if report:
                 report(names, ranked[-1])
 
@@ -181,14 +183,14 @@ class Prover:
     def _start(self) -> None:
         """Also when a query has changed the types of the program's tables."""
         program, name, guide = self.program, self._name, self._guide
-        steering = guide.steering if guide and name == "guided" else None
+        heuristic = guide.heuristic if guide and name == "guided" else None
         self._version = program.version
         vars(self).pop("_ranker", None)
         self._solver = Solver(
             program,
             self._limits,
-            guide.scorer(program) if guide and steering == "scorer" else None,
-            guide.priorities(program) if guide and steering == "usage" else None,
+            guide.scorer(program) if guide and heuristic == "scorer" else None,
+            guide.priorities(program) if guide and heuristic == "usage" else None,
         )
         self.strategy: Strategy = self._solver.strategy
         if name == "standard":
@@ -200,9 +202,7 @@ class Prover:
     def _ranker(self) -> Ranker:
         return Ranker(self.program, self._confidences, self._solver, self._limits)
 
-    def _compiled(
-        self, query: str | Sequence[Atom], place: str
-    ) -> tuple[list[str], tuple[Row, ...]]:
+    def _compiled(self, query: str | Sequence[Atom], place: str) -> tuple[list[str], Rows]:
         numerals = self.program.numerals
         goals = parse_query(query, numerals_as_names=numerals) if isinstance(query, str) else query
         named, clause = self.program.query(goals, place)
@@ -210,12 +210,11 @@ class Prover:
             self._start()
         return [variable.name for variable in named], clause
 
-    def _search(self, query: tuple[Row, ...], all_answers: bool) -> Found:
+    def _search(self, query: Rows, all_answers: bool) -> Found:
         if not (self._is_tabled or self.program.has_optima(query)):
+            search = DepthFirst(self.program, self.strategy, self._max_depth)
             with suppress(Fault):  # Only tabling can tell whether it counts.
-                return self._solver.depth_first(
-                    self.strategy, query, all_answers, self._max_nodes, self._max_depth
-                )
+                return collect(search, query, self._max_nodes, all_answers=all_answers)
         return self._solver.solve(query, all_answers, is_dense=bool(self._confidences))
 
 

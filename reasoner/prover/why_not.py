@@ -6,12 +6,23 @@ from dataclasses import dataclass, replace
 
 from reasoner.errors import LimitError
 from reasoner.logic.terms import BETWEEN, NOT, Atom, Clause, Term, Var
+from reasoner.prover.answers import Found
+from reasoner.prover.database.ordering import known_arguments, runnable
+from reasoner.prover.database.rows import (
+    QUERY,
+    Row,
+    Rows,
+    applied,
+    canonical,
+    freed,
+    shifted,
+    unifier,
+)
 from reasoner.prover.externals import Fault
 from reasoner.prover.limits import Limits
 from reasoner.prover.program import Program
 from reasoner.prover.proof import Proof
-from reasoner.prover.rows import QUERY, Row, applied, canonical, freed, shifted, unifier
-from reasoner.prover.solver import Found, Solver, runnable
+from reasoner.prover.solver import Solver
 
 _MAX_CLAUSES = 100  # that are tried for a goal
 _NODES_AFTER_FAILURE = 50_000  # for a goal that the query itself never reached
@@ -32,13 +43,18 @@ class Miss:
     cause: "Miss | None" = None  # for a goal that has rules: their closest miss
 
 
-def misses(program: Program, solver: Solver, query: tuple[Row, ...]) -> list[Miss]:
+def misses(program: Program, solver: Solver, query: Rows) -> list[Miss]:
     explainer, goals = _Explainer(program, solver), query[1:]
     with suppress(LimitError):
         if explainer.first(goals):
             return []
     found = explainer.of_goal(goals[0], []) if len(goals) == 1 else []
     return found or [miss for miss, _ in explainer.of_body(None, None, goals, [])]
+
+
+def _is_unconnected(goal: Row, bound: set[int]) -> bool:
+    """Goals are explained as written, but one that shares nothing with those before is put off."""
+    return not any(known_arguments(goal, bound))
 
 
 class _Explainer:
@@ -64,7 +80,7 @@ class _Explainer:
     ) -> list[tuple[Miss, tuple[int, ...]]]:
         """Keeps each goal in turn that holds with those before it. Gives the miss and its rank."""
         program, held, failed, values = self._program, list[Row](), list[Row](), dict[int, int]()
-        for goal in self._in_order(body):
+        for goal in runnable(program, body, _is_unconnected):
             if goal not in runnable(program, [*held, goal]):  # It waits for one that failed.
                 continue
             with suppress(LimitError):  # Then nothing can be said of it.
@@ -93,16 +109,6 @@ class _Explainer:
         elif len(above) < _MAX_DEPTH and not is_circular:
             miss = replace(miss, cause=next(iter(self.of_goal(first, above)), None))
         return [(miss, (is_circular, len(failed), -len(held)))]
-
-    def _in_order(self, body: Sequence[Row]) -> Sequence[Row]:
-        """As written, but a goal that shares nothing with those before it is put off."""
-        order, left, bound = [], list(body), set[int]()
-        while left:
-            joined = (g for g in left if any(term >= 0 or term in bound for term in g[1:]))
-            left.remove(goal := next(joined, left[0]))
-            order.append(goal)
-            bound.update(goal)
-        return runnable(self._program, order)
 
     def _with_evidence(self, miss: Miss, goal: Row) -> Miss:
         program, external = self._program, self._program.externals[goal[0]]

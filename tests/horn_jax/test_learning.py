@@ -30,7 +30,7 @@ def test_the_guide_learns_to_avoid_a_trap_even_for_a_constant_it_never_saw(guide
     )
     for query in ("goal(c35)", "goal(new)"):
         nodes = {
-            name: Prover(program, name, guide=replace(guide, steering="scorer")).prove(query).nodes
+            name: Prover(program, name, guide=replace(guide, heuristic="scorer")).prove(query).nodes
             for name in ("unguided", "guided", "min_goal")
         }
         assert nodes["guided"] == nodes["min_goal"] == 4 < nodes["unguided"]
@@ -47,9 +47,9 @@ def test_a_guide_survives_its_file(guide, tmp_path):
     loaded = Guide.load(tmp_path)
     assert loaded.encoder.lexicon == guide.encoder.lexicon
     assert {1, Real(1.0), "1"} <= set(loaded.encoder.lexicon.constants)
-    assert (loaded.usage, loaded.steering, loaded.trials) == (
+    assert (loaded.usage, loaded.heuristic, loaded.trials) == (
         guide.usage,
-        guide.steering,
+        guide.heuristic,
         guide.trials,
     )
     (goal,), _ = PROGRAM.encode(parse_query("goal(X)"))
@@ -99,6 +99,7 @@ def test_the_hardest_half_is_chosen_again_without_retracing():
         assert trace.call_count <= traces  # one for all the triplets, and one for half
 
 
+@pytest.mark.slow
 def test_a_hundred_thousand_constants_fit():
     lexicon = Lexicon((("p", 1), ("q", 1)), tuple(range(100_000)), 10)
     config = replace(SMALL, epochs=1)

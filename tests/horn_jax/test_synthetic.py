@@ -5,8 +5,9 @@ import pytest
 
 from horn_jax.queries import draw_queries
 from horn_jax.synthetic import draw_clauses, draw_vocabulary, synthetic_program
+from reasoner.logic import Clause
+from reasoner.logic.subsumption import subsumes
 from reasoner.logic.terms import variables
-from reasoner.logic.unification import subsumes
 from reasoner.prover import Prover
 
 
@@ -29,7 +30,8 @@ def test_queries_are_true_distinct_and_repeatable():
     assert (train, test) == draw_queries(program, 100, seed=7) == synthetic_program(250, seed=7)[1]
     assert len(program.clauses) == 250
     assert len(train) == len(test) == 100
-    assert not any(subsumes(a, b) and subsumes(b, a) for a in train for b in test)
+    pairs = [(Clause(a), Clause(b)) for a in train for b in test]
+    assert not any(subsumes(a, b) and subsumes(b, a) for a, b in pairs)
     prover = Prover(program)
     assert all(prover.prove([query]).status == "proved" for query in train + test)
     assert not {clause.head for clause in program.clauses if not clause.body} & {*train, *test}

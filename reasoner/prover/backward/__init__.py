@@ -1,1 +1,1 @@
-"""Backward chaining, a goal at a time: depth first, best first and tabled."""
+"""Backward chaining on lists of goals: depth first, as in the Horn paper, and best first."""

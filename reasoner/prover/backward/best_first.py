@@ -10,13 +10,13 @@ from collections.abc import Iterator
 from itertools import chain, count
 from typing import NamedTuple
 
+from reasoner.prover.backward.depth_first import assemble
 from reasoner.prover.backward.resolution import Option
-from reasoner.prover.backward.search import assemble
 from reasoner.prover.backward.strategies import FailFirst
+from reasoner.prover.database.rows import Row, Rows, applied, canonical
 from reasoner.prover.limits import DEPTH_LIMIT, FLOUNDERED, NODE_LIMIT
 from reasoner.prover.program import Program
 from reasoner.prover.proof import Proof
-from reasoner.prover.rows import Row, applied, canonical
 
 _PAST_WEIGHT = 0.3  # of a step taken, against one still to take: any proof will do
 _MAX_GOALS = 24  # A node costs time for each goal, so longer lists are left to tabling.
@@ -40,7 +40,7 @@ class _Choice(NamedTuple):
 
 
 class BestFirst:
-    """One query's search. A node is a goal list that is built, as in `DepthFirst`."""
+    """A node is a goal list that is built, as in `DepthFirst`."""
 
     def __init__(self, program: Program, strategy: FailFirst) -> None:
         self._program = program
@@ -50,9 +50,10 @@ class BestFirst:
         self.nodes = 0
         self.cut_off: str | None = None
 
-    def answers(self, query: tuple[Row, ...], max_nodes: float) -> Iterator[Row]:
-        """At most one instance of the head of `query`, a clause."""
+    def answers(self, query: Rows, max_nodes: float) -> Iterator[Row]:
+        """At most one instance of the query's head."""
         head, *self._goals = query
+        self._steps, self._bindings, self.cut_off = [], {}, None
         self._variables = count(min(0, *map(min, query)) - 1, -1)
         queue: list[tuple[float, int, int, int, _Choice]] = []
         seen: set[Row] = set()
@@ -89,7 +90,6 @@ class BestFirst:
         yield self._final(head)
 
     def proofs(self) -> tuple[Proof, ...]:
-        """A proof of each goal of the query."""
         steps = ((self._final(s.goal), s.clause, map(self._final, s.body)) for s in self._steps)
         return assemble(self._program, steps, map(self._final, self._goals))
 

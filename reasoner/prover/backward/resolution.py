@@ -7,9 +7,10 @@ item is its value, or None while it is free. A goal list is a chain of pairs, `(
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, TypeAlias
 
+from reasoner.prover.database.clauses import BUILT_IN
+from reasoner.prover.database.rows import Picker, Row, applied, canonical, picker, shifted, unifier
 from reasoner.prover.externals import Externals
-from reasoner.prover.program import BUILT_IN, Program
-from reasoner.prover.rows import Picker, Row, applied, canonical, picker, shifted, unifier
+from reasoner.prover.program import Program
 
 Cell: TypeAlias = list[Any]
 Goal: TypeAlias = tuple[Any, ...]

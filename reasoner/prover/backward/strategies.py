@@ -14,9 +14,10 @@ from reasoner.prover.backward.resolution import (
     inspect,
     options,
 )
+from reasoner.prover.database.clauses import BUILT_IN
+from reasoner.prover.database.rows import Row
 from reasoner.prover.externals import Externals
-from reasoner.prover.program import BUILT_IN, Program
-from reasoner.prover.rows import Row
+from reasoner.prover.program import Program
 
 _MAX_WAITING = 64  # Recursion can pile up tests that nothing will ever bind.
 _LEAST_EASE = 0.05  # A guide can be wrong, so no clause is put off by more than 20 steps.
@@ -67,7 +68,7 @@ class Standard:
         return None
 
 
-class Ranked:
+class LowestRank:
     """Takes the goal of lowest rank; a goal that no clause matches comes before all others."""
 
     leftmost: ByPattern | None = None
@@ -78,7 +79,7 @@ class Ranked:
     def __init__(self, program: Program, externals: Externals) -> None:
         self.program, self._externals = program, externals
         self.selected: set[Row] = set()  # the patterns of the goals taken so far
-        self._ranked = ByPattern(self.arrange)
+        self._arranged = ByPattern(self.arrange)
 
     def arrange(self, pattern: Row) -> tuple[float, list[Option] | None]:
         """The goal's rank, and its options in the order in which to try them; None if it waits."""
@@ -95,7 +96,7 @@ class Ranked:
                 if (identity := (pattern, *map(id, free))) in seen:
                     continue
                 seen.add(identity)
-            rank, found = self._ranked[pattern]
+            rank, found = self._arranged[pattern]
             if found is not None:
                 if not found:
                     return goal, free, iter(found), None
@@ -109,7 +110,7 @@ class Ranked:
         return passed.pop(position), free, iter(found), chain(passed, rest)
 
 
-class MinGoal(Ranked):
+class MinGoal(LowestRank):
     """The paper's control: the goal whose best clause scores lowest, and its best clause first."""
 
     def __init__(self, program: Program, externals: Externals, scorer: Scorer) -> None:
@@ -125,7 +126,7 @@ class MinGoal(Ranked):
         return scores[order[0]], [found[index] for index in order]
 
 
-class FailFirst(Ranked):
+class FailFirst(LowestRank):
     """The goal with the fewest clauses, and its cheapest clause first.
 
     A clause costs its number of atoms: the fewest steps that it can take. A scorer may raise that.
@@ -146,8 +147,9 @@ class FailFirst(Ranked):
         priced = self.priced[pattern]
         return (0, None) if priced is None else (len(priced), [option for _, option in priced])
 
-    def order(self, pattern: Row, rules: list[int]) -> list[int]:
+    def rules(self, pattern: Row) -> list[int]:
         """The rules for a goal, cheapest first."""
+        rules = self.program.matching_rules(pattern)
         return sorted(rules, key=self._costs(pattern, rules).__getitem__)
 
     def _price(self, pattern: Row) -> list[tuple[float, Option]] | None:

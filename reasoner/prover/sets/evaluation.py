@@ -1,11 +1,11 @@
 """Semi-naive evaluation: each round joins only the rows that the last one added.
 
-A row keeps the round that derived it, and nothing else. A proof is rebuilt from those: some rule
-gives each row from older ones.
+A row keeps the round that derived it, or 0 for a fact, and nothing else. A proof is rebuilt from
+those: some rule gives each row from older ones.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import chain
@@ -14,17 +14,16 @@ from operator import itemgetter
 import numpy as np
 
 from reasoner.errors import LimitError
+from reasoner.prover.answers import Found
+from reasoner.prover.database.clauses import BUILT_IN
+from reasoner.prover.database.rows import SAME, Row, Rows, applied, unifier
 from reasoner.prover.externals import Externals, Fault
 from reasoner.prover.limits import SPENT, Limits
-from reasoner.prover.program import BUILT_IN, Program
+from reasoner.prover.program import Program
 from reasoner.prover.proof import Proof
-from reasoner.prover.rows import SAME, Row, applied, unifier
 from reasoner.prover.sets.joins import Bindings, Joiner
-from reasoner.prover.sets.magic import GUARD, Clause, Unsuited, join_order, rewrite
+from reasoner.prover.sets.magic import GUARD, Unsuited, join_order, rewrite
 from reasoner.prover.sets.relation import Relation, distinct, pack, unpack
-
-# The number of answers, their columns, the proofs of the first, and why some may be missing.
-Answers = tuple[int, Sequence[Sequence[int]], Callable[[], tuple[Proof, ...]], str | None]
 
 _FREE_ROUNDS, _ROWS_A_ROUND = 300, 30  # A round costs as much as tabling takes for so many rows.
 
@@ -43,7 +42,7 @@ class Sets:
     def nodes(self) -> int:
         return self._joiner.nodes
 
-    def answers(self, query: Clause) -> Answers | None:
+    def answers(self, query: Rows) -> Found | None:
         """None if answers hold variables, if arithmetic fails, or if rounds add too little."""
         self._joiner.nodes, cut_off, parts = 0, None, list[np.ndarray]()
         try:
@@ -64,14 +63,15 @@ class Sets:
         finally:
             self._joiner.is_watched = True
         if not parts:
-            return 0, [], tuple, cut_off
+            return Found(nodes=self.nodes, cut_off=cut_off)
         keys = distinct(np.concatenate(parts)) if parts[1:] else parts[0]
         answers = self._shallowest_first(query, keys)
         first = dict(zip(query[0][1:], (int(column[0]) for column in answers), strict=True))
         goals = [applied(goal, first) for goal in query[1:]]
-        return len(keys), [c.tolist() for c in answers], partial(self._proofs, goals), cut_off
+        columns = [column.tolist() for column in answers]
+        return Found(len(keys), columns, partial(self._proofs, goals), self.nodes, cut_off)
 
-    def _derive(self, query: Clause) -> None:
+    def _derive(self, query: Rows) -> None:
         for guard in [predicate for predicate in self._relations if predicate >= GUARD]:
             del self._relations[guard]
         rules, whole = rewrite(self._program, query, self._finished, self._size)
@@ -110,7 +110,7 @@ class Sets:
                 keys[:] = [distinct(np.concatenate(keys))]
 
     def _ordered(self, goals: Sequence[Row], bound: Row = ()) -> list[Row]:
-        return join_order(self._program, goals, set(bound), self._size)
+        return join_order(self._program, goals, bound, self._size)
 
     def _is_stored(self, predicate: int) -> bool:
         return predicate != SAME and not self._program.is_test(predicate)
@@ -127,19 +127,18 @@ class Sets:
             if (entries := facts.ground if facts else []) is None:
                 raise Unsuited
             cells = np.fromiter(chain.from_iterable(map(itemgetter(0), entries)), np.int32)
-            clauses = np.fromiter(map(itemgetter(1), entries), np.int32)
             columns = list(cells.reshape(-1, width + 1).T[1:])
-            self._relations[predicate] = Relation.of(columns, ~clauses)
+            self._relations[predicate] = Relation(width).add(pack(columns, len(entries)), 0)
         return self._relations[predicate]
 
-    def _shallowest_first(self, query: Clause, keys: np.ndarray) -> list[np.ndarray]:
+    def _shallowest_first(self, query: Rows, keys: np.ndarray) -> list[np.ndarray]:
         """So that the proof is short. Only goals that an answer fills wholly can tell."""
         names, depths = query[0][1:], np.zeros(len(keys), np.int32)
         columns = unpack(keys, len(names))
         answers = Bindings(len(keys), dict(zip(names, columns, strict=True)))
         for predicate, *terms in query[1:]:
             if predicate in self._program.rules and all(map(answers.has, terms)):
-                own = self._relation(predicate).stamps(answers.columns(terms), len(keys))
+                own = self._relation(predicate).rounds(answers.columns(terms), len(keys))
                 depths = np.maximum(depths, own)
         best = int(depths.argmin())
         for column in columns:
@@ -169,13 +168,14 @@ class Sets:
         if not self._is_stored(row[0]):
             return BUILT_IN, []
         columns = Bindings(1, {}).columns(row[1:])
-        if (stamp := int(self._relation(row[0]).stamps(columns, 1)[0])) < 0:
-            return ~stamp, []
+        if not (derived_in := int(self._relation(row[0]).rounds(columns, 1)[0])):
+            return self._program.matching_facts(row)[0][1], []
         for clause in self._program.matching_rules(row):
             head, *body = self._program.rows[clause]
             bindings = unifier(head, row) or {}
             with suppress(Fault, LimitError, Unsuited):  # Another clause gave it, then.
-                if premises := self._instance([applied(goal, bindings) for goal in body], stamp):
+                goals = [applied(goal, bindings) for goal in body]
+                if premises := self._instance(goals, derived_in):
                     return clause, premises
         raise AssertionError(f"no rule gives {self._program.atom(row)}")
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from reasoner.logic.terms import BETWEEN
+from reasoner.prover.database.rows import DIFFERS, SAME, Row
 from reasoner.prover.externals import Externals
 from reasoner.prover.limits import Limits
 from reasoner.prover.program import Program
-from reasoner.prover.rows import DIFFERS, SAME, Row
 from reasoner.prover.sets.relation import Relation, distinct, pack, unpack
 
 _ROWS_BETWEEN_CHECKS = 50_000  # of the limits
@@ -70,7 +70,7 @@ class Joiner:
         first: Relation | None = None,
         before: int | None = None,
     ) -> Iterator[Bindings]:
-        """In chunks. `first` stands for the first goal's relation; `before` is a stamp."""
+        """In chunks. `first` stands for the first goal's relation; `before` is a round."""
         if not goals:
             yield bindings
             return

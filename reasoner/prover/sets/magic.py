@@ -4,16 +4,17 @@ A *demand* is a predicate with some of its positions bound. Its rules gain a gua
 the values that are asked for. All demands of a predicate add to the same relation.
 """
 
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from functools import cache
 
-from reasoner.prover.program import Program
-from reasoner.prover.redundancy import redundant
-from reasoner.prover.rows import QUERY, SAME, Row
+from reasoner.prover.database.clauses import Database
+from reasoner.prover.database.ordering import cheapest_first, is_ready, known_arguments
+from reasoner.prover.database.redundancy import redundant
+from reasoner.prover.database.rows import QUERY, SAME, Row, Rows
 
 GUARD = 2**31  # the first predicate of a guard; it is the query's own
 
-Clause = tuple[Row, ...]
+_FILTER, _EXTERNAL, _LOOK_UP, _HELPER, _SCAN = range(5)  # kinds of goals, cheapest first
 
 
 class Unsuited(Exception):
@@ -21,37 +22,35 @@ class Unsuited(Exception):
 
 
 def join_order(
-    program: Program, goals: Sequence[Row], bound: set[int], size: Callable[[int], float]
+    program: Database, goals: Sequence[Row], bound: Iterable[int], size: Callable[[int], float]
 ) -> list[Row]:
-    """Greedy: tests before look-ups before scans, and small before large. It adds to `bound`."""
+    """Filters before externals before look-ups before scans, and small before large."""
 
-    def cost(goal: Row) -> tuple[float, float]:
-        known = [term >= 0 or term in bound for term in goal[1:]]
+    def cost(goal: Row, bound: set[int]) -> tuple[int, float] | None:
+        if not is_ready(program, goal, bound):
+            return None
         if goal[0] == SAME:
-            return 0 if any(known) else 4, 0
-        if program.is_test(goal[0]):  # An external is slower than any join that only filters.
-            return 1 if all(known[: len(program.waits(goal))]) else 4, 0
+            return _FILTER, 0
+        if program.is_test(goal[0]):
+            return _EXTERNAL, 0
         if goal[0] in program.needs:  # The look-ups may be its guards.
-            return 2.5 if all(t >= 0 or t in bound for t in program.waits(goal)) else 4, 0
-        return 0 if all(known) else 2 if any(known) else 3, size(goal[0])
+            return _HELPER, 0
+        known = known_arguments(goal, bound)
+        return _FILTER if all(known) else _LOOK_UP if any(known) else _SCAN, size(goal[0])
 
-    order, left = [], list(goals)
-    while left:
-        if cost(goal := min(left, key=cost))[0] == 4:
-            raise Unsuited
-        left.remove(goal)
-        order.append(goal)
-        bound.update(goal)
+    order = [goals[place] for place in cheapest_first(goals, cost, bound)]
+    if len(order) < len(goals):
+        raise Unsuited
     return order
 
 
 def rewrite(
-    program: Program, query: Clause, finished: Container[int], size: Callable[[int], float]
-) -> tuple[list[Clause], set[int]]:
+    program: Database, query: Rows, finished: Container[int], size: Callable[[int], float]
+) -> tuple[list[Rows], set[int]]:
     """The rules, with their guards first; and the predicates that they derive in full."""
 
     @cache
-    def rules_of(predicate: int) -> list[Clause]:
+    def rules_of(predicate: int) -> list[Rows]:
         idle = redundant(program, predicate, {})
         return [program.rows[n] for n in program.rules_of(predicate) if n not in idle]
 
@@ -64,15 +63,15 @@ def rewrite(
 
 
 def _rewrite(
-    program: Program,
-    rules_of: Callable[[int], list[Clause]],
-    query: Clause,
+    program: Database,
+    rules_of: Callable[[int], list[Rows]],
+    query: Rows,
     finished: Container[int],
     whole: set[int],
     size: Callable[[int], float],
-) -> tuple[list[Clause], list[tuple[int, Row]]]:
+) -> tuple[list[Rows], list[tuple[int, Row]]]:
     demands: list[tuple[int, Row]] = [(QUERY, ())]
-    guards, rules = {demands[0]: GUARD}, list[Clause]()
+    guards, rules = {demands[0]: GUARD}, list[Rows]()
 
     def expected(predicate: int) -> float:
         return 1e9 if predicate in program.rules and predicate not in finished else size(predicate)
@@ -82,7 +81,7 @@ def _rewrite(
         for head, *body in own:
             before: list[Row] = [(guards[predicate, places], *(head[at] for at in places))]
             bound = set(before[0])
-            for goal in join_order(program, body, set(bound), expected):
+            for goal in join_order(program, body, bound, expected):
                 if goal[0] in program.rules and goal[0] not in finished:
                     given = (
                         at for at, term in enumerate(goal) if at and (term >= 0 or term in bound)

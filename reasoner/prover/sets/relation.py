@@ -32,10 +32,10 @@ def distinct(keys: np.ndarray) -> np.ndarray:
 
 
 class _Run:
-    """Rows in the order of their keys. A *stamp* is a round, or the complement of a clause."""
+    """Rows in the order of their keys, each with the round that added it."""
 
-    def __init__(self, keys: np.ndarray, stamps: np.ndarray, width: int) -> None:
-        self.keys, self.stamps, self.columns = keys, stamps, unpack(keys, width)
+    def __init__(self, keys: np.ndarray, rounds: np.ndarray, width: int) -> None:
+        self.keys, self.rounds, self.columns = keys, rounds, unpack(keys, width)
         self._indexes: dict[tuple[int, ...], tuple[np.ndarray | None, np.ndarray]] = {
             tuple(range(width)): (None, keys)
         }
@@ -55,29 +55,22 @@ class Relation:
     def __init__(self, width: int) -> None:
         self.width, self.size, self._runs = width, 0, list[_Run]()
 
-    @classmethod
-    def of(cls, columns: Columns, stamps: np.ndarray) -> "Relation":
-        relation = cls(len(columns))
-        keys, firsts = np.unique(pack(columns, len(stamps)), return_index=True)
-        relation._append(keys, stamps[firsts])
-        return relation
-
-    def add(self, keys: np.ndarray, stamp: int) -> "Relation":
+    def add(self, keys: np.ndarray, added_in: int) -> "Relation":
         """Returns the rows that were new."""
         keys, new = distinct(keys), Relation(self.width)
         for run in self._runs:
             keys = keys[run.keys.take(run.keys.searchsorted(keys), mode="clip") != keys]
-        stamps = np.full(len(keys), stamp, np.int32)
-        self._append(keys, stamps)
-        new._append(keys, stamps)
+        rounds = np.full(len(keys), added_in, np.int32)
+        self._append(keys, rounds)
+        new._append(keys, rounds)
         return new
 
-    def stamps(self, columns: Columns, size: int) -> np.ndarray:
-        """[N] of rows that it has."""
+    def rounds(self, columns: Columns, size: int) -> np.ndarray:
+        """[N] the round that added each of some rows that it has."""
         keys, found = pack(columns, size), np.zeros(size, np.int32)
         for run in self._runs:
             places = run.keys.searchsorted(keys).clip(max=len(run.keys) - 1)
-            found = np.where(run.keys[places] == keys, run.stamps[places], found)
+            found = np.where(run.keys[places] == keys, run.rounds[places], found)
         return found
 
     def matches(
@@ -98,16 +91,16 @@ class Relation:
                 rows += np.arange(done, done := int(ends[last - 1]))
                 rows, first = rows if order is None else order[rows], last
                 if before is not None:
-                    probes, rows = probes[is_old := run.stamps[rows] < before], rows[is_old]
+                    probes, rows = probes[is_old := run.rounds[rows] < before], rows[is_old]
                 yield probes, run.columns, rows
 
-    def _append(self, keys: np.ndarray, stamps: np.ndarray) -> None:
+    def _append(self, keys: np.ndarray, rounds: np.ndarray) -> None:
         self.size += (added := len(keys))
         while self._runs and len(self._runs[-1].keys) <= 2 * len(keys):
             run = self._runs.pop()
-            keys, stamps = np.concatenate([run.keys, keys]), np.concatenate([run.stamps, stamps])
+            keys, rounds = np.concatenate([run.keys, keys]), np.concatenate([run.rounds, rounds])
         if len(keys) > added:
             order = np.argsort(keys, kind="stable")
-            keys, stamps = keys[order], stamps[order]
+            keys, rounds = keys[order], rounds[order]
         if added:
-            self._runs.append(_Run(keys, stamps, self.width))
+            self._runs.append(_Run(keys, rounds, self.width))

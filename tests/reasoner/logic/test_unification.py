@@ -3,10 +3,11 @@ from itertools import product
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reasoner.logic import Atom, Var
-from reasoner.logic.unification import substitute, subsumes, unify
+from reasoner.logic import Atom, Clause, Var
+from reasoner.logic.subsumption import subsumes
+from reasoner.logic.unification import substitute, unify
 from reasoner.prover import Program
-from reasoner.prover.rows import applied, unifier
+from reasoner.prover.database.rows import applied, unifier
 
 VARIABLES = [Var(name) for name in "XYZ"]
 CONSTANTS = ["a", "b", 1]
@@ -23,7 +24,7 @@ def test_the_unifier_exists_when_it_should_and_is_most_general(a, b):
     if bindings is not None:
         result = substitute(a, bindings)
         assert result == substitute(b, bindings) == substitute(result, bindings)
-        assert all(subsumes(result, atom) for atom in shared)
+        assert all(subsumes(Clause(result), Clause(atom)) for atom in shared)
 
 
 @given(atoms, atoms)
@@ -34,12 +35,11 @@ def test_the_provers_unifier_agrees(a, b):
     assert (fast is None) == (slow is None)
     if slow is not None:
         found, expected = program.atom(applied(rows[0], fast)), substitute(a, slow)
-        assert subsumes(found, expected)
-        assert subsumes(expected, found)
+        assert subsumes(Clause(found), Clause(expected))
+        assert subsumes(Clause(expected), Clause(found))
 
 
 def test_predicates_and_arities_must_agree():
-    x, y = VARIABLES[:2]
+    x = VARIABLES[0]
     assert unify(Atom("p", (x,)), Atom("q", (x,))) is None
     assert unify(Atom("p", (x,)), Atom("p", (x, x))) is None
-    assert not subsumes(Atom("p", (x, x)), Atom("p", (x, y)))

@@ -40,7 +40,9 @@ def by_sets():
 
 
 @needs_swipl
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize(
+    "seed", [*range(15), *(pytest.param(n, marks=pytest.mark.slow) for n in range(15, 40))]
+)
 def test_every_engine_has_swi_prologs_answers_in_any_order_of_goals(tmp_path, seed):
     theirs, ours = random_program(seed)
     goals = [atom_text(name, "XYZ"[:arity]) for name, arity in PREDICATES]
@@ -69,7 +71,7 @@ def test_every_engine_has_swi_prologs_answers_in_any_order_of_goals(tmp_path, se
             assert all(check_proof(p, program.clauses) for p in (*result.proofs, *first.proofs))
 
     check(Prover(program, guide=random_guide(program)))
-    check(Prover(program, guide=replace(random_guide(program), steering="usage")))
+    check(Prover(program, guide=replace(random_guide(program), heuristic="usage")))
     check(Prover(program, "standard", max_nodes=300), complete=False)
     with by_sets():
         check(Prover(program))

@@ -1,5 +1,4 @@
 import json
-import math
 import shutil
 import subprocess
 from collections import defaultdict
@@ -11,7 +10,8 @@ from reasoner import InputError
 from reasoner.logic import Atom, Clause, Var, parse_clauses, parse_query
 from reasoner.logic.terms import variables
 from reasoner.logic.unification import substitute
-from reasoner.prover import Program, Proof, Prover, check_proof, index, solver
+from reasoner.prover import Program, Proof, Prover, check_proof, solver
+from reasoner.prover.database import index
 from reasoner.prover.proof import as_json
 from reasoner.prover.proving import STRATEGIES
 from tests.reasoner.prover.oracle import (
@@ -48,17 +48,17 @@ def test_every_strategy_is_sound_and_the_tabled_ones_are_complete(open_facts, di
     for seed in range(40):
         clauses, queries = random_program(seed, open_facts, differences)
         program, facts = Program(clauses, PREDICATES), fixpoint(clauses)
-        turns = [(True, 1 + seed % 3 * 20), (False, 3), (False, math.inf)]
         for strategy in STRATEGIES:
             tabled = strategy.endswith("guided")
             guide = random_guide(program)
-            prover = Prover(program, strategy, guide=guide, max_nodes=None if tabled else 100)
+            with mock.patch.object(solver, "_TURNS", (1 + seed % 3 * 20, 3, 2)):
+                prover = Prover(program, strategy, guide=guide, max_nodes=None if tabled else 100)
             for goals in queries:
                 head = Atom("answer", tuple(variables(goals)))
                 expected = {substitute(head, bindings) for bindings in solutions(goals, facts)}
                 for all_answers in (False, True):
                     with mock.patch.multiple(
-                        solver, _TURNS=turns, _UNTABLED_NODES=200, _TABLED_NODES=seed % 2 * 999
+                        solver, _UNTABLED_NODES=200, _TABLED_NODES=seed % 2 * 999
                     ):
                         result = checked(prover, goals, all_answers)
                     answers = [Atom("answer", tuple(a.values())) for a in result.answers]
@@ -94,7 +94,9 @@ def test_the_same_answers_as_swi_prolog(tmp_path, seed):
     assert sorted(found) == sorted(clause.head for clause in parse_clauses(output))
 
 
-@pytest.mark.parametrize("name", ["tc", "andersen", "clique", "lubm"])
+@pytest.mark.parametrize(
+    "name", ["tc", "andersen", "clique", pytest.param("lubm", marks=pytest.mark.slow)]
+)
 def test_the_expected_answers_of_real_programs(shared, name):
     expected = defaultdict(set)
     for head, _ in Program.load(shared / "programs" / name / "expected.pl").clauses:
@@ -113,12 +115,13 @@ def test_left_recursion_and_cycles_end():
 
 @pytest.mark.parametrize("strategy", ["standard", "fail_first", "unguided"])
 @pytest.mark.parametrize("body", ["next(X, Y), reach(Y)", "next(X, Y), reach(Y), next(X, _)"])
-def test_a_proof_ten_thousand_steps_deep(strategy, body):
-    text = f"reach(n10000). reach(X) :- {body}.\n"
-    text += "".join(f"next(n{i}, n{i + 1}).\n" for i in range(10_000))
+@pytest.mark.parametrize("depth", [1200, pytest.param(10_000, marks=pytest.mark.slow)])
+def test_a_proof_may_be_deeper_than_pythons_stack(strategy, body, depth):
+    text = f"reach(n{depth}). reach(X) :- {body}.\n"
+    text += "".join(f"next(n{i}, n{i + 1}).\n" for i in range(depth))
     result = ask(text, "reach(n0)", strategy, max_depth=10**6 if strategy == "standard" else None)
-    assert len(json.loads(json.dumps(as_json(result.proofs)))["steps"]) >= 20_001
-    assert "[10000] reach(n10000)  % fact" in str(result.proofs[0])
+    assert len(json.loads(json.dumps(as_json(result.proofs)))["steps"]) > 2 * depth
+    assert f"[{depth}] reach(n{depth})  % fact" in str(result.proofs[0])
 
 
 def test_a_node_is_a_goal_list_and_failed_unifications_are_free():

@@ -1,15 +1,16 @@
 from reasoner.logic import parse_query
 from reasoner.prover import Program
-from reasoner.prover.backward.search import DepthFirst
+from reasoner.prover.backward.depth_first import DepthFirst
 from reasoner.prover.backward.strategies import FailFirst, MinGoal, Scores
-from reasoner.prover.rows import QUERY
+from reasoner.prover.database.rows import QUERY
 
 
 def first(program, strategy, query):
     """The first value of X, and the nodes that it took."""
     rows, _ = program.encode(parse_query(query))
-    search = DepthFirst(program, strategy, ((QUERY, -1), *rows), 100, None)
-    return program.terms(next(search.answers())[1:])[0], search.nodes
+    search = DepthFirst(program, strategy)
+    answer = next(search.answers(((QUERY, -1), *rows), 100))
+    return program.terms(answer[1:])[0], search.nodes
 
 
 def by_clause(scores):

@@ -10,7 +10,10 @@ from functools import cache
 from operator import itemgetter
 from typing import Any
 
+from reasoner.logic.subsumption import matches
+
 Row = tuple[int, ...]
+Rows = tuple[Row, ...]  # a clause, head first; or some goals
 Picker = Callable[[tuple[Any, ...]], tuple[Any, ...]]
 
 SAME, DIFFERS, QUERY = range(3)  # the symbols of `=`, of `\=`, and of a query's own head
@@ -62,6 +65,15 @@ def common_instance(a: Row, b: Row) -> Row | None:
     return None if bindings is None else canonical(applied(a, bindings))
 
 
+def covers(general: Rows, specific: Rows) -> bool:
+    """Whether one clause subsumes another."""
+    return matches(general, specific, lambda term: term < 0)
+
+
+def is_instance(row: Row, pattern: Row) -> bool:
+    return covers((pattern,), (row,))
+
+
 def most_general(patterns: Sequence[Row]) -> list[Row]:
     """Leaves out each of some distinct patterns that is an instance of another."""
     open_patterns = [pattern for pattern in patterns if min(pattern) < 0]
@@ -76,7 +88,7 @@ def most_general(patterns: Sequence[Row]) -> list[Row]:
         pattern
         for pattern in patterns
         if not any(
-            other != pattern and common_instance(other, pattern) == pattern
+            other != pattern and is_instance(pattern, other)
             for bound, group in groups.items()
             for other in group.get(picker(bound)(pattern), ())
         )

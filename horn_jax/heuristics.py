@@ -1,4 +1,4 @@
-"""Counts which rules proofs use, and lets validation queries choose what steers the search."""
+"""Counts which rules proofs use, and lets validation queries choose the search's heuristic."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -10,14 +10,14 @@ from reasoner.hooks import Hooks
 from reasoner.logic.terms import Atom
 from reasoner.prover import Guide, Program, Prover, Result
 from reasoner.prover.backward.strategies import Scorer, Scores
+from reasoner.prover.database.rows import Row
 from reasoner.prover.proof import steps
-from reasoner.prover.rows import Row
 
 _MAX_NODES = 50_000  # for a query
 _FIRST_BATCH = 8
 # Seconds would choose differently from run to run, so time is counted in nodes.
 _CALL_NODES, _CLAUSE_NODES = 5, 0.1  # that a call of the scorer is worth, and each of its clauses
-_MARGIN = 0.8  # of the unguided work, which a steering must stay below
+_MARGIN = 0.8  # of the unguided work, which a heuristic must stay below
 
 
 def with_usage(guide: Guide, program: Program, queries: Sequence[Atom], hooks: Hooks) -> Guide:
@@ -25,7 +25,7 @@ def with_usage(guide: Guide, program: Program, queries: Sequence[Atom], hooks: H
     usage, done = Counter[str](), 0
     with hooks.stage("usage", len(queries)) as advance:
         while batch := queries[done : max(2 * done, _FIRST_BATCH)]:
-            so_far = replace(guide, usage=usage, steering="usage" if usage else "none")
+            so_far = replace(guide, usage=usage, heuristic="usage" if usage else "none")
             prover = Prover(program, guide=so_far, max_nodes=_MAX_NODES)
             for query in batch:
                 clauses = (step.clause for step in steps(_attempt(prover, query).proofs))
@@ -36,18 +36,18 @@ def with_usage(guide: Guide, program: Program, queries: Sequence[Atom], hooks: H
 
 
 def validated(guide: Guide, program: Program, queries: Sequence[Atom], hooks: Hooks) -> Guide:
-    """With the steering that takes least work, if that clearly beats none and fails no more."""
+    """With the heuristic that takes least work, if that clearly beats none and fails no more."""
     with hooks.stage("validate", 3) as advance:
-        trials = {"none": (plain := _trial(replace(guide, steering="none"), program, queries))}
+        trials = {"none": (plain := _trial(replace(guide, heuristic="none"), program, queries))}
         best, bar = "none", _MARGIN * plain["work"]
         advance(1)
-        for steering in ("usage", "scorer"):
-            own = _trial(replace(guide, steering=steering), program, queries, bar)
+        for heuristic in ("usage", "scorer"):
+            own = _trial(replace(guide, heuristic=heuristic), program, queries, bar)
             if own["work"] < bar and own["fails"] <= plain["fails"]:
-                best, bar = steering, own["work"]
-            trials[steering] = own
+                best, bar = heuristic, own["work"]
+            trials[heuristic] = own
             advance(1)
-    return replace(guide, steering=best, trials=trials)
+    return replace(guide, heuristic=best, trials=trials)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +68,7 @@ def _trial(
     guide: Guide, program: Program, queries: Sequence[Atom], bar: float = float("inf")
 ) -> dict[str, Any]:
     """Totals over the first `queries`. It stops once it has lost."""
-    metered = _Metered(guide.encoder, guide.layers, guide.usage, guide.steering)
+    metered = _Metered(guide.encoder, guide.layers, guide.usage, guide.heuristic)
     prover = Prover(program, guide=metered, max_nodes=_MAX_NODES)
     totals = {"queries": 0, "nodes": 0, "fails": 0, "work": 0}
     for query in queries:

@@ -4,17 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Container, Iterable, Sequence
 from functools import cached_property
 from operator import itemgetter
-from typing import TYPE_CHECKING
 
 from reasoner.logic.flattening import INTERNAL, External
 from reasoner.logic.terms import Builtin, Var
-from reasoner.prover.rows import SAME, Row
-
-if TYPE_CHECKING:
-    from reasoner.prover.program import Program
+from reasoner.prover.database.clauses import Database
+from reasoner.prover.database.rows import SAME, Row
 
 Place = tuple[int, int]  # a predicate, and a position in its rows
-Rows = Sequence[Row]  # a clause
 
 # The test that is added to a clause for each variable that must not be empty. No proof shows it.
 FILLED = INTERNAL + "filled", 1
@@ -24,7 +20,7 @@ FILLED_TEST = External(Builtin.of("atomic", Var("X")), (Var("X"),), (), "", None
 class Gaps:
     """Follows empty cells from the facts through the rules."""
 
-    def __init__(self, program: "Program") -> None:
+    def __init__(self, program: Database) -> None:
         self._program, self._empty = program, program.symbols[None]
         stated = set[Place]()
         for predicate, index in program.facts.items():
@@ -34,7 +30,7 @@ class Gaps:
                     stated.add((predicate, at))
         self._places = _spread(program, stated, self._passed)
 
-    def guarded(self, rows: Rows, given: Iterable[int] = ()) -> tuple[Row, ...]:
+    def guarded(self, rows: Sequence[Row], given: Iterable[int] = ()) -> tuple[Row, ...]:
         """With its tests. At the `given` positions, the head has values from its caller."""
         head, *body = rows
         uses, passed = self._uses(body), [head[at] for at in given]
@@ -43,7 +39,7 @@ class Gaps:
         joined |= {self._empty} & uses.keys()
         return (*rows, *((self._program.symbols[FILLED], term) for term in sorted(joined)))
 
-    def _uses(self, body: Rows) -> Counter[int]:
+    def _uses(self, body: Sequence[Row]) -> Counter[int]:
         """An external or a helper sees to its inputs itself."""
         program, uses = self._program, Counter[int]()
         for goal in body:
@@ -53,7 +49,7 @@ class Gaps:
         return uses
 
     def _doubtful(
-        self, body: Rows, places: Container[Place], given: Iterable[int] = ()
+        self, body: Sequence[Row], places: Container[Place], given: Iterable[int] = ()
     ) -> set[int]:
         """The variables that may be empty, since no column without gaps has them too."""
         program, found, filled = self._program, set(given), set()
@@ -66,7 +62,7 @@ class Gaps:
                     filled.add(term)
         return {term for term in found - filled if term < 0}
 
-    def _passed(self, body: Rows, places: Container[Place]) -> set[int]:
+    def _passed(self, body: Sequence[Row], places: Container[Place]) -> set[int]:
         uses = self._uses(body)
         return {term for term in self._doubtful(body, places) if uses[term] == 1}
 
@@ -74,7 +70,7 @@ class Gaps:
 class Repeats:
     """A predicate is a set, so a row that a table has twice is one fact, with a weight of two."""
 
-    def __init__(self, program: "Program") -> None:
+    def __init__(self, program: Database) -> None:
         self._program = program
         self.rows: dict[int, list[Row]] = defaultdict(list)  # of each predicate's tables
         self.merged: dict[int, int] = {}  # how many repeat another, where any do
@@ -89,7 +85,7 @@ class Repeats:
     def weights(self) -> dict[int, Counter[Row]]:
         return {predicate: Counter(rows) for predicate, rows in self.rows.items()}
 
-    def lost(self, body: Rows, summed: Iterable[int]) -> int | None:
+    def lost(self, body: Sequence[Row], summed: Iterable[int]) -> int | None:
         """A table whose values reach the `summed` variables through a rule, which merges them."""
         program = self._program
         direct = {
@@ -116,7 +112,9 @@ class Repeats:
             for table in self.merged
         }
 
-    def _passed(self, body: Rows, places: Container[Place], safe: Container[int] = ()) -> set[int]:
+    def _passed(
+        self, body: Sequence[Row], places: Container[Place], safe: Container[int] = ()
+    ) -> set[int]:
         """Also through arithmetic, but not through an aggregate or a table with a mode."""
         program = self._program
         plain = (goal for goal in body if goal[0] not in program.optima)
@@ -133,7 +131,7 @@ class Repeats:
 
 
 def _spread(
-    program: "Program", places: set[Place], passed: Callable[[Rows, set[Place]], set[int]]
+    program: Database, places: set[Place], passed: Callable[[Sequence[Row], set[Place]], set[int]]
 ) -> set[Place]:
     """Adds each place in a head that holds a variable which its body has `passed` on."""
     rules, size = [rows for rows in program.rows if len(rows) > 1], 0

@@ -3,49 +3,39 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from reasoner.prover.backward.resolution import Option, chain, inspect
+from reasoner.prover.backward.resolution import Goal, Option, chain, inspect
 from reasoner.prover.backward.strategies import Choice, Strategy
+from reasoner.prover.database.rows import Row, Rows
 from reasoner.prover.limits import DEPTH_LIMIT, FLOUNDERED, NODE_LIMIT
 from reasoner.prover.program import Program
 from reasoner.prover.proof import Proof
-from reasoner.prover.rows import Row
 
 
 class DepthFirst:
-    """One query's search. A node is a goal list that is visited, the first and last included."""
+    """A node is a goal list that is visited, the first and last included."""
 
-    def __init__(
-        self,
-        program: Program,
-        strategy: Strategy,
-        query: tuple[Row, ...],
-        max_nodes: float,
-        max_depth: int | None,
-    ) -> None:
-        """`query` is a clause: its head holds the variables that are asked for."""
-        self._program = program
-        self._strategy = strategy
-        self._max_nodes = max_nodes
-        self._max_depth = max_depth
-        cells: dict[int, list[None]] = {}
-        self._head, *self._goals = (
-            tuple(t if t >= 0 else cells.setdefault(t, [None]) for t in row) for row in query
-        )
+    def __init__(self, program: Program, strategy: Strategy, max_depth: int | None = None) -> None:
+        self._program, self._strategy, self._max_depth = program, strategy, max_depth
+        self._goals: list[Goal] = []  # of the query
         self._choices: list[Choice] = []
         self._taken: dict[int, tuple[Option, tuple[Any, ...]]] = {}  # by depth
         self.nodes = 0
-        self.cut_off: str | None = None  # why some of the search space was left out
+        self.cut_off: str | None = None
 
-    def answers(self) -> Iterator[Row]:
+    def answers(self, query: Rows, max_nodes: float) -> Iterator[Row]:
         """Instances of the query's head, once for each derivation."""
+        cells: dict[int, list[None]] = {}
+        head, *self._goals = (
+            tuple(t if t >= 0 else cells.setdefault(t, [None]) for t in row) for row in query
+        )
+        self._choices, self._taken, self.nodes, self.cut_off = [], {}, 0, None
         select, leftmost = self._strategy.select, self._strategy.leftmost
-        choices, taken = self._choices, self._taken
-        max_nodes, max_depth = self._max_nodes, self._max_depth
+        choices, taken, max_depth = self._choices, self._taken, self._max_depth
         goals, nodes, depth = chain(self._goals, None), 1, 0
         while True:
             if goals is None:
                 self.nodes = nodes
-                yield inspect(self._head)[0]
+                yield inspect(head)[0]
             elif choice := select(goals):
                 choices.append(choice)
                 depth += 1
@@ -103,8 +93,6 @@ class DepthFirst:
                 return
 
     def proofs(self) -> tuple[Proof, ...]:
-        """A proof of each goal of the query, for the answer that was just yielded."""
-
         def step(depth: int) -> tuple[Row, int, list[Row]]:
             option, terms = self._taken[depth]
             body = [inspect(goal(terms))[0] for goal in reversed(option.body)]

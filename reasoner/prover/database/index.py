@@ -2,7 +2,13 @@
 
 from typing import Any
 
-from reasoner.prover.rows import Row, bound_positions, common_instance, picker, repeats_variable
+from reasoner.prover.database.rows import (
+    Row,
+    bound_positions,
+    common_instance,
+    picker,
+    repeats_variable,
+)
 
 Entry = tuple[Any, ...]  # a pattern, followed by whatever its owner keeps with it
 

@@ -1,0 +1,1 @@
+"""A program as rows of integers, on which every search runs."""
