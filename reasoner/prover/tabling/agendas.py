@@ -97,7 +97,7 @@ class MostConfidentFirst:
         self._redundant = cache(lambda predicate: redundant(program, predicate, confidences))
         self._rules = cache(self._by_confidence)
         # Three keys to sort by, the table, its steps, and whether other work may come between them.
-        self._queue: list[tuple[float, int, int, Table, Iterator[Step], bool]] = []
+        self._queue: list[tuple[float, int, int, Table, Iterable[Step], bool]] = []
         self._ticks = count()
 
     def __iter__(self) -> Iterator[Step]:
@@ -121,32 +121,42 @@ class MostConfidentFirst:
     def add_answers(
         self, consumer: Consumer, answers: Iterable[Entry | None], confidence: float
     ) -> None:
-        table, confidence = consumer.table, consumer.confidence * confidence
-        if not table.closed and (bound := table.context * confidence) > self.floor:
-            steps = zip(repeat(consumer), answers, repeat(confidence))
-            gives_way = not consumer.is_at_last_goal
-            item = -bound, _CARRY_ON, -next(self._ticks), table, steps, gives_way
-            heapq.heappush(self._queue, item)
+        table, joint = consumer.table, consumer.confidence * confidence
+        steps = zip(repeat(consumer), answers, repeat(joint))
+        self._push(table, joint, _CARRY_ON, steps, gives_way=not consumer.is_at_last_goal)
 
     def add_consumers(
         self, consumers: Sequence[Consumer], answer: Entry, confidence: float
     ) -> None:
         for consumer in reversed(consumers):  # So that the oldest goes first.
-            self.add_answers(consumer, (answer,), confidence)
+            if not consumer.table.closed:
+                joint = consumer.confidence * confidence
+                self._push(consumer.table, joint, _CARRY_ON, ((consumer, answer, joint),))
 
     def _add_next_rule(self, table: Table, rules: Iterator[int], start: Start) -> None:
         """Only one of a table's rules waits at a time, since most are never reached."""
-        if (rule := next(rules, None)) is None:
-            return
-        confidence = self._confidences.get(rule, 1)
+        if (rule := next(rules, None)) is not None:
+            steps = self._try_rule(table, rule, rules, start)
+            self._push(table, self._confidences.get(rule, 1), _NEW_RULE, steps)
 
-        def steps() -> Iterator[Step]:
-            self._add_next_rule(table, rules, start)
-            yield start(table, rule), None, confidence
+    def _try_rule(
+        self, table: Table, rule: int, later: Iterator[int], start: Start
+    ) -> Iterator[Step]:
+        self._add_next_rule(table, later, start)
+        yield start(table, rule), None, self._confidences.get(rule, 1)
 
+    def _push(
+        self,
+        table: Table,
+        confidence: float,
+        kind: int,
+        steps: Iterable[Step],
+        gives_way: bool = False,
+    ) -> None:
+        """Of equal work, the newest clause is carried on first, and the oldest rule is tried."""
         if (bound := table.context * confidence) > self.floor:
-            item = -bound, _NEW_RULE, next(self._ticks), table, steps(), False
-            heapq.heappush(self._queue, item)
+            tick = next(self._ticks) if kind == _NEW_RULE else -next(self._ticks)
+            heapq.heappush(self._queue, (-bound, kind, tick, table, steps, gives_way))
 
     def _by_confidence(self, pattern: Row) -> list[int]:
         idle, rows = self._redundant(pattern[0]), self._program.rows
