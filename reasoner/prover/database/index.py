@@ -54,9 +54,12 @@ class Index:
         """A new list of the entries that unify with `pattern`, each instantiated by it."""
         bound = bound_positions(pattern)
         found = []
+        instances: dict[Row, Row | None] = {}  # Many rules have the same head.
         for positions, group in self._open.items():
             for entry in group.agreeing(pattern, tuple([p for p in positions if p in bound])):
-                if instance := common_instance(pattern, entry[0]):
+                if entry[0] not in instances:
+                    instances[entry[0]] = common_instance(pattern, entry[0])
+                if instance := instances[entry[0]]:
                     found.append((instance, *entry[1:]))
         ground = self._ground.agreeing(pattern, bound)
         if ground and repeats_variable(pattern):
