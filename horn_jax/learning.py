@@ -39,7 +39,7 @@ def learn(
         config: Settings that it was not given are those of `Config.for_program(program)`.
         queries: Goals like those that the guide will meet. By default they are drawn from what
             the program derives.
-        validation: Other such goals, which decide whether the guide steers or steps aside.
+        validation: Other such goals, which choose the heuristic, or that the guide steps aside.
         hooks: Shows progress, and stores and restores checkpoints.
     """
     config, hooks = (

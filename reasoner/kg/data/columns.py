@@ -126,9 +126,9 @@ def _by_layout(table: Table, layout: Layout, head: int, tail: int) -> Columns:
             flags = _named(table, head, texts[0], tail), _named(table, head, tail)
             raise _unclear(table, f"{titles[texts[0]]} may or may not be the relation", *flags)
     # In `source, person, relation, target`, another column stands where a head would.
-    rival = -1 if relation is None or relation < head < tail else relation - 1
-    if ends[0] == "source" and rival in others and rival < tail:
-        flags = _named(table, rival, rival + 1, tail), _named(table, head, rival + 1, tail)
+    before = -1 if relation is None or relation < head < tail else relation - 1
+    if ends[0] == "source" and before in others and before < tail:
+        flags = _named(table, before, before + 1, tail), _named(table, head, before + 1, tail)
         raise _unclear(table, f"{titles[head]} may be the head, or where a fact is from", *flags)
     return Columns(head, relation, tail)
 

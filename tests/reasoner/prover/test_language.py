@@ -129,6 +129,20 @@ def test_an_arithmetic_error_counts_only_if_the_rest_of_the_body_holds(strategy)
             prover.prove("q(X)", all_answers=True)
 
 
+@pytest.mark.parametrize("heuristic", ["none", "usage"])
+def test_a_query_is_not_false_while_an_arithmetic_error_may_count(heuristic):
+    text = "z(0). n(0). n(Y) :- n(X), Y is X + 1. one(1).\n"
+    text += "".join(
+        f"{name} :- z(X), _ is 1 / X, n({last}).\n" for name, last in (("p", 0), ("q", -1))
+    )
+    program = Program.parse(text + "r :- z(X), _ is 1 / X, one(2).")
+    guide = replace(random_guide(program), heuristic=heuristic)
+    prover = Prover(program, guide=guide, max_nodes=300)
+    with pytest.raises(InputError, match="division by zero"):
+        prover.prove("p")
+    assert [prover.prove(query).status for query in "qr"] == ["limit", "false"]
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
