@@ -3,7 +3,7 @@
 from typing import Any
 
 
-def steering(metrics: dict[str, Any]) -> str | None:
+def verdict(metrics: dict[str, Any]) -> str | None:
     """What the validation queries said of a guide, if there were such trials."""
     if not (trials := metrics.get("validation")):
         return None

@@ -19,10 +19,11 @@ from reasoner.kg.mining.queries import draw_queries
 from reasoner.kg.mining.recounting import counts_of
 from reasoner.kg.mining.training_data import TrainingData
 from reasoner.kg.rules.clauses import to_clause
-from reasoner.kg.rules.containment import contains, is_surer, shortenings
+from reasoner.kg.rules.containment import is_surer, shortenings
 from reasoner.kg.rules.rule import BRANCHED, Rule
 from reasoner.kg.rules.rule_set import WeightedRule, best_first, is_definition
 from reasoner.kg.rules.unary import row_of
+from reasoner.logic.subsumption import subsumes
 
 _SHARES = (0.12, 0.35, 0.7)  # of a relation's queries, for each draw of negative samples
 _SHORTENED = "shortened"  # an origin
@@ -207,7 +208,7 @@ class Selection:
 
         def is_idle(rule: Rule, part: Rule) -> bool:
             surer = is_surer(self._confidence(rule), self._confidence(part))
-            return rule != part and not surer and contains(clauses[rule], clauses[part])
+            return rule != part and not surer and subsumes(clauses[part], clauses[rule])
 
         parts = [rule for rule in rules if not rule.is_unary]
         return [rule for rule in rules if not any(is_idle(rule, part) for part in parts)]
