@@ -74,11 +74,13 @@ def constrain(
     params: Params,
     key: jax.Array,
     heads: jax.Array,
-    cells: jax.Array,
+    trajectories: jax.Array,
     together: jax.Array,
 ) -> jax.Array:
-    """[B, C] the `cells` that `roll_out` ended in with `key`, under `constraints.redraw`."""
-    cells, heads = mesh.split((cells, heads))
+    """The `trajectories` that `roll_out` gave for `key`, with ends under `constraints.redraw`."""
+    cells, heads = mesh.split((trajectories[-1], heads))
     logits = model.network(params, heads)(cells, jnp.ones(len(cells), jnp.int32))
     own = jax.random.fold_in(key, model.process.steps + 1)
-    return mesh.whole(constraints.redraw(own, cells, logits, heads, together))
+    return mesh.whole(
+        trajectories.at[-1].set(constraints.redraw(own, cells, logits, heads, together))
+    )

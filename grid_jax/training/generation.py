@@ -31,10 +31,10 @@ def generate(
     def draw(number: int) -> tuple[np.ndarray, jax.Array]:
         rng, key = streams(config.seed, stage, number)
         heads = spread(shares, config.sample_batch_size, rng)
-        cells = roll_out(model, params, key, heads)[-1]
+        trajectories = roll_out(model, params, key, heads)
         if meeting is not None:
-            cells = constrain(model, params, key, heads, cells, meeting)
-        return heads, cells
+            trajectories = constrain(model, params, key, heads, trajectories, meeting)
+        return heads, trajectories
 
     batches = range(math.ceil(config.samples / config.sample_batch_size))
     starts = batches[::_BATCHES_A_PART]
@@ -44,8 +44,9 @@ def generate(
             numbers = batches[start : start + _BATCHES_A_PART]
             if index not in parts:
                 # All of a part's batches are dispatched before the host waits for the first.
-                heads, cells = map(np.concatenate, zip(*map(draw, numbers), strict=True))
-                parts[index] = Samples(heads, to_matrices(cells))
+                heads, trajectories = zip(*map(draw, numbers), strict=True)
+                cells = np.concatenate([np.asarray(each)[-1] for each in trajectories])
+                parts[index] = Samples(np.concatenate(heads), to_matrices(cells))
                 save_result(hooks, stage, index, parts[index])
             advance(len(numbers))
     return [parts[index] for index in range(len(starts))]

@@ -6,6 +6,7 @@ from reasoner.runtime import storage
 from tests.launch.commands import kill_when, run, start
 
 
+@pytest.mark.slow
 def test_a_stopped_table_resumes_and_another_reuses_its_run(tmp_path):
     facts = (f"p{i},{r},city{i % 9}\n" for i in range(60) for r in ("born_in", "lives_in"))
     (tmp_path / "people.csv").write_text("".join(facts))

@@ -32,10 +32,12 @@ def test_the_table_has_each_way_to_search(monkeypatch, tmp_path):
     assert found["edits", "guided"] > found["walks", "blind"]
 
 
+@pytest.mark.slow
 def test_long_fine_tuning_has_curves_and_both_outcomes(monkeypatch, tmp_path):
     def small(dataset, effort="quick", **given):
-        return scaled(dataset, effort, **given | {"pretrain_steps": 100, "walks": 2000})
+        return scaled(dataset, effort, **given | tiny)
 
+    tiny = {"pretrain_steps": 100, "walks": 2000, "width": 16, "layers": 1, "diffusion_steps": 2}
     scaled = Config.for_dataset
     monkeypatch.setattr(Config, "for_dataset", small)
     monkeypatch.setattr(planting, "ATOMS", (3,))

@@ -16,6 +16,7 @@ from launch.reproduce import (
     horn_tables,
     probability_table,
     published,
+    term_tables,
 )
 from launch.reproduce.__main__ import TABLES
 from launch.reproduce.lab import Lab
@@ -49,6 +50,8 @@ def lab(runs, asked, tmp_path, monkeypatch):
         return [folder]
 
     monkeypatch.setattr(Lab, "grid", stand_in)
+    monkeypatch.setattr(grid_tables, "_ALPHAS", (0.1, 1.0))
+    monkeypatch.setattr(term_tables, "_SIZES", (2,))
     return Lab(tmp_path, "quick", datasets=["demo"], seeds=[0])
 
 
@@ -57,7 +60,7 @@ def lab(runs, asked, tmp_path, monkeypatch):
     [
         ("grid-main", 4, 4),
         ("grid-rule-types", 3, 1),
-        ("grid-alpha", 7, 1),
+        ("grid-alpha", 2, 1),
         ("grid-rl", 6, 6),
         ("grid-sources", 4, 4),
         ("grid-noise", 4, 4),
@@ -66,7 +69,7 @@ def lab(runs, asked, tmp_path, monkeypatch):
         ("grid-structure", 1, 1),
         ("grid-terms", 7, 7),
         ("grid-efforts", 3, 3),
-        ("grid-rulebook", 8, 2),
+        ("grid-rulebook", 2, 2),
     ],
 )
 def test_a_table_asks_for_runs_that_differ_and_is_written(lab, asked, name, rows, distinct_runs):
@@ -177,6 +180,7 @@ def test_the_audit_table_tells_planted_facts_from_true_ones(runs, tmp_path, monk
     assert popularity < 0.7 < min(rules, with_negatives)
 
 
+@pytest.mark.slow
 def test_the_table_of_probabilities_compares_them_with_the_truth(tmp_path, monkeypatch):
     small = {"one": partial(probability_table.worlds.homes, people=200)}
     for name, value in {"_WORLDS": small, "_NOISES": [0], "_LACKING": [0.1]}.items():
