@@ -53,38 +53,12 @@ def learn(
     supply = Supply(data.graph, (rule for rule in imported if rule.relation in data.heads))
     with Workers(data, cores, hooks) as workers:
         generator = _Generator(workers, config, hooks, frozen)
-        walks = generator.walks() if config.source != "generated" else {}
-        kept: dict[int, Coefficients] = {arc_of(r, end): {} for r in data.heads for end in (X, Y)}
-        shares, too_costly = data.shares, set[Rule]()
-        finalists: dict[Rule, str] = {}
-        # Beside walks, the device trains while the host weighs the first of them.
-        waits = config.source == "both" and config.rounds > 1
-        for number in range(1, config.rounds + 1):
-            generated = {}
-            if config.uses_model and number > waits:
-                generated = generator.draw(number, shares)
-            quotas = np.minimum(shares, _MAX_QUOTA / np.count_nonzero(data.shares))
-            offered = supply.take(
-                np.ceil(quotas * config.candidates), {**own, **_sources(generated), **walks}
-            )
-            if number == 1 + waits and config.source != "walks" and config.graph_like:
-                finalists = generator.definitions(_sources(generated))
-                supply.add(finalists, offered)
-            finish = start_round(workers, number, kept, offered, config, number == config.rounds)
-            if waits:
-                generator.prepare()
-            results = dict(zip(kept, finish(), strict=True))
-
-            kept = {arc: result.kept for arc, result in results.items()}
-            too_costly.update(*(result.too_costly for result in results.values()))
-            shares = _next_shares(data, shares, results)
-            hooks.record("weigh", number, _summary(offered, list(results.values())))
-
+        kept, finalists, too_costly = _run_rounds(workers, generator, supply, own, config, hooks)
         fitted = final_fit(workers, kept, config, hooks)
-        parts = assemble(workers, kept := coefficients(fitted), supply.offered, config, finalists)
-    passed_over = sum(part.passed_over for part in parts) + len(
-        too_costly.difference(*kept.values())
-    )
+        kept = coefficients(fitted)
+        parts = assemble(workers, kept, supply.offered, config, finalists)
+    too_costly.difference_update(*kept.values())
+    passed_over = len(too_costly) + sum(part.passed_over for part in parts)
     dropped = sum(part.dropped for part in parts)
     hooks.record("too_costly", 1, {"candidates": passed_over, "dropped": dropped})
     measured = as_rule_set(dataset.vocabulary, parts)
@@ -105,7 +79,7 @@ class _Generator:
     def __init__(
         self, workers: Workers[TrainingData], config: Config, hooks: Hooks, frozen: bool
     ) -> None:
-        self._workers, self._config, self._hooks, self._frozen = workers, config, hooks, frozen
+        self._workers, self._config, self._hooks = workers, config, hooks
         stages, shares = config.training_stages, workers.context.shares
         self._trained = latest_model(config, stages, shares, hooks) if frozen else None
         self._seen: list[Samples] = []  # the rules that REINFORCE drew
@@ -141,6 +115,42 @@ class _Generator:
         stage = f"generate-{number}"
         samples = generate(*self._trained, shares, together, config, self._hooks, stage)
         return {"diffusion": sampled_rules(self._workers, [*self._seen, *samples], config)}
+
+
+def _run_rounds(
+    workers: Workers[TrainingData],
+    generator: _Generator,
+    supply: Supply,
+    own: Mapping[str, Source],
+    config: Config,
+    hooks: Hooks,
+) -> tuple[dict[int, Coefficients], dict[Rule, str], set[Rule]]:
+    """The terms that each arc keeps, the search's finalists, and the rules that cost too much."""
+    data = workers.context
+    walks = generator.walks() if config.source != "generated" else {}
+    kept: dict[int, Coefficients] = {arc_of(r, end): {} for r in data.heads for end in (X, Y)}
+    shares, finalists, too_costly = data.shares, dict[Rule, str](), set[Rule]()
+    # Beside walks, the device trains while the host weighs the first of them.
+    first_generated = 2 if config.source == "both" and config.rounds > 1 else 1
+    for number in range(1, config.rounds + 1):
+        draws = config.uses_model and number >= first_generated
+        generated = generator.draw(number, shares) if draws else {}
+        quotas = np.minimum(shares, _MAX_QUOTA / np.count_nonzero(data.shares))
+        sources = {**own, **_sources(generated), **walks}
+        offered = supply.take(np.ceil(quotas * config.candidates), sources)
+        if number == first_generated and config.source != "walks" and config.graph_like:
+            finalists = generator.definitions(_sources(generated))
+            supply.add(finalists, offered)
+        finish = start_round(workers, number, kept, offered, config, number == config.rounds)
+        if number < first_generated:
+            generator.prepare()
+        results = dict(zip(kept, finish(), strict=True))
+
+        kept = {arc: result.kept for arc, result in results.items()}
+        too_costly.update(*(result.too_costly for result in results.values()))
+        shares = _next_shares(data, shares, results)
+        hooks.record("weigh", number, _summary(offered, list(results.values())))
+    return kept, finalists, too_costly
 
 
 def _sources(generated: dict[str, list[list[Rule]]]) -> _Sources:

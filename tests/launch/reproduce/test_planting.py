@@ -1,5 +1,7 @@
 from dataclasses import replace
 
+import pytest
+
 from grid_jax import Config
 from launch.reproduce import planting, reinforce_table, search_tables
 from launch.reproduce.lab import Lab
