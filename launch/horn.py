@@ -19,7 +19,7 @@ from horn_jax.queries import Queries, draw_queries, other_queries
 from horn_jax.synthetic import synthetic_program
 from launch.cli import command
 from launch.cli.flags import Flags
-from launch.cli.guide_verdict import steering
+from launch.cli.guide_verdict import verdict
 from launch.cli.progress import heartbeat
 from launch.jobs import cluster, run_folder
 from launch.jobs.claim import claim
@@ -257,7 +257,7 @@ def _measure(
 ) -> dict[str, Any]:
     metrics = diagnostics.evaluate(program, guide, queries, config, max_nodes, hooks)
     sizes = {"statements": len(program.clauses), "queries": len(queries.test)}
-    metrics |= {"steering": guide.steering, "validation": guide.trials}
+    metrics |= {"steering": guide.heuristic, "validation": guide.trials}
     return metrics | {"max_nodes": max_nodes, "data": sizes} | hooks.report()
 
 
@@ -275,8 +275,8 @@ def _show(metrics: dict[str, Any]) -> None:
         f"\nTotal-variation distance {metrics['tv_distance']:.3f},"
         f" semantic match {metrics['semantic_match']:.1%}"
     )
-    if verdict := steering(metrics):
-        print(verdict)
+    if sentence := verdict(metrics):
+        print(sentence)
 
 
 if __name__ == "__main__":

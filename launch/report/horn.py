@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
-from launch.cli.guide_verdict import steering
+from launch.cli.guide_verdict import verdict
 from launch.report.page import chart, write_page
 
 
@@ -31,5 +31,5 @@ def write_report(
         name=workdir.resolve().name,
         metrics=metrics,
         charts=charts,
-        verdict=steering(metrics),
+        verdict=verdict(metrics),
     )

@@ -21,6 +21,7 @@ from launch.reproduce import (
     reinforce_table,
     search_tables,
     term_tables,
+    value_table,
 )
 from launch.reproduce.lab import Lab
 from launch.reproduce.table import Table
@@ -43,6 +44,7 @@ TABLES: dict[str, Callable[[Lab], Table]] = {
     "grid-efforts": term_tables.efforts,
     "grid-rulebook": term_tables.rulebook,
     "grid-planted": search_tables.planted,
+    "grid-values": value_table.values,
     "grid-probabilities": probability_table.probabilities,
     "grid-audit": audit_table.audit,
     "grid-hops": hop_table.hops,

@@ -6,9 +6,10 @@ from functools import cache
 
 from reasoner.kg.grounding.witness import Fact
 from reasoner.kg.rules.clauses import to_clause
-from reasoner.kg.rules.containment import contains, is_surer
+from reasoner.kg.rules.containment import is_surer
 from reasoner.kg.rules.rule import Rule, length_penalty
 from reasoner.kg.rules.rule_set import RuleSet
+from reasoner.logic.subsumption import subsumes
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,7 @@ class Grouper:
 
     def _are_nested(self, first: Rule, second: Rule) -> bool:
         short, long = map(self._clause, sorted((first, second), key=_atoms))
-        return bool(short.body) and contains(long, short)
+        return bool(short.body) and subsumes(short, long)
 
 
 def _sum(groups: list[Group]) -> Group:

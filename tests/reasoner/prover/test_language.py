@@ -40,7 +40,9 @@ def by_sets():
 
 
 @needs_swipl
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize(
+    "seed", [*range(15), *(pytest.param(n, marks=pytest.mark.slow) for n in range(15, 40))]
+)
 def test_every_engine_has_swi_prologs_answers_in_any_order_of_goals(tmp_path, seed):
     theirs, ours = random_program(seed)
     goals = [atom_text(name, "XYZ"[:arity]) for name, arity in PREDICATES]
@@ -69,7 +71,7 @@ def test_every_engine_has_swi_prologs_answers_in_any_order_of_goals(tmp_path, se
             assert all(check_proof(p, program.clauses) for p in (*result.proofs, *first.proofs))
 
     check(Prover(program, guide=random_guide(program)))
-    check(Prover(program, guide=replace(random_guide(program), steering="usage")))
+    check(Prover(program, guide=replace(random_guide(program), heuristic="usage")))
     check(Prover(program, "standard", max_nodes=300), complete=False)
     with by_sets():
         check(Prover(program))
@@ -125,6 +127,20 @@ def test_an_arithmetic_error_counts_only_if_the_rest_of_the_body_holds(strategy)
     for _ in range(2):
         with pytest.raises(InputError, match=r"kb.pl:3:1: division by zero, in `4 / 0 < 1`"):
             prover.prove("q(X)", all_answers=True)
+
+
+@pytest.mark.parametrize("heuristic", ["none", "usage"])
+def test_a_query_is_not_false_while_an_arithmetic_error_may_count(heuristic):
+    text = "z(0). n(0). n(Y) :- n(X), Y is X + 1. one(1).\n"
+    text += "".join(
+        f"{name} :- z(X), _ is 1 / X, n({last}).\n" for name, last in (("p", 0), ("q", -1))
+    )
+    program = Program.parse(text + "r :- z(X), _ is 1 / X, one(2).")
+    guide = replace(random_guide(program), heuristic=heuristic)
+    prover = Prover(program, guide=guide, max_nodes=300)
+    with pytest.raises(InputError, match="division by zero"):
+        prover.prove("p")
+    assert [prover.prove(query).status for query in "qr"] == ["limit", "false"]
 
 
 @pytest.mark.parametrize(
