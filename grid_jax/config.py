@@ -100,6 +100,7 @@ def _for_full(config: Config, dataset: Dataset, factor: float) -> dict[str, Any]
         "quality_labels": 0,
         "noise": "marginal",
         "diffusion_steps": 4,
+        "layers": 2 if source == "generated" else 1,  # Beside walks, compiling takes longest.
         "kind_width": 32,
         "pretrain_steps": round(10 * factor * size * model),
         "reinforce_steps": math.ceil(0.1 * factor * size * model),
@@ -119,6 +120,7 @@ def _for_paper(dataset: Dataset, factor: float) -> dict[str, Any]:
         "quality_labels": round(20 * scale),
         "noise": "uniform",
         "diffusion_steps": 10,
+        "layers": 2,
         "kind_width": 0,
         "pretrain_steps": round(40 * scale),
         # More fine-tuning narrows the model to a few rules, and ranking gets worse.

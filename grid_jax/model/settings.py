@@ -9,7 +9,7 @@ from reasoner.runtime.settings import scaled, setting
 @dataclass(frozen=True, kw_only=True)
 class ModelSettings(MiningSettings):
     width: int = setting(64, "Width of the denoiser's nodes; a multiple of 4.", low=4)
-    layers: int = setting(2, "Layers of the denoiser.", low=1)
+    layers: int = scaled("Layers of the denoiser.", low=1)
     precision: str = setting(
         "float32", "Of the denoiser's arithmetic.", choices=("float32", "bfloat16")
     )
