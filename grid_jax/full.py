@@ -1,17 +1,11 @@
 """The full method: rounds in which rules are proposed and weighed, and then a final fit."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import cached_property, partial
+from functools import cache, partial
 
 import numpy as np
 
 from grid_jax.config import Config
-from grid_jax.model.network import create_model
-from grid_jax.training.generation import generate
-from grid_jax.training.pretraining import pretrain
-from grid_jax.training.reinforce import fine_tune
-from grid_jax.training.restoring import latest_model
-from grid_jax.training.rewards import Rewards
 from reasoner.hooks import Hooks
 from reasoner.kg.data.arcs import X, Y, arc_of, relation_of
 from reasoner.kg.data.dataset import Dataset
@@ -21,11 +15,9 @@ from reasoner.kg.fitting.coefficients import Coefficients
 from reasoner.kg.fitting.final_fit import coefficients, final_fit
 from reasoner.kg.fitting.rounds import Weighed, start_round
 from reasoner.kg.mining.corpus import Corpus, build_corpus
-from reasoner.kg.mining.sampled import sampled_rules
 from reasoner.kg.mining.search import search_definitions
 from reasoner.kg.mining.supply import Source, Supply
 from reasoner.kg.mining.training_data import TrainingData, links_are_rare
-from reasoner.kg.rules.matrices import Samples
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet
 from reasoner.runtime.workers import Workers
@@ -52,8 +44,7 @@ def learn(
     data = TrainingData(dataset, unlinked_only, config.rule_memory, heads=heads)
     supply = Supply(data.graph, (rule for rule in imported if rule.relation in data.heads))
     with Workers(data, cores, hooks) as workers:
-        generator = _Generator(workers, config, hooks, frozen)
-        kept, finalists, too_costly = _run_rounds(workers, generator, supply, own, config, hooks)
+        kept, finalists, too_costly = _run_rounds(workers, supply, own, config, hooks, frozen)
         fitted = final_fit(workers, kept, config, hooks)
         kept = coefficients(fitted)
         parts = assemble(workers, kept, supply.offered, config, finalists)
@@ -73,61 +64,21 @@ def learn(
 regenerate = partial(learn, frozen=True)
 
 
-class _Generator:
-    """The sources of candidates. The model is trained when it is first needed."""
-
-    def __init__(
-        self, workers: Workers[TrainingData], config: Config, hooks: Hooks, frozen: bool
-    ) -> None:
-        self._workers, self._config, self._hooks = workers, config, hooks
-        stages, shares = config.training_stages, workers.context.shares
-        self._trained = latest_model(config, stages, shares, hooks) if frozen else None
-        self._seen: list[Samples] = []  # the rules that REINFORCE drew
-
-    @cached_property
-    def corpus(self) -> Corpus:
-        return build_corpus(self._workers, self._config)
-
-    def walks(self) -> _Sources:
-        relations, atoms = range(self._workers.context.graph.num_relations), self._config.max_atoms
-        return {"walk": [self.corpus.commonest_first(r, atoms) for r in relations]}
-
-    def definitions(self, generated: _Sources) -> dict[Rule, str]:
-        """Searches from the walks, or else from what the model drew, and gives the origins."""
-        seeds = generated if self._config.source == "generated" else self.walks()
-        return search_definitions(self._workers, seeds, self._config, self._hooks).origins
-
-    def prepare(self) -> None:
-        """The paper's two phases: pre-training, and then REINFORCE."""
-        config, hooks = self._config, self._hooks
-        if self._trained is None and len(self.corpus.heads):
-            model, params = create_model(config, self._workers.context.shares)
-            params = pretrain(model, params, self.corpus, config, hooks)
-            params, seen = fine_tune(model, params, Rewards(self._workers, config), config, hooks)
-            self._trained, self._seen = (model, params), [seen]
-
-    def draw(self, number: int, shares: np.ndarray) -> dict[str, list[list[Rule]]]:
-        """The model's rules for round `number`."""
-        self.prepare()
-        if self._trained is None:  # No walk closes, so there was nothing to learn from.
-            return {}
-        config, together = self._config, self._workers.context.arcs_together
-        stage = f"generate-{number}"
-        samples = generate(*self._trained, shares, together, config, self._hooks, stage)
-        return {"diffusion": sampled_rules(self._workers, [*self._seen, *samples], config)}
-
-
 def _run_rounds(
     workers: Workers[TrainingData],
-    generator: _Generator,
     supply: Supply,
     own: Mapping[str, Source],
     config: Config,
     hooks: Hooks,
+    frozen: bool,
 ) -> tuple[dict[int, Coefficients], dict[Rule, str], set[Rule]]:
     """The terms that each arc keeps, the search's finalists, and the rules that cost too much."""
-    data = workers.context
-    walks = generator.walks() if config.source != "generated" else {}
+    data, corpus = workers.context, cache(partial(build_corpus, workers, config))
+    if config.uses_model or frozen:
+        from grid_jax.generator import Generator  # A run without a model must not wait for JAX.
+
+        generator = Generator(workers, corpus, config, hooks, frozen)
+    walks = _walks(corpus(), data, config) if config.source != "generated" else {}
     kept: dict[int, Coefficients] = {arc_of(r, end): {} for r in data.heads for end in (X, Y)}
     shares, finalists, too_costly = data.shares, dict[Rule, str](), set[Rule]()
     # Beside walks, the device trains while the host weighs the first of them.
@@ -139,11 +90,12 @@ def _run_rounds(
         sources = {**own, **_sources(generated), **walks}
         offered = supply.take(np.ceil(quotas * config.candidates), sources)
         if number == first_generated and config.source != "walks" and config.graph_like:
-            finalists = generator.definitions(_sources(generated))
+            seeds = _walks(corpus(), data, config) if walks else _sources(generated)
+            finalists = search_definitions(workers, seeds, config, hooks).origins
             supply.add(finalists, offered)
         finish = start_round(workers, number, kept, offered, config, number == config.rounds)
         if number < first_generated:
-            generator.prepare()
+            generator.train()
         results = dict(zip(kept, finish(), strict=True))
 
         kept = {arc: result.kept for arc, result in results.items()}
@@ -151,6 +103,11 @@ def _run_rounds(
         shares = _next_shares(data, shares, results)
         hooks.record("weigh", number, _summary(offered, list(results.values())))
     return kept, finalists, too_costly
+
+
+def _walks(corpus: Corpus, data: TrainingData, config: Config) -> _Sources:
+    relations = range(data.graph.num_relations)
+    return {"walk": [corpus.commonest_first(relation, config.max_atoms) for relation in relations]}
 
 
 def _sources(generated: dict[str, list[list[Rule]]]) -> _Sources:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from grid_jax import full, paper
+from grid_jax import full
 from grid_jax.config import Config
 from reasoner.errors import InputError
 from reasoner.hooks import Hooks
@@ -10,8 +10,6 @@ from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.mining.own_source import RuleSource, own_source
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet
-
-METHODS = {"full": full, "paper": paper}
 
 _ORIGINS = {"imported", "walk", "edit", "diffusion", "constant", "shortened"}
 
@@ -43,11 +41,13 @@ def learn(
     config = (config or Config()).resolved(dataset)
     names = [relations] if isinstance(relations, str) else relations
     heads = None if names is None else set(map(dataset.vocabulary.relation, names))
-    if sources:
-        if config.method != "full":
+    if config.method == "paper":
+        from grid_jax import paper  # Only a model needs JAX.
+
+        if sources:
             raise InputError("sources need method full")
-        if taken := sources.keys() & _ORIGINS:
-            raise InputError(f"a source cannot be named {min(taken)!r}, as one of gridhorn's is")
-        own = {origin: own_source(dataset, origin, each) for origin, each in sources.items()}
-        return full.learn(dataset, config, imported, heads, hooks or Hooks(), workers, own=own)
-    return METHODS[config.method].learn(dataset, config, imported, heads, hooks or Hooks(), workers)
+        return paper.learn(dataset, config, imported, heads, hooks or Hooks(), workers)
+    if taken := _ORIGINS.intersection(sources := sources or {}):
+        raise InputError(f"a source cannot be named {min(taken)!r}, as one of gridhorn's is")
+    own = {origin: own_source(dataset, origin, each) for origin, each in sources.items()}
+    return full.learn(dataset, config, imported, heads, hooks or Hooks(), workers, own=own)

@@ -16,7 +16,7 @@ FORBIDDEN = {
 LAYERS = {
     "reasoner": ["runtime errors hooks", "tables", "logic", "kg", "prover", "run"],
     "reasoner.kg": "data rules grounding files prediction mining fitting".split(),
-    "grid_jax": ["model", "training", "config", "paper full", "learning", "runs"],
+    "grid_jax": ["model", "training", "config", "generator", "paper full", "learning", "runs"],
     "launch": ["cli", "report", "jobs", "__main__ grid predict rules prove horn reproduce bench"],
 }
 EXPORTED_EARLY = {"reasoner.run.run.load_predictor"}  # by `reasoner.kg`, when it is asked for
@@ -60,6 +60,6 @@ def test_there_is_no_other_package():
 
 def test_commands_and_workers_start_without_jax():
     modules = "launch.grid, launch.horn, launch.prove, launch.predict, launch.rules"
-    modules += ", reasoner.kg.fitting.editing, grid_jax.training.rewards"
+    modules += ", reasoner.kg.fitting.editing, grid_jax.training.rewards, grid_jax.runs"
     code = f"import sys, {modules}; sys.exit('jax' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], cwd=ROOT).returncode == 0

@@ -77,7 +77,7 @@ def _sampled(
     folder: Folder, dataset: Dataset, config: Config, job: Reader, workers: int
 ) -> tuple[RuleSet, RuleSet | None]:
     """From the checkpoint that the job restores; and their rulebook."""
-    from grid_jax.learning import METHODS
+    from grid_jax import full, paper
     from reasoner.kg import select_rulebook
 
     data, names, imported = folder.config["data"], dataset.vocabulary, []
@@ -85,7 +85,8 @@ def _sampled(
         stored = RuleSet.load(folder.path / RULES, names)
         imported = [each.rule for each in stored if each.origin == "imported"]
     heads = data["heads"] and set(map(names.relation, data["heads"]))
-    rules = METHODS[config.method].regenerate(dataset, config, imported, heads, job, workers)
+    regenerate = paper.regenerate if config.method == "paper" else full.regenerate
+    rules = regenerate(dataset, config, imported, heads, job, workers)
     if config.method == "paper":
         return rules, None
     return rules, select_rulebook(dataset, rules, config=config, hooks=job, workers=workers)

@@ -42,7 +42,7 @@ def learn_into(
         with start_job(workdir, team, uses_devices=config.uses_model and RULES in wanted) as job:
 
             def learn() -> RuleSet:
-                from grid_jax import learn  # JAX takes seconds to import; errors come first.
+                from grid_jax import learn  # Errors come before the optimisers are imported.
 
                 return learn(
                     dataset, config, imported=imported, relations=heads, hooks=job, workers=workers

@@ -7,8 +7,8 @@ import signal
 import socket
 import subprocess
 import sys
-import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
@@ -32,7 +32,8 @@ OWN_GRAPH = (
 
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
-    "launch.jobs.learning launch.report.grid reasoner.kg.fitting.editing reasoner.prover".split()
+    """launch.jobs.learning launch.jobs.checkpoints launch.report.grid grid_jax.generator
+    grid_jax.runs horn_jax.learning reasoner.kg.fitting.editing""".split()
 )
 
 ODD = '=O\'Neil, "Ñ"'
@@ -49,7 +50,61 @@ def world(prefix):
     return "".join("\t".join(row) + "\n" for row in rows)
 
 
-def start(command, *arguments, cwd=ROOT, devices=1):
+class Fork:
+    """A command in a fork of a process that has imported all it needs. It acts as a `Popen`."""
+
+    def __init__(self, line, cwd):
+        readers, writers = zip(*(_FORKS.Pipe(duplex=False) for _ in range(2)), strict=True)
+        self._process = _FORKS.Process(target=_as_main, args=(line, cwd, dict(os.environ), writers))
+        self._process.start()
+        self.pid, self.terminate = self._process.pid, self._process.terminate
+        for writer in writers:
+            writer.close()
+        pool = ThreadPoolExecutor(2)
+        self._outputs = [pool.submit(_read_all, reader) for reader in readers]
+        pool.shutdown(wait=False)
+
+    @property
+    def returncode(self):
+        return self._process.exitcode
+
+    def poll(self):
+        return self.returncode
+
+    def send_signal(self, number):
+        os.kill(self.pid, number)
+
+    def kill(self):
+        if self.returncode is None:
+            self._process.kill()
+
+    def communicate(self, timeout=None):
+        outputs = tuple(each.result(timeout) for each in self._outputs)
+        self._process.join(timeout)
+        return outputs
+
+
+def _read_all(reader):
+    with reader, os.fdopen(reader.fileno(), encoding="utf-8", closefd=False) as file:
+        return file.read()
+
+
+def _as_main(line, cwd, environment, writers):
+    os.chdir(cwd)
+    os.environ.clear()
+    os.environ.update(environment, PYTHONPATH=str(ROOT))
+    for descriptor, writer in enumerate(writers, 1):
+        os.dup2(writer.fileno(), descriptor)
+    sys.argv = ["gridhorn", *line]
+    runpy.run_module("launch", run_name="__main__", alter_sys=True)
+
+
+def start(command, *arguments, cwd=ROOT):
+    return Fork([command, *map(str, arguments)], cwd)
+
+
+def start_afresh(command, *arguments, cwd=ROOT, devices=1):
+    """In a new interpreter, for what JAX reads from the environment as it is imported."""
     return subprocess.Popen(
         [sys.executable, "-m", f"launch.{command}", *map(str, arguments)],
         cwd=cwd,
@@ -66,7 +121,7 @@ def start_team(command, *each, devices=1):
         port = free.getsockname()[1]
     joining = ["--distributed", f"--coordinator=127.0.0.1:{port}", f"--num_processes={len(each)}"]
     return [
-        start(command, *arguments, *joining, f"--process_id={index}", devices=devices)
+        start_afresh(command, *arguments, *joining, f"--process_id={index}", devices=devices)
         for index, arguments in enumerate(each)
     ]
 
@@ -82,26 +137,7 @@ def finish(process, status=0):
 
 
 def run(command, *arguments, status=0, cwd=ROOT):
-    """Standard output and standard error, of a fork of a process that has imported the commands."""
-    with tempfile.NamedTemporaryFile() as output, tempfile.NamedTemporaryFile() as errors:
-        line, files = [command, *map(str, arguments)], [output.name, errors.name]
-        process = _FORKS.Process(target=_as_main, args=(line, cwd, dict(os.environ), files))
-        process.start()
-        process.join(600)
-        process.kill()
-        output, errors = (Path(file).read_text("utf-8") for file in files)
-    assert process.exitcode == status, errors
-    return output, errors
-
-
-def _as_main(line, cwd, environment, files):
-    os.chdir(cwd)
-    os.environ.clear()
-    os.environ.update(environment, PYTHONPATH=str(ROOT))
-    for descriptor, file in enumerate(files, 1):
-        os.dup2(os.open(file, os.O_WRONLY), descriptor)
-    sys.argv = ["gridhorn", *line]
-    runpy.run_module("launch", run_name="__main__", alter_sys=True)
+    return finish(start(command, *arguments, cwd=cwd), status)
 
 
 def printed(code, folder):

@@ -19,6 +19,7 @@ from tests.launch.commands import (
     kill_when,
     run,
     start,
+    start_afresh,
     wait_for,
 )
 
@@ -248,5 +249,5 @@ def test_flags_without_an_effect_are_named(tmp_path):
 def test_only_a_job_that_runs_a_model_opens_devices(finished, tmp_path, monkeypatch):
     assert "devices: 1 x cpu" in finished[2]
     monkeypatch.setenv("JAX_PLATFORMS", "cuda")  # Opening it would fail.
-    log = run("grid", "--mode=eval", f"--workdir={finished[0]}", f"--output={tmp_path}")[1]
-    assert "devices: none" in log
+    flags = "--mode=eval", f"--workdir={finished[0]}", f"--output={tmp_path}"
+    assert "devices: none" in finish(start_afresh("grid", *flags))[1]

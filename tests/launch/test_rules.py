@@ -39,6 +39,7 @@ def lines(text):
     return list(map(json.loads, text.splitlines()))
 
 
+@pytest.mark.slow
 def test_the_demos_rulebook_begins_with_the_planted_rules(tmp_path):
     flags = ["--source=walks", "--rulebook_size=4", "--format=jsonl", f"--workdir={tmp_path}"]
     metrics, found = json.loads(run("grid", *flags)[0]), Run.open(tmp_path)

@@ -12,6 +12,8 @@ from reasoner.run import Run
 from reasoner.runtime.manifest import find_fault
 from tests.launch.commands import contents, run
 
+pytestmark = pytest.mark.slow
+
 FIRST = ["677aca9/full", "677aca9/paper"]
 SECOND = ["390a1f5/full", "390a1f5/edited", "390a1f5/one-file"]
 GUIDES = ["677aca9/horn", "390a1f5/horn"]

@@ -54,6 +54,7 @@ def test_its_flags_are_offered(command):
     assert set(FLAGS[command].split()) <= set(offered)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
