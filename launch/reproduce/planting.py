@@ -48,7 +48,7 @@ def plant(dataset: Dataset, seed: int) -> tuple[Dataset, list[Rule]]:
 
 
 def plant_tests(dataset: Dataset, seed: int) -> tuple[list[Triple], list[Clause]]:
-    """The facts of six new relations, and their rules: three with thresholds, three that compare."""
+    """Six new relations' facts, and their rules: three with a threshold, and three that compare."""
     rng, names = np.random.default_rng(seed), dataset.vocabulary
     grounder, edges = Grounder(dataset.shown.graph), Edges(dataset.shown.graph)
     facts: list[Triple] = []

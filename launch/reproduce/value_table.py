@@ -42,7 +42,8 @@ def values(lab: Lab) -> Table:
     return Table(
         "`standard` MRR on the same links, without the values and with them. Each seed also plants"
         " six rules as new relations: three with a threshold and three with a comparison. One is"
-        " found if the first rule of its relation's rulebook gives the same pairs, to an F1 of .95.",
+        " found if the first rule of its relation's rulebook gives the same pairs, to an F1"
+        " of .95.",
         rows,
         Plot("Data", "MRR", ("Values",)),
     )
