@@ -7,9 +7,10 @@ from typing import Any
 
 from grid_jax.config import Config
 from grid_jax.learning import learn
+from reasoner.errors import InputError
 from reasoner.kg import Dataset, load_dataset
-from reasoner.kg.data.fact_table import Rows
 from reasoner.kg.files.labels import with_labels
+from reasoner.kg.files.sources import Source, source_path
 from reasoner.kg.mining.own_source import RuleSource
 from reasoner.run import Run
 from reasoner.run.editing import Rules, read_own_rules
@@ -17,10 +18,11 @@ from reasoner.run.folder import config_of
 
 
 def learn_run(
-    facts: str | Path | Rows | Dataset,
+    facts: Source | Dataset,
     effort: str = "standard",
     *,
     labels: Mapping[str, str] | Iterable[str | Path] = (),
+    schema: str | Path | Mapping[str, Any] | None = None,
     rules: Rules = (),
     relations: Iterable[str] | None = None,
     sources: Mapping[str, RuleSource] | None = None,
@@ -32,13 +34,17 @@ def learn_run(
     Args:
         facts: A `Dataset`, or whatever `load_dataset` takes.
         labels: Readable names by id, or files of them.
+        schema: As `load_dataset` takes it.
         rules: Your own, to weigh with the rest: as text, or in a `Path`.
         relations: With `sources` and `workers`, as `learn` takes them.
         settings: Any fields of `Config`, such as `source="walks"`.
     """
     seed = Config(**settings).seed
+    if schema is not None and isinstance(facts, Dataset):
+        raise InputError("a Dataset is already a graph; give the schema to load_dataset")
     dataset = with_labels(
-        facts if isinstance(facts, Dataset) else load_dataset(facts, seed=seed), labels
+        facts if isinstance(facts, Dataset) else load_dataset(facts, seed=seed, schema=schema),
+        labels,
     )
     config, names = Config.for_dataset(dataset, effort, **settings), dataset.vocabulary
     heads = None if relations is None else sorted(names.labels.relations.ids(relations))
@@ -46,7 +52,7 @@ def learn_run(
     learned = learn(
         dataset, config, imported=imported, relations=heads, sources=sources, workers=workers
     )
-    name = Path(facts).stem if isinstance(facts, str | Path) else "facts"
+    name = source_path(facts).stem if isinstance(facts, str | Path) else "facts"
     record = config_of(
         dataset, {"effort": effort, **asdict(config)}, settings, name, heads, imported
     )

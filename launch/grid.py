@@ -1,13 +1,14 @@
 """Learns rules from a knowledge graph, and evaluates them. Run again, it resumes.
 
 $ gridhorn grid --dataset=facts.csv --workdir=run
+$ gridhorn grid --dataset=shop.sqlite
 $ gridhorn grid --dataset=wn18rr --effort=thorough
 $ gridhorn grid --mode=eval --workdir=run
 """
 
 import sys
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -24,6 +25,7 @@ from launch.jobs.learning import learn_into
 from reasoner.errors import InputError
 from reasoner.kg import Dataset, load_dataset, read_rules
 from reasoner.kg.files.labels import with_labels
+from reasoner.kg.files.sources import source_path
 from reasoner.run import Run
 from reasoner.run.folder import Folder, config_of, digest
 from reasoner.runtime.team import Team
@@ -39,7 +41,7 @@ FLAGS.add_labels()
 run_folder.define_flags(FLAGS)
 cluster.define_flags(FLAGS)
 FLAGS.add_settings(Config)
-COMMON = ("dataset", "workdir", "effort", "labels", "rules", "relation", "mode")
+COMMON = ("dataset", "workdir", "effort", "schema", "labels", "rules", "relation", "mode")
 
 
 def main() -> int:
@@ -62,7 +64,7 @@ def _train(team: Team, workers: int) -> tuple[Run, Path, Path]:
     name = _name(dataset)
     workdir = Path(FLAGS.workdir or f"runs/{name}-{config.method}-{FLAGS.effort}-{seed}")
     workdir = workdir.expanduser()
-    stored = Folder(workdir).labels() | dict(dataset.vocabulary.display_names)
+    stored = dict(dataset.vocabulary.display_names) | Folder(workdir).labels()
     dataset = with_labels(dataset.labelled(stored), FLAGS.labels or (), FLAGS.dataset)
     imported = [rule for path in FLAGS.rules or () for rule in read_rules(path, dataset.vocabulary)]
     if imported and config.method == "paper":
@@ -93,9 +95,9 @@ def _evaluate(team: Team, workers: int) -> tuple[Run, Path, Path]:
     check({"checksum": dataset.checksum, "heads": _heads(dataset) or record["data"]["heads"]})
     if FLAGS["dataset"].present or FLAGS.resplit:
         FLAGS.warn_of_idle_data_flags()
-        check({"checksum": _load(record["settings"].get("seed", 0)).checksum})
+        check({"checksum": _load(record["settings"].get("seed", 0), dataset.schema).checksum})
     else:
-        FLAGS.warn_if_given([*FLAGS.reading(), "data_dir"], "without --dataset")
+        FLAGS.warn_if_given([*FLAGS.reading(), "data_dir", "schema"], "without --dataset")
     run, results = evaluate_folder(folder, dataset, FLAGS, team, workers, _warn_of_idle_settings)
     return run, workdir, results
 
@@ -104,13 +106,14 @@ def _given() -> dict[str, Any]:
     return FLAGS.given_settings(Config)
 
 
-def _load(seed: int) -> Dataset:
-    dataset = load_dataset(FLAGS.dataset, FLAGS.data_dir, seed=seed, **FLAGS.reading())
+def _load(seed: int, schema: Mapping[str, Any] | None = None) -> Dataset:
+    reading = FLAGS.reading() | {"schema": FLAGS.schema or schema}
+    dataset = load_dataset(FLAGS.dataset, FLAGS.data_dir, seed=seed, **reading)
     return dataset.resplit(seed) if FLAGS.resplit else dataset
 
 
 def _name(dataset: Dataset) -> str:
-    name = Path(FLAGS.dataset).resolve().name
+    name = source_path(FLAGS.dataset).name
     if dataset.one_source:
         name = Path(name.removesuffix(".gz")).stem
     name += "-resplit" if FLAGS.resplit else ""

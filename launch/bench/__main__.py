@@ -35,7 +35,8 @@ FLAGS.add("format", ("text", "jsonl"), "text", "Of the results.")
 
 @cache
 def _dataset() -> Dataset:
-    return graph.scaled(load_dataset(FLAGS.dataset, FLAGS.data_dir, **FLAGS.reading()), FLAGS.scale)
+    dataset = load_dataset(FLAGS.dataset, FLAGS.data_dir, schema=FLAGS.schema, **FLAGS.reading())
+    return graph.scaled(dataset, FLAGS.scale)
 
 
 @cache

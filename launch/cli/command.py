@@ -16,6 +16,7 @@ from absl import flags
 from launch.cli.flags import Flags
 from reasoner.errors import NO_ROOM, InputError, Interrupted, LimitError, writing_to
 from reasoner.runtime.paths import check_not_an_address
+from reasoner.tables.addresses import without_password
 
 DONE, FALSE, BAD_INPUT, LIMIT, FAULT = range(5)
 
@@ -115,7 +116,7 @@ def _describe(flag: flags.Flag) -> str:
 
 
 def _fail(message: str, status: int) -> int:
-    print("error:", *message.splitlines(), file=sys.stderr)
+    print("error:", *without_password(message).splitlines(), file=sys.stderr)
     return status
 
 

@@ -8,6 +8,8 @@ from typing import Any
 
 from absl import flags
 
+from reasoner.tables.addresses import is_url, without_password
+
 _DEFINERS: dict[Any, Any] = {
     bool: flags.DEFINE_bool,
     int: flags.DEFINE_integer,
@@ -51,12 +53,15 @@ class Flags(flags.FlagValues):
     def warn_of_repeats(self) -> None:
         for flag in (self[name] for name in self):
             if flag.present > 1 and not isinstance(flag, flags.MultiFlag):
-                _log.warning("warning: --%s is repeated; only %r counts", flag.name, flag.value)
+                shown = without_password(flag.value) if is_url(flag.value) else flag.value
+                _log.warning("warning: --%s is repeated; only %r counts", flag.name, shown)
 
     def warn_of_idle_data_flags(self) -> None:
         """For those of `add_dataset`."""
         if self.dataset == "demo":
-            self.warn_if_given([*self.reading(), "data_dir"], "on demo")
+            self.warn_if_given([*self.reading(), "data_dir", "schema"], "on demo")
+        elif is_url(self.dataset):
+            self.warn_if_given([*self.reading(), "data_dir"], "on a database")
         elif Path(self.dataset).expanduser().is_file():
             self.warn_if_given(["data_dir"], "on a file that is given by its path")
 
@@ -85,7 +90,10 @@ class Flags(flags.FlagValues):
         self.add("data_dir", str, None, f"{about} Default: $GRIDHORN_DATA, else your cache.")
 
     def add_dataset(self) -> None:
-        self.add("dataset", str, "demo", "demo, a benchmark's name, a folder of splits or a file.")
+        about = "demo, a benchmark's name, a file of facts, a folder of splits or of tables"
+        self.add("dataset", str, "demo", f"{about}, a SQLite file or a database's URL.")
+        about = "Corrects keys, types of columns and values. A run writes its own as schema.toml."
+        self.add("schema", str, None, about)
         self.add_columns()
         self.add_data_dir()
 

@@ -13,7 +13,7 @@ from reasoner.kg import Dataset, RuleSet
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import WeightedRule
 from reasoner.run import Run
-from reasoner.run.folder import GRAPH, LABELS, METRICS, RULEBOOK, RULES, Folder, files_of
+from reasoner.run.folder import GRAPH, LABELS, METRICS, RULEBOOK, RULES, SCHEMA, Folder, files_of
 from reasoner.runtime.parts import from_leader
 from reasoner.runtime.run_config import stored_settings
 from reasoner.runtime.team import Team
@@ -36,7 +36,7 @@ def learn_into(
     with claim(workdir, record, Config, files, team, stale) as (settings, wanted):
         if team.leads:
             folder.write_inputs(dataset, (), wanted)
-        if not wanted - {GRAPH, LABELS}:
+        if not wanted - {GRAPH, LABELS, SCHEMA}:
             return
         config, heads = stored_settings(Config, settings), record["data"]["heads"]
         with start_job(workdir, team, uses_devices=config.uses_model and RULES in wanted) as job:

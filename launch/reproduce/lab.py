@@ -14,6 +14,7 @@ from launch.bench.timing import watching_memory
 from launch.cli import command
 from reasoner.errors import InputError, LimitError
 from reasoner.kg import Dataset, load_dataset
+from reasoner.kg.files.sources import source_path
 from reasoner.runtime import storage
 
 _SEEDS = 5
@@ -45,7 +46,7 @@ class Lab:
         """All are loaded before any is run, so that a wrong name costs no time."""
         graphs = []
         for source in dict.fromkeys(self.datasets or defaults):
-            dataset, name = load_dataset(source, self.data_dir), Path(source).resolve().name.lower()
+            dataset, name = load_dataset(source, self.data_dir), source_path(source).name.lower()
             if not len(dataset.test):
                 raise InputError(f"{source}: has no test facts")
             seeds = self.seeds or range(_SEEDS if len(dataset.facts) < _SMALL_GRAPH else 1)

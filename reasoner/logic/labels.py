@@ -1,6 +1,9 @@
 """Readable names for a graph's ids: in what a person reads, and in what they type."""
 
+import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from urllib.parse import unquote
 
 from reasoner.errors import InputError
 from reasoner.logic.names import quote
@@ -11,7 +14,7 @@ from reasoner.tables import from_text
 
 
 class Names:
-    """Of entities, or of relations. A label that stands for several ids is shown with its id."""
+    """Of entities, or of relations. A label of several ids is shown with what tells them apart."""
 
     def __init__(self, kind: str, ids: Collection[str], labels: Mapping[str, str]) -> None:
         self._kind, self._ids = kind, ids
@@ -24,13 +27,20 @@ class Names:
         self._by_label: dict[str, list[str]] = {}
         for name, label in self._labels.items():
             self._by_label.setdefault(label, []).append(name)
-        self._shown = {
-            name: label if len(names) == 1 and label not in ids else f"{label} ({name})"
-            for label, names in self._by_label.items()
-            for name in names
-            if name != label
-        }
-        self._by_label |= {shown: [name] for name, shown in self._shown.items()}
+        self._shown: dict[str, str] = {}
+        longer: dict[str, list[str]] = {}
+        for label, names in self._by_label.items():
+            if len(names) == 1 and label not in ids:
+                self._shown[names[0]] = label
+                continue
+            options = {name: [f"{label} ({mark})" for mark in _marks(name)] for name in names}
+            uses = Counter(text for own in options.values() for text in set(own))
+            for name, own in options.items():
+                free = (t for t in own if uses[t] == 1 and t not in self._by_label and t not in ids)
+                if name != label:
+                    self._shown[name] = next(free, own[-1])
+                    longer[self._shown[name]] = longer[own[-1]] = [name]
+        self._by_label |= longer
 
     def __contains__(self, name: object) -> bool:
         return name in self._ids
@@ -153,6 +163,20 @@ class Labels:
             for atom in (clause.head, *clause.body)
         )
         return Clause(head, tuple(body))
+
+
+def iri_parts(name: str) -> list[str]:
+    """What stands between its slashes and the like. Any name has at least one part."""
+    marks = "[/#]" if "/" in name else "[:#]"
+    return [unquote(part) for part in re.split(marks, name) if part] or [name]
+
+
+def _marks(name: str) -> list[str]:
+    """What may tell an id from others with its label, the shortest first and itself last."""
+    if "://" in name or name.startswith("urn:"):
+        parts = iri_parts(name)
+        return [*parts[-2:], "/".join(parts[-2:]), name]
+    return [*re.findall(r"^(\w+)[:/].", name), name]
 
 
 def _error(place: str, cause: str) -> InputError:

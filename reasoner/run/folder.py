@@ -11,6 +11,7 @@ from reasoner.errors import InputError
 from reasoner.hooks import Hooks
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.data.vocabulary import Vocabulary
+from reasoner.kg.files.schema import schema_text
 from reasoner.kg.grounding.grounder import Budget
 from reasoner.kg.prediction.probability.calibrating import calibrate
 from reasoner.kg.prediction.probability.calibration import Calibration
@@ -23,6 +24,7 @@ from reasoner.runtime import manifest, migration, storage
 from reasoner.runtime.run_config import read_config
 
 GRAPH, LABELS, VETOES = "graph.npz", "labels.json", "vetoes.jsonl"
+SCHEMA = "schema.toml"
 RULES, RULEBOOK = "rules.jsonl", "rulebook.jsonl"
 CALIBRATIONS = {RULES: "calibration.json", RULEBOOK: "rulebook.calibration.json"}
 METRICS, REPORT, CURVES = "metrics.json", "report.html", "training.jsonl"
@@ -135,6 +137,9 @@ class Folder:
             manifest.record(self.path, GRAPH)
         if LABELS in wanted:
             self._write_json(LABELS, {"labels": names.labels.table})
+        if SCHEMA in wanted and dataset.schema:
+            storage.write_text(self.path / SCHEMA, schema_text(dataset.schema))
+            manifest.record(self.path, SCHEMA)
         if VETOES in wanted:
             records = ({"rule": str(to_clause(rule, names))} for rule in vetoes)
             storage.write_json_lines(self.path / VETOES, records)
@@ -158,10 +163,10 @@ class Folder:
 
 
 def files_of(dataset: Dataset, has_rulebook: bool, has_vetoes: bool = False) -> manifest.Files:
-    has_labels = bool(dataset.vocabulary.labels.table)
+    optional = {LABELS: dataset.vocabulary.labels.table, SCHEMA: dataset.schema, VETOES: has_vetoes}
     calibrations = [CALIBRATIONS[RULES], *[CALIBRATIONS[RULEBOOK]] * has_rulebook]
     return manifest.Files(
-        inputs=(GRAPH, *[LABELS] * has_labels, *[VETOES] * has_vetoes),
+        inputs=(GRAPH, *(name for name, is_there in optional.items() if is_there)),
         learned=rule_files(RULES),
         results=(*calibrations, REPORT, METRICS),
         selected=rule_files(RULEBOOK) * has_rulebook,

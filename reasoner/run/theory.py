@@ -14,6 +14,7 @@ from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.data.fact_table import Rows
 from reasoner.kg.files.anyburl import export_anyburl
 from reasoner.kg.files.prolog import export_prolog
+from reasoner.kg.files.sources import Source
 from reasoner.kg.grounding.grounder import Budget
 from reasoner.kg.prediction.probability.calibration import Calibration
 from reasoner.kg.rules.chance import has_pattern
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
 Calibrator = Callable[..., Calibration]  # with the arguments of `calibrate`
 Relations = str | Iterable[str] | None
 
-EXPORTS = ("prolog", "anyburl")
+EXPORTS = ("prolog", "anyburl", "sql", "sparql")
 
 _FEW_FACTS = 10_000  # are calibrated and evaluated sooner than new workers start
 
@@ -182,13 +183,17 @@ class Theory:
         return evaluate(self.asked, self.rule_set, **self.options)
 
     def export(self, file_format: str) -> str:
-        """The rules as `prolog`, with the facts, or as `anyburl`."""
+        """The rules as `prolog`, with the facts, or `anyburl`; or as `sql` or `sparql` queries."""
         if file_format not in EXPORTS:
-            raise InputError(f"an export is {' or '.join(EXPORTS)}, not {file_format!r}")
+            raise InputError(f"an export is one of {', '.join(EXPORTS)}, not {file_format!r}")
         if file_format == "prolog":
             lines = export_prolog(self.dataset.usable, self.rule_set)
-        else:
+        elif file_format == "anyburl":
             lines = export_anyburl(self.rule_set)
+        else:
+            from reasoner.kg.files.queries.export import export_queries  # Its libraries are slow.
+
+            lines = export_queries(self.dataset, self.rule_set, file_format)
         return "".join(f"{line}\n" for line in lines)
 
     def program(self, *own: str | Path, min_confidence: float = 0.9) -> "Program":
@@ -218,14 +223,14 @@ class Theory:
 
     def on(
         self,
-        graph: str | Path | Rows | Dataset,
+        graph: Source | Dataset,
         *,
         labels: Iterable[str | Path] = (),
         **reading: Any,
     ) -> "Theory":
         """The same rules and probabilities over other facts, whose entities may all be new."""
         own = self.learned_on or self
-        dataset = other_graph.load(graph, own.dataset.vocabulary, labels, reading)
+        dataset = other_graph.load(graph, own.dataset, labels, reading)
 
         def usable_rules() -> RuleSet:
             usable = own.rule_set.for_vocabulary(dataset.vocabulary)

@@ -8,10 +8,10 @@ from reasoner import tables
 from reasoner.errors import InputError
 from reasoner.kg.data.fact_table import FactTable, read_fact_table
 from reasoner.kg.data.vocabulary import Triple
-from reasoner.kg.files.formats import EXTENSIONS, FORMATS
+from reasoner.kg.files.formats import EXTENSIONS, FORMATS, RDF
 from reasoner.kg.files.openke import is_split
 from reasoner.kg.files.prolog import read_prolog_facts
-from reasoner.kg.files.rdf import read_rdf
+from reasoner.kg.files.rdf import Literals, read_rdf
 from reasoner.tables.table import from_rows
 
 _log = logging.getLogger(__name__)
@@ -27,6 +27,7 @@ def open_facts(
     relation: str | None = None,
     is_main: bool = False,
     entities: Container[str] = (),
+    literals: Literals | None = None,
 ) -> FactTable:
     """Head, relation and tail, from a table, from RDF or from Prolog.
 
@@ -36,6 +37,7 @@ def open_facts(
         relation: For a list of edges. By default it is named after the file.
         is_main: Whether blank nodes keep their plain names, as those of one file of a graph may.
         entities: Of the graph that the facts are about. Ids get their types where it has them so.
+        literals: Takes those of RDF, which are otherwise left out.
     """
     if file_format not in (None, *(known := [*tables.FORMATS, *FORMATS])):
         raise InputError(f"file_format must be one of {', '.join(known)}, not {file_format!r}")
@@ -53,9 +55,13 @@ def open_facts(
         return table
     if columns:
         _log.warning("warning: %s: --columns has no effect on %s", path, FORMATS[kind])
-    facts = read_prolog_facts(path) if kind == "prolog" else read_rdf(path, kind, is_main)
+    facts = read_prolog_facts(path) if kind == "prolog" else read_rdf(path, kind, is_main, literals)
     found = from_rows(str(path), FORMATS[kind], facts, range(1, len(facts) + 1))
     return FactTable(found, is_fixed=True)
+
+
+def is_rdf(path: Path, file_format: str | None) -> bool:
+    return (file_format or EXTENSIONS.get(tables.extension(path))) in RDF
 
 
 def read_triples(path: Path, columns: Sequence[str] | None = None) -> list[Triple]:

@@ -1,0 +1,1 @@
+"""Clauses as SQL and SPARQL queries over a user's own data."""

@@ -1,0 +1,157 @@
+"""Reads a SQLite file, or a database by its SQLAlchemy URL. Nothing is ever written to it."""
+
+import sqlite3
+import warnings
+from collections.abc import Container, Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from reasoner.errors import InputError, LimitError
+from reasoner.tables.addresses import without_password
+from reasoner.tables.database import Database, Reference, Stored
+from reasoner.tables.frames import typed_cell
+from reasoner.tables.table import cell_text
+
+MAX_CELLS = 50_000_000
+
+_TYPES = {
+    "number": (sa.Integer, sa.Numeric, sa.Float),
+    "date": (sa.Date, sa.DateTime),
+    "other": (sa.LargeBinary, sa.BINARY, sa.VARBINARY, sa.JSON, sa.ARRAY),
+}
+_ROW_ORDERS = {"sqlite": ["_rowid_"], "postgresql": ["tableoid", "ctid"]}
+
+
+def read_database(source: str | Path, skipped: Container[str] = ()) -> Database:
+    """The tables of its default schema, without views. `skipped` ones come without rows."""
+    shown, secrets = without_password(str(source)), list[str]()
+    try:
+        if not isinstance(source, Path):
+            url = _parsed(source)
+            secrets = [url.password or "", *url.normalized_query.get("password", ())]
+        engine = _sqlite(source) if isinstance(source, Path) else _engine(url)
+        with engine.connect() as connection, warnings.catch_warnings():
+            warnings.simplefilter("ignore", sa.exc.SAWarning)  # of types that it does not know
+            return Database(shown, _tables(connection, shown, skipped), engine.dialect.name)
+    except ImportError as error:
+        wanted = "'gridhorn[postgres]'" if error.name == "psycopg" else f"one that has {error.name}"
+        cause = f"its driver is missing; pip install {wanted}"
+    except sa.exc.NoSuchModuleError:
+        cause = "is not the URL of a database that SQLAlchemy knows; download a file first"
+    except (sa.exc.SQLAlchemyError, UnicodeError) as error:
+        cause = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
+    for secret in filter(None, secrets):
+        cause = cause.replace(secret, "***")
+    raise InputError(f"{shown}: {without_password(cause)}")  # Here it has no context to leak.
+
+
+def column(name: str) -> sa.ColumnClause[Any]:
+    return sa.column(sa.quoted_name(name, True))
+
+
+def table(name: str, columns: Iterable[str]) -> sa.TableClause:
+    return sa.table(sa.quoted_name(name, True), *map(column, dict.fromkeys(columns)))
+
+
+def row_order(dialect: str, columns: Iterable[Any]) -> list[Any]:
+    """By which the rows of a table without a key are numbered."""
+    return list(map(sa.literal_column, _ROW_ORDERS.get(dialect, ()))) or list(columns)
+
+
+def _parsed(text: str) -> sa.URL:
+    try:
+        url = sa.make_url(text.replace("postgres://", "postgresql://", 1))
+    except (sa.exc.ArgumentError, ValueError):
+        url = None
+    # The rest of a password with an @ would be taken for the host, and be sent and shown.
+    if url is None or (url.password and "@" in text.partition("@")[2]):
+        raise InputError(
+            "the database's URL must look like postgresql://user:password@host:5432/name, with"
+            " %40 for any other @"
+        )
+    return url
+
+
+def _engine(url: sa.URL) -> sa.Engine:
+    if url.get_backend_name() == "sqlite":
+        return _sqlite(Path((url.database or "").removeprefix("file:")).expanduser())
+    options = {}
+    if url.get_backend_name() == "postgresql":  # All tables are of one moment.
+        options = {"postgresql_readonly": True, "isolation_level": "REPEATABLE READ"}
+    return sa.create_engine(url, poolclass=sa.NullPool, execution_options=options)
+
+
+def _sqlite(path: Path) -> sa.Engine:
+    if not path.is_file():
+        raise InputError(f"{path}: is no SQLite file")
+    address = f"{path.resolve().as_uri()}?mode=ro"
+    return sa.create_engine(
+        "sqlite://", creator=lambda: sqlite3.connect(address, uri=True), poolclass=sa.NullPool
+    )
+
+
+def _tables(connection: sa.Connection, source: str, skipped: Container[str]) -> dict[str, Stored]:
+    if connection.dialect.name == "postgresql":  # They decide how a value is spelled.
+        connection.exec_driver_sql("SET TIME ZONE 'UTC'")
+        connection.exec_driver_sql("SET DateStyle = ISO")
+    inspector, tables, room = sa.inspect(connection), {}, MAX_CELLS
+    for name in sorted(inspector.get_table_names()):
+        if name in skipped:
+            tables[name] = Stored({})
+            continue
+        tables[name] = own = _table(connection, inspector, name, room)
+        if (room := room - len(own) * len(own.columns)) < 0:
+            raise LimitError(
+                f"{source}: with {name} it has more than the limit of {MAX_CELLS:,} cells; skip"
+                " some tables with --schema"
+            )
+    return {name: _resolved(each, tables) for name, each in tables.items()}
+
+
+def _table(connection: sa.Connection, inspector: sa.Inspector, name: str, room: int) -> Stored:
+    declared = {each["name"]: each["type"] for each in inspector.get_columns(name)}
+    types = {c: k for c, own in declared.items() for k in _TYPES if isinstance(own, _TYPES[k])}
+    key = tuple(inspector.get_pk_constraint(name)["constrained_columns"])
+    references = tuple(
+        Reference(tuple(k["constrained_columns"]), k["referred_table"], (*k["referred_columns"],))
+        for k in inspector.get_foreign_keys(name)
+        if k["referred_schema"] in (None, inspector.default_schema_name)
+    )
+    keys = {*key, *(c for each in references for c in each.columns)}
+    if not (read := [c for c in declared if types.get(c) != "other" or c in keys]):
+        return Stored({})
+    dialect, source = connection.dialect.name, table(name, read)
+    # As its own text, a key is spelled just as an exported query will spell it.
+    cells = [sa.cast(c, sa.Text) if dialect == "postgresql" else c for c in source.c]
+    order = [source.c[c] for c in key] or row_order(dialect, source.c)
+    query = sa.select(*(c.label(f"c{at}") for at, c in enumerate(cells))).order_by(*order)
+    rows = connection.execute(query.limit(room // len(read) + 1)).all()
+    found = {c: [_text(row[at]) for row in rows] for at, c in enumerate(read)}
+    types |= {c: "other" for at, c in enumerate(read) if any(type(r[at]) is bytes for r in rows)}
+    return Stored({c: found.get(c, [""] * len(rows)) for c in declared}, key, references, types)
+
+
+def _text(cell: object) -> str:
+    if type(cell) is bytes:
+        return cell.hex().upper()
+    return str(cell) if type(cell) in (str, int, float) else cell_text(typed_cell(cell))
+
+
+def _resolved(own: Stored, tables: dict[str, Stored]) -> Stored:
+    """SQLite keeps a declaration as it was typed: in any letter case, and even if it is wrong."""
+
+    def among(name: str, names: Iterable[str]) -> str:
+        alike = [each for each in names if each.lower() == name.lower()]
+        return name if name in alike else next(iter(alike), "")
+
+    references = []
+    for columns, name, to in own.references:
+        if (target := tables.get(name := among(name, tables))) is not None:
+            columns = tuple(among(each, own.columns) for each in columns)
+            to = tuple(among(each, target.columns) for each in to) or target.key
+            if all(columns + to) and len(columns) == len(to):
+                references.append(Reference(columns, name, to))
+    return replace(own, references=tuple(dict.fromkeys(references)))
