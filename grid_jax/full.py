@@ -25,6 +25,7 @@ from reasoner.kg.mining.sampled import sampled_rules
 from reasoner.kg.mining.search import search_definitions
 from reasoner.kg.mining.supply import Source, Supply
 from reasoner.kg.mining.training_data import TrainingData, links_are_rare
+from reasoner.kg.mining.value_tests import tested_rules
 from reasoner.kg.rules.matrices import Samples
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet
@@ -33,6 +34,7 @@ from reasoner.runtime.workers import Workers
 _Sources = dict[str, list[Iterator[Rule]]]  # by origin and relation
 
 _MAX_QUOTA = 4  # times the mean quota, for one relation
+_BASES = 8
 _SHARE_BY_SIZE = 0.25  # of the candidates go by a relation's size, whatever it gained
 
 
@@ -53,38 +55,12 @@ def learn(
     supply = Supply(data.graph, (rule for rule in imported if rule.relation in data.heads))
     with Workers(data, cores, hooks) as workers:
         generator = _Generator(workers, config, hooks, frozen)
-        walks = generator.walks() if config.source != "generated" else {}
-        kept: dict[int, Coefficients] = {arc_of(r, end): {} for r in data.heads for end in (X, Y)}
-        shares, too_costly = data.shares, set[Rule]()
-        finalists: dict[Rule, str] = {}
-        # Beside walks, the device trains while the host weighs the first of them.
-        waits = config.source == "both" and config.rounds > 1
-        for number in range(1, config.rounds + 1):
-            generated = {}
-            if config.uses_model and number > waits:
-                generated = generator.draw(number, shares)
-            quotas = np.minimum(shares, _MAX_QUOTA / np.count_nonzero(data.shares))
-            offered = supply.take(
-                np.ceil(quotas * config.candidates), {**own, **_sources(generated), **walks}
-            )
-            if number == 1 + waits and config.source != "walks" and config.graph_like:
-                finalists = generator.definitions(_sources(generated))
-                supply.add(finalists, offered)
-            finish = start_round(workers, number, kept, offered, config, number == config.rounds)
-            if waits:
-                generator.prepare()
-            results = dict(zip(kept, finish(), strict=True))
-
-            kept = {arc: result.kept for arc, result in results.items()}
-            too_costly.update(*(result.too_costly for result in results.values()))
-            shares = _next_shares(data, shares, results)
-            hooks.record("weigh", number, _summary(offered, list(results.values())))
-
+        kept, finalists, too_costly = _run_rounds(workers, generator, supply, own, config, hooks)
         fitted = final_fit(workers, kept, config, hooks)
-        parts = assemble(workers, kept := coefficients(fitted), supply.offered, config, finalists)
-    passed_over = sum(part.passed_over for part in parts) + len(
-        too_costly.difference(*kept.values())
-    )
+        kept = coefficients(fitted)
+        parts = assemble(workers, kept, supply.offered, config, finalists)
+    too_costly.difference_update(*kept.values())
+    passed_over = len(too_costly) + sum(part.passed_over for part in parts)
     dropped = sum(part.dropped for part in parts)
     hooks.record("too_costly", 1, {"candidates": passed_over, "dropped": dropped})
     measured = as_rule_set(dataset.vocabulary, parts)
@@ -105,7 +81,7 @@ class _Generator:
     def __init__(
         self, workers: Workers[TrainingData], config: Config, hooks: Hooks, frozen: bool
     ) -> None:
-        self._workers, self._config, self._hooks, self._frozen = workers, config, hooks, frozen
+        self._workers, self._config, self._hooks = workers, config, hooks
         stages, shares = config.training_stages, workers.context.shares
         self._trained = latest_model(config, stages, shares, hooks) if frozen else None
         self._seen: list[Samples] = []  # the rules that REINFORCE drew
@@ -141,6 +117,57 @@ class _Generator:
         stage = f"generate-{number}"
         samples = generate(*self._trained, shares, together, config, self._hooks, stage)
         return {"diffusion": sampled_rules(self._workers, [*self._seen, *samples], config)}
+
+
+def _run_rounds(
+    workers: Workers[TrainingData],
+    generator: _Generator,
+    supply: Supply,
+    own: Mapping[str, Source],
+    config: Config,
+    hooks: Hooks,
+) -> tuple[dict[int, Coefficients], dict[Rule, str], set[Rule]]:
+    """The terms that each arc keeps, the search's finalists, and the rules that cost too much."""
+    data = workers.context
+    walks = generator.walks() if config.source != "generated" else {}
+    kept: dict[int, Coefficients] = {arc_of(r, end): {} for r in data.heads for end in (X, Y)}
+    shares, finalists, too_costly = data.shares, dict[Rule, str](), set[Rule]()
+    # Beside walks, the device trains while the host weighs the first of them.
+    first_generated = 2 if config.source == "both" and config.rounds > 1 else 1
+    for number in range(1, config.rounds + 1):
+        draws = config.uses_model and number >= first_generated
+        generated = generator.draw(number, shares) if draws else {}
+        quotas = np.minimum(shares, _MAX_QUOTA / np.count_nonzero(data.shares))
+        sources = {**own, **_sources(generated), **walks}
+        offered = supply.take(np.ceil(quotas * config.candidates), sources)
+        if number == first_generated and config.source != "walks" and config.graph_like:
+            finalists = generator.definitions(_sources(generated))
+            supply.add(finalists, offered)
+        if number == config.rounds and data.graph.values:
+            finalists |= (tested := _with_tests(workers, supply, finalists))
+            supply.add(tested, offered)
+        finish = start_round(workers, number, kept, offered, config, number == config.rounds)
+        if number < first_generated:
+            generator.prepare()
+        results = dict(zip(kept, finish(), strict=True))
+
+        kept = {arc: result.kept for arc, result in results.items()}
+        too_costly.update(*(result.too_costly for result in results.values()))
+        shares = _next_shares(data, shares, results)
+        hooks.record("weigh", number, _summary(offered, list(results.values())))
+    return kept, finalists, too_costly
+
+
+def _with_tests(
+    workers: Workers[TrainingData], supply: Supply, finalists: Collection[Rule]
+) -> dict[Rule, str]:
+    """Tests of values are tried on each relation's definitions, and on its commonest walks."""
+    bases: list[list[Rule]] = []
+    for offered in supply.offered:
+        plain = [r for r in offered if not (r.constants or r.tests or r.is_unary)]
+        best = [rule for rule in plain if rule in finalists]
+        bases.append([*best[:_BASES], *[rule for rule in plain if rule not in best][:_BASES]])
+    return dict.fromkeys(tested_rules(workers, bases), "value")
 
 
 def _sources(generated: dict[str, list[list[Rule]]]) -> _Sources:

@@ -9,10 +9,10 @@ import numpy as np
 from horn_jax.config import Config
 from horn_jax.embedding import train_encoder
 from horn_jax.examples import collect_examples
+from horn_jax.heuristics import validated, with_usage
 from horn_jax.networks import TABLE_WIDTH
 from horn_jax.queries import draw_queries, other_queries
 from horn_jax.scoring import train_scorer
-from horn_jax.steering import validated, with_usage
 from horn_jax.triplets import as_features, draw_triplets
 from reasoner.errors import InputError, LimitError
 from reasoner.hooks import Hooks
@@ -38,7 +38,7 @@ def learn(
         config: Its settings that are None become those of `Config.for_program(program)`.
         queries: Goals like those that the guide will meet. By default they are drawn from what
             the program derives.
-        validation: Other such goals, which decide whether the guide steers or steps aside.
+        validation: Other such goals, which choose the heuristic, or that the guide steps aside.
         hooks: Shows progress, and stores and restores checkpoints.
     """
     config, hooks = (config or Config()).resolved(program), hooks or Hooks()

@@ -6,9 +6,10 @@ from functools import cache
 
 from reasoner.kg.grounding.witness import Fact
 from reasoner.kg.rules.clauses import to_clause
-from reasoner.kg.rules.containment import contains, is_surer
+from reasoner.kg.rules.containment import is_surer
 from reasoner.kg.rules.rule import Rule, length_penalty
 from reasoner.kg.rules.rule_set import RuleSet
+from reasoner.logic.subsumption import subsumes
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ class Grouper:
         for group in sorted(alone, key=lambda group: -abs(self._appeal(group))):
             rule, key = group.rule, object()
             if rule.is_unary and rule.shape == "constant":
-                key = tuple(rule.atoms), min(rule.constants), group.contribution > 0
+                key = tuple(rule.atoms), rule.tests, min(rule.constants), group.contribution > 0
             bundles.setdefault(key, []).append(group)
         return list(map(_sum, bundles.values()))
 
@@ -104,7 +105,7 @@ class Grouper:
 
     def _are_nested(self, first: Rule, second: Rule) -> bool:
         short, long = map(self._clause, sorted((first, second), key=_atoms))
-        return bool(short.body) and contains(long, short)
+        return bool(short.body) and subsumes(short, long)
 
 
 def _sum(groups: list[Group]) -> Group:
@@ -113,4 +114,4 @@ def _sum(groups: list[Group]) -> Group:
 
 
 def _atoms(rule: Rule) -> int:
-    return len(rule.atoms)
+    return rule.length

@@ -51,7 +51,7 @@ def best_first(each: WeightedRule) -> tuple[float, bool, float]:
     """The order in which to show a relation's rules. Types come last: they say least."""
     counts, fit = each.counts.held_out, 0.0
     if is_definition(each):
-        fit = counts.penalised_f1(length_penalty(len(each.rule.atoms)))
+        fit = counts.penalised_f1(length_penalty(each.rule.length))
     return -fit, each.rule.shape == "type", -counts.support * counts.smoothed_confidence**2
 
 
@@ -78,7 +78,7 @@ class RuleSet:
         return (rule for relation in relations for rule in self.of(relation))
 
     def __len__(self) -> int:
-        return sum(map(len, [*self._by_relation.values(), *self._unparsed.values()]))
+        return sum(map(len, self._by_relation.values())) + sum(map(len, self._unparsed.values()))
 
     @cached_property
     def measured(self) -> "RuleSet":

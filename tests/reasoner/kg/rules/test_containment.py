@@ -5,9 +5,10 @@ from hypothesis import given
 
 from reasoner.kg.data.vocabulary import Vocabulary
 from reasoner.kg.rules.clauses import from_clause, to_clause
-from reasoner.kg.rules.containment import Vetoes, contains, shortenings
+from reasoner.kg.rules.containment import Vetoes, shortenings
 from reasoner.kg.rules.rule import Rule
 from reasoner.logic.parser import parse_clause
+from reasoner.logic.subsumption import subsumes
 from tests.reasoner.kg.oracle import bodies
 
 NAMES = Vocabulary(tuple("abcd"), tuple("pqr"))
@@ -51,7 +52,7 @@ def test_containment_matches_a_trial_of_every_choice_of_atoms(body, part):
 
     for each in (part, part[:1], body[1:]):
         expected = any(fits(each, chosen) for chosen in choices(each))
-        assert contains(*(to_clause(Rule(0, b), NAMES) for b in (body, each))) == expected
+        assert subsumes(*(to_clause(Rule(0, b), NAMES) for b in (each, body))) == expected
 
 
 def test_a_shortening_still_joins_the_head():
