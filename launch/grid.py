@@ -107,8 +107,8 @@ def _given() -> dict[str, Any]:
 
 
 def _load(seed: int, schema: Mapping[str, Any] | None = None) -> Dataset:
-    reading = FLAGS.reading() | {"schema": FLAGS.schema or schema}
-    dataset = load_dataset(FLAGS.dataset, FLAGS.data_dir, seed=seed, **reading)
+    schema, reading = FLAGS.schema or schema, FLAGS.reading()
+    dataset = load_dataset(FLAGS.dataset, FLAGS.data_dir, seed=seed, schema=schema, **reading)
     return dataset.resplit(seed) if FLAGS.resplit else dataset
 
 

@@ -9,6 +9,7 @@ import filelock
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.databases import postgres_server
 from tests.launch.commands import OWN_GRAPH, ROOT, SMALL, SMALL_HORN, SMALL_PAPER, run, world
 
 settings.register_profile(
@@ -103,3 +104,10 @@ def shared():
     if not folder or not Path(folder).is_dir():
         pytest.skip("GRIDHORN_SHARED does not name a folder")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """The URL of a server on 127.0.0.1, to which a database's name is added."""
+    with postgres_server() as url:
+        yield url

@@ -34,12 +34,14 @@ class Names:
                 self._shown[names[0]] = label
                 continue
             options = {name: [f"{label} ({mark})" for mark in _marks(name)] for name in names}
-            uses = Counter(text for own in options.values() for text in set(own))
-            for name, own in options.items():
-                free = (t for t in own if uses[t] == 1 and t not in self._by_label and t not in ids)
+            uses = Counter(text for texts in options.values() for text in set(texts))
+            for name, texts in options.items():
+                free = (
+                    t for t in texts if uses[t] == 1 and t not in self._by_label and t not in ids
+                )
                 if name != label:
-                    self._shown[name] = next(free, own[-1])
-                    longer[self._shown[name]] = longer[own[-1]] = [name]
+                    self._shown[name] = next(free, texts[-1])
+                    longer[self._shown[name]] = longer[texts[-1]] = [name]
         self._by_label |= longer
 
     def __contains__(self, name: object) -> bool:

@@ -33,7 +33,7 @@ def load(
         other = graph
     else:
         source = Path(graph) if isinstance(graph, str) and not is_url(graph) else graph
-        other = load_dataset(source, **{"schema": _choices(learned)} | reading)
+        other = load_dataset(source, schema=_choices(learned), **reading)
         other = _with_own_blank_nodes(other, own)
     if own.relation_ids.keys().isdisjoint(other.vocabulary.relations):
         place = f"{without_password(str(graph))}:" if isinstance(graph, str | Path) else "the graph"

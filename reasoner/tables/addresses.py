@@ -4,7 +4,7 @@ import re
 
 _URL = re.compile(r"[A-Za-z][\w+:]*://")
 _USER = re.compile(r"(?<=\w)(:/+)[^:/]*:.*@", re.DOTALL)
-_OPTIONS = re.compile(r"(\w:/[^?;\n]*)[?;]\w+=.*", re.DOTALL)
+_OPTIONS = re.compile(r"(?is)(?<=\w)(:/[^?;\n]*)[?;]\S*(?:passw|pwd|secret|token).*")
 
 
 def is_url(source: object) -> bool:
@@ -12,5 +12,5 @@ def is_url(source: object) -> bool:
 
 
 def without_password(text: str) -> str:
-    """Of a URL, or of a message that may quote one. Its options go too, since one may be it."""
-    return _OPTIONS.sub(r"\1", _USER.sub(r"\1", text))
+    """Of a URL, or of a message that may quote one. If an option is one, all options go."""
+    return _USER.sub(r"\1", _OPTIONS.sub(r"\1", text))

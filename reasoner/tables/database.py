@@ -59,7 +59,8 @@ def read_folder(folder: Path, skipped: Container[str] = (), **reading: Any) -> D
             tables[name] = Stored({})
             continue
         is_tsv = extension(path) == "tsv" and reading.get("header") is None
-        table = read_table(path, **reading | ({"header": True} if is_tsv else {}))
+        options: dict[str, Any] = reading | {"header": True} if is_tsv else reading
+        table = read_table(path, **options)
         _log.info("%s: %s", path, table.describe())
         tables[name] = _stored(table)
     if others := sorted(p.name for p in set(folder.glob("[!.]*")) - set(paths)):

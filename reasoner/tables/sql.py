@@ -67,7 +67,7 @@ def _parsed(text: str) -> sa.URL:
     except (sa.exc.ArgumentError, ValueError):
         url = None
     # The rest of a password with an @ would be taken for the host, and be sent and shown.
-    if url is None or (url.password and "@" in text.partition("@")[2]):
+    if url is None or (url.password and (text.count("@") > 1 or "password=" in url.password)):
         raise InputError(
             "the database's URL must look like postgresql://user:password@host:5432/name, with"
             " %40 for any other @"
@@ -130,6 +130,7 @@ def _table(connection: sa.Connection, inspector: sa.Inspector, name: str, room: 
     query = sa.select(*(c.label(f"c{at}") for at, c in enumerate(cells))).order_by(*order)
     rows = connection.execute(query.limit(room // len(read) + 1)).all()
     found = {c: [_text(row[at]) for row in rows] for at, c in enumerate(read)}
+    types = {c: kind for c, kind in types.items() if kind != "other" or c not in keys}
     types |= {c: "other" for at, c in enumerate(read) if any(type(r[at]) is bytes for r in rows)}
     return Stored({c: found.get(c, [""] * len(rows)) for c in declared}, key, references, types)
 

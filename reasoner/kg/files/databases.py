@@ -54,7 +54,7 @@ def load_tables(
 
 
 def _lists_facts(titles: list[str], tables: int) -> bool:
-    """Whether its header is of a known layout. Beside other tables, `start` and `end` prove none."""
+    """Whether its header is of a known layout. In a database, `start` and `end` prove none."""
     if not (found := find_layout(titles)):
         return False
     layout = found[0]

@@ -28,7 +28,8 @@ _LABELS = (
 )
 _NUMBERS = frozenset(
     "decimal double float integer long int short byte gYear nonNegativeInteger positiveInteger"
-    " nonPositiveInteger negativeInteger unsignedLong unsignedInt unsignedShort unsignedByte".split()
+    " nonPositiveInteger negativeInteger unsignedLong unsignedInt unsignedShort"
+    " unsignedByte".split()
 )
 _DATES = frozenset(["date", "dateTime", "dateTimeStamp"])
 _ZEROS = re.compile(r"^([-+]?)0+(?=[0-9])")  # In a typed number they make no code.

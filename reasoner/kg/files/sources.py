@@ -96,7 +96,7 @@ def load_dataset(
 def source_path(name: str | Path) -> Path:
     """To name a run after. Of a URL it has only the database's name."""
     if is_url(name):
-        return Path(without_password(str(name)).rstrip("/").rpartition("/")[2])
+        return Path(without_password(str(name)).partition("?")[0].rstrip("/").rpartition("/")[2])
     return Path(name).resolve()
 
 

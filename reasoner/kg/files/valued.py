@@ -81,7 +81,7 @@ def _guess(source: str, facts: Sequence[Triple], given: Mapping[str, str]) -> se
         if not head.isdecimal():
             with_named_heads.add(relation)
     chosen = {name for name in tails if given.get(name) == "values"}
-    whole = set()
+    whole = set[str]()
     for name, own in tails.items():
         are_whole = all(map(str.isdecimal, own))
         if name in given or (are_whole and name not in with_named_heads):

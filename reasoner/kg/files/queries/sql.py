@@ -63,8 +63,8 @@ class Sql:
         bound: dict[Var, Expression] = {}
         for stage in early:
             select, bound = self._joined(stage, bound)
-            cells = [bound[v].label(f"v{at}") for at, v in enumerate(stage.kept, 1)]
-            step = select.add_columns(*cells).distinct().cte(self._name("step"))
+            kept = [bound[v].label(f"v{at}") for at, v in enumerate(stage.kept, 1)]
+            step = select.add_columns(*kept).distinct().cte(self._name("step"))
             bound = dict(zip(stage.kept, step.c, strict=True))
         select, bound = self._joined(last, bound)
         cells = [
@@ -80,7 +80,8 @@ class Sql:
 
     def _text(self, query: sa.Select[Any] | sa.CompoundSelect[Any]) -> str:
         # Under another style of parameters, each % in a name would be doubled.
-        dialect = sa.URL.create(self._dialect).get_dialect()(paramstyle="named")
+        kind: Any = sa.URL.create(self._dialect).get_dialect()
+        dialect = kind(paramstyle="named")
         return f"{query.compile(dialect=dialect, compile_kwargs={'literal_binds': True})};"
 
     def _joined(
@@ -154,7 +155,8 @@ class Sql:
         rows, own = table(name, self._source["columns"][name]), self._tables[name]
         if own["key"] or own["rows"] != "entities":
             return rows
-        place = sa.func.row_number().over(order_by=row_order(self._dialect, rows.c))
+        order = [rows.c[column] for column in self._source["primary_keys"][name]]
+        place = sa.func.row_number().over(order_by=order or row_order(self._dialect, rows.c))
         title = unused("row_number", {column.lower() for column in rows.c.keys()})  # noqa: SIM118
         return sa.select(rows, place.label(title)).subquery(self._name("numbered"))
 

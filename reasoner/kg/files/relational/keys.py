@@ -1,6 +1,6 @@
 """Proposes keys from uniqueness, and foreign keys from inclusion and names."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice, product
 from typing import NamedTuple
 
@@ -17,10 +17,17 @@ _WIDEST = 4  # columns of a proposed key
 _TRIES = 200  # choices of columns, for one key of several
 
 
+class _Merit(NamedTuple):
+    width: int
+    naming: int
+    share: float  # of its values that it finds
+    foreignness: int  # less for each column that is in its own table's key
+
+
 class _Found(NamedTuple):
     reference: Reference
     anchor: str  # the column that says which row, where the others only narrow it down
-    merit: tuple[float, ...]
+    merit: _Merit
 
 
 def propose_key(name: str, tables: Mapping[str, Cells]) -> Key:
@@ -54,31 +61,35 @@ def propose_key(name: str, tables: Mapping[str, Cells]) -> Key:
 
 
 def propose_references(
-    name: str,
-    tables: Mapping[str, Cells],
-    keys: Mapping[str, Key],
-    declared: Sequence[Reference],
-    needs_names: bool,
-) -> list[Reference]:
-    """More foreign keys than the `declared` ones. With `needs_names`, data alone proves none."""
-    targets = [other for other in tables if keys[other] and tables[other].size]
-    targets = [other for other in targets if _anchors(other, tables, keys)]
-    taken = {column for each in declared for column in each.columns}
-    found = [
-        each
-        for target in targets
-        for each in _candidates(name, target, tables, keys)
-        if each.anchor not in taken and (each.merit[1] or not needs_names)
-    ]
+    names: Iterable[str], tables: Mapping[str, Cells], keys: Mapping[str, Key]
+) -> dict[str, list[Reference]]:
+    """More foreign keys than some tables declare. If any table declares one, names must agree."""
+    needs_names = any(table.stored.references for table in tables.values())
+    anchors = {name: _anchors(name, tables, keys) for name in tables if tables[name].size}
+    proposed = {}
+    for name in names:
+        taken = {column for each in tables[name].stored.references for column in each.columns}
+        found = [
+            each
+            for target, own in anchors.items()
+            for anchor in own[:1]
+            for each in _candidates(name, target, anchor, tables, keys)
+            if each.anchor not in taken and (each.merit.naming or not needs_names)
+        ]
+        proposed[name] = _best(found, list(tables[name].columns))
+    return proposed
+
+
+def _best(found: list[_Found], order: list[str]) -> list[Reference]:
+    """For each column at most one, in the `order` of the columns."""
     chosen: list[_Found] = []
     for each in sorted(found, key=lambda each: each.merit, reverse=True):
         columns = set(each.reference.columns)
         is_part = len(columns) > 1 and any(columns <= set(c.reference.columns) for c in chosen)
         rivals = [f for f in found if f.anchor == each.anchor and f.merit[:3] == each.merit[:3]]
-        is_unclear = not each.merit[1] and len({f.reference.table for f in rivals}) > 1
+        is_unclear = not each.merit.naming and len({f.reference.table for f in rivals}) > 1
         if not (is_part or is_unclear or any(c.anchor == each.anchor for c in chosen)):
             chosen.append(each)
-    order = list(tables[name].columns)
     return [each.reference for each in sorted(chosen, key=lambda each: order.index(each.anchor))]
 
 
@@ -101,10 +112,10 @@ def _anchors(name: str, tables: Mapping[str, Cells], keys: Mapping[str, Key]) ->
 
 
 def _candidates(
-    name: str, target: str, tables: Mapping[str, Cells], keys: Mapping[str, Key]
+    name: str, target: str, anchor: str, tables: Mapping[str, Cells], keys: Mapping[str, Key]
 ) -> Iterator[_Found]:
     table, other, key = tables[name], tables[target], keys[target]
-    at = key.index(_anchors(target, tables, keys)[0])
+    at = key.index(anchor)
 
     def naming(column: str, part: str) -> int:
         """2 if it names the table, 1 if it has the key's name, and else 0."""
@@ -141,7 +152,7 @@ def _candidates(
             naming(columns[at], key[at]),
         )
         if share >= (_NAMED if named else _UNNAMED):
-            merit = len(key), named, share, -len(set(columns) & set(keys[name]))
+            merit = _Merit(len(key), named, share, -len(set(columns) & set(keys[name])))
             yield _Found(Reference(columns, target, key), columns[at], merit)
 
 

@@ -51,7 +51,7 @@ class DirectMapping:
     @cached_property
     def origins(self) -> dict[str, Origin]:
         """By relation."""
-        found = {}
+        found: dict[str, Origin] = {}
         for name, plan in self.plans.items():
             head = self.subject(plan)
             found |= {plan.names[each]: Origin(name, head, self.end(each)) for each in plan.tails}
@@ -131,6 +131,7 @@ class DirectMapping:
         source = {
             "dialect": self.database.dialect,
             "relations": {name: origin.record() for name, origin in self.origins.items()},
+            "primary_keys": {name: plan.cells.stored.key for name, plan in self.plans.items()},
             "columns": {name: _spellings(plan) for name, plan in self.plans.items()},
         }
         tables |= {name: {"rows": "skip"} for name in self.skipped}

@@ -54,7 +54,7 @@ def name_relations(plans: Plans, schema: Schema) -> None:
             long = _long(table, short)
             if name:
                 given.append(name)
-            elif plan.is_link:
+            elif plan.is_link or (plan.rows == "facts" and list(names) == plan.tails[:1]):
                 wanted[table, part] = words.snake(table) if len(names) == 1 else long, long
             else:
                 is_vague = words.is_generic(short) or tables_with[short] > 1

@@ -33,7 +33,8 @@ def _decide_keys(plans: Plans, schema: Schema) -> None:
         if not plan.key and "key" not in plan.given:
             plan.key, plan.proposed = propose_key(name, tables), {None}
     keys = {name: plan.key for name, plan in plans.items()}
-    declares = any(table.stored.references for table in tables.values())
+    undecided = [name for name, plan in plans.items() if "foreign_keys" not in plan.given]
+    proposals = propose_references(undecided, tables, keys)
     for name, plan in plans.items():
         if "foreign_keys" in plan.given:
             given = (each for each in plan.given["foreign_keys"] if each["table"] in plans)
@@ -43,9 +44,8 @@ def _decide_keys(plans: Plans, schema: Schema) -> None:
                 plan.names[found] = each.get("name", "")
             continue
         declared = [each for each in plan.cells.stored.references if each.table in plans]
-        proposed = propose_references(name, tables, keys, declared, declares)
         retyped = plan.given.get("columns", {})
-        proposed = [each for each in proposed if each.columns[1:] or each.columns[0] not in retyped]
+        proposed = [e for e in proposals[name] if e.columns[1:] or e.columns[0] not in retyped]
         order = list(plan.cells.columns)
         declared.sort(key=lambda each: sorted(map(order.index, each.columns)))
         plan.references = [_in_order_of_key(e, plans, name, schema) for e in declared + proposed]
@@ -92,8 +92,8 @@ def _subject(plan: TablePlan, ends: list[Reference]) -> Reference | None:
         return own[0]  # More columns for the rows of another table.
     complete = [each for each in ends if cells.is_complete(each.columns)]
     linked = [column for each in ends for column in each.columns]
-    if len(ends) == 2 and key == set(linked):
-        return ends[0] if len(plain) <= 1 else None
+    if len(ends) == 2 and key and key <= set(linked):
+        return ends[0] if len(plain) <= (key == set(linked)) else None
     if len(ends) == 2 and not key and len(plain) == 1:
         return ends[0] if cells.is_unique(linked) else None
     if len(ends) == 2 == len(complete) and not plain and key.isdisjoint(linked):

@@ -126,7 +126,6 @@ def test_a_refusal_names_its_cause(tmp_path, extension, content, cause):
 
 
 def test_graphml_is_not_taken_for_rdf(tmp_path):
-    pytest.importorskip("pyoxigraph")
     (path := tmp_path / "g.xml").write_text(f'<?xml version="1.0"?>\n<!-- yEd -->\n{GRAPHML}')
     with pytest.raises(InputError, match="--file_format=graphml"):
         load_dataset(path)

@@ -130,7 +130,6 @@ def test_the_limit_binds_the_decompressed_text(tmp_path, monkeypatch):
 
 
 def test_rdf_keeps_resources_and_counts_literals(tmp_path, caplog):
-    pytest.importorskip("pyoxigraph")
     caplog.set_level("INFO", "reasoner")
     turtle = '\ufeff@prefix : <urn:x:> .\r\n:a :r :b, [ :r :a ] ; :name "A"@en .'
     (tmp_path / "facts.TTL").write_text(turtle, encoding="utf-8")
@@ -160,7 +159,7 @@ def test_one_file_is_split_whatever_its_order(tmp_path, size, held_out):
 
 def facts_of(path, **options):
     dataset = load_dataset(path, **options)
-    return set(dataset.vocabulary.decode(dataset.facts))
+    return {*dataset.vocabulary.decode(dataset.facts), *dataset.vocabulary.value_facts()}
 
 
 @pytest.mark.parametrize(
@@ -270,7 +269,6 @@ def test_a_format_settles_marks_that_may_be_part_of_names(tmp_path, content, cau
 
 
 def test_blank_nodes_of_two_files_stay_apart_and_no_context_is_fetched(tmp_path):
-    pytest.importorskip("pyoxigraph")
     for name in ("train", "test"):
         (tmp_path / f"{name}.nq").write_text(f"_:x <urn:r> <urn:{name}> <urn:graph> .")
     assert len({head for head, _, _ in facts_of(tmp_path)}) == 2
