@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -21,8 +22,8 @@ from reasoner.kg.prediction.answers import (
 from reasoner.kg.prediction.explanation import BASELINE, REMAINDER, Reason
 from reasoner.kg.prediction.features import LOG_SHARE
 
-_MIN_FACTS = 2  # beside the one that is judged, about each of its entities
-_TYPICAL = special.logit(0.03)  # the least that a relation's median fact is taken to have
+_SUPPORTED = 3  # facts of each of its entities, from which a fact is like any other
+TYPICAL = special.logit(0.03)  # the least that a relation's median fact is taken to have
 _MIN_COVERAGE = 0.5  # of a rule whose absence counts against a fact
 _ALTERNATIVES = 2
 _NEAR = 2.0  # below the best score, for an alternative to be worth naming
@@ -31,54 +32,55 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
+class Violation:
+    """A constraint that a fact is blamed for breaking."""
+
+    text: str
+    clause: str
+    kind: str
+    cases: int
+    exceptions: int
+
+
+@dataclass(frozen=True)
 class Suspect:
     fact: Triple
     probability: float | None  # that it would have if it were missing
     because: tuple[Reason, ...] = ()  # the evidence against it
-    instead: tuple[Prediction, ...] = ()  # tails that rank higher
+    instead: tuple[Prediction, ...] = ()  # the repair, and tails that rank higher
+    violates: tuple[Violation, ...] = ()
 
 
-def least_believable(
-    answerers: Answerers, arcs: Iterable[int], number: int, share: float | None
-) -> list[Suspect]:
-    """Of all facts, or quietly of a random `share`, without their reasons.
+class Belief(NamedTuple):
+    """What the rules make of one relation's N known facts."""
 
-    In a relation that no rule predicts, every fact is improbable. So a fact must also have a far
-    lower softmax share than is typical of its relation.
+    pairs: np.ndarray  # [N, 2]
+    log_odds: np.ndarray  # [N] by which they are put in order
+    probabilities: np.ndarray | None  # [N]
+
+
+def beliefs(answerers: Answerers, arcs: Iterable[int]) -> dict[int, Belief]:
+    """By relation.
+
+    Where no rule predicts a relation, or little is known of an entity, every fact is improbable. So
+    a fact must also have a far lower softmax share than is typical of such facts.
     """
-    found, skipped, unsupported, rng = [], 0, 0, np.random.default_rng(0)
-    example: Triple | None = None
+    found, skipped = {}, 0
     for answerer in map(answerers, arcs):
-        graph = answerer.grounder.graph
-        pairs = graph.pairs(relation_of(answerer.arc))
-        pairs = pairs[rng.random(len(pairs)) < (1 if share is None else share)]
-        supported = graph.degrees[pairs].min(axis=1) > _MIN_FACTS
-        unsupported += int(np.count_nonzero(~supported))
-        example = example or next((answerer.fact(*pair) for pair in pairs[~supported]), None)
-        if not len(pairs := pairs[supported]):
+        graph, relation = answerer.grounder.graph, relation_of(answerer.arc)
+        if not len(pairs := graph.pairs(relation)):
             continue
-        verdicts = judge(answerers, relation_of(answerer.arc), pairs)
-        features, chances, skipped = (
-            verdicts.features,
-            verdicts.probabilities,
-            skipped + verdicts.skipped,
+        verdicts = judge(answerers, relation, pairs)
+        shares, chances = verdicts.features[:, LOG_SHARE], verdicts.probabilities
+        odds = shares if chances is None else special.logit(chances.clip(1e-99, 0.999))
+        support = np.minimum(graph.degrees[pairs].min(axis=1), _SUPPORTED)
+        typical = np.array(
+            [np.median(shares[support == n]) if n in support else 0 for n in range(_SUPPORTED + 1)]
         )
-        odds = (
-            features[:, LOG_SHARE] if chances is None else special.logit(chances.clip(1e-99, 0.999))
-        )
-        odds = np.maximum(
-            odds, _TYPICAL + features[:, LOG_SHARE] - np.median(features[:, LOG_SHARE])
-        )
-        for index in np.argsort(odds, kind="stable")[:number].tolist():
-            suspect = Suspect(answerer.fact(*pairs[index]), verdicts.probability(index))
-            found.append((odds[index], suspect))
+        odds = np.maximum(odds, TYPICAL + shares - typical[support])
+        found[relation], skipped = Belief(pairs, odds, chances), skipped + verdicts.skipped
     warn_of_skipped(skipped, "some facts")
-    if unsupported and share is None:
-        _log.info(
-            "not judged, since an entity has fewer than %d other facts: %d unsupported, such as %s",
-            *(_MIN_FACTS, unsupported, ", ".join(example or ())),
-        )
-    return [suspect for _, suspect in sorted(found, key=lambda pair: pair[0])[:number]]
+    return found
 
 
 def with_evidence(answerers: Answerers, fact: Fact, reasons: int) -> Suspect:

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial
 from itertools import islice
 from typing import overload
 
 import numpy as np
 
 from reasoner.errors import InputError
+from reasoner.kg.constraints.checking import Checker
+from reasoner.kg.constraints.constraint import Constraint
+from reasoner.kg.constraints.facts import Facts
 from reasoner.kg.data.arcs import X, Y, arc_of, orient
 from reasoner.kg.data.fact_table import Rows, as_triples
 from reasoner.kg.data.graph import Graph
@@ -22,7 +25,7 @@ from reasoner.kg.prediction.answers import (
     judge,
     warn_of_skipped,
 )
-from reasoner.kg.prediction.audit import Suspect, least_believable, with_evidence
+from reasoner.kg.prediction.audit import Suspect, with_evidence
 from reasoner.kg.prediction.explanation import Reason
 from reasoner.kg.prediction.missing import likeliest_missing
 from reasoner.kg.prediction.probability.calibration import Calibration
@@ -31,6 +34,7 @@ from reasoner.kg.prediction.ranked.query import linked
 from reasoner.kg.prediction.ranked.results import Answer, ranked_answers
 from reasoner.kg.prediction.ranked.search import default_beam
 from reasoner.kg.prediction.scoring import LAST
+from reasoner.kg.prediction.suspects import most_suspect
 from reasoner.kg.rules.rule_set import RuleSet
 from reasoner.logic.parser import parse_query
 from reasoner.logic.terms import Atom
@@ -59,7 +63,9 @@ class Predictor:
         calibration: Calibration | None = None,
         *,
         rule_memory: float = Budget.memory,
+        constraints: Sequence[Constraint] = (),
     ) -> None:
+        self._constraints = constraints
         self._names, self.rules = rules.vocabulary, rules
         if not (isinstance(facts, np.ndarray) and facts.dtype.kind in "iu"):
             facts = np.array(list(map(self._ids, set(as_triples(facts)))), np.int32).reshape(-1, 3)
@@ -158,14 +164,10 @@ class Predictor:
         anchors = max(_ANCHORS, 3 * number)
         return likeliest_missing(self._answerer, self._arcs(relations), number, anchors, spread)
 
-    def suspects(
-        self, number: int, relations: Iterable[str] | None = None, *, share: float | None = None
-    ) -> list[Suspect]:
-        """The least believable of the known facts, or of a random `share`, without their reasons.
-
-        A fact is not judged if one of its entities has fewer than two other facts.
-        """
-        return least_believable(self._answerer, self._arcs(relations), number, share)
+    def suspects(self, number: int, relations: Iterable[str] | None = None) -> list[Suspect]:
+        """The known facts and values that are likeliest to be wrong, without the rules' reasons."""
+        names = None if relations is None else self._names.labels.relations.ids(relations)
+        return most_suspect(self._answerer, self.checker, number, names, ())
 
     @overload
     def explain(self, prediction: Prediction, *, reasons: int = 5) -> Prediction: ...
@@ -181,6 +183,10 @@ class Predictor:
             (found,) = answers.explained(np.array([tail]), reasons, backed=False)
             return replace(prediction, score=found.score, because=found.because)
         return with_evidence(self._answerer, self._ids(prediction.fact), reasons)
+
+    @cached_property
+    def checker(self) -> Checker:
+        return Checker(Facts(self._names, self._graph.facts), self._constraints)
 
     def _ids(self, fact: Triple) -> tuple[int, int, int]:
         names, (head, relation, tail) = self._names, fact

@@ -1,0 +1,1 @@
+"""What the data obeys: constraints, how they are found, and the facts that break them."""

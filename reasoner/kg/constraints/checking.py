@@ -1,0 +1,146 @@
+"""Where constraints break, and what a change of facts would mend or break."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+from reasoner.kg.constraints.constraint import AT_MOST_ONE, DEPENDENCY, Constraint
+from reasoner.kg.constraints.facts import End, Fact, Facts
+from reasoner.kg.constraints.matching import Binding, Body, Pattern
+from reasoner.logic.terms import Var
+
+
+class Breach(NamedTuple):
+    """Some facts that together break a constraint."""
+
+    constraint: int
+    facts: frozenset[Fact]
+    lacking: Fact | None  # the one fact that would mend it, if there is such
+
+
+class Effect(NamedTuple):
+    """Of a change, by constraint: the exceptions that it mends, and those that it makes."""
+
+    mended: Counter[int]
+    made: Counter[int]
+
+
+class Checker:
+    """A dependency is broken by each entity that differs from the most of those with its key."""
+
+    def __init__(self, facts: Facts, constraints: Sequence[Constraint]) -> None:
+        self.facts, self.constraints = facts, constraints
+        self._bodies = [Body(each.clause.body, facts.vocabulary) for each in constraints]
+        self._concerning: dict[str, list[int]] = defaultdict(list)
+        for index, body in enumerate(self._bodies):
+            for name in dict.fromkeys(pattern.name for pattern in body.patterns()):
+                self._concerning[name].append(index)
+
+    def exceptions(self, index: int) -> Iterator[tuple[tuple[End, ...], list[Fact]]]:
+        """Each answer of a constraint's clause, with the facts of one way in which it holds."""
+        each, body, seen = self.constraints[index], self._bodies[index], set[tuple[End, ...]]()
+        if each.kind == DEPENDENCY:
+            bindings = (
+                body.bindings(self.facts, {Var("Z"): key}) for key in self._split_keys(each)
+            )
+            found = (next(own) for own in bindings)
+        else:
+            found = (binding for binding in body.bindings(self.facts))
+        for binding in found:
+            answer = tuple(binding[v] for v in each.clause.head.args if isinstance(v, Var))
+            if answer not in seen:
+                seen.add(answer)
+                yield answer, _facts(body.atoms, binding)
+
+    def breaches(self, index: int) -> list[Breach]:
+        if (each := self.constraints[index]).kind == DEPENDENCY:
+            return [b for key in self._split_keys(each) for b in self._dissenters(index, key)]
+        bindings = self._bodies[index].bindings(self.facts)
+        return list(dict.fromkeys(self._breach(index, binding) for binding in bindings))
+
+    def effect(self, removed: Collection[Fact], added: Collection[Fact]) -> Effect:
+        """All of `removed` are known, and none of `added`."""
+        changed = [*removed, *added]
+        before, dissent = self._around(changed), self._dissent(changed, [])
+        with self.facts.changed(removed, added):
+            after, later = self._around(changed), self._dissent(changed, list(dissent))
+        dissent |= self._dissent([], [group for group in later if group not in dissent])
+        mended, made = (
+            Counter(b.constraint for b in each) for each in (before - after, after - before)
+        )
+        for (index, _), change in ((group, later[group] - dissent[group]) for group in later):
+            (made if change > 0 else mended)[index] += abs(change)
+        return Effect(+mended, +made)
+
+    def weight(self, exceptions: Counter[int]) -> float:
+        return sum(self.constraints[index].weight * n for index, n in exceptions.items())
+
+    def conflicts(self, fact: Fact) -> list[Fact]:
+        """The known facts that cannot stand beside a new one, since there is at most one."""
+        found: list[Fact] = []
+        with self.facts.changed([], [fact]):
+            for index in self._concerning[fact[1]]:
+                if self.constraints[index].kind == AT_MOST_ONE:
+                    body = self._bodies[index]
+                    found += (
+                        f for b in body.around(self.facts, fact) for f in _facts(body.atoms, b)
+                    )
+        return [other for other in dict.fromkeys(found) if other != fact]
+
+    def needs_any(self, index: int) -> bool:
+        """Whether it asks for some fact of a kind, and not for one in particular."""
+        body = self._bodies[index]
+        return any(inner.variables - body.variables for inner in body.negations)
+
+    def _breach(self, index: int, binding: Binding) -> Breach:
+        body = self._bodies[index]
+        needed = [atom for inner in body.negations for atom in inner.atoms]
+        lacking = needed[0].fact(binding) if len(needed) == 1 else None
+        lacking = None if lacking is None or lacking in self.facts else lacking
+        return Breach(index, frozenset(_facts(body.atoms, binding)), lacking)
+
+    def _around(self, facts: list[Fact]) -> set[Breach]:
+        return {
+            self._breach(index, binding)
+            for fact in facts
+            for index in self._concerning[fact[1]]
+            if self.constraints[index].kind != DEPENDENCY
+            for binding in self._bodies[index].around(self.facts, fact)
+        }
+
+    def _dissent(
+        self, facts: list[Fact], groups: list[tuple[int, End]]
+    ) -> dict[tuple[int, End], int]:
+        """By dependency and key, of these `groups` and of those that some facts' heads are in."""
+        for head, name, _ in facts:
+            for index in self._concerning[name]:
+                if (each := self.constraints[index]).kind == DEPENDENCY:
+                    groups += ((index, key) for key in self.facts.tails(head, each.names[0]))
+        votes = {group: self._votes(self.constraints[group[0]], group[1]) for group in set(groups)}
+        return {group: own.total() - max(own.values(), default=0) for group, own in votes.items()}
+
+    def _votes(self, each: Constraint, key: End) -> Counter[End]:
+        members = self.facts.heads(each.names[0], key)
+        return Counter(end for head in members for end in self.facts.tails(head, each.names[1]))
+
+    def _split_keys(self, each: Constraint) -> list[End]:
+        keys = dict.fromkeys(key for _, key in self.facts.pairs(each.names[0]))
+        return [key for key in keys if len(self._votes(each, key)) > 1]
+
+    def _dissenters(self, index: int, key: End) -> Iterator[Breach]:
+        """In a tie, each side dissents from the other."""
+        (keyed, name), votes = (
+            self.constraints[index].names,
+            self._votes(self.constraints[index], key),
+        )
+        for head in map(str, self.facts.heads(keyed, key)):
+            for end in self.facts.tails(head, name):
+                best = next(other for other, _ in votes.most_common(2) if other != end)
+                if votes[end] <= votes[best]:
+                    lacking = head, name, best
+                    own = frozenset([(head, keyed, key), (head, name, end)])
+                    yield Breach(index, own, None if lacking in self.facts else lacking)
+
+
+def _facts(atoms: list[Pattern], binding: Binding) -> list[Fact]:
+    return [fact for atom in atoms if (fact := atom.fact(binding))]

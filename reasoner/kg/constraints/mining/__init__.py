@@ -1,0 +1,1 @@
+"""Finds constraints by counting, a module for each family of them."""

@@ -1,0 +1,71 @@
+"""The slips that people make, each undone: a typo, a wrong unit or century, a reversed link."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from reasoner.kg.constraints.facts import Fact, Facts
+from reasoner.kg.data.values import as_date, shown
+
+_MAX_NAMES = 2000  # that a name is compared with
+
+
+def undone(fact: Fact, facts: Facts) -> Iterator[Fact]:
+    """What may have been meant, the likeliest first."""
+    (head, name, tail), values = fact, facts.vocabulary.values
+    if isinstance(tail, str):
+        yield tail, name, head
+    elif not values.attributes[values.ids[name]].is_date:
+        yield from (
+            (head, name, float(f"{tail * 10.0**n:.12g}")) for n in (-3, 3, -6, -2, 2, -1, 1)
+        )
+    else:
+        year, _, rest = str(shown(tail, True)).partition("-")
+        for centuries in sorted(range(-10, 11), key=abs)[1:]:
+            if (date := as_date(f"{int(year) + 100 * centuries:04}-{rest}")) is not None:
+                yield head, name, date
+
+
+def typos(facts: Facts) -> dict[Fact, Fact]:
+    """Facts whose tail nothing else has, and looks like one that many have; each with that one."""
+    names, found = facts.vocabulary, {}
+    pairs = {name: list(facts.pairs(name)) for name in names.relations}
+    uses = Counter(end for own in pairs.values() for pair in own for end in pair)
+    for name, own in pairs.items():
+        counts = Counter(str(tail) for _, tail in own)
+        lone = {tail for tail in counts if uses[tail] == 1}
+        common = [tail for tail, number in counts.most_common(_MAX_NAMES) if number > 1]
+        spellings = {names.labels.entities.label(tail): tail for tail in common}
+        if not lone or len(lone) > len(own) / 4 or _are_codes(list(spellings)):
+            continue
+        for head, tail in own:
+            if tail in lone and (
+                near := _nearest(names.labels.entities.label(str(tail)), spellings)
+            ):
+                found[str(head), name, tail] = str(head), name, spellings[near]
+    return found
+
+
+def _are_codes(spellings: list[str]) -> bool:
+    """Among names such as `Q41` and `Q42`, looking alike means nothing."""
+    sample = spellings[:: 1 + len(spellings) // 30]
+    alike = sum(bool(_nearest(name, [s for s in spellings if s != name])) for name in sample)
+    return alike > len(sample) / 3
+
+
+def _nearest(name: str, others: Iterable[str]) -> str | None:
+    """One slip of a finger away. Of several, the first."""
+    for other in others:
+        if abs(len(other) - len(name)) <= 1 and _is_one_slip(name, other):
+            return other
+    return None
+
+
+def _is_one_slip(a: str, b: str) -> bool:
+    """A letter added, lost or changed, two swapped, or another case."""
+    if a.casefold() == b.casefold():
+        return True
+    start = len(os.path.commonprefix([a, b]))
+    a, b = a[start:], b[start:]
+    is_swap = a[:2] == b[1::-1] and a[2:] == b[2:]
+    return start + len(a) > 2 and (is_swap or a[1:] in (b, b[1:]) or a == b[1:])

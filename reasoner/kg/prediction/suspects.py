@@ -1,0 +1,79 @@
+"""The audit: every fact and value, judged by the constraints and the rules together."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from reasoner.kg.constraints.blame import Blame, blame
+from reasoner.kg.constraints.checking import Checker
+from reasoner.kg.constraints.facts import Fact
+from reasoner.kg.data.arcs import arc_of
+from reasoner.kg.data.vocabulary import Triple
+from reasoner.kg.prediction.answers import Answerers, Prediction
+from reasoner.kg.prediction.audit import TYPICAL, Belief, Suspect, Violation, beliefs
+from reasoner.kg.prediction.explanation import Reason
+
+_CLEARED = 0.5  # of its doubt stays with a fact whose breaches another's change mends
+
+
+def most_suspect(
+    answerers: Answerers,
+    checker: Checker,
+    number: int,
+    relations: Collection[str] | None,
+    confirmed: Collection[Fact],
+) -> list[Suspect]:
+    """Without the rules' reasons. A fact's place follows from the rules' doubt, plus its blame."""
+    names, rules = checker.facts.vocabulary, answerers(0).rules
+    wanted = [name for name in names.relations if relations is None or name in relations]
+    # Blame is shared among relations, so it needs the doubt of all.
+    judged = names.relations if checker.constraints else wanted
+    own = beliefs(answerers, [arc_of(r) for r in map(names.relation, judged) if rules.of(r)])
+
+    def place(fact: Fact) -> tuple[Belief, int] | None:
+        if (belief := own.get(names.relation_ids.get(fact[1], -1))) is None:
+            return None
+        head, tail = (names.entity_ids[str(end)] for end in fact[::2])
+        start, stop = belief.pairs[:, 0].searchsorted([head, head + 1])
+        return belief, int(start + belief.pairs[start:stop, 1].searchsorted(tail))
+
+    def doubt(fact: Fact) -> float:
+        found = place(fact)
+        return float(-(found[0].log_odds[found[1]] if found else TYPICAL))
+
+    blamed, cleared = blame(checker, doubt, confirmed)
+    scores = {fact: doubt(fact) + each.gain for fact, each in blamed.items()}
+    for relation, belief in own.items():
+        for row in np.argsort(belief.log_odds, kind="stable")[
+            : number + len(cleared) + len(confirmed)
+        ]:
+            head, tail = (names.entities[end] for end in belief.pairs[row])
+            fact, score = (head, names.relations[relation], tail), -float(belief.log_odds[row])
+            scores.setdefault(fact, min(score, score * _CLEARED) if fact in cleared else score)
+    listed = (f for f in scores if f not in confirmed and (relations is None or f[1] in relations))
+    suspects = []
+    for fact in sorted(listed, key=lambda fact: -scores[fact])[:number]:
+        found = place(fact)
+        chances = found[0].probabilities if found else None
+        probability = float(chances[found[1]]) if found and chances is not None else None
+        suspect = Suspect(checker.facts.shown(fact), probability)
+        suspects.append(_blamed(suspect, blamed[fact], checker) if fact in blamed else suspect)
+    return suspects
+
+
+def _blamed(suspect: Suspect, found: Blame, checker: Checker) -> Suspect:
+    labels, broken = checker.facts.vocabulary.labels, [checker.constraints[i] for i in found.broken]
+    violates = tuple(
+        Violation(each.text(labels), str(each.clause), each.kind, each.cases, each.exceptions)
+        for each in sorted(broken, key=lambda each: -each.weight)
+    )
+    because = (_typo(suspect.fact),) if found.is_typo else ()
+    instead = [Prediction(checker.facts.shown(r), 0.0, None, False) for r in [found.repair] if r]
+    return replace(suspect, because=because, instead=tuple(instead), violates=violates)
+
+
+def _typo(fact: Triple) -> Reason:
+    return Reason(
+        0.0, name="typo", note="no other fact has this tail, and many have one very like it"
+    )
