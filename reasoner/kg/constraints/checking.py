@@ -47,8 +47,7 @@ class Checker:
         else:
             found = (binding for binding in body.bindings(self.facts))
         for binding in found:
-            answer = tuple(binding[v] for v in each.clause.head.args if isinstance(v, Var))
-            if answer not in seen:
+            if (answer := self._answer(index, binding)) not in seen:
                 seen.add(answer)
                 yield answer, _facts(body.atoms, binding)
 
@@ -65,9 +64,7 @@ class Checker:
         with self.facts.changed(removed, added):
             after, later = self._around(changed), self._dissent(changed, list(dissent))
         dissent |= self._dissent([], [group for group in later if group not in dissent])
-        mended, made = (
-            Counter(b.constraint for b in each) for each in (before - after, after - before)
-        )
+        mended, made = (Counter(i for i, _ in each) for each in (before - after, after - before))
         for (index, _), change in ((group, later[group] - dissent[group]) for group in later):
             (made if change > 0 else mended)[index] += abs(change)
         return Effect(+mended, +made)
@@ -92,6 +89,15 @@ class Checker:
         body = self._bodies[index]
         return any(inner.variables - body.variables for inner in body.negations)
 
+    def is_about_gaps(self, index: int) -> bool:
+        """Whether it only says that an entity has some fact, so that no known one need be wrong."""
+        return self.needs_any(index) and len(self.constraints[index].clause.head.args) == 1
+
+    def _answer(self, index: int, binding: Binding) -> tuple[End, ...]:
+        return tuple(
+            binding[v] for v in self.constraints[index].clause.head.args if isinstance(v, Var)
+        )
+
     def _breach(self, index: int, binding: Binding) -> Breach:
         body = self._bodies[index]
         needed = [atom for inner in body.negations for atom in inner.atoms]
@@ -99,9 +105,10 @@ class Checker:
         lacking = None if lacking is None or lacking in self.facts else lacking
         return Breach(index, frozenset(_facts(body.atoms, binding)), lacking)
 
-    def _around(self, facts: list[Fact]) -> set[Breach]:
+    def _around(self, facts: list[Fact]) -> set[tuple[int, tuple[End, ...]]]:
+        """The exceptions, each after its constraint."""
         return {
-            self._breach(index, binding)
+            (index, self._answer(index, binding))
             for fact in facts
             for index in self._concerning[fact[1]]
             if self.constraints[index].kind != DEPENDENCY

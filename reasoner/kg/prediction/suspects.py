@@ -8,13 +8,14 @@ import numpy as np
 from reasoner.kg.constraints.blame import Blame, blame
 from reasoner.kg.constraints.checking import Checker
 from reasoner.kg.constraints.facts import Fact
+from reasoner.kg.constraints.oddness import Oddness
 from reasoner.kg.data.arcs import arc_of
 from reasoner.kg.data.vocabulary import Triple
 from reasoner.kg.prediction.answers import Answerers, Prediction
 from reasoner.kg.prediction.audit import TYPICAL, Belief, Suspect, Violation, beliefs
 from reasoner.kg.prediction.explanation import Reason
 
-_CLEARED = 0.5  # of its doubt stays with a fact whose breaches another's change mends
+_TEMPER = 0.5  # of the rules' log-odds count: beside a constraint's, they are overconfident
 
 
 def most_suspect(
@@ -39,18 +40,20 @@ def most_suspect(
         return belief, int(start + belief.pairs[start:stop, 1].searchsorted(tail))
 
     def doubt(fact: Fact) -> float:
+        if not isinstance(fact[2], str):
+            return oddness(fact)
         found = place(fact)
-        return float(-(found[0].log_odds[found[1]] if found else TYPICAL))
+        return _doubt(found[0].log_odds[found[1]]) if found else 0.0
 
-    blamed, cleared = blame(checker, doubt, confirmed)
-    scores = {fact: doubt(fact) + each.gain for fact, each in blamed.items()}
+    oddness = Oddness(names, answerers(0).grounder.graph)
+    blamed = blame(checker, doubt, confirmed)
+    scores = {fact: each.score for fact, each in blamed.items()}
     for relation, belief in own.items():
         for row in np.argsort(belief.log_odds, kind="stable")[
-            : number + len(cleared) + len(confirmed)
+            : number + len(blamed) + len(confirmed)
         ]:
             head, tail = (names.entities[end] for end in belief.pairs[row])
-            fact, score = (head, names.relations[relation], tail), -float(belief.log_odds[row])
-            scores.setdefault(fact, min(score, score * _CLEARED) if fact in cleared else score)
+            scores.setdefault((head, names.relations[relation], tail), _doubt(belief.log_odds[row]))
     listed = (f for f in scores if f not in confirmed and (relations is None or f[1] in relations))
     suspects = []
     for fact in sorted(listed, key=lambda fact: -scores[fact])[:number]:
@@ -58,8 +61,16 @@ def most_suspect(
         chances = found[0].probabilities if found else None
         probability = float(chances[found[1]]) if found and chances is not None else None
         suspect = Suspect(checker.facts.shown(fact), probability)
-        suspects.append(_blamed(suspect, blamed[fact], checker) if fact in blamed else suspect)
+        suspects.append(
+            _blamed(suspect, blamed[fact], checker)
+            if fact in blamed and blamed[fact].mends
+            else suspect
+        )
     return suspects
+
+
+def _doubt(log_odds: float) -> float:
+    return float(_TEMPER * (TYPICAL - log_odds))
 
 
 def _blamed(suspect: Suspect, found: Blame, checker: Checker) -> Suspect:

@@ -12,7 +12,8 @@ from scipy import special
 
 from reasoner.kg.constraints.constraint import HEAD, Constraint
 from reasoner.kg.data.arcs import orient, relation_of
-from reasoner.kg.data.dataset import Dataset
+from reasoner.kg.data.graph import Graph
+from reasoner.kg.data.vocabulary import Vocabulary
 from reasoner.logic.terms import AND, NOT, Atom, Builtin, Clause, Term, Var
 
 MIN_CASES = 20
@@ -35,8 +36,8 @@ class Type(NamedTuple):
 class Counted:
     """A graph, as the miners look at it."""
 
-    def __init__(self, dataset: Dataset) -> None:
-        self.names, self.graph = dataset.vocabulary, dataset.shown.graph
+    def __init__(self, names: Vocabulary, graph: Graph) -> None:
+        self.names, self.graph = names, graph
         self.values = self.names.values
         self.arcs = [a for a in range(2 * self.graph.num_relations) if self.graph.sizes[a // 2]]
         self.sources = cache(lambda arc: self.graph.adjacency(arc).degree > 0)  # [E]

@@ -36,7 +36,7 @@ _Edge = tuple[Term, str, Term]
 
 def find_constraints(dataset: Dataset) -> list[Constraint]:
     """That the facts which a person is shown obey, with few exceptions. The most telling first."""
-    data = Counted(dataset)
+    data = Counted(dataset.vocabulary, dataset.shown.graph)
     found = sorted((each for miner in _MINERS for each in miner(data)), key=lambda c: -c.nats)
     found = _one_for_a_triangle(found)
     # The longer and the weaker give way first.

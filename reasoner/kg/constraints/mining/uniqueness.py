@@ -33,7 +33,7 @@ def at_most_one(data: Counted) -> Iterator[Constraint]:
         pool = np.any([members, *kinds], axis=0).sum() if kinds else size
         rate = degrees.sum() / pool  # of a Poisson distribution
         saved = c.nats(cases, exceptions, 1 - rate / np.expm1(min(rate, 50)))
-        holds = c.is_near(cases, exceptions) and c.is_beyond_chance(saved, tried)
+        holds = c.is_near(cases, int(degrees.sum()) - cases) and c.is_beyond_chance(saved, tried)
         return (cases, exceptions), saved * holds
 
     for arc in data.arcs:
