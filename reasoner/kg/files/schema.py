@@ -24,6 +24,7 @@ _SHAPE = {
     "tables": {
         _ANY: {
             "rows": ROWS,
+            "both_ways": bool,
             "prefix": str,
             "key": [str],
             "label": [str],
@@ -32,6 +33,7 @@ _SHAPE = {
         }
     },
 }
+_WORDS = {str: "text in quotes", bool: "true or false"}
 _NEEDED = {"foreign_keys": ("columns", "table")}
 _PREFACE = (
     "How the source became a graph. Edit a copy, and give it as --schema.",
@@ -96,8 +98,8 @@ class Schema:
                 key: self._checked(each, shape.get(_ANY) or shape[key], (*path, key))
                 for key, each in value.items()
             }
-        if not isinstance(value, str) or (shape is not str and value not in shape):
-            wanted = "text in quotes" if shape is str else f"one of {', '.join(shape)}"
+        if not (isinstance(value, shape) if shape in _WORDS else value in shape):
+            wanted = _WORDS.get(shape) or f"one of {', '.join(shape)}"
             raise self.error(f"{place} must be {wanted}, not {value!r:.40}")
         return value
 

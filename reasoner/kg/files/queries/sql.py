@@ -136,7 +136,7 @@ class Sql:
         return sa.select(head, value.label("tail")).where(relation == name)
 
     def _of_table(self, relation: str) -> sa.Select[Any]:
-        name, head, tail = Origin.of(self._source["relations"][relation])
+        name, head, tail, both_ways = Origin.of(self._source["relations"][relation])
         rows: sa.FromClause = (own := self._rows(name))
         cells, conditions = [], []
         for role, end in (("head", head), ("tail", tail)):
@@ -148,7 +148,12 @@ class Sql:
             else:
                 cell = self._id(own, name, end.prefix, end.columns)
             cells.append(cell.label(role))
-        return sa.select(*cells).select_from(rows).where(*conditions)
+        select = sa.select(*cells).select_from(rows).where(*conditions)
+        if not both_ways:
+            return select
+        pairs = select.cte(self._name("pairs"))
+        both = sa.union_all(sa.select(pairs), sa.select(pairs.c.tail, pairs.c.head))
+        return sa.select(both.subquery(self._name("both_ways")))
 
     def _rows(self, name: str) -> sa.FromClause:
         """Where it has no key, with each row's number as its last column."""

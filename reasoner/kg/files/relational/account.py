@@ -44,14 +44,15 @@ def _lines(mapping: DirectMapping, plan: TablePlan) -> Iterator[str]:
         about += f"; label {listed(plan.label)}" * bool(plan.label)
     yield f"  {listed([plan.name])}: {rows}; {about}"
     references = {plan.names[each]: each for each in plan.tails}
-    for name, (table, _, tail) in mapping.origins.items():
+    for name, (table, _, tail, both_ways) in mapping.origins.items():
         if table == plan.name:
             size = counted(len(mapping.facts(name)), "value" if tail.type in READERS else "link")
             kind = (
                 f"category {tail.prefix}" if tail.type == "category" else tail.prefix or tail.type
             )
+            back = ", each row read both ways" * both_ways
             origin = listed(tail.columns) + proposed(references.get(name, name))
-            yield f"    {name}({head.prefix}, {kind}): {size} from {origin}"
+            yield f"    {name}({head.prefix}, {kind}): {size} from {origin}{back}"
     left_out = defaultdict(list)
     for column, role in plan.roles.items():
         if role.type == "skip":

@@ -54,7 +54,8 @@ class DirectMapping:
         found: dict[str, Origin] = {}
         for name, plan in self.plans.items():
             head = self.subject(plan)
-            found |= {plan.names[each]: Origin(name, head, self.end(each)) for each in plan.tails}
+            for each in plan.tails:
+                found[plan.names[each]] = Origin(name, head, self.end(each), plan.both_ways)
             for column, role in plan.roles.items():
                 if role.type != "skip":
                     prefix = role.prefix * (role.type == "category")
@@ -78,9 +79,10 @@ class DirectMapping:
         return self._ends[table, end]
 
     def facts(self, relation: str) -> set[Triple]:
-        table, head, tail = self.origins[relation]
+        table, head, tail, both_ways = self.origins[relation]
         pairs = zip(self.ends(table, head), self.ends(table, tail), strict=True)
-        return {(h, relation, t) for h, t in pairs if h and t}
+        facts = {(h, relation, t) for h, t in pairs if h and t}
+        return facts | {(t, r, h) for h, r, t in facts} if both_ways else facts
 
     def dataset(self, seed: int) -> Dataset:
         links, values = list[Triple](), list[Triple]()
@@ -117,7 +119,7 @@ class DirectMapping:
         return [found.get(row) or lost + join(row) if all(row) else "" for row in rows]
 
     def _labels(self) -> Iterator[tuple[str, str]]:
-        for table, _, tail in self.origins.values():
+        for table, _, tail, _ in self.origins.values():
             if tail.type == "category":
                 texts = self.plans[table].cells[tail.columns[0]].distinct
                 yield from ((f"{tail.prefix}:{text}", _one_line(text)) for text in sorted(texts))
@@ -159,7 +161,10 @@ class DirectMapping:
             )
             for column, role in plan.roles.items()
         }
-        own = {"prefix": plan.prefix, "label": plan.label} if plan.rows == "entities" else {}
+        own: dict[str, Any] = {"prefix": plan.prefix, "label": plan.label}
+        if plan.rows == "facts":
+            is_loop = len({each.table for each in plan.references}) < len(plan.references) == 2
+            own = {"both_ways": plan.both_ways} if is_loop else {}
         return {"rows": plan.rows, "key": plan.key, **own, "foreign_keys": keys, "columns": columns}
 
 

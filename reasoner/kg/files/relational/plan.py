@@ -31,6 +31,7 @@ class TablePlan:
     references: list[Reference] = field(default_factory=list)
     proposed: set[Reference | None] = field(default_factory=set)  # None stands for the key
     rows: str = "entities"
+    both_ways: bool = False  # whether a row links two entities of one table, in no order
     prefix: str = ""
     label: tuple[str, ...] = ()
     names: dict[Reference, str] = field(default_factory=dict)  # of their relations
@@ -76,10 +77,11 @@ class Origin(NamedTuple):
     table: str
     head: End
     tail: End
+    both_ways: bool = False  # whether it also gives the reverse
 
     @classmethod
     def of(cls, record: dict[str, Any]) -> "Origin":
-        return cls(record["table"], End(**record["head"]), End(**record["tail"]))
+        return cls(**record | {"head": End(**record["head"]), "tail": End(**record["tail"])})
 
     def record(self) -> dict[str, Any]:
-        return {"table": self.table, "head": self.head._asdict(), "tail": self.tail._asdict()}
+        return self._asdict() | {"head": self.head._asdict(), "tail": self.tail._asdict()}

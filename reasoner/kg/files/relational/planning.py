@@ -22,6 +22,7 @@ def decide(plans: Plans, schema: Schema) -> list[list[Place]]:
     targets = {each.table for plan in plans.values() for each in plan.references}
     for plan in plans.values():
         _decide_rows(plan, plan.name in targets, schema)
+        _decide_direction(plan, schema)
         _decide_columns(plan)
     return _shared_categories(plans)
 
@@ -103,6 +104,21 @@ def _subject(plan: TablePlan, ends: list[Reference]) -> Reference | None:
         tag = cells[rest.pop()]  # A list of tags for each row of another table.
         return ends[0] if len(plain) <= 2 and tag.repeats and not tag.value_type else None
     return complete[0] if len(ends) > 1 and len(complete) == 1 and not (key or plain) else None
+
+
+def _decide_direction(plan: TablePlan, schema: Schema) -> None:
+    """`country1` and `country2` have no roles, and such a table lists each pair once."""
+    if plan.rows == "facts" and len(plan.references) == 2:
+        a, b = plan.references
+        if a.table == b.table:
+            pairs, width = plan.cells.counts(a.columns + b.columns), len(a.columns)
+            reversals = (back for row in pairs if (back := row[width:] + row[:width]) != row)
+            are_alike = all(map(words.are_twins, a.columns, b.columns))
+            is_likely = are_alike and not any(back in pairs for back in reversals)
+            plan.both_ways = plan.given.get("both_ways", is_likely)
+            return
+    if plan.given.get("both_ways"):
+        raise schema.error(f"both_ways needs {plan.name} to link two rows of one table")
 
 
 def _decide_columns(plan: TablePlan) -> None:

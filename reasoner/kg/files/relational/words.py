@@ -55,6 +55,12 @@ def is_parent(column: str) -> bool:
     return not _PARENTS.isdisjoint(words(column))
 
 
+def are_twins(one: str, other: str) -> bool:
+    """Whether they differ only in a number, or in `a` and `b`."""
+    first, second = (re.sub(r"[0-9]+|(?<=_)[ab](?=_|$)", "", snake(n)) for n in (one, other))
+    return first == second
+
+
 def names_table(column: str, table: str) -> bool:
     """As `country`, `Country2`, `birth_country_id` and `countryid` name `countries`."""
     own = words(column.rstrip("0123456789"))

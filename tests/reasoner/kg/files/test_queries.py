@@ -74,6 +74,8 @@ def shop(float_type):
             l TEXT, "job's :x" TEXT, price {float_type}, born TIMESTAMP,
             seen TIMESTAMPTZ, size TEXT);
         CREATE TABLE knows (a INTEGER, b INTEGER, PRIMARY KEY (a, b));
+        CREATE TABLE met (step1 INTEGER, step2 INTEGER);
+        INSERT INTO met VALUES (1, 2), (3, 2), (4, 4), (5, 6);
         CREATE TABLE visit (who TEXT, row_number TEXT, hours INTEGER);
         {rows(TOWN, towns)} {rows("step", people)} {rows("visit", visits)}
         {rows("knows", sorted({(rng.randint(1, 12), rng.randint(1, 12)) for _ in range(30)}))}

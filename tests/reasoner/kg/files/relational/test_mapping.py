@@ -170,6 +170,8 @@ def test_a_schema_corrects_the_graph_and_gives_it_again(shop, tmp_path):
         ("tables.films.prefix = 'a:b'", "must be one word"),
         ("tables.films.prefix = 'a'\ntables.people.prefix = 'a'", "a table's own"),
         ("tables.people.columns = {town.name = 'a', zip.name = 'a'}", "two relations are named a"),
+        ("tables.likes.both_ways = true", "two rows of one table"),
+        ("tables.likes.both_ways = 'no'", "true or false"),
         ("relations.price = 'values'", "has tables"),
         ("tables.people.rows = 'skip'\ntables.likes.rows = 'skip'", "no link to learn from"),
     ],
@@ -206,6 +208,23 @@ def test_small_numbers_and_shared_titles_prove_no_foreign_key():
         ),
     }
     assert foreign_keys(load_dataset(frames)) == {("items", "userid", "users")}
+
+
+@pytest.mark.parametrize(
+    ("titles", "given", "size"),
+    [
+        (["sea1", "sea2"], {}, 4),
+        (["sea1", "sea2"], {"both_ways": False}, 2),
+        (["from_sea", "to_sea"], {}, 2),
+        (["from_sea", "to_sea"], {"both_ways": True}, 4),
+    ],
+)
+def test_a_link_whose_ends_have_no_roles_goes_both_ways(titles, given, size):
+    frames = {
+        "sea": pd.DataFrame({"name": ["red", "dead", "black"]}),
+        "meets": pd.DataFrame([["red", "dead"], ["red", "black"]], columns=titles),
+    }
+    assert len(load_dataset(frames, schema={"tables": {"meets": given}}).facts) == size
 
 
 def test_what_is_no_database_is_refused(shop, tmp_path, monkeypatch):
