@@ -47,8 +47,8 @@ def load_tables(
                     f"{source}: {name} is a list of facts; give its file, or name it train; or if"
                     " it is a table like any other, say so in --schema"
                 )
-    if not database.tables:
-        raise InputError(f"{database.source}: has no tables")
+    if not any(database.tables.values()):
+        raise InputError(f"{database.source}: has no table with a row")
     report(mapping := DirectMapping(database, schema))
     return database.source, mapping.dataset(seed)
 

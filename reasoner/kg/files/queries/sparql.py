@@ -9,7 +9,7 @@ from pyoxigraph import Literal, NamedNode
 from reasoner.errors import InputError
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.data.values import as_date, shown
-from reasoner.kg.files.queries.body import Stage, negated, number, stages
+from reasoner.kg.files.queries.body import Planner, Stage, negated, number
 from reasoner.kg.files.rdf import XSD
 from reasoner.logic.terms import DIFFERENT, EQUAL, Clause, Term, Var, variables
 
@@ -31,6 +31,7 @@ class Sparql:
     comment = "#"
 
     def __init__(self, dataset: Dataset) -> None:
+        self._planner = Planner(dataset)
         self._names = dataset.vocabulary
         self._mixed = (dataset.schema or {}).get("source", {}).get("with_literals", ())
         try:
@@ -50,7 +51,7 @@ class Sparql:
         titles = ["?head", "?tail"] if len(titles) == 2 else titles
         own = {v: f"?v{next(self._numbers)}" for v in variables(clause.body)}
         own |= {v: titles[head.args.index(v)] for v in variables([head])}
-        *early, last = stages(clause.body, variables([head]), self._names)
+        *early, last = self._planner.stages(clause.body, variables([head]))
         lines, bound = list[str](), list[Var]()
         for stage in early:
             lines += self._patterns(stage, own, bound)
@@ -84,7 +85,7 @@ class Sparql:
             bound += variables([atom])
         for goal in stage.conditions:
             if (inner := negated(goal)) is not None:
-                (denied,) = stages(inner, (), self._names, bound)
+                denied = self._planner.single(inner, bound)
                 lines = "\n".join(self._patterns(denied, own, bound))
                 yield f"FILTER NOT EXISTS {{\n{indent(lines, '  ')}\n}}"
             else:

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.data.values import as_date, shown
-from reasoner.kg.files.queries.body import Stage, negated, number, stages
+from reasoner.kg.files.queries.body import Planner, Stage, negated, number
 from reasoner.kg.files.relational.plan import DANGLING, End, Origin
 from reasoner.kg.files.relational.words import snake, unused
 from reasoner.logic.terms import DIFFERENT, EQUAL, Atom, Clause, Term, Var, variables
@@ -37,6 +37,7 @@ class Sql:
     comment = "--"
 
     def __init__(self, dataset: Dataset) -> None:
+        self._planner = Planner(dataset)
         self._names, self._schema = dataset.vocabulary, dataset.schema or {}
         self._tables = self._schema.get("tables", {})
         self._source = self._schema["source"] if self._tables else {}
@@ -59,7 +60,7 @@ class Sql:
         """
         self._facts: dict[str, sa.CTE] = {}
         self._taken = {name.lower() for name in self._tables or ["facts"]}
-        *early, last = stages(clause.body, variables([clause.head]), self._names)
+        *early, last = self._planner.stages(clause.body, variables([clause.head]))
         bound: dict[Var, Expression] = {}
         for stage in early:
             select, bound = self._joined(stage, bound)
@@ -108,7 +109,7 @@ class Sql:
         return select.correlate_except(*sources or [None]) if is_inner else select, bound
 
     def _exists(self, body: Sequence[Atom], bound: Mapping[Var, Expression]) -> Expression:
-        (stage,) = stages(body, (), self._names, bound)
+        stage = self._planner.single(body, bound)
         return self._joined(stage, bound, True)[0].add_columns(sa.literal(1)).exists()
 
     def _term(self, term: Term, bound: Mapping[Var, Expression], is_value: bool) -> Expression:
@@ -138,9 +139,9 @@ class Sql:
     def _of_table(self, relation: str) -> sa.Select[Any]:
         name, head, tail, both_ways = Origin.of(self._source["relations"][relation])
         rows: sa.FromClause = (own := self._rows(name))
-        cells, conditions = [], []
+        cells, conditions = [], dict[str, Expression]()
         for role, end in (("head", head), ("tail", tail)):
-            conditions += [self._is_filled(own, name, c, end) for c in end.columns]
+            conditions |= {c: self._is_filled(own, name, c, end) for c in end.columns}
             if end.type in ("number", "date"):
                 cell = self._value(own, name, end)
             elif end.to and end.table:
@@ -148,7 +149,7 @@ class Sql:
             else:
                 cell = self._id(own, name, end.prefix, end.columns)
             cells.append(cell.label(role))
-        select = sa.select(*cells).select_from(rows).where(*conditions)
+        select = sa.select(*cells).select_from(rows).where(*conditions.values())
         if not both_ways:
             return select
         pairs = select.cte(self._name("pairs"))

@@ -81,7 +81,8 @@ class Origin(NamedTuple):
 
     @classmethod
     def of(cls, record: dict[str, Any]) -> "Origin":
-        return cls(**record | {"head": End(**record["head"]), "tail": End(**record["tail"])})
+        head, tail = End(**record["head"]), End(**record["tail"])
+        return cls(record["table"], head, tail, record["both_ways"])
 
     def record(self) -> dict[str, Any]:
         return self._asdict() | {"head": self.head._asdict(), "tail": self.tail._asdict()}

@@ -273,6 +273,17 @@ def test_any_conjunctive_clause_is_a_query(source, text):
     assert sorted(ask(writer(dataset, language).query(clause))) == sorted(expected)
 
 
+def test_a_query_does_not_pair_all_entities_of_one_kind():
+    rows = [(f"t{n}", r, f"{r}{n % k}") for n in range(2000) for r, k in [("a", 2), ("b", 3)]]
+    (clause,) = parse_clauses("q(X, Y) :- a(X, A), a(B, A), b(B, Y).")
+    with closing(sqlite3.connect(":memory:")) as connection:
+        connection.execute("CREATE TABLE facts (head, relation, tail)")
+        connection.executemany("INSERT INTO facts VALUES (?, ?, ?)", rows)
+        connection.set_progress_handler(lambda: True, 2_000_000)  # It then interrupts the query.
+        query = writer(load_dataset(rows), "sql").query(clause)
+        assert len(connection.execute(query).fetchall()) == 6000
+
+
 def test_an_export_says_what_it_leaves_out(tmp_path):
     (tmp_path / "a.ttl").write_text("<urn:a> <urn:r> _:x, <urn:b> . <urn:b> <urn:s> <urn:a> .")
     dataset = load_dataset(tmp_path / "a.ttl").labelled({"urn:s": "s\\u000A}"})

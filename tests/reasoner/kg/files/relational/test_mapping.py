@@ -236,6 +236,7 @@ def test_what_is_no_database_is_refused(shop, tmp_path, monkeypatch):
         (tmp_path / "cut.db", "cut.db: database disk image is malformed"),
         (f"sqlite:///{tmp_path}/absent.db", "is no SQLite file"),
         ("nosuchkind://127.0.0.1/a", "not the URL of a database"),
+        ({"a": pd.DataFrame(columns=["id"])}, "has no table with a row"),
         ({"a": [1]}, "a: expected a DataFrame"),
     ]:
         with pytest.raises(InputError, match=cause):
