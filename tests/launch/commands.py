@@ -95,6 +95,8 @@ def _as_main(line, cwd, environment, writers):
     os.environ.update(environment, PYTHONPATH=str(ROOT))
     for descriptor, writer in enumerate(writers, 1):
         os.dup2(writer.fileno(), descriptor)
+    sys.stdout = os.fdopen(1, "w", encoding="utf-8", closefd=False)
+    sys.stderr = os.fdopen(2, "w", 1, encoding="utf-8", closefd=False)
     sys.argv = ["gridhorn", *line]
     runpy.run_module("launch", run_name="__main__", alter_sys=True)
 
