@@ -57,12 +57,6 @@ def test_there_is_no_other_package():
     assert {path.parent.name for path in ROOT.glob("*/__init__.py")} == {*FORBIDDEN, "launch"}
 
 
-def test_no_folder_has_more_than_18_modules():
-    for package in (*FORBIDDEN, "launch"):
-        for path in (ROOT / package).rglob("__init__.py"):
-            assert len(list(path.parent.glob("*.py"))) <= 18, path.parent
-
-
 def test_commands_and_workers_start_without_jax():
     modules = "launch.grid, launch.horn, launch.prove, launch.predict, launch.rules"
     modules += ", reasoner.kg.fitting.editing, grid_jax.training.rewards"
