@@ -104,8 +104,8 @@ def test_a_prior_does_not_take_the_place_of_a_rule():
 
 def test_each_kind_of_term_can_be_left_out():
     def kinds(**settings):
-        config = Config(source="walks", **{"candidates": 20, "queries": 60, "l1": 0.1} | settings)
-        rules = learn(WORLD, config, relations=["citizen_of", "attends"], workers=1)
+        config = Config(source="walks", **{"candidates": 4, "queries": 60, "l1": 0.1} | settings)
+        rules = learn(WORLD, config, relations=["attends", "born_in", "funded_by"], workers=1)
         near = any(name in ROUTES for weights in rules.priors.values() for name in weights)
         found = {each.rule.shape if each.rule.is_unary else "joining" for each in rules}
         return found | ({"proximity"} if near else set())

@@ -26,8 +26,7 @@ def test_a_fact_is_checked_as_in_the_graph_without_it(facts, weighted):
     whole = predictor(facts, rules)
     checks = whole.check_all(NAMES.decode(np.array(asked)))
     for ids, bulk in zip(asked, checks, strict=True):
-        (expected,) = predictor(facts - {ids}, rules).check_all([bulk.fact])
-        one = whole.check(bulk.fact)
+        one, expected = whole.check(bulk.fact), predictor(facts - {ids}, rules).check(bulk.fact)
         assert bulk.known == one.known == (ids in facts)
         for found in (one, bulk):
             assert found.score is None or found.score == pytest.approx(expected.score, abs=1e-3)
