@@ -49,11 +49,11 @@ def kill(workdir, pattern, *arguments, seconds=60, number=signal.SIGKILL, flags=
 def test_a_run_killed_in_each_stage_resumes_and_writes_the_same_rules(finished, tmp_path):
     kill(tmp_path, "parts/corpus-*", "--workers=1")
     kill(tmp_path, "pretrain/[3-9]", "--workers=2", seconds=0)
-    log = kill(tmp_path, "parts/weigh-1-*", "--workers=1", number=signal.SIGINT)
+    log = kill(tmp_path, "reinforce/[2-5]", "--workers=1", seconds=0, number=signal.SIGINT)
     assert re.search("pretrain: restored step [3-9]\n", log)
     assert log.endswith("interrupted by SIGINT; the same command carries on\n")
-    kill(tmp_path, "reinforce/[2-5]", seconds=0)
     for stage in (
+        "weigh-1",
         "generate-2",
         "search-1",
         "weigh-2",

@@ -272,7 +272,8 @@ def test_several_atoms_have_ranked_answers_with_each_atoms_evidence(home):
     predicted, known, negated = answers[4]["because"]
     assert predicted["because"][0]["rule"].startswith("citizen(X, Y) :- 'born in'(X, A)")
     assert (known["known"], known["probability"], negated["negated"]) == (True, 1, True)
-    assert "5. X = '007'  probability 0." in run("predict", *flags, cwd=home)[0]
+    line = f"5. X = '007'  probability {answers[4]['probability']:.2f}\n"
+    assert line in run("predict", *flags, cwd=home)[0]
     table = run("predict", *flags, "--format=tsv", cwd=home)[0].splitlines()
     assert (table[0], table[5][:4]) == ("X\tprobability\tknown\texact", "007\t")
 

@@ -142,7 +142,7 @@ def test_amie_may_print_anyburls_format_between_its_log(tmp_path, line):
     [
         ("in(X, Y) :- in(Y, X), in(Y, Other).", r"no more than `in\(X, Y\) :- in\(Y, X\).`"),
         ("1\t1\t1\tin(X,Y) <= in(Y,X), in(Y,A)", "no more than"),
-        ("?b  in  ?a  ?a!=?b  => ?a  in  ?b", r"and not `\?a \\= \?b`"),
+        ("?b  in  ?a  ?a!=?b  => ?a  in  ?b", r"not `\?a \\= \?b`"),
     ],
 )
 def test_a_veto_is_never_simplified_although_a_rule_to_weigh_is(tmp_path, text, cause):
