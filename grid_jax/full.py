@@ -39,12 +39,14 @@ def learn(
     cores: int | None,
     frozen: bool = False,
     own: Mapping[str, Source] | None = None,
+    vetoes: Sequence[Rule] = (),
 ) -> RuleSet:
     """A `frozen` model is taken from the latest checkpoint. `own` are the caller's sources."""
     config, own = config.resolved(dataset), own or {}
     unlinked_only = config.linked and links_are_rare(dataset)
-    data = TrainingData(dataset, unlinked_only, config.rule_memory, heads=heads)
-    supply = Supply(data.graph, (rule for rule in imported if rule.relation in data.heads))
+    data = TrainingData(dataset, unlinked_only, config.rule_memory, vetoes, heads)
+    imported = [r for r in imported if r.relation in data.heads and not data.vetoes.ban(r)]
+    supply = Supply(data.graph, imported, data.vetoes.ban)
     with Workers(data, cores, hooks) as workers:
         kept, finalists, too_costly = _run_rounds(workers, supply, own, config, hooks, frozen)
         fitted = final_fit(workers, kept, config, hooks)
@@ -58,7 +60,7 @@ def learn(
     if not dataset.one_source:
         return measured
     with Workers(data := data.with_all_facts(dataset), cores, hooks) as workers:
-        added = sorted({rule for rule in imported if rule.relation in data.heads}, key=str)
+        added = sorted(set(imported), key=str)
         parts = fit_to_all_facts(workers, fitted, supply.offered, config, finalists, added)
     return as_rule_set(dataset.vocabulary, parts).measured_as(measured)
 

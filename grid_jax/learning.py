@@ -19,6 +19,7 @@ def learn(
     config: Config | None = None,
     *,
     imported: Sequence[Rule] = (),
+    vetoes: Sequence[Rule] = (),
     relations: Iterable[str] | None = None,
     sources: Mapping[str, RuleSource] | None = None,
     hooks: Hooks | None = None,
@@ -32,6 +33,7 @@ def learn(
     Args:
         config: Its settings that are None become those of `Config.for_dataset(dataset)`.
         imported: Rules to count and weigh with the rest. They are kept even without a weight.
+        vetoes: Rules to ban, with all that contain them.
         relations: The only heads to learn rules for. They get the whole budget.
         sources: By the name of their `origin`, functions from a relation's name to clauses for it,
             the best first. Each gets as many candidates as the walks do.
@@ -44,10 +46,12 @@ def learn(
     if config.method == "paper":
         from grid_jax import paper  # Only a model needs JAX.
 
-        if sources:
-            raise InputError("sources need method full")
+        if sources or vetoes:
+            raise InputError("sources and vetoes need method full")
         return paper.learn(dataset, config, imported, heads, hooks or Hooks(), workers)
     if taken := _ORIGINS.intersection(sources := sources or {}):
         raise InputError(f"a source cannot be named {min(taken)!r}, as one of gridhorn's is")
     own = {origin: own_source(dataset, origin, each) for origin, each in sources.items()}
-    return full.learn(dataset, config, imported, heads, hooks or Hooks(), workers, own=own)
+    return full.learn(
+        dataset, config, imported, heads, hooks or Hooks(), workers, own=own, vetoes=vetoes
+    )

@@ -13,6 +13,7 @@ from reasoner.kg.files.labels import with_labels
 from reasoner.kg.files.sources import Source, source_path
 from reasoner.kg.mining.own_source import RuleSource
 from reasoner.run import Run
+from reasoner.run.carrying import Carried, carried_over
 from reasoner.run.editing import Rules, read_own_rules
 from reasoner.run.folder import config_of
 
@@ -24,6 +25,7 @@ def learn_run(
     labels: Mapping[str, str] | Iterable[str | Path] = (),
     schema: str | Path | Mapping[str, Any] | None = None,
     rules: Rules = (),
+    decisions: Run | None = None,
     relations: Iterable[str] | None = None,
     sources: Mapping[str, RuleSource] | None = None,
     workers: int | None = None,
@@ -36,6 +38,7 @@ def learn_run(
         labels: Readable names by id, or files of them.
         schema: As `load_dataset` takes it.
         rules: Your own, to weigh with the rest: as text, or in a `Path`.
+        decisions: A run whose vetoes and verdicts on facts are carried over.
         relations: With `sources` and `workers`, as `learn` takes them.
         settings: Any fields of `Config`, such as `source="walks"`.
     """
@@ -46,14 +49,23 @@ def learn_run(
         facts if isinstance(facts, Dataset) else load_dataset(facts, seed=seed, schema=schema),
         labels,
     )
+    dataset, vetoes, decided = carried_over(decisions, dataset) if decisions else Carried(dataset)
     config, names = Config.for_dataset(dataset, effort, **settings), dataset.vocabulary
     heads = None if relations is None else sorted(names.labels.relations.ids(relations))
     imported = list(read_own_rules(rules, names))
     learned = learn(
-        dataset, config, imported=imported, relations=heads, sources=sources, workers=workers
+        dataset,
+        config,
+        imported=imported,
+        vetoes=vetoes,
+        relations=heads,
+        sources=sources,
+        workers=workers,
     )
     name = source_path(facts).stem if isinstance(facts, str | Path) else "facts"
     record = config_of(
         dataset, {"effort": effort, **asdict(config)}, settings, name, heads, imported
     )
-    return Run.of(dataset, learned, config=record, workers=workers)
+    return Run.of(
+        dataset, learned, config=record, workers=workers, banned=vetoes, decisions=decided
+    )

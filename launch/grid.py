@@ -27,6 +27,7 @@ from reasoner.kg import Dataset, load_dataset, read_rules
 from reasoner.kg.files.labels import with_labels
 from reasoner.kg.files.sources import source_path
 from reasoner.run import Run
+from reasoner.run.carrying import Carried, carried_over
 from reasoner.run.folder import Folder, config_of, digest
 from reasoner.runtime.team import Team
 
@@ -34,6 +35,7 @@ FLAGS = Flags()
 FLAGS.add_dataset()
 FLAGS.add("rules", list[str], None, "Your own clauses, or an AnyBURL file, to weigh with the rest.")
 FLAGS.add("relation", list[str], None, "Learn and evaluate only this head, with the whole budget.")
+FLAGS.add("decisions", str, None, "A run whose vetoes and verdicts on facts are carried over.")
 FLAGS.add("resplit", bool, False, "Pool the splits and divide them 9:1, as the paper does.")
 FLAGS.add("regenerate", bool, False, "With --mode=eval: sample rules from the checkpoint.")
 FLAGS.add("workers", int, None, "Processes for host work. Default: one a core.", 1)
@@ -58,7 +60,8 @@ def _train(team: Team, workers: int) -> tuple[Run, Path, Path]:
     run_folder.check_training_flags(FLAGS)
     FLAGS.warn_of_idle_data_flags()
     started, seed = time.monotonic(), Config(**_given()).seed
-    dataset = _load(seed)
+    carried = _carried(_load(seed))
+    dataset = carried.dataset
     config = Config.for_dataset(dataset, FLAGS.effort, **_given())
     effective = _warn_of_idle_settings(config, _given())
     name = _name(dataset)
@@ -71,6 +74,10 @@ def _train(team: Team, workers: int) -> tuple[Run, Path, Path]:
         raise InputError("--rules needs --method=full")
     settings = {"effort": FLAGS.effort, **asdict(config)}
     record = config_of(dataset, settings, effective, name, _heads(dataset), imported)
+    if carried.vetoes or carried.decisions:
+        if config.method == "paper":
+            raise InputError("--decisions needs --method=full")
+        record["data"]["edits"] = digest([*carried.vetoes, *carried.decisions.records()])
     record["synthetic"] = FLAGS.dataset == "demo"
     start_job = partial(
         Job,
@@ -79,7 +86,9 @@ def _train(team: Team, workers: int) -> tuple[Run, Path, Path]:
         profile=FLAGS.profile,
         load_seconds=time.monotonic() - started,
     )
-    learn_into(workdir, dataset, record, imported, team, workers, start_job)
+    learn_into(
+        workdir, carried._replace(dataset=dataset), record, imported, team, workers, start_job
+    )
     team.leave()
     return Run.open(workdir), workdir, workdir
 
@@ -95,11 +104,20 @@ def _evaluate(team: Team, workers: int) -> tuple[Run, Path, Path]:
     check({"checksum": dataset.checksum, "heads": _heads(dataset) or record["data"]["heads"]})
     if FLAGS["dataset"].present or FLAGS.resplit:
         FLAGS.warn_of_idle_data_flags()
-        check({"checksum": _load(record["settings"].get("seed", 0), dataset.schema).checksum})
+        given = _carried(_load(record["settings"].get("seed", 0), dataset.schema))
+        check({"checksum": given.dataset.checksum})
     else:
-        FLAGS.warn_if_given([*FLAGS.reading(), "data_dir", "schema"], "without --dataset")
+        FLAGS.warn_if_given(
+            [*FLAGS.reading(), "data_dir", "schema", "decisions"], "without --dataset"
+        )
     run, results = evaluate_folder(folder, dataset, FLAGS, team, workers, _warn_of_idle_settings)
     return run, workdir, results
+
+
+def _carried(dataset: Dataset) -> Carried:
+    if FLAGS.decisions is None:
+        return Carried(dataset)
+    return carried_over(Run.open(FLAGS.decisions), dataset)
 
 
 def _given() -> dict[str, Any]:

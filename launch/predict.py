@@ -3,7 +3,8 @@
 $ gridhorn predict --workdir=run --query="born_in(turing, X)"
 $ gridhorn predict --workdir=run --missing=20
 
-Give one of --query or --queries, --check, --missing, --suspect, --evaluate and --export.
+Give one of --query or --queries, --check, --missing, --suspect, --duplicates, --evaluate and
+--export.
 """
 
 import json
@@ -26,7 +27,8 @@ FLAGS.add("include_known", bool, False, "Also answer with known facts.")
 FLAGS.add("beam", int, None, "Entities from which each of several atoms is predicted.", 1)
 FLAGS.add("reasons", int, 5, "Contributions shown for an answer.", 1)
 FLAGS.add("check", str, None, "Score each fact of this file, without reasons.")
-FLAGS.add("suspect", int, None, "List this many known facts that are likely wrong.", 1)
+FLAGS.add("suspect", int, None, "List this many known facts and values that are likely wrong.", 1)
+FLAGS.add("duplicates", int, None, "List this many pairs of entities that may be one thing.", 1)
 FLAGS.add("negatives", str, None, "Facts known to be false, to calibrate probabilities on.")
 FLAGS.add("missing", int, None, "List this many likely missing facts.", 1)
 FLAGS.add("relation", list[str], None, "Limits --missing or --suspect. Repeat it for several.")
@@ -63,6 +65,8 @@ def main() -> int:
             print(json.dumps(metrics))
         else:
             summary.show_metrics(metrics)
+    elif FLAGS.duplicates:
+        Output(FLAGS.format, theory.labels).duplicates(theory.duplicates(FLAGS.duplicates))
     else:
         output = Output(FLAGS.format, theory.labels)
         with heartbeat():
@@ -91,7 +95,8 @@ def _list(theory: Theory, output: Output) -> list[str] | None:
         found = theory.missing(FLAGS.missing, relations, spread=FLAGS.spread, reasons=reasons)
         output.missing(found, theory.dataset.splits())
     elif FLAGS.suspect:
-        output.suspects(theory.suspects(FLAGS.suspect, relations, reasons=FLAGS.reasons))
+        suspects = theory.suspects(FLAGS.suspect, relations, reasons=FLAGS.reasons)
+        output.suspects(suspects, theory.cell)
     else:
         output.checks(theory.check_each(FLAGS.check, **FLAGS.reading()))
     return relations
@@ -124,11 +129,19 @@ def _check_flags() -> None:
         raise InputError("--workdir is needed: a run folder of launch.grid")
     asked = bool(FLAGS.query) or FLAGS.queries is not None
     checks, lists = FLAGS.check is not None, FLAGS.missing or FLAGS.suspect
-    jobs = asked, checks, FLAGS.missing, FLAGS.suspect, FLAGS.evaluate, FLAGS.export
+    jobs = (
+        asked,
+        checks,
+        FLAGS.missing,
+        FLAGS.suspect,
+        FLAGS.duplicates,
+        FLAGS.evaluate,
+        FLAGS.export,
+    )
     if sum(map(bool, jobs)) != 1:
         raise InputError(
-            "give one of --query or --queries, --check, --missing, --suspect, --evaluate and"
-            " --export"
+            "give one of --query or --queries, --check, --missing, --suspect, --duplicates,"
+            " --evaluate and --export"
         )
     if FLAGS.relation and not lists:
         raise InputError("--relation needs --missing or --suspect")
@@ -143,6 +156,8 @@ def _check_flags() -> None:
         FLAGS.warn_if_given(
             [*listing, "reasons", "labels", "negatives", *["format"] * table], "with --evaluate"
         )
+    elif FLAGS.duplicates:
+        FLAGS.warn_if_given([*listing, "reasons", "rulebook", "negatives"], "with --duplicates")
     elif checks:
         FLAGS.warn_if_given([*listing, "reasons"], "with --check")
     else:

@@ -1,7 +1,9 @@
-"""Prints a run's rulebook; or bans rules, adds rules or facts, and refits into a new run folder.
+"""Prints a run's rulebook or constraints; or edits the run, and refits it into a new folder.
 
 $ gridhorn rules --workdir=run --relation=born_in
-$ gridhorn rules --workdir=run --veto=wrong.pl --output=run2
+$ gridhorn rules --workdir=run --constraints
+$ gridhorn rules --workdir=run --veto=wrong.pl --reject=false.tsv --output=run2
+$ gridhorn rules --workdir=run2 --changes=sql
 """
 
 import logging
@@ -9,30 +11,36 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from launch.cli import changes, command, listing
+from launch.cli import changes, command, constraints, listing
 from launch.cli.flags import Flags
 from launch.cli.progress import heartbeat
 from launch.jobs import signals
 from launch.jobs.editing import edit_into
 from reasoner.errors import InputError
+from reasoner.kg.files.queries.patch import PATCHES
 from reasoner.run import Run
+from reasoner.run.decisions import ACCEPTED, ADDED, REJECTED
 from reasoner.run.editing import read_edit
 
 FLAGS = Flags()
 FLAGS.add("workdir", str, None, "A run folder of launch.grid.")
 FLAGS.add("relation", list[str], None, "Print the rules of this head only.")
+FLAGS.add("constraints", bool, False, "Print what the facts obey, in place of the rules.")
+FLAGS.add("changes", PATCHES, None, "Print what all edits changed in the source, as a patch.")
 FLAGS.add("all", bool, False, "Print every rule, not only the rulebook's.")
 FLAGS.add("top_k", int, None, "Print at most this many rules for each relation.", 1)
 FLAGS.add_labels()
 FLAGS.add("format", ("text", "jsonl", "tsv"), "text", "Of the results.")
-FLAGS.add("veto", list[str], None, "Rules to ban, with all that contain them.")
-FLAGS.add("add", list[str], None, "Rules to weigh with the rest.")
+FLAGS.add("veto", list[str], None, "Constraints to ban; or rules, with all that contain them.")
+FLAGS.add("add", list[str], None, "Constraints to check; or rules to weigh with the rest.")
 FLAGS.add("facts", list[str], None, "Facts to add. They may bring new entities.")
+FLAGS.add("accept", list[str], None, "Facts that are true: they are added, or confirmed.")
+FLAGS.add("reject", list[str], None, "Facts that are false: they are removed, and barred.")
 FLAGS.add_columns()
 FLAGS.add("rulebook_size", int, None, "Select the rulebook again, with this many a relation.")
 FLAGS.add("output", str, None, "The new run folder. The old one stays as it is.")
 FLAGS.add("workers", int, None, "Processes for refitting. Default: one a core.", 1)
-COMMON = ("workdir", "relation", "top_k", "veto", "add", "facts", "output", "format")
+COMMON = "workdir relation constraints veto add facts accept reject output changes format".split()
 
 _log = logging.getLogger(__name__)
 
@@ -40,19 +48,32 @@ _log = logging.getLogger(__name__)
 def main() -> int:
     if FLAGS.workdir is None:
         raise InputError("--workdir is needed: a run folder of launch.grid")
-    if FLAGS.facts is None:
-        FLAGS.warn_if_given(FLAGS.reading(), "without --facts")
+    if not (FLAGS.facts or FLAGS.accept or FLAGS.reject):
+        FLAGS.warn_if_given(FLAGS.reading(), "without --facts, --accept or --reject")
     with heartbeat():
         (_edit if FLAGS.output else _print)()
     return command.DONE
 
 
 def _print() -> None:
-    for name in ("veto", "add", "facts", "rulebook_size"):
+    for name in ("veto", "add", "facts", "accept", "reject", "rulebook_size"):
         if FLAGS[name].present:
             raise InputError(f"--{name} needs --output, a folder for the refitted run")
     run = replace(Run.open(FLAGS.workdir, labels=FLAGS.labels or ()), workers=FLAGS.workers)
     relations = FLAGS.relation and run.labels.relations.ids(FLAGS.relation, "--relation")
+    if FLAGS.changes:
+        FLAGS.warn_if_given(["constraints", "relation", "all", "top_k", "format"], "with --changes")
+        sys.stdout.write(run.patch(FLAGS.changes))
+    elif FLAGS.constraints:
+        if not run.is_constrained:
+            raise InputError("only a run of --method=full has constraints")
+        FLAGS.warn_if_given(["all"], "with --constraints")
+        constraints.show(run.constraints(relations)[: FLAGS.top_k], run.labels, FLAGS.format)
+    else:
+        _print_rules(run, relations)
+
+
+def _print_rules(run: Run, relations: list[str] | None) -> None:
     theory = run if FLAGS.all else run.rulebook
     if not (relations or len(theory.rule_set)):
         _log.warning("warning: there is no rule to print")
@@ -60,11 +81,12 @@ def _print() -> None:
 
 
 def _edit() -> None:
-    FLAGS.warn_if_given(["relation", "all", "top_k"], "with --output")
+    FLAGS.warn_if_given(["relation", "all", "top_k", "constraints", "changes"], "with --output")
     FLAGS.warn_if_given(["format"] * (FLAGS.format == "tsv"), "as tsv with --output")
     signals.catch()
     veto, add = (list(map(Path, FLAGS[name].value or ())) for name in ("veto", "add"))
-    run, facts, labels = Run.open(FLAGS.workdir), FLAGS.facts or (), FLAGS.labels or ()
+    run, labels = Run.open(FLAGS.workdir), FLAGS.labels or ()
+    facts = {ADDED: FLAGS.facts or (), ACCEPTED: FLAGS.accept or (), REJECTED: FLAGS.reject or ()}
     edit = read_edit(run, veto, add, facts, FLAGS.rulebook_size, labels, FLAGS.reading())
     found = edit_into(output := Path(FLAGS.output).expanduser(), edit, FLAGS.workers)
     changes.show(found | {"output": str(output)}, edit.dataset.vocabulary.labels, FLAGS.format)

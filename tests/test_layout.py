@@ -15,7 +15,7 @@ FORBIDDEN = {
 # A part of a package imports only from its own layer and from earlier ones.
 LAYERS = {
     "reasoner": ["runtime errors hooks", "tables", "logic", "kg", "prover", "run"],
-    "reasoner.kg": "data rules grounding files prediction mining fitting".split(),
+    "reasoner.kg": "data rules grounding constraints files prediction mining fitting".split(),
     "grid_jax": ["model", "training", "config", "generator", "paper full", "learning", "runs"],
     "launch": ["cli", "report", "jobs", "__main__ grid predict rules prove horn reproduce bench"],
 }

@@ -21,7 +21,12 @@ def show(changes: dict[str, Any], labels: Labels, style: str) -> None:
     facts, book = changes["facts"], changes["rulebook"]
     if any(facts.values()):
         known = f" {facts['known']:,} more were known." * bool(facts["known"])
-        print(f"Added {counted(facts['added'], 'fact')}.{known}")
+        if facts["added"] or known:
+            print(f"Added {counted(facts['added'], 'fact')}.{known}")
+        if facts["removed"] or facts["barred"]:
+            print(
+                f"Removed {counted(facts['removed'], 'fact')}, and barred {facts['barred']:,} more."
+            )
         if facts["held_out"]:
             print(
                 f"{facts['held_out']:,} of them were held out and now are not, so the MRRs before"
@@ -29,6 +34,8 @@ def show(changes: dict[str, Any], labels: Labels, style: str) -> None:
             )
         print()
     _list("New entities", [quote(name) for name in facts["entities"]])
+    for verdict, clauses in changes["constraints"].items():
+        _list(f"{verdict.capitalize()} {counted(len(clauses), 'constraint')}", clauses)
     rules("Banned", changes["banned"])
     _list("Added", [f"{labels.rule(each['rule'])}  % {_fate(each)}" for each in changes["added"]])
     rules("Left the rulebook", book["left"])

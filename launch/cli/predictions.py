@@ -3,16 +3,17 @@
 import json
 import sys
 import textwrap
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from reasoner.kg import Answer, Calibration, Check, Prediction, Reason, Suspect
+from reasoner.kg import Answer, Calibration, Check, Duplicate, Missing, Prediction, Reason, Suspect
 from reasoner.kg.data.vocabulary import Triple
 from reasoner.logic.labels import Labels
 from reasoner.logic.terms import Atom, Var, variables
 from reasoner.run import wording
 from reasoner.run.questions import Query
+from reasoner.runtime.wording import counted
 from reasoner.tables import TableWriter, as_text
 
 _CERTAIN = 0.99  # A negation above this needs no reasons.
@@ -60,16 +61,17 @@ class Output:
                 print("% The search was not exhaustive, so it may miss better answers; see --beam.")
             print("" if answers else "There is no answer.\n")
 
-    def missing(self, found: Sequence[Prediction], splits: Mapping[Triple, str]) -> None:
+    def missing(self, found: Sequence[Missing], splits: Mapping[Triple, str]) -> None:
         """`splits` names the one that holds a fact out, if any does."""
         if self._style == "jsonl":
             for each in found:
                 self._json(each, split=splits.get(each.fact))
         elif self._style == "tsv":
-            self._fact_header(["score", "probability", "split"])
+            self._fact_header(["score", "probability", "split", "replaces"])
             for each in found:
-                split = splits.get(each.fact)
-                self._row(each, score=each.score, probability=each.probability, split=split)
+                replaced = each.replaces and self._names.facts([each.replaces])
+                cells = {"score": each.score, "probability": each.probability}
+                self._row(each, **cells, split=splits.get(each.fact), replaces=replaced)
         else:
             self._text(found, splits)
 
@@ -89,22 +91,46 @@ class Output:
                 verdict = f"error: {each.error}" if each.error else _figures(each)
                 print(f"{self._atom(each.fact)}  {verdict}")
 
-    def suspects(self, found: Iterable[Suspect]) -> None:
+    def suspects(self, found: Iterable[Suspect], cell_of: Callable[[Triple], Any]) -> None:
         place = 0
         for place, each in enumerate(found, 1):
             if self._style == "jsonl":
-                self._json(each)
+                more = {}
+                if cell := cell_of(each.fact):
+                    instead = [asdict(o) | {"cell": cell_of(o.fact)} for o in each.instead]
+                    more = {"cell": cell, "instead": instead}
+                self._json(each, **more)
             elif self._style == "tsv":
-                instead = (self._label(other.fact[2]) for other in each.instead)
-                self._row(each, probability=each.probability, instead=next(instead, None))
+                tail = next((self._alternative(each.fact, o.fact) for o in each.instead), None)
+                broken = " ".join(other.text for other in each.violates)
+                self._row(each, probability=each.probability, instead=tail, violates=broken)
             else:
                 chance = wording.chance(each.probability)
                 print(f"{place}. {self._atom(each.fact)}  {chance}".rstrip())
+                for other in each.violates:
+                    print(f"   breaks: {other.text} ({wording.record(other)})")
                 self._reasons(each.because)
                 for other in each.instead:
                     print(f"   instead: {wording.alternative(other, self._names)}")
         if self._style == "text":
             print("" if place else "No fact can be judged: that takes rules, and other facts.\n")
+
+    def duplicates(self, found: Sequence[Duplicate]) -> None:
+        if self._style == "tsv":
+            labels = ["first_label", "second_label"] if self._labels else []
+            self._header(["first", "second", "score", "shared", *labels])
+        for place, each in enumerate(found, 1):
+            labels = [self._label(name) for name in each.entities if self._labels]
+            if self._style == "jsonl":
+                _print_json(asdict(each) | ({"labels": labels} if labels else {}))
+            elif self._style == "tsv":
+                self._table.writerow(map(_cell, [*each.entities, each.score, each.shared, *labels]))
+            else:
+                print(f"{place}. {wording.pair(each, self._names)}  score {each.score:.2f}")
+                shared = counted(each.shared, "fact")
+                print(f"   they share {shared}, such as {self._names.facts(each.because)}")
+        if self._style == "text" and not found:
+            print("No two entities share a rare link or value.")
 
     def close(self, calibration: Calibration, has_pattern: bool) -> None:
         """Says how far to trust the results."""
@@ -134,6 +160,10 @@ class Output:
     def _label(self, name: str) -> str:
         return self._names.entities.label(name)
 
+    def _alternative(self, fact: Triple, other: Triple) -> str:
+        """Its tail, if nothing else differs."""
+        return self._label(str(other[2])) if other[:2] == fact[:2] else self._names.facts([other])
+
     def _entity(self, name: str) -> dict[str, Any]:
         return {"entity": name} | ({"label": self._label(name)} if self._labels else {})
 
@@ -146,6 +176,11 @@ class Output:
             split = _SPLITS.get(splits.get(each.fact, ""), "")
             print(f"{place}. {self._atom(each.fact)}  {_figures(each)}{split}")
             self._reasons(each.because)
+            if isinstance(each, Missing) and each.replaces:
+                print(f"   only in place of {self._atom(each.replaces)}, for which there is:")
+                self._reasons(each.replaced_because)
+            if isinstance(each, Missing) and each.rests_on:
+                print(f"   rests on what is suspect: {self._names.facts(each.rests_on)}")
         print("" if found else "No rule predicts a new fact.\n")
 
     def _reasons(self, reasons: Iterable[Reason], indent: str = "") -> None:
@@ -168,8 +203,10 @@ class Output:
 
     def _row(self, each: Prediction | Check | Suspect, **cells: float | str | None) -> None:
         self._fact_header(cells)
-        labels = [as_text(label) for label in self._names.of_fact(each.fact) if self._labels]
-        self._table.writerow([*map(as_text, each.fact), *map(_cell, cells.values()), *labels])
+        labels = [as_text(str(label)) for label in self._names.of_fact(each.fact) if self._labels]
+        self._table.writerow(
+            [*(as_text(str(part)) for part in each.fact), *map(_cell, cells.values()), *labels]
+        )
 
 
 def _record(prediction: Prediction | Check | Suspect) -> dict[str, Any]:

@@ -23,13 +23,13 @@ def edit_into(output: Path, edit: Edit, workers: int | None) -> dict[str, Any]:
         raise InputError("--output must be outside --workdir, which stays as it is")
     if (output / CONFIG).exists() and _identity(folder.config) != _identity(edit.config):
         raise InputError(f"{output}: holds another run. Choose another --output")
-    files = files_of(dataset, True, bool(edit.edits.vetoes))
+    files = files_of(dataset, True, edit.edits.vetoes, edit.decisions)
     files = files._replace(learned=files.learned + files.selected, selected=())
     with claim(output, edit.config, Config, files, team, folder.stale_files(dataset)) as (
         _,
         wanted,
     ):
-        folder.write_inputs(dataset, edit.edits.vetoes, wanted)
+        folder.write_inputs(dataset, edit.edits.vetoes, edit.decisions, wanted)
         if old and not (output / CURVES).exists():
             storage.write_json_lines(output / CURVES, storage.read_log(old.path / CURVES))
         if wanted:

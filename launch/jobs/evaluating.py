@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 from grid_jax.config import Config
 from launch.cli.flags import Flags
@@ -85,8 +86,9 @@ def _sampled(
         stored = RuleSet.load(folder.path / RULES, names)
         imported = [each.rule for each in stored if each.origin == "imported"]
     heads = data["heads"] and set(map(names.relation, data["heads"]))
-    regenerate = paper.regenerate if config.method == "paper" else full.regenerate
-    rules = regenerate(dataset, config, imported, heads, job, workers)
     if config.method == "paper":
-        return rules, None
-    return rules, select_rulebook(dataset, rules, config=config, hooks=job, workers=workers)
+        return paper.regenerate(dataset, config, imported, heads, job, workers), None
+    vetoes = folder.vetoes(names)
+    rules = full.regenerate(dataset, config, imported, heads, job, workers, vetoes=vetoes)
+    options: dict[str, Any] = {"config": config, "hooks": job, "workers": workers}
+    return rules, select_rulebook(dataset, rules, vetoes=vetoes, **options)

@@ -1,6 +1,7 @@
 """A job that learns rules into a run folder, or makes what that folder lacks."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,8 @@ from reasoner.kg import Dataset, RuleSet
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import WeightedRule
 from reasoner.run import Run
-from reasoner.run.folder import GRAPH, LABELS, METRICS, RULEBOOK, RULES, SCHEMA, Folder, files_of
+from reasoner.run.carrying import Carried
+from reasoner.run.folder import METRICS, RULEBOOK, RULES, Folder, files_of
 from reasoner.runtime.parts import from_leader
 from reasoner.runtime.run_config import stored_settings
 from reasoner.runtime.team import Team
@@ -21,7 +23,7 @@ from reasoner.runtime.team import Team
 
 def learn_into(
     workdir: Path,
-    dataset: Dataset,
+    carried: Carried,
     record: Mapping[str, Any],
     imported: Sequence[Rule],
     team: Team,
@@ -29,14 +31,15 @@ def learn_into(
     start_job: Callable[..., Job],
 ) -> None:
     """`record` is the `config.json` that is asked for. Only the leader returns from this."""
+    dataset, vetoes, decisions = carried
     folder, is_full = Folder(workdir), record["settings"]["method"] == "full"
     ended_without = (workdir / METRICS).exists() and not folder.has(RULEBOOK)
     has_rulebook = team.gather(is_full and not ended_without)[0]
-    files, stale = files_of(dataset, has_rulebook), folder.stale_files(dataset)
+    files, stale = files_of(dataset, has_rulebook, vetoes, decisions), folder.stale_files(dataset)
     with claim(workdir, record, Config, files, team, stale) as (settings, wanted):
         if team.leads:
-            folder.write_inputs(dataset, (), wanted)
-        if not wanted - {GRAPH, LABELS, SCHEMA}:
+            folder.write_inputs(dataset, vetoes, decisions, wanted)
+        if not wanted - set(files.inputs):
             return
         config, heads = stored_settings(Config, settings), record["data"]["heads"]
         with start_job(workdir, team, uses_devices=config.uses_model and RULES in wanted) as job:
@@ -44,14 +47,15 @@ def learn_into(
             def learn() -> RuleSet:
                 from grid_jax import learn  # Errors come before the optimisers are imported.
 
-                return learn(
-                    dataset, config, imported=imported, relations=heads, hooks=job, workers=workers
-                )
+                own: dict[str, Any] = {"imported": imported, "vetoes": vetoes, "relations": heads}
+                return learn(dataset, config, hooks=job, workers=workers, **own)
 
             def select() -> RuleSet:
                 from reasoner.kg import select_rulebook
 
-                return select_rulebook(dataset, rules, config=config, hooks=job, workers=workers)
+                return select_rulebook(
+                    dataset, rules, config=config, vetoes=vetoes, hooks=job, workers=workers
+                )
 
             made = partial(_made, folder, dataset, wanted, team)
             rules = made(RULES, learn)
@@ -60,7 +64,7 @@ def learn_into(
             run = Run.of(
                 dataset, rules, rulebook, own, has_rulebook=has_rulebook, hooks=job, workers=workers
             )
-            finish(run, wanted, job)
+            finish(replace(run, banned=vetoes, decisions=decisions), wanted, job)
 
 
 def _made(

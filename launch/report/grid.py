@@ -17,7 +17,6 @@ from reasoner.runtime.wording import confidence, counted
 
 _RULES = 10  # for each relation, of a run without a rulebook
 _MISSING, _SUSPECTS = 50, 20
-_AUDITED = 5000  # facts, about
 
 _CURVES = (  # the title, the stages' first word, the x axis, and the values
     ("Pre-training", "pretrain", "step", ("loss",)),
@@ -28,13 +27,13 @@ _CURVES = (  # the title, the stages' first word, the x axis, and the values
 
 def findings(run: Run, workdir: Path) -> dict[str, Any]:
     """The parts that need no metrics."""
-    share, labels = min(1, _AUDITED / len(run.dataset.usable)), run.labels
+    labels = run.labels
     sections = run.rulebook.sections() if run.has_rulebook else run.sections(top_k=_RULES)
     return {
         "config": run.config,
         "meaning": run.calibration.meaning,
-        "audited": share,
-        "suspects": run.suspects(_SUSPECTS, share=share),
+        "constraints": run.constraints(),
+        "suspects": run.suspects(_SUSPECTS),
         "sections": list(sections),
         "missing": run.missing(_MISSING, spread=True),
         "held_out": run.dataset.splits(),

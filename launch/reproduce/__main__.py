@@ -14,6 +14,7 @@ from launch.cli.flags import Flags
 from launch.jobs import signals
 from launch.reproduce import (
     audit_table,
+    error_tables,
     grid_tables,
     hop_table,
     horn_tables,
@@ -47,6 +48,8 @@ TABLES: dict[str, Callable[[Lab], Table]] = {
     "grid-values": value_table.values,
     "grid-probabilities": probability_table.probabilities,
     "grid-audit": audit_table.audit,
+    "grid-errors": error_tables.errors,
+    "grid-repairs": error_tables.repairs,
     "grid-hops": hop_table.hops,
     "horn-main": horn_tables.strategies,
     "horn-ablation": horn_tables.ablation,

@@ -7,6 +7,8 @@ from reasoner.kg.files.sources import load_dataset
 from reasoner.kg.files.user_rules import read_rules
 from reasoner.kg.prediction.answers import Prediction
 from reasoner.kg.prediction.audit import Suspect
+from reasoner.kg.prediction.curation import Missing
+from reasoner.kg.prediction.duplicates import Duplicate
 from reasoner.kg.prediction.evaluation import evaluate
 from reasoner.kg.prediction.explanation import Reason
 from reasoner.kg.prediction.predictor import Check, Predictor
@@ -24,6 +26,8 @@ __all__ = [
     "Calibration",
     "Check",
     "Dataset",
+    "Duplicate",
+    "Missing",
     "Prediction",
     "Predictor",
     "Reason",

@@ -7,6 +7,7 @@ from itertools import islice
 
 import numpy as np
 
+from reasoner.kg.constraints.constraint import is_constraint
 from reasoner.kg.data.vocabulary import Vocabulary
 from reasoner.kg.files.prolog import fact_clauses, rule_clauses, value_clauses
 from reasoner.kg.rules.rule_set import RuleSet
@@ -38,6 +39,10 @@ def run_program(
     for source in own:
         for clause in source.clauses:  # What a user states is certain, even if it was learned.
             learned.pop(clause, None)
+    # A constraint is about the facts as they are, and a rule would hide or invent exceptions.
+    bodies = (clause.body for source in own for clause in source.clauses if is_constraint(clause))
+    judged = {name for body in bodies for name, _ in called(body, ())}
+    learned = {c: sure for c, sure in learned.items() if c.head.predicate not in judged}
     values = (Clause(mapped(head, _as_name)) for head, _ in value_clauses(names))
     given = [*fact_clauses(facts, names), *values, *learned]
     declared = [(name, 2) for name in (*names.relations, *names.values.ids)]

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from reasoner.kg.rules.containment import Vetoes
+from reasoner.run.decisions import ADDED, VETOED
 from reasoner.run.editing import Edit
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ def compare(edit: Edit, new: "Run") -> dict[str, Any]:
             found = {side: (value or {}).get(key) for side, value in found.items()}
         return found
 
+    earlier = edit.before.decisions.constraints
     refitted = (names.relations[relation] for relation in edit.refitted)
     return {
         "banned": [rules.text(each) for rule, each in every.items() if vetoes.ban(rule)],
@@ -32,6 +34,10 @@ def compare(edit: Edit, new: "Run") -> dict[str, Any]:
             if rule in weighed
         ],
         "facts": edit.facts,
+        "constraints": {
+            verdict: [str(c) for c in edit.decisions.clauses(verdict) if earlier.get(c) != verdict]
+            for verdict in (ADDED, VETOED)
+        },
         "refitted": {name: sides("by_relation", name, "mrr") for name in refitted},
         "rules": sides("rules"),
         "mrr": sides("standard", "mrr"),

@@ -1,6 +1,7 @@
 """What a curator wants changed in a run. All of it is checked before anything is fitted."""
 
 import logging
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -10,7 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 from reasoner.errors import InputError
 from reasoner.hooks import Hooks
-from reasoner.kg import Dataset, RuleSet
+from reasoner.kg import Dataset, Prediction, RuleSet, Suspect
+from reasoner.kg.constraints.constraint import say_the_same
+from reasoner.kg.constraints.facts import as_fact
 from reasoner.kg.data.fact_table import Rows, as_triples
 from reasoner.kg.data.vocabulary import Triple, Vocabulary
 from reasoner.kg.files.labels import label_table
@@ -22,13 +25,18 @@ from reasoner.kg.rules.clauses import from_clause, to_clause
 from reasoner.kg.rules.containment import Vetoes
 from reasoner.kg.rules.edits import Edits
 from reasoner.kg.rules.rule import Rule
+from reasoner.logic.terms import Clause
+from reasoner.run.constraints import LearnedConstraint
+from reasoner.run.decisions import ADDED, REJECTED, VETOED, Decisions
 from reasoner.run.folder import digest
 from reasoner.run.listing import LearnedRule
+from reasoner.tables import is_frame
 
 if TYPE_CHECKING:
     from reasoner.run.run import Run
 
-Rules = str | Path | LearnedRule | Iterable[str | Path | LearnedRule]  # A `str` is their text.
+_Given = str | Path | LearnedRule | LearnedConstraint  # A `str` is the text of some.
+Rules = _Given | Iterable[_Given]
 Facts = str | Path | Rows  # A `str` is a file's name.
 
 _GROWTH = 0.01  # of a relation's facts since its last fit, at which it is fitted again
@@ -41,8 +49,9 @@ class Edit:
     before: "Run"
     dataset: Dataset  # with the new facts
     edits: Edits
+    decisions: Decisions  # all that are in force
     new_vetoes: dict[Rule, str]  # with their places
-    facts: dict[str, Any]  # how many were `added`, `known` or `held_out`, and the new `entities`
+    facts: dict[str, Any]  # how many were `added`, `removed` and so on, and the new `entities`
     unfitted: dict[str, int]  # by relation, the facts that are newer than its weights
     rulebook_size: int | None  # if the whole rulebook is to be selected again
 
@@ -76,10 +85,11 @@ class Edit:
         """The new `config.json`. With `edits`, no command of launch.grid takes it for its own."""
         old, folder, edits = self.before.config, self.before.folder, self.edits
         origin = folder.checksum_of_rules() if folder else old["data"]["edits"]
+        decided = filter(None, [digest(self.decisions.records())])
         data = {
             "checksum": self.dataset.checksum,
             "imported": digest(edits.added) or old["data"]["imported"],
-            "edits": digest([origin, digest(edits.vetoes), digest(edits.added)]),
+            "edits": digest([origin, digest(edits.vetoes), digest(edits.added), *decided]),
         }
         return {
             **old,
@@ -102,30 +112,41 @@ def read_edit(
     run: "Run",
     veto: Rules,
     add: Rules,
-    facts: Iterable[Facts],
+    facts: Mapping[str, Iterable[Facts]],
     rulebook_size: int | None,
     labels: Iterable[str | Path],
     reading: Mapping[str, Any],
 ) -> Edit:
-    """`labels` are files of them, which may name the new facts' entities too."""
+    """`facts` are by their verdict. `labels` are files of them, which may name new entities too."""
     given, table = _read_facts(run.dataset.vocabulary, facts, labels, reading)
-    dataset, new, held_out = _with_facts(run.dataset, given)
-    names = (dataset := dataset.labelled(table)).vocabulary
-    new_vetoes, added = read_own_rules(veto, names, vetoes=True), read_own_rules(add, names)
-    if (given or new_vetoes or added) and run.config["settings"].get("method") == "paper":
+    decisions = run.decisions.on_facts(given.items(), run.dataset)
+    dataset = decisions.applied_to(run.dataset).labelled(table)
+    names, banned, own = dataset.vocabulary, dict[Clause, str](), dict[Clause, str]()
+    new_vetoes, added = (
+        read_own_rules(veto, names, True, banned),
+        read_own_rules(add, names, False, own),
+    )
+    if (given or new_vetoes or added or banned or own) and not run.is_constrained:
         raise InputError("only a run of --method=full has weights to refit")
+    _warn_of_idle_constraints(run, banned)
+    decisions = decisions.on_constraints(dict.fromkeys(own, ADDED) | dict.fromkeys(banned, VETOED))
     vetoes = list(dict.fromkeys([*_renumbered(run, names), *new_vetoes]))
     _check_added(added, Vetoes(vetoes, names), dataset, run.heads)
 
-    grown = Counter(relation for _, relation, _ in new)
+    before, after = (_all_facts(each) if given else set() for each in (run.dataset, dataset))
+    new, gone = after - before, before - after
+    grown = Counter(relation for _, relation, _ in new | gone)
     sizes = dict(zip(names.relations, dataset.graph.sizes, strict=True))
     unfitted = Counter(run.config.get("unfitted_facts", {})) + grown
     unfitted = Counter({r: n for r, n in unfitted.items() if r in (run.heads or sizes)})
     outgrown = [name for name, number in unfitted.items() if number >= _GROWTH * sizes[name]]
+    was = {as_fact(fact, names) for fact in gone}
     counts = {
         "added": len(new),
-        "known": len(given) - len(new),
-        "held_out": held_out,
+        "removed": len(gone),
+        "known": sum(verdict != REJECTED and fact not in new for fact, verdict in given.items()),
+        "barred": sum(v == REJECTED and as_fact(f, names) not in was for f, v in given.items()),
+        "held_out": _held_out(run.dataset) - _held_out(dataset),
         "entities": [n for n in names.entities if n not in run.dataset.vocabulary.entity_ids],
     }
     # Any rule may test a new value, so all are then counted again.
@@ -134,66 +155,97 @@ def read_edit(
         vetoes, list(added), *(set(map(names.relation, n)) for n in (recounted, outgrown))
     )
     left = {name: unfitted[name] for name in sorted(unfitted) if name not in outgrown}
-    edit = Edit(run, dataset, edits, new_vetoes, counts, left, rulebook_size)
+    edit = Edit(run, dataset, edits, decisions, new_vetoes, counts, left, rulebook_size)
     _warn_of_idle_vetoes(edit)
     return edit
 
 
 def _read_facts(
     old: Vocabulary,
-    facts: Iterable[Facts],
+    facts: Mapping[str, Iterable[Facts]],
     labels: Iterable[str | Path],
     reading: Mapping[str, Any],
-) -> tuple[set[Triple], dict[str, str]]:
-    """With ids in place of labels; and all labels.
+) -> tuple[dict[Triple, str], dict[str, str]]:
+    """With ids in place of labels, and with their verdicts; and all labels.
 
     An unknown entity is new. An unknown relation would have no rule, and is likely a slip.
     """
-    rows = [row for each in facts for row in _placed_facts(each, old, reading)]
-    entities = {*old.entities, *(end for _, fact in rows for end in fact[::2])}
+    rows = [
+        (place, fact, verdict)
+        for verdict, several in facts.items()
+        for each in several
+        for place, fact in _placed_facts(each, old, reading, verdict == REJECTED)
+    ]
+    entities = {*old.entities, *(end for _, fact, _ in rows for end in fact[::2])}
     table = {
         **old.display_names,
         **label_table(labels, entities, old.relation_ids | old.values.ids),
     }
     known = replace(old, display_names=table).labels
-    entity, relation = known.entities.id_or_new, known.relations.id
-    return {(entity(h, at), relation(r, at), entity(t, at)) for at, (h, r, t) in rows}, table
+    verdicts: dict[Triple, str] = {}
+    for place, (head, relation, tail), verdict in rows:
+        # To reject a mistyped name would change nothing, and look as if it had.
+        entity = known.entities.id if verdict == REJECTED else known.entities.id_or_new
+        is_value = (relation := known.relations.id(relation, place)) in old.values.ids
+        fact = entity(head, place), relation, tail if is_value else entity(tail, place)
+        if is_value and isinstance(as_fact(fact, old)[2], str):
+            raise InputError(f"{place}: {tail!r} is no value that {relation} can hold")
+        if verdict == REJECTED != verdicts.get(fact, verdict):
+            raise InputError(f"{place}: this fact is both accepted and rejected")
+        verdicts[fact] = verdict
+    return verdicts, table
 
 
 def _placed_facts(
-    facts: Facts, names: Vocabulary, reading: Mapping[str, Any]
+    facts: Facts, names: Vocabulary, reading: Mapping[str, Any], are_false: bool
 ) -> list[tuple[str, Triple]]:
     if not isinstance(facts, str | Path):
-        return [(f"fact {number}", fact) for number, fact in enumerate(as_triples(facts), 1)]
+        rows = facts if is_frame(facts) else map(_spelled, facts)
+        return [(f"fact {number}", fact) for number, fact in enumerate(as_triples(rows), 1)]
     table = open_facts(path := Path(facts).expanduser(), entities=names.entity_ids, **reading)
-    if not (rows := [(table.place(number), fact) for number, fact in table]):
+    if are_false and table.denied():
+        return [(table.source, fact) for fact in table.negatives()]
+    if not (placed := [(table.place(number), fact) for number, fact in table]):
         raise InputError(f"{path}: holds no fact")
-    return rows
+    return placed
 
 
-def _with_facts(dataset: Dataset, facts: set[Triple]) -> tuple[Dataset, set[Triple], int]:
-    """Also the facts that are new to it, and how many of those leave a held-out split."""
-    names = dataset.vocabulary
-    values = {fact for fact in facts if fact[1] in names.values.ids}
-    new = facts and facts.difference(names.decode(dataset.usable), names.value_facts())
-    if not new:
-        return dataset, set(), 0
-    valid, test = (set(names.decode(split)) - new for split in (dataset.valid, dataset.test))
-    train = [*names.decode(dataset.train), *(new - values)]
-    grown = dataset.with_facts(train, valid, test, [*names.value_facts(), *values])
-    return grown, new, len(dataset.valid) + len(dataset.test) - len(valid) - len(test)
+def _spelled(row: Any) -> Any:
+    """A result stands for its fact, which may have a number for a tail."""
+    fact = row.fact if isinstance(row, Prediction | Suspect) else row
+    is_value = isinstance(fact, tuple | list) and len(fact) == 3 and type(fact[2]) is float
+    return (*fact[:2], repr(fact[2])) if is_value and math.isfinite(fact[2]) else fact
 
 
-def read_own_rules(rules: Rules, names: Vocabulary, vetoes: bool = False) -> dict[Rule, str]:
-    """With their places."""
+def _all_facts(dataset: Dataset) -> set[Triple]:
+    return {*dataset.vocabulary.decode(dataset.usable), *dataset.vocabulary.value_facts()}
 
-    def read(each: str | Path | LearnedRule) -> Iterator[tuple[str, Rule]]:
+
+def _held_out(dataset: Dataset) -> int:
+    return len(dataset.valid) + len(dataset.test)
+
+
+def read_own_rules(
+    rules: Rules,
+    names: Vocabulary,
+    vetoes: bool = False,
+    constraints: dict[Clause, str] | None = None,
+) -> dict[Rule, str]:
+    """With their places. `constraints` takes any such clauses in the same way."""
+
+    def read(each: _Given) -> Iterator[tuple[str, Rule]]:
         if isinstance(each, Path):
-            return placed_rules(each, names, strict=True, vetoes=vetoes)
-        return rules_in(str(each), "<rules>", names, strict=True, vetoes=vetoes)
+            return placed_rules(each, names, True, vetoes, constraints)
+        return rules_in(str(each), "<rules>", names, True, vetoes, constraints)
 
-    several = [rules] if isinstance(rules, str | Path | LearnedRule) else rules
+    several = [rules] if isinstance(rules, _Given) else rules
     return {rule: place for each in several for place, rule in read(each)}
+
+
+def _warn_of_idle_constraints(run: "Run", vetoed: Mapping[Clause, str]) -> None:
+    for clause, place in vetoed.items():
+        if not any(say_the_same(clause, each.clause) for each in run.predictor.checker.constraints):
+            _log.warning("warning: %s: is none of the run's constraints, but stays banned", place)
 
 
 def _renumbered(run: "Run", names: Vocabulary) -> list[Rule]:

@@ -20,11 +20,12 @@ from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet, rule_files
 from reasoner.kg.rules.unary import row_of
 from reasoner.logic.parser import parse_clause
+from reasoner.run.decisions import Decisions
 from reasoner.runtime import manifest, migration, storage
 from reasoner.runtime.run_config import read_config
 
 GRAPH, LABELS, VETOES = "graph.npz", "labels.json", "vetoes.jsonl"
-SCHEMA = "schema.toml"
+SCHEMA, DECISIONS = "schema.toml", "decisions.jsonl"
 RULES, RULEBOOK = "rules.jsonl", "rulebook.jsonl"
 CALIBRATIONS = {RULES: "calibration.json", RULEBOOK: "rulebook.calibration.json"}
 METRICS, REPORT, CURVES = "metrics.json", "report.html", "training.jsonl"
@@ -113,6 +114,12 @@ class Folder:
             for place, record in storage.read_json_lines(path)
         ]
 
+    def decisions(self) -> Decisions:
+        if not self.has(DECISIONS):
+            return Decisions()
+        manifest.verify(path := self.path / DECISIONS)
+        return Decisions.of_records(storage.read_json_lines(path))
+
     def metrics(self) -> dict[str, Any] | None:
         """None until the run is finished."""
         return storage.read_json(path) if (path := self.path / METRICS).exists() else None
@@ -129,7 +136,11 @@ class Folder:
         return [LABELS, REPORT] if dataset.vocabulary.labels.table != self.labels() else []
 
     def write_inputs(
-        self, dataset: Dataset, vetoes: Sequence[Rule], wanted: Collection[str]
+        self,
+        dataset: Dataset,
+        vetoes: Sequence[Rule],
+        decisions: Decisions,
+        wanted: Collection[str],
     ) -> None:
         names = dataset.vocabulary
         if GRAPH in wanted:
@@ -144,6 +155,9 @@ class Folder:
             records = ({"rule": str(to_clause(rule, names))} for rule in vetoes)
             storage.write_json_lines(self.path / VETOES, records)
             manifest.record(self.path, VETOES)
+        if DECISIONS in wanted:
+            storage.write_json_lines(self.path / DECISIONS, decisions.records())
+            manifest.record(self.path, DECISIONS)
 
     def write_rules(self, name: str, rules: RuleSet) -> None:
         rules.save(self.path / name)
@@ -162,8 +176,11 @@ class Folder:
         manifest.record(self.path, file)
 
 
-def files_of(dataset: Dataset, has_rulebook: bool, has_vetoes: bool = False) -> manifest.Files:
-    optional = {LABELS: dataset.vocabulary.labels.table, SCHEMA: dataset.schema, VETOES: has_vetoes}
+def files_of(
+    dataset: Dataset, has_rulebook: bool, vetoes: Sequence[Rule], decisions: Decisions
+) -> manifest.Files:
+    optional: dict[str, object] = {LABELS: dataset.vocabulary.labels.table, SCHEMA: dataset.schema}
+    optional |= {VETOES: vetoes, DECISIONS: decisions}
     calibrations = [CALIBRATIONS[RULES], *[CALIBRATIONS[RULEBOOK]] * has_rulebook]
     return manifest.Files(
         inputs=(GRAPH, *(name for name, is_there in optional.items() if is_there)),

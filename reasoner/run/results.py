@@ -4,13 +4,14 @@ from collections.abc import Iterable
 from html import escape
 from typing import TypeVar
 
-from reasoner.kg import Answer, Check, Prediction, Suspect
+from reasoner.kg import Answer, Check, Duplicate, Missing, Prediction, Suspect
 from reasoner.logic.labels import Labels
 from reasoner.run import wording
+from reasoner.run.constraints import LearnedConstraint
 from reasoner.run.listing import LearnedRule
 from reasoner.runtime.wording import confidence
 
-AnyRecord = Prediction | Answer | Check | Suspect | LearnedRule
+AnyRecord = Prediction | Answer | Check | Suspect | Duplicate | LearnedRule | LearnedConstraint
 Record = TypeVar("Record", bound=AnyRecord)
 
 _SHOWN = 30
@@ -58,6 +59,17 @@ def _cells(each: AnyRecord, labels: Labels) -> dict[str, str]:
             "example": wording.example(each.example, labels),
             "note": each.note,
         }
+    if isinstance(each, LearnedConstraint):
+        example = labels.facts(each.examples[0]) if each.examples else ""
+        figures = {"cases": f"{each.cases:,}", "exceptions": f"{each.exceptions:,}"}
+        return {"constraint": each.text, **figures, "such as": example}
+    if isinstance(each, Duplicate):
+        because = labels.facts(each.because)
+        return {
+            "entities": wording.pair(each, labels),
+            "score": f"{each.score:.2f}",
+            "both": because,
+        }
     probability = "" if each.probability is None else confidence(each.probability)
     if isinstance(each, Answer):
         return {
@@ -68,9 +80,13 @@ def _cells(each: AnyRecord, labels: Labels) -> dict[str, str]:
     cells = {"fact": labels.facts([each.fact]), "probability": probability}
     if isinstance(each, Suspect):
         instead = (wording.alternative(other, labels) for other in each.instead)
-        return cells | {"instead": next(instead, "")}
+        broken = each.violates[0].text if each.violates else ""
+        return cells | {"instead": next(instead, ""), "breaks": broken}
     cells["known"] = "yes" * each.known
     if isinstance(each, Check):
         return cells | {"error": each.error or ""}
+    if isinstance(each, Missing):
+        cells["replaces"] = labels.facts([each.replaces] if each.replaces else [])
+        cells["rests on"] = labels.facts(each.rests_on)
     first = (wording.headline(reason, labels) for reason in each.because)
     return cells | {"because": wording.since(each, labels) or next(first, "")}

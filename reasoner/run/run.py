@@ -12,11 +12,13 @@ from reasoner.hooks import Hooks
 from reasoner.kg import Calibration, Dataset, Predictor, RuleSet, calibrate
 from reasoner.kg.data.fact_table import Rows
 from reasoner.kg.files.labels import with_labels
+from reasoner.kg.files.queries.patch import patch
 from reasoner.kg.fitting.settings import FitSettings
 from reasoner.kg.grounding.grounder import Budget
 from reasoner.kg.prediction.probability.calibrating import recalibrate
 from reasoner.kg.rules.rule import Rule
 from reasoner.run import changes
+from reasoner.run.decisions import ACCEPTED, ADDED, REJECTED
 from reasoner.run.editing import Edit, Facts, Rules, read_edit
 from reasoner.run.folder import RULEBOOK, RULES, Folder, config_of, files_of
 from reasoner.run.measuring import measure
@@ -37,6 +39,7 @@ class Run(Theory):
     rulebook_calibrator: Calibrator = calibrate
     folder: Folder | None = None  # that it was opened from
     origin: Edit | None = None  # that it was just made by
+    banned: Sequence[Rule] = ()  # its vetoes, unless it has a folder
 
     @classmethod
     def of(
@@ -69,6 +72,7 @@ class Run(Theory):
             make_rules=partial(folder.rules, RULES, dataset),
             calibrator=partial(folder.calibration, RULES),
             has_rulebook=folder.has(RULEBOOK),
+            decisions=folder.decisions(),
             folder=folder,
         )
         if not run.has_rulebook:
@@ -82,6 +86,7 @@ class Run(Theory):
     @classmethod
     def _of(cls, config: Mapping[str, Any], **parts: Any) -> Self:
         memory = config["settings"].get("rule_memory", Budget.memory)
+        parts["is_constrained"] = config["settings"].get("method") != "paper"
         return cls(config=config, heads=config["data"]["heads"], rule_memory=memory, **parts)
 
     @property
@@ -98,9 +103,7 @@ class Run(Theory):
 
     @cached_property
     def vetoes(self) -> Sequence[Rule]:
-        if self.folder:
-            return self.folder.vetoes(self.dataset.vocabulary)
-        return self.origin.edits.vetoes if self.origin else ()
+        return self.folder.vetoes(self.dataset.vocabulary) if self.folder else self.banned
 
     @cached_property
     def metrics(self) -> dict[str, Any]:
@@ -114,7 +117,7 @@ class Run(Theory):
         return None if self.origin is None else changes.compare(self.origin, self)
 
     def veto(self, rules: Rules) -> Self:
-        """Without these rules and all that contain them, now and in later edits."""
+        """Without these constraints, or these rules and all that contain them; also later."""
         return self.edit(veto=rules)
 
     def add_rules(self, rules: Rules) -> Self:
@@ -124,23 +127,38 @@ class Run(Theory):
         """Their entities may be new."""
         return self.edit(facts=[facts], **reading)
 
+    def accept(self, facts: Facts, **reading: Any) -> Self:
+        """Adds those that are new. None of them is suspect afterwards."""
+        return self.edit(accept=[facts], **reading)
+
+    def reject(self, facts: Facts, **reading: Any) -> Self:
+        """Removes those that are known. None of them is proposed afterwards."""
+        return self.edit(reject=[facts], **reading)
+
+    def patch(self, form: str = "tsv") -> str:
+        """What all edits added to the source and removed from it, as `tsv`, `sql` or `sparql`."""
+        return patch(self.dataset, self.decisions.added, self.decisions.removed, form)
+
     def edit(
         self,
         *,
         veto: Rules = (),
         add: Rules = (),
         facts: Iterable[Facts] = (),
+        accept: Iterable[Facts] = (),
+        reject: Iterable[Facts] = (),
         rulebook_size: int | None = None,
         **reading: Any,
     ) -> Self:
         """A new run, in which the relations that these edits concern are fitted again.
 
         Args:
-            veto: With `add`, rules as text, as a `Path` or as `rules` gives them; or several such.
-            facts: Any number of files, frames and lists of facts.
+            veto: With `add`, rules or constraints: as text, as a `Path` or as records.
+            facts: With `accept` and `reject`, any number of files, frames and lists of facts.
             rulebook_size: Selects the whole rulebook again, with so many rules a relation.
         """
-        edit = read_edit(self, veto, add, facts, rulebook_size, (), reading)
+        verdicts = {ADDED: facts, ACCEPTED: accept, REJECTED: reject}
+        edit = read_edit(self, veto, add, verdicts, rulebook_size, (), reading)
         return self.edited(edit, *edit.refit(Hooks(), self.workers))
 
     def edited(self, edit: Edit, rules: RuleSet, rulebook: RuleSet, **parts: Any) -> Self:
@@ -154,6 +172,8 @@ class Run(Theory):
             calibrator=partial(recalibrate, self.calibration, edit.refitted),
             rulebook_calibrator=partial(recalibrate, kept, edit.refitted),
             origin=edit,
+            banned=edit.edits.vetoes,
+            decisions=edit.decisions,
             **{"workers": self.workers} | parts,
         )
 
@@ -162,8 +182,8 @@ class Run(Theory):
         with storage.new_folder(Path(path).expanduser()) as partial_path:
             folder = Folder(partial_path)
             write_config(folder.path, self.config)
-            wanted = list(chain(*files_of(self.dataset, True, bool(self.vetoes))))
-            folder.write_inputs(self.dataset, self.vetoes, wanted)
+            wanted = list(chain(*files_of(self.dataset, True, self.vetoes, self.decisions)))
+            folder.write_inputs(self.dataset, self.vetoes, self.decisions, wanted)
             for name, theory in ((RULES, self), (RULEBOOK, self.rulebook)):
                 folder.write_rules(name, theory.rule_set)
                 folder.write_calibration(name, theory.calibration)
@@ -177,7 +197,9 @@ class Run(Theory):
         if self.folder:
             _log.info("this run has no rulebook, so one is selected now; --output=NEW stores it")
         workers = self.options["workers"]
-        return select_rulebook(self.dataset, self.rule_set, config=self.settings, workers=workers)
+        return select_rulebook(
+            self.dataset, self.rule_set, config=self.settings, vetoes=self.vetoes, workers=workers
+        )
 
 
 def load_predictor(

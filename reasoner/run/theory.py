@@ -9,18 +9,37 @@ from typing import TYPE_CHECKING, Any, overload
 
 from reasoner.errors import InputError
 from reasoner.hooks import Hooks
-from reasoner.kg import Answer, Check, Prediction, Predictor, Suspect, calibrate, evaluate
+from reasoner.kg import (
+    Answer,
+    Check,
+    Duplicate,
+    Missing,
+    Prediction,
+    Predictor,
+    Suspect,
+    calibrate,
+    evaluate,
+)
+from reasoner.kg.constraints.constraint import Constraint
+from reasoner.kg.constraints.own import applicable
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.data.fact_table import Rows
+from reasoner.kg.data.vocabulary import Triple
 from reasoner.kg.files.anyburl import export_anyburl
 from reasoner.kg.files.prolog import export_prolog
+from reasoner.kg.files.relational.cells_of_facts import cell_of
 from reasoner.kg.files.sources import Source
 from reasoner.kg.grounding.grounder import Budget
+from reasoner.kg.prediction.curation import Curation
+from reasoner.kg.prediction.duplicates import likeliest_duplicates
 from reasoner.kg.prediction.probability.calibration import Calibration
 from reasoner.kg.rules.chance import has_pattern
 from reasoner.kg.rules.rule_set import RuleSet
+from reasoner.logic.goals import called
 from reasoner.logic.labels import Labels
 from reasoner.run import listing, other_graph, questions
+from reasoner.run.constraints import LearnedConstraint, constraints_of, listed
+from reasoner.run.decisions import ACCEPTED, REJECTED, Decisions
 from reasoner.run.questions import Goals, Query
 from reasoner.run.results import Results
 
@@ -44,6 +63,8 @@ class Theory:
     dataset: Dataset
     make_rules: Callable[[], RuleSet]
     calibrator: Calibrator = calibrate
+    decisions: Decisions = field(default_factory=Decisions)
+    is_constrained: bool = True  # The paper's method has no constraints.
     heads: list[str] | None = None  # the only relations that rules were learned for
     rule_memory: float = Budget.memory
     hooks: Hooks = field(default_factory=Hooks)
@@ -71,7 +92,25 @@ class Theory:
     @cached_property
     def predictor(self) -> Predictor:
         facts, memory = self.dataset.usable, self.rule_memory
-        return Predictor(facts, self.rule_set, self.calibration, rule_memory=memory)
+        accepted, denied = self.decisions.having(ACCEPTED), set(self.dataset.denied)
+        rejected = denied.difference(self.decisions.added).union(self.decisions.having(REJECTED))
+        curation = Curation(lambda: self._constraints, accepted, rejected)
+        return Predictor(facts, self.rule_set, self._taught, rule_memory=memory, curation=curation)
+
+    @cached_property
+    def _taught(self) -> Calibration:
+        if self.learned_on:
+            return self.learned_on._taught
+        if not (lessons := self.decisions.lessons):
+            return self.calibration
+        facts, memory = self.dataset.usable, self.rule_memory
+        return Predictor(facts, self.rule_set, self.calibration, rule_memory=memory).taught(lessons)
+
+    @cached_property
+    def _constraints(self) -> list[Constraint]:
+        if self.learned_on:
+            return list(applicable(self.learned_on._constraints, self.dataset.vocabulary))
+        return constraints_of(self.dataset, self.decisions) if self.is_constrained else []
 
     @property
     def asked(self) -> Dataset:
@@ -138,7 +177,7 @@ class Theory:
         *,
         spread: bool = False,
         reasons: int = 5,
-    ) -> Results[Prediction]:
+    ) -> Results[Missing]:
         """The likeliest facts that the graph lacks. `spread` spreads them over the relations."""
         found = self.predictor.missing(number, self._ids(relations), spread=spread)
         if reasons:
@@ -150,12 +189,28 @@ class Theory:
         number: int = 10,
         relations: Relations = None,
         *,
-        share: float | None = None,
         reasons: int = 5,
     ) -> Results[Suspect]:
-        """The known facts that are likeliest to be wrong: of all, or of a random `share`."""
-        found = self.predictor.suspects(number, self._ids(relations), share=share)
+        """The known facts and values that are likeliest to be wrong."""
+        found = self.predictor.suspects(number, self._ids(relations))
         return Results((self.predictor.explain(e, reasons=reasons) for e in found), self.labels)
+
+    def duplicates(self, number: int = 10) -> Results[Duplicate]:
+        """The pairs of entities that are likeliest to be one thing."""
+        names, facts = self.dataset.vocabulary, self.dataset.usable
+        return Results(likeliest_duplicates(names, facts, number), self.labels)
+
+    def cell(self, fact: Triple) -> dict[str, Any] | None:
+        """Of a source of tables: a fact's `table`, its row's `key`, its `column` and `value`."""
+        return cell_of(self.dataset, fact)
+
+    def constraints(self, relations: Relations = None) -> Results[LearnedConstraint]:
+        """What the facts obey, the most telling first: all of it, or what is about some relations."""
+        found, wanted = listed(self.predictor.checker, bool(self.learned_on)), self._ids(relations)
+        about = (
+            c for c in found if any(n in (wanted or [n]) for n, _ in called(c.clause.body, ()))
+        )
+        return Results(about, self.labels)
 
     def rules(
         self, relations: Relations = None, top_k: int | None = None
@@ -193,7 +248,7 @@ class Theory:
         else:
             from reasoner.kg.files.queries.export import export_queries  # Its libraries are slow.
 
-            lines = export_queries(self.dataset, self.rule_set, file_format)
+            lines = export_queries(self.dataset, self.rule_set, file_format, self._constraints)
         return "".join(f"{line}\n" for line in lines)
 
     def program(self, *own: str | Path, min_confidence: float = 0.9) -> "Program":
@@ -241,7 +296,8 @@ class Theory:
         return self._with(dataset=dataset, make_rules=usable_rules, learned_on=own)
 
     def _with(self, **parts: Any) -> "Theory":
-        return Theory(heads=self.heads, rule_memory=self.rule_memory, workers=self.workers, **parts)
+        kept = "decisions", "is_constrained", "heads", "rule_memory", "workers"
+        return Theory(**{name: getattr(self, name) for name in kept}, **parts)
 
     def _ids(self, relations: Relations) -> list[str] | None:
         if relations is None:

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 
-from reasoner.kg import Answer, Prediction, Reason
+from reasoner.kg import Answer, Duplicate, Prediction, Reason
 from reasoner.kg.data.vocabulary import Triple
+from reasoner.kg.prediction.audit import Violation
 from reasoner.kg.prediction.ranked.results import Premise
 from reasoner.logic.labels import Labels
 from reasoner.logic.parser import parse_query
 from reasoner.logic.terms import format_term
+from reasoner.run.constraints import LearnedConstraint
 from reasoner.runtime.wording import confidence, counted
 
 
@@ -44,6 +46,16 @@ def alternative(prediction: Prediction, labels: Labels) -> str:
         return f"{fact}, already known"
     parts = fact, chance(prediction.probability), since(prediction, labels)
     return ", ".join(filter(None, parts))
+
+
+def record(each: LearnedConstraint | Violation) -> str:
+    """How well a constraint holds."""
+    exceptions = counted(each.exceptions, "exception") if each.exceptions else "no exception"
+    return f"{counted(each.cases, 'case')}, {exceptions}"
+
+
+def pair(each: Duplicate, labels: Labels) -> str:
+    return " and ".join(format_term(labels.term(name)) for name in each.entities)
 
 
 def chance(probability: float | None) -> str:

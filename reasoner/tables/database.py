@@ -31,6 +31,7 @@ class Stored:
     key: tuple[str, ...] = ()
     references: tuple[Reference, ...] = ()
     types: Mapping[str, str] = field(default_factory=dict)  # `number`, `date` or `other`
+    required: tuple[str, ...] = ()  # the columns that cannot be empty
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))

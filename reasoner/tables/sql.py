@@ -112,7 +112,9 @@ def _tables(connection: sa.Connection, source: str, skipped: Container[str]) -> 
 
 
 def _table(connection: sa.Connection, inspector: sa.Inspector, name: str, room: int) -> Stored:
-    declared = {each["name"]: each["type"] for each in inspector.get_columns(name)}
+    columns = inspector.get_columns(name)
+    declared = {each["name"]: each["type"] for each in columns}
+    required = tuple(each["name"] for each in columns if not each["nullable"])
     types = {c: k for c, own in declared.items() for k in _TYPES if isinstance(own, _TYPES[k])}
     key = tuple(inspector.get_pk_constraint(name)["constrained_columns"])
     references = tuple(
@@ -132,7 +134,8 @@ def _table(connection: sa.Connection, inspector: sa.Inspector, name: str, room: 
     found = {c: [_text(row[at]) for row in rows] for at, c in enumerate(read)}
     types = {c: kind for c, kind in types.items() if kind != "other" or c not in keys}
     types |= {c: "other" for at, c in enumerate(read) if any(type(r[at]) is bytes for r in rows)}
-    return Stored({c: found.get(c, [""] * len(rows)) for c in declared}, key, references, types)
+    texts = {c: found.get(c, [""] * len(rows)) for c in declared}
+    return Stored(texts, key, references, types, required)
 
 
 def _text(cell: object) -> str:

@@ -11,6 +11,7 @@ from reasoner.kg.constraints.facts import Fact
 
 _GUESS = 1.0  # nats that a change pays if no constraint asks for the fact that it puts in
 _TYPO = 5.0  # nats against a name that nothing else has, and that is one slip from a common one
+_PLAINER = 2.0  # nats by which a guess at a value must be less odd than the value
 _PROPOSALS = 4  # from breaches, that are tried for a fact
 _RUNNER_UP = 3  # times its distance from the fact that was blamed, which another's score loses
 
@@ -51,6 +52,8 @@ def blame(
         proposed = (repair for repair, _ in proposals[fact].most_common(_PROPOSALS))
         options = [judged(fact, repair, 0) for repair in proposed if repair not in facts]
         guesses = (repair for repair in slips.undone(fact, facts) if repair not in facts)
+        if not isinstance(fact[2], str):
+            guesses = (repair for repair in guesses if doubt(repair) < doubt(fact) - _PLAINER)
         options += [judged(fact, repair, _GUESS) for repair in (*guesses, None)]
         return max(options, key=lambda each: each.score)
 

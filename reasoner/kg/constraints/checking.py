@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from reasoner.kg.constraints.constraint import AT_MOST_ONE, DEPENDENCY, Constraint
+from reasoner.kg.constraints.constraint import ALWAYS, AT_MOST_ONE, DEPENDENCY, Constraint
 from reasoner.kg.constraints.facts import End, Fact, Facts
 from reasoner.kg.constraints.matching import Binding, Body, Pattern
 from reasoner.logic.terms import Var
@@ -83,6 +83,16 @@ class Checker:
                         f for b in body.around(self.facts, fact) for f in _facts(body.atoms, b)
                     )
         return [other for other in dict.fromkeys(found) if other != fact]
+
+    def forbids(self, fact: Fact, replaced: Collection[Fact]) -> bool:
+        """Whether a new fact makes an exception that no further new fact could mend."""
+        made = self.effect(replaced, [fact]).made
+        if any(self.constraints[index].kind != ALWAYS for index in made):
+            return True
+        with self.facts.changed(replaced, [fact]):
+            bindings = ((i, b) for i in made for b in self._bodies[i].around(self.facts, fact))
+            breaches = [self._breach(index, binding) for index, binding in bindings]
+            return any(self.conflicts(b.lacking) for b in breaches if b.lacking and fact in b.facts)
 
     def needs_any(self, index: int) -> bool:
         """Whether it asks for some fact of a kind, and not for one in particular."""

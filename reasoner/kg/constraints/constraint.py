@@ -1,11 +1,12 @@
 """A constraint is a clause whose answers are its exceptions."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import permutations
 
 from reasoner.logic.labels import Labels
-from reasoner.logic.subsumption import subsumes
-from reasoner.logic.terms import Atom, Clause
+from reasoner.logic.terms import Atom, Clause, Var, mapped, variables
 
 HEAD = "broken"  # starts the name of a constraint's head
 
@@ -34,7 +35,24 @@ class Constraint:
             return f"Never: {', '.join(map(labels.text, self.clause.body))}."
         return self.wording.format(*map(labels.relations.shown, self.names))
 
-    def says_the_same_as(self, clause: Clause) -> bool:
-        """Whatever their heads and their variables are called."""
-        own, other = (Clause(Atom(HEAD), each.body) for each in (self.clause, clause))
-        return subsumes(own, other) and subsumes(other, own)
+
+def is_constraint(clause: Clause) -> bool:
+    return clause.head.predicate.startswith(HEAD) and bool(clause.body)
+
+
+def say_the_same(first: Clause, second: Clause) -> bool:
+    """Whatever their heads and their variables are called, and in any order of their goals."""
+    if sorted(_names(first.body)) != sorted(_names(second.body)):
+        return False
+    own = _spelled(first.body)
+    return any(_spelled(order) == own for order in permutations(second.body))
+
+
+def _names(goals: Sequence[Atom]) -> list[str]:
+    return [goal.predicate for goal in goals]
+
+
+def _spelled(goals: Sequence[Atom]) -> list[Atom]:
+    """With the variables numbered as they come."""
+    numbers = {variable: Var("V", n) for n, variable in enumerate(variables(goals))}
+    return [mapped(goal, lambda t: numbers[t] if isinstance(t, Var) else t) for goal in goals]

@@ -16,6 +16,15 @@ Fact = tuple[str, str, End]
 _Index = dict[str, dict[End, dict[End, None]]]  # by relation and one end; in a stable order
 
 
+def as_fact(fact: Triple, names: Vocabulary) -> Fact:
+    """A value, in any spelling, becomes its number."""
+    (head, name, tail), values = fact, names.values
+    if name not in values.ids:
+        return fact
+    number = (as_date if values.attributes[values.ids[name]].is_date else as_number)(str(tail))
+    return fact if number is None else (head, name, number)
+
+
 class Facts:
     def __init__(self, names: Vocabulary, facts: np.ndarray) -> None:
         self.vocabulary = names
@@ -39,12 +48,7 @@ class Facts:
         return head, name, cast(str, shown(tail, values.attributes[values.ids[name]].is_date))
 
     def read(self, fact: Triple) -> Fact:
-        """The reverse of `shown`, also for a value in any spelling."""
-        (head, name, tail), values = fact, self.vocabulary.values
-        if name not in values.ids:
-            return fact
-        number = (as_date if values.attributes[values.ids[name]].is_date else as_number)(str(tail))
-        return fact if number is None else (head, name, number)
+        return as_fact(fact, self.vocabulary)
 
     def tails(self, head: End, relation: str) -> Collection[End]:
         return self._tails[relation].get(head, ())

@@ -16,9 +16,7 @@ def undone(fact: Fact, facts: Facts) -> Iterator[Fact]:
     if isinstance(tail, str):
         yield tail, name, head
     elif not values.attributes[values.ids[name]].is_date:
-        yield from (
-            (head, name, float(f"{tail * 10.0**n:.12g}")) for n in (-3, 3, -6, -2, 2, -1, 1)
-        )
+        yield from ((head, name, float(f"{tail * 10.0**n:.12g}")) for n in (-3, 3, -6, -2, 2))
     else:
         year, _, rest = str(shown(tail, True)).partition("-")
         for centuries in sorted(range(-10, 11), key=abs)[1:]:

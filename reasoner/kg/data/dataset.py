@@ -3,7 +3,7 @@
 import hashlib
 import json
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -39,14 +39,21 @@ class Dataset:
     test: np.ndarray
     one_source: bool = False  # We split it ourselves, so predictions may use every fact.
     schema: Mapping[str, Any] | None = None  # how its source's tables or IRIs became this graph
+    denied: tuple[Triple, ...] = ()  # the rows that its source marks as false
 
     @classmethod
     def from_triples(
-        cls, train: Rows, valid: Rows = (), test: Rows = (), *, values: Iterable[Triple] = ()
+        cls,
+        train: Rows,
+        valid: Rows = (),
+        test: Rows = (),
+        *,
+        values: Iterable[Triple] = (),
+        first: Vocabulary | None = None,
     ) -> Self:
         """Numbers the names. Order and repeats do not matter; a fact keeps only its last split.
 
-        `values` are facts whose tails spell numbers or ISO dates.
+        `values` are facts whose tails spell numbers or ISO dates. The names of `first` are kept.
         """
         splits = [set(as_triples(split)) for split in (train, valid, test)]
         for index, name in enumerate(["training", "validation"]):
@@ -58,8 +65,8 @@ class Dataset:
                 splits[index] -= shared
         if not splits[0]:
             raise InputError("there are no training facts")
-        entities: dict[str, None] = {}
-        relations: dict[str, None] = {}
+        entities = dict.fromkeys(first.entities if first else ())
+        relations = dict.fromkeys(first.relations if first else ())
         for split in splits:
             entities |= dict.fromkeys(sorted({name for h, _, t in split for name in (h, t)}))
             relations |= dict.fromkeys(sorted({r for _, r, _ in split}))
@@ -91,13 +98,47 @@ class Dataset:
         return replace(cls.from_triples(*splits, values=values), one_source=True)
 
     def with_facts(
-        self, train: Rows, valid: Rows, test: Rows, values: Iterable[Triple] | None = None
+        self,
+        train: Rows,
+        valid: Rows,
+        test: Rows,
+        values: Iterable[Triple] | None = None,
+        first: Vocabulary | None = None,
     ) -> "Dataset":
         """Other facts from the same source. By default it keeps its values."""
         values = self.vocabulary.value_facts() if values is None else values
-        dataset = Dataset.from_triples(train, valid, test, values=values)
-        dataset = replace(dataset, one_source=self.one_source, schema=self.schema)
+        dataset = Dataset.from_triples(train, valid, test, values=values, first=first)
+        dataset = replace(
+            dataset, one_source=self.one_source, schema=self.schema, denied=self.denied
+        )
         return dataset.labelled(self.vocabulary.display_names)
+
+    def changed(self, added: Set[Triple], removed: Set[tuple[str, str, str | float]]) -> "Dataset":
+        """A new fact is a training fact, and a value to remove is its number.
+
+        A name that loses its last training fact stays, since rules may have it.
+        """
+        if not (added or removed):
+            return self
+        names, own = self.vocabulary, self.vocabulary.values
+        rows = zip(names.value_facts(), own.numbers.tolist(), strict=True)
+        values = {fact for fact, number in rows if (*fact[:2], number) not in removed}
+        values |= {fact for fact in added if fact[1] in own.ids}
+        if lost := own.ids.keys() - {fact[1] for fact in values}:
+            raise InputError(f"{min(lost)} would have no value left; skip it with --schema")
+        train, valid, test = (
+            {fact for fact in names.decode(split) if fact not in removed and fact not in added}
+            for split in (self.train, self.valid, self.test)
+        )
+        train |= added - values
+        seen, learned = self.for_learning().vocabulary, train | valid
+        heads, relations, tails = (set(part) for part in zip(*learned or [("",) * 3], strict=True))
+        entities = {*seen.entities, *(e for f in removed for e in f[::2] if e in names.entity_ids)}
+        first = Vocabulary(
+            tuple(sorted(map(str, entities - heads - tails))),
+            tuple(sorted({*seen.relations, *(f[1] for f in removed)} - relations - own.ids.keys())),
+        )
+        return self.with_facts(train, valid, test, values, first)
 
     @cached_property
     def graph(self) -> Graph:
@@ -191,6 +232,8 @@ class Dataset:
             arrays["value_ids"] = np.stack([values.owners, values.kinds])
         if self.schema is not None:
             arrays["schema"] = storage.pack_json(self.schema)
+        if self.denied:
+            arrays["denied"] = storage.pack_json(self.denied)
         storage.write_arrays(Path(path), arrays)
 
     @classmethod
@@ -213,4 +256,5 @@ class Dataset:
             arrays["test"],
             bool(arrays.get("one_source")),
             storage.unpack_json(arrays["schema"]) if "schema" in arrays else None,
+            tuple(map(tuple, storage.unpack_json(arrays["denied"]))) if "denied" in arrays else (),
         )

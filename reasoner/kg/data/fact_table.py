@@ -75,6 +75,11 @@ class FactTable:
         true = set(range(len(self.table))) - self._false if self._false else set()
         return [fact for _, fact in self._facts(true, "true")]
 
+    def denied(self) -> list[Triple]:
+        """The rows that are marked false."""
+        rows = [self._rows[row] for row in sorted(self._false)]
+        return rows + [self._rows[row][::-1] for row in sorted(self._false & self._both_ways)]
+
     def complete(self) -> Iterator[tuple[int, Triple]]:
         """As iterating does, but with the rows that are marked false."""
         return self._facts(set())

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -130,7 +130,8 @@ class _Loader:
         return self.facts(table, literals)
 
     def facts(self, table: FactTable, literals: Literals | None = None) -> Dataset:
-        return self._of(table.source, [_training_facts(table, self.reading)], literals)
+        dataset = self._of(table.source, [_training_facts(table, self.reading)], literals)
+        return _with_denials(dataset, [table])
 
     def folder(self, folder: Path) -> Dataset:
         """All splits have the extension of the training facts."""
@@ -165,10 +166,20 @@ class _Loader:
             if path not in paths:
                 names = ", ".join(each.name for each in paths if each != paths[1])
                 _log.warning("warning: %s is not read; splits are %s", path, names)
-        return self._of(str(folder), [facts + more, valid, test], literals)
+        dataset = self._of(str(folder), [facts + more, valid, test], literals)
+        return _with_denials(dataset, [tables[path] for path in paths[:2] if path in tables])
 
     def _of(self, source: str, splits: list[list[Triple]], literals: Literals | None) -> Dataset:
         return _reported(source, with_values(source, splits, self.schema, self.seed, literals))
+
+
+def _with_denials(dataset: Dataset, tables: list[FactTable]) -> Dataset:
+    """A fact that another row states stays a fact."""
+    if not (denied := {fact for table in tables for fact in table.denied()}):
+        return dataset
+    return replace(
+        dataset, denied=tuple(sorted(denied - {*dataset.vocabulary.decode(dataset.facts)}))
+    )
 
 
 def _stem(path: Path) -> str:

@@ -1,6 +1,6 @@
 """The rulebook: a few rules for each relation, with weights of their own."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import partial
 
@@ -13,6 +13,7 @@ from reasoner.kg.fitting.settings import FitSettings
 from reasoner.kg.mining.supply import is_about
 from reasoner.kg.mining.training_data import TrainingData, links_are_rare
 from reasoner.kg.prediction.evaluation import measured_rules
+from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet, WeightedRule
 from reasoner.runtime.workers import Workers
 
@@ -25,6 +26,7 @@ def select_rulebook(
     size: int | None = None,
     *,
     config: FitSettings | None = None,
+    vetoes: Collection[Rule] = (),
     hooks: Hooks | None = None,
     workers: int | None = None,
 ) -> RuleSet:
@@ -34,10 +36,12 @@ def select_rulebook(
         rules: As `learn` returns them. The rulebook may shorten them, and add types.
         size: By default the config's `rulebook_size`, which is 10.
         config: The `grid_jax.Config` that the rules were learned with. By default, a default run's.
+        vetoes: Rules that it must not add, or shorten a rule to.
     """
     config = (config or FitSettings()).resolved(dataset)
     config = config if size is None else replace(config, rulebook_size=size)
-    data = TrainingData(dataset, config.linked and links_are_rare(dataset), config.rule_memory)
+    unlinked_only = config.linked and links_are_rare(dataset)
+    data = TrainingData(dataset, unlinked_only, config.rule_memory, vetoes)
     rules = rules.suited_to(dataset.vocabulary)
 
     def select(data: TrainingData, rules: RuleSet) -> RuleSet:

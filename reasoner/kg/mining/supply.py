@@ -1,6 +1,6 @@
 """Takes candidate rules from their sources, and offers each rule once."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 
 import numpy as np
@@ -12,7 +12,13 @@ Source = Sequence[Iterator[Rule]]  # for each relation, its rules from the best 
 
 
 class Supply:
-    def __init__(self, graph: Graph, imported: Iterable[Rule]) -> None:
+    def __init__(
+        self,
+        graph: Graph,
+        imported: Iterable[Rule],
+        is_banned: Callable[[Rule], bool] = lambda _: False,
+    ) -> None:
+        self._is_banned = is_banned
         # For each relation, its rules with their origin: the source that offered each first.
         self.offered: list[dict[Rule, str]] = [{} for _ in range(graph.num_relations)]
         self._imported: list[list[Rule]] = [[] for _ in self.offered]
@@ -45,7 +51,8 @@ class Supply:
         self, relation: int, origin: str, rules: Iterable[Rule], number: int | None
     ) -> list[Rule]:
         offered = self.offered[relation]
-        new = list(islice((rule for rule in rules if rule not in offered), number))
+        allowed = (rule for rule in rules if rule not in offered and not self._is_banned(rule))
+        new = list(islice(allowed, number))
         offered |= dict.fromkeys(new, origin)
         return new
 

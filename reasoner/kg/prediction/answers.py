@@ -9,7 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from reasoner.kg.constraints.mining.counted import Counted
+from reasoner.kg.constraints.types import misfits
 from reasoner.kg.data.arcs import X, Y, arc_of, given_variable, orient, relation_of
+from reasoner.kg.data.graph import Graph
 from reasoner.kg.data.vocabulary import Triple
 from reasoner.kg.grounding.grounder import Grounder
 from reasoner.kg.grounding.hiding import Hidden
@@ -39,15 +42,29 @@ class Answerer:
     """For one arc. Its parts are made when they are first needed."""
 
     def __init__(
-        self, grounder: Grounder, rules: RuleSet, calibration: Calibration, arc: int
+        self,
+        grounder: Grounder,
+        rules: RuleSet,
+        calibration: Calibration,
+        arc: int,
+        rejected: Graph | None = None,
+        types: Counted | None = None,
     ) -> None:
+        self._rejected, self._types = rejected, types
         self.grounder, self.rules, self.arc = grounder, rules, arc
         self.confident = confident_rules(rules, arc)
         self.law = calibration.laws.get(rules.vocabulary.relations[relation_of(arc)])
 
     @cached_property
     def scorer(self) -> Scorer:
-        return Scorer(self.grounder, self.arc, [self.rules.weighting(self.arc)])
+        return Scorer(self.grounder, self.arc, [self.rules.weighting(self.arc)], self._rejected)
+
+    @cached_property
+    def misfits(self) -> np.ndarray:
+        """[E] the entities that are of the wrong type to be offered."""
+        if self._types is None:
+            return np.zeros(self.grounder.graph.num_entities, bool)
+        return misfits(self._types, self.arc)
 
     @cached_property
     def explainer(self) -> Explainer:
@@ -90,7 +107,8 @@ def judge(answerers: Answerers, relation: int, pairs: np.ndarray) -> Verdicts:
         return Verdicts(*score_pairs(*directions[X], pairs), None, len(ends[X].scorer.skipped))
     scores, features = score_facts(directions, pairs)
     skipped = len({rule for scorer, _ in directions for rule in scorer.skipped})
-    return Verdicts(scores[:, X], features[:, X], law.probabilities(features), skipped)
+    chances = law.probabilities(features) * (scores[:, X] > LAST)
+    return Verdicts(scores[:, X], features[:, X], chances, skipped)
 
 
 def shortlisted(number: int) -> int:
@@ -112,8 +130,8 @@ class Answers:
         self.firings = list(scorer.ground(anchors, self._hidden))
         warn_of_skipped(len(scorer.skipped), answerer.rules.vocabulary.entities[anchor])
         self.scores = next(scorer.add_up(anchors, self.firings, self._hidden))[1][0, 0]  # [E]
-        self.new = self.scores.copy()  # [E] LAST for a known answer
-        self.new[self.known] = LAST
+        self.new = self.scores.copy()  # [E] LAST for a known answer, and for one of a wrong type
+        self.new[self.known] = self.new[answerer.misfits] = LAST
 
     def best(self, number: int, include_known: bool = False) -> np.ndarray:
         """Of equal scores, the first."""

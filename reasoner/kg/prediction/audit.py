@@ -89,13 +89,13 @@ def with_evidence(answerers: Answerers, fact: Fact, reasons: int) -> Suspect:
     known = sorted(answers.known, key=lambda entity: -answers.scores[entity])[:1]
     known = [entity for entity in known if answers.scores[entity] > answers.scores[tail]]
     best = answers.best(_ALTERNATIVES)
-    bar = max(answers.new[tail], answers.new.max() - _NEAR)
+    bar = max(answers.scores[tail], answers.new.max() - _NEAR)
     better = [entity for entity in best.tolist() if answers.new[entity] > bar]
     own, *others = answers.explained(np.array([tail, *better, *known]), reasons, backed=False)
     verdicts = judge(answerers, relation, np.array([(head, end) for end in (tail, *better)]))
     for index in range(len(better)):
         others[index] = replace(others[index], probability=verdicts.probability(1 + index))
-    note = f"{1 + np.count_nonzero(answers.new > answers.new[tail]):,} among the possible tails"
+    note = f"{1 + np.count_nonzero(answers.new > answers.scores[tail]):,} among the possible tails"
     if number := len(answers.known):
         note += f", beside the {number:,} that the head already has"
     lead = others[0].score - own.score if better else 0.0

@@ -132,4 +132,5 @@ def _guessed(answerer: Answerer, heads: dict[int, float], tails: int) -> _Candid
     for name, block in pair_priors(graph, arc, anchors, scorer.priors):
         priors += weighting.of_pairs(name).contributions(block.counts_at(rows, entities))
     found = _Candidates(np.c_[anchors[rows], entities], merits.ravel(), places == tails - 1)
-    return found.at((best.scores.ravel() - priors > _ROUNDING) & (found.merits > 0))
+    is_favoured = (best.scores.ravel() - priors > _ROUNDING) & (found.merits > 0)
+    return found.at(is_favoured & ~answerer.misfits[entities])

@@ -1,6 +1,6 @@
 """Applies rules to a graph: answers, checks, missing facts and suspect ones, all by name."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, lru_cache, partial
 from itertools import islice
@@ -9,9 +9,11 @@ from typing import overload
 import numpy as np
 
 from reasoner.errors import InputError
+from reasoner.kg.constraints.blame import Blame, blame
 from reasoner.kg.constraints.checking import Checker
-from reasoner.kg.constraints.constraint import Constraint
-from reasoner.kg.constraints.facts import Facts
+from reasoner.kg.constraints.facts import Fact, Facts, as_fact
+from reasoner.kg.constraints.mining.counted import Counted
+from reasoner.kg.constraints.oddness import Oddness
 from reasoner.kg.data.arcs import X, Y, arc_of, orient
 from reasoner.kg.data.fact_table import Rows, as_triples
 from reasoner.kg.data.graph import Graph
@@ -23,12 +25,16 @@ from reasoner.kg.prediction.answers import (
     Prediction,
     best_answers,
     judge,
+    shortlisted,
     warn_of_skipped,
 )
 from reasoner.kg.prediction.audit import Suspect, with_evidence
+from reasoner.kg.prediction.curation import Curation, Missing, admitted, suspect_evidence
 from reasoner.kg.prediction.explanation import Reason
+from reasoner.kg.prediction.features import LOG_SHARE
 from reasoner.kg.prediction.missing import likeliest_missing
 from reasoner.kg.prediction.probability.calibration import Calibration
+from reasoner.kg.prediction.probability.teaching import taught
 from reasoner.kg.prediction.ranked.cases import best_bindings
 from reasoner.kg.prediction.ranked.query import linked
 from reasoner.kg.prediction.ranked.results import Answer, ranked_answers
@@ -63,16 +69,28 @@ class Predictor:
         calibration: Calibration | None = None,
         *,
         rule_memory: float = Budget.memory,
-        constraints: Sequence[Constraint] = (),
+        curation: Curation | None = None,
     ) -> None:
-        self._constraints = constraints
+        self._curation = curation or Curation(tuple)
         self._names, self.rules = rules.vocabulary, rules
         if not (isinstance(facts, np.ndarray) and facts.dtype.kind in "iu"):
             facts = np.array(list(map(self._ids, set(as_triples(facts)))), np.int32).reshape(-1, 3)
         names = self._names
         self._graph = Graph(facts, len(names.entities), len(names.relations), names.values)
         self.calibration = calibration or Calibration({})
-        make = partial(Answerer, Grounder(self._graph, rule_memory), rules, self.calibration)
+        tables = names.entity_ids, names.relation_ids, names.entity_ids
+        ids = [list(map(dict.get, tables, fact)) for fact in self._curation.rejected]
+        barred = np.array([fact for fact in ids if None not in fact], np.int32)
+        make = partial(
+            Answerer,
+            Grounder(self._graph, rule_memory),
+            rules,
+            self.calibration,
+            rejected=Graph(barred, len(names.entities), len(names.relations))
+            if len(barred)
+            else None,
+            types=Counted(names, self._graph) if curation else None,
+        )
         self._answerer = lru_cache(max(16, _KEPT_CELLS // self._graph.num_entities))(make)
 
     def answer(
@@ -136,8 +154,7 @@ class Predictor:
     def check(self, fact: Triple, *, reasons: int = 5) -> Prediction:
         """What speaks for one fact. A known fact is no evidence for itself."""
         head, relation, tail = self._ids(fact)
-        answers = Answers(self._answerer(arc := arc_of(relation)), head, tail)
-        (found,) = answers.explained(np.array([tail]), reasons, backed=False)
+        found, arc = self._explained(fact, reasons), arc_of(relation)
         chance = judge(self._answerer, relation, np.array([[head, tail]])).probability(0)
         known = tail in self._graph.adjacency(arc).neighbours(head)
         return replace(found, probability=chance, known=known)
@@ -153,7 +170,7 @@ class Predictor:
 
     def missing(
         self, number: int, relations: Iterable[str] | None = None, *, spread: bool = False
-    ) -> list[Prediction]:
+    ) -> list[Missing]:
         """The likeliest facts that the graph lacks, without their reasons.
 
         With `spread`, a relation's k-th fact competes with 1/k of its probability.
@@ -161,14 +178,32 @@ class Predictor:
         A fact is listed only if the rules, without the priors, are in its favour. Only the heads
         with the highest `noisy_or` are scored: at least 3,000, and three for each fact.
         """
-        anchors = max(_ANCHORS, 3 * number)
-        return likeliest_missing(self._answerer, self._arcs(relations), number, anchors, spread)
+        arcs, asked = self._arcs(relations), number
+        admit = cache(lambda each: admitted(each, self.checker, self._confirmed, self._belief))
+        if self._curation.constraints():
+            asked = shortlisted(number)
+        else:
+            admit = cache(lambda each: Missing(each.fact, each.score, each.probability, False))
+        while True:
+            found = likeliest_missing(
+                self._answerer, arcs, asked, max(_ANCHORS, 3 * number), spread
+            )
+            kept = list(islice(filter(None, map(admit, found)), number))
+            if len(kept) == number or len(found) < asked:
+                return kept
+            asked *= 4
 
     def suspects(self, number: int, relations: Iterable[str] | None = None) -> list[Suspect]:
         """The known facts and values that are likeliest to be wrong, without the rules' reasons."""
         names = None if relations is None else self._names.labels.relations.ids(relations)
-        return most_suspect(self._answerer, self.checker, number, names, ())
+        return most_suspect(self._answerer, self.checker, number, names, self._confirmed)
 
+    def taught(self, truth: Mapping[Triple, bool]) -> Calibration:
+        """Its calibration, moved by a person's verdicts on facts that it proposed."""
+        return taught(self.calibration, self._answerer, self._names, truth)
+
+    @overload
+    def explain(self, prediction: Missing, *, reasons: int = 5) -> Missing: ...
     @overload
     def explain(self, prediction: Prediction, *, reasons: int = 5) -> Prediction: ...
     @overload
@@ -177,16 +212,53 @@ class Predictor:
         self, prediction: Prediction | Suspect, *, reasons: int = 5
     ) -> Prediction | Suspect:
         """Adds the reasons to one of the `missing` facts, or of the `suspects`."""
-        if isinstance(prediction, Prediction):
-            head, relation, tail = self._ids(prediction.fact)
-            answers = Answers(self._answerer(arc_of(relation)), head, tail)
-            (found,) = answers.explained(np.array([tail]), reasons, backed=False)
-            return replace(prediction, score=found.score, because=found.because)
-        return with_evidence(self._answerer, self._ids(prediction.fact), reasons)
+        if isinstance(prediction, Suspect):
+            return self._explained_suspect(prediction, reasons)
+        found = self._explained(prediction.fact, reasons)
+        prediction = replace(prediction, score=found.score, because=found.because)
+        if not isinstance(prediction, Missing) or not self._curation.constraints():
+            return prediction
+        rival = self._explained(prediction.replaces, reasons).because if prediction.replaces else ()
+        doubted = suspect_evidence(found.because, self.checker, self._blamed)
+        return replace(prediction, replaced_because=rival, rests_on=doubted)
 
     @cached_property
     def checker(self) -> Checker:
-        return Checker(Facts(self._names, self._graph.facts), self._constraints)
+        return Checker(Facts(self._names, self._graph.facts), self._curation.constraints())
+
+    @cached_property
+    def _confirmed(self) -> set[Fact]:
+        return {as_fact(fact, self._names) for fact in self._curation.confirmed}
+
+    @cached_property
+    def _blamed(self) -> dict[Fact, Blame]:
+        """By the constraints alone, since the rules take long to judge every fact."""
+        odd = Oddness(self._names, self._graph)
+        return blame(self.checker, lambda f: 0 if type(f[2]) is str else odd(f), self._confirmed)
+
+    def _belief(self, fact: Triple) -> float:
+        head, relation, tail = self._ids(fact)
+        verdicts = judge(self._answerer, relation, np.array([[head, tail]]))
+        return verdicts.probability(0) or float(np.exp(verdicts.features[0, LOG_SHARE]))
+
+    def _explained(self, fact: Triple, reasons: int) -> Prediction:
+        head, relation, tail = self._ids(fact)
+        answers = Answers(self._answerer(arc_of(relation)), head, tail)
+        return next(answers.explained(np.array([tail]), reasons, backed=False))
+
+    def _explained_suspect(self, suspect: Suspect, reasons: int) -> Suspect:
+        """The constraints' repair comes before the rules' alternatives."""
+        if suspect.fact[1] in self._names.values.ids:
+            return suspect
+        instead = [self.check(each.fact, reasons=reasons) for each in suspect.instead]
+        if not self.rules.of(self._names.relation(suspect.fact[1])):
+            return replace(suspect, instead=tuple(instead))
+        found = with_evidence(self._answerer, self._ids(suspect.fact), reasons)
+        for other in found.instead:
+            is_open = other.known or not self.checker.forbids(other.fact, [suspect.fact])
+            if is_open and all(other.fact != each.fact for each in instead):
+                instead.append(other)
+        return replace(suspect, because=suspect.because + found.because, instead=tuple(instead[:2]))
 
     def _ids(self, fact: Triple) -> tuple[int, int, int]:
         names, (head, relation, tail) = self._names, fact

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from reasoner.kg.data.graph import Space
+from reasoner.kg.data.graph import Graph, Space
 from reasoner.kg.grounding.blocks import Block, Sparse, merged, stacked
 from reasoner.kg.grounding.grounder import Budget, Frontier, Grounder
 from reasoner.kg.grounding.hiding import Hidden
@@ -30,7 +30,14 @@ Run = tuple[slice, np.ndarray]  # some rows with their scores, [W, rows, E]
 class Scorer:
     """Scores every candidate of one arc under W weightings. A rule is grounded once for all."""
 
-    def __init__(self, grounder: Grounder, arc: int, weightings: Sequence[Weighting]) -> None:
+    def __init__(
+        self,
+        grounder: Grounder,
+        arc: int,
+        weightings: Sequence[Weighting],
+        rejected: Graph | None = None,
+    ) -> None:
+        self.rejected = rejected.adjacency(arc).matrix if rejected else None
         self._grounder, self.graph = grounder, grounder.graph
         self.arc, self.weightings = arc, weightings
         apart = [unary_apart(each.rules) for each in weightings]
@@ -98,6 +105,8 @@ class Scorer:
             if not self._has_loops:
                 # Plain Datalog makes everyone their own sibling; no training fact does.
                 scores[:, np.arange(rows.stop - start), anchors[rows]] = LAST
+            if self.rejected is not None:
+                scores[:, *self.rejected[anchors[rows]].nonzero()] = LAST
             yield rows, scores
 
     def _changes(self, anchors: np.ndarray, hidden: Hidden) -> list[tuple[np.ndarray, np.ndarray]]:

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import special
 
 from reasoner.kg.constraints.constraint import HEAD, Constraint
-from reasoner.kg.data.arcs import orient, relation_of
+from reasoner.kg.data.arcs import given_variable, orient, relation_of
 from reasoner.kg.data.graph import Graph
 from reasoner.kg.data.vocabulary import Vocabulary
 from reasoner.logic.terms import AND, NOT, Atom, Builtin, Clause, Term, Var
@@ -40,7 +40,12 @@ class Counted:
         self.names, self.graph = names, graph
         self.values = self.names.values
         self.arcs = [a for a in range(2 * self.graph.num_relations) if self.graph.sizes[a // 2]]
-        self.sources = cache(lambda arc: self.graph.adjacency(arc).degree > 0)  # [E]
+        self.sources = cache(self._sources)
+
+    def _sources(self, arc: int) -> np.ndarray:
+        """[E] whether the arc leaves an entity."""
+        ends = self.graph.pairs(relation_of(arc))[:, given_variable(arc)]
+        return np.bincount(ends, minlength=self.graph.num_entities) > 0
 
     @cached_property
     def types(self) -> list[Type]:

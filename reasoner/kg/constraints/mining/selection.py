@@ -43,7 +43,7 @@ def find_constraints(dataset: Dataset) -> list[Constraint]:
     for each in sorted(reversed(found), key=lambda each: -len(each.clause.body)):
         if _follows(each, others := [other for other in found if other is not each]):
             found = others
-    return numbered(found)
+    return found
 
 
 def numbered(constraints: Sequence[Constraint]) -> list[Constraint]:

@@ -9,9 +9,10 @@ from pyoxigraph import Literal, NamedNode
 from reasoner.errors import InputError
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.data.values import as_date, shown
+from reasoner.kg.data.vocabulary import Triple
 from reasoner.kg.files.queries.body import Planner, Stage, negated, number
 from reasoner.kg.files.rdf import XSD
-from reasoner.logic.terms import DIFFERENT, EQUAL, Clause, Term, Var, variables
+from reasoner.logic.terms import DIFFERENT, EQUAL, Clause, Real, Term, Var, variables
 
 _TESTS = {"=<": "<=", "=:=": "=", "=\\=": "!=", EQUAL: "=", DIFFERENT: "!="}
 # A literal counts by its text, whatever its type. One that is no value leaves {value} unbound.
@@ -65,6 +66,32 @@ class Sparql:
         text = _select(cells or ["(1 AS ?argument_1)"], lines)
         has_values = "xsd:d" in text
         return f"PREFIX xsd: {_iri(XSD)}\n" * has_values + text
+
+    def addition(self, fact: Triple) -> str:
+        head, relation, tail = _iri(fact[0]), _iri(fact[1]), fact[2]
+        if (kind := self._names.values.ids.get(fact[1])) is None:
+            return f"INSERT DATA {{ {head} {relation} {_iri(tail)} }} ;"
+        if self._names.values.attributes[kind].is_date:
+            tail = str(shown(as_date(tail) or 0.0, True))
+            datatype = "dateTime" if "T" in tail else "date"
+        else:
+            datatype = "double" if "e" in tail.lower() else "decimal" if "." in tail else "integer"
+        literal = Literal(tail, datatype=NamedNode(XSD + datatype))
+        return f"INSERT DATA {{ {head} {relation} {literal} }} ;"
+
+    def removal(self, fact: Triple) -> str:
+        """From the default graph and from each named one. A value goes in any spelling."""
+        subject, kind = f"{_iri(fact[0])} {_iri(fact[1])}", self._names.values.ids.get(fact[1])
+        if kind is None:
+            triple, test = f"{subject} {_iri(fact[2])}", ""
+        else:
+            is_date = self._names.values.attributes[kind].is_date
+            value = self._term(fact[2] if is_date else Real(float(fact[2])), {}, True)
+            reading = (_DATE if is_date else _NUMBER).format(literal="?cell", value="?value")
+            triple, test = f"{subject} ?cell", f"\n{reading}\nFILTER(?value = {value})"
+        patterns = triple, f"GRAPH ?graph {{ {triple} }}"
+        prefix = f"PREFIX xsd: <{XSD}>\n" * bool(test)
+        return "\n".join(f"{prefix}DELETE {{ {p} }} WHERE {{ {p} .{test} }} ;" for p in patterns)
 
     def _patterns(
         self, stage: Stage, own: Mapping[Var, str], given: Sequence[Var]

@@ -28,7 +28,7 @@ _TESTS = {
     EQUAL: operator.eq,
     DIFFERENT: operator.ne,
 }
-_ROLES = ("head", "relation", "tail")
+ROLES = ("head", "relation", "tail")
 
 
 class Sql:
@@ -41,7 +41,7 @@ class Sql:
         self._names, self._schema = dataset.vocabulary, dataset.schema or {}
         self._tables = self._schema.get("tables", {})
         self._source = self._schema["source"] if self._tables else {}
-        self._dialect = self._source.get("dialect") or "sqlite"
+        self.dialect = self._source.get("dialect") or "sqlite"
 
     @property
     def about(self) -> list[str]:
@@ -50,7 +50,7 @@ class Sql:
         ids = "An entity is a prefix for its table, a colon, and the cells of its key with"
         ids += f" {self._schema['separator']!r} between them."
         if self._source["dialect"]:
-            return [f"They are for {self._dialect}.", ids]
+            return [f"They are for {self.dialect}.", ids]
         return ["They are for SQLite, with each table under its name and in its order.", ids]
 
     def query(self, clause: Clause, only_new: bool = False) -> str:
@@ -71,17 +71,15 @@ class Sql:
         cells = [
             bound[t] if isinstance(t, Var) else sa.literal(t) for t in clause.head.args or (1,)
         ]
-        titles = (
-            _ROLES[::2] if len(cells) == 2 else [f"argument_{n + 1}" for n in range(len(cells))]
-        )
+        titles = ROLES[::2] if len(cells) == 2 else [f"argument_{n + 1}" for n in range(len(cells))]
         select = select.add_columns(*(c.label(t) for c, t in zip(cells, titles, strict=True)))
         if only_new:
-            return self._text(select.except_(sa.select(self._relation(clause.head.predicate))))
-        return self._text(select.distinct())
+            return self.text(select.except_(sa.select(self._relation(clause.head.predicate))))
+        return self.text(select.distinct())
 
-    def _text(self, query: sa.Select[Any] | sa.CompoundSelect[Any]) -> str:
+    def text(self, query: sa.ClauseElement) -> str:
         # Under another style of parameters, each % in a name would be doubled.
-        kind: Any = sa.URL.create(self._dialect).get_dialect()
+        kind: Any = sa.URL.create(self.dialect).get_dialect()
         dialect = kind(paramstyle="named")
         return f"{query.compile(dialect=dialect, compile_kwargs={'literal_binds': True})};"
 
@@ -129,7 +127,7 @@ class Sql:
         return self._facts[name]
 
     def _of_facts(self, name: str) -> sa.Select[Any]:
-        head, relation, tail = table("facts", _ROLES).c
+        head, relation, tail = table("facts", ROLES).c
         value: Expression = tail
         if (kind := self._names.values.ids.get(name)) is not None:
             is_date = self._names.values.attributes[kind].is_date
@@ -162,7 +160,7 @@ class Sql:
         if own["key"] or own["rows"] != "entities":
             return rows
         order = [rows.c[column] for column in self._source["primary_keys"][name]]
-        place = sa.func.row_number().over(order_by=order or row_order(self._dialect, rows.c))
+        place = sa.func.row_number().over(order_by=order or row_order(self.dialect, rows.c))
         title = unused("row_number", {column.lower() for column in rows.c.keys()})  # noqa: SIM118
         return sa.select(rows, place.label(title)).subquery(self._name("numbered"))
 
@@ -172,21 +170,21 @@ class Sql:
         """For a foreign key that refers to other columns than the key."""
         other, key = self._rows(target).alias(self._name("t")), self._tables[target]["key"]
         pairs = zip(end.columns, end.to, strict=True)
-        same = [self._spelled(own, name, a) == self._spelled(other, target, b) for a, b in pairs]
+        same = [self.spelled(own, name, a) == self.spelled(other, target, b) for a, b in pairs]
         same += [self._is_filled(other, target, column, end) for column in key]
         found = self._id(other, target, end.prefix, key)
         lost = self._id(own, name, end.prefix + DANGLING, end.columns)
         return rows.outerjoin(other, sa.and_(*same)), sa.func.coalesce(found, lost)
 
     def _id(self, rows: sa.FromClause, name: str, prefix: str, key: Sequence[str]) -> Expression:
-        cells = [self._spelled(rows, name, column) for column in key]
+        cells = [self.spelled(rows, name, column) for column in key]
         first, *rest = cells or [sa.cast(list(rows.c)[-1], sa.Text)]
         start = sa.literal(f"{prefix}:", sa.Text) + first
         return reduce(lambda text, cell: text + self._schema["separator"] + cell, rest, start)
 
-    def _spelled(self, rows: sa.FromClause, name: str, column: str) -> Expression:
+    def spelled(self, rows: sa.FromClause, name: str, column: str) -> Expression:
         cell, about = rows.c[column], self._source["columns"][name][column]
-        if about["declared"] == "other" and self._dialect == "sqlite":
+        if about["declared"] == "other" and self.dialect == "sqlite":
             return sa.func.hex(cell, type_=sa.Text)
         if about["has_points"]:
             whole = sa.cast(sa.cast(cell, sa.Numeric), sa.BigInteger)
@@ -198,21 +196,19 @@ class Sql:
         if end.type == "date":
             value = self._moment(cell, about["has_zones"])
         else:  # By way of its text, a float of four bytes stays 0.1.
-            value = sa.cast(
-                cell if self._dialect == "sqlite" else sa.cast(cell, sa.Text), sa.Double
-            )
+            value = sa.cast(cell if self.dialect == "sqlite" else sa.cast(cell, sa.Text), sa.Double)
         return self._guarded(value, rows, name, column, end)
 
     def _guarded(
         self, cast: Expression, rows: sa.FromClause, name: str, column: str, end: End
     ) -> Expression:
         """A database may cast a cell before it has seen that the row is not wanted."""
-        if self._dialect == "sqlite" or self._is_typed(name, column, end):
+        if self.dialect == "sqlite" or self._is_typed(name, column, end):
             return cast
         return sa.case((self._is_filled(rows, name, column, end), cast))
 
     def _is_filled(self, rows: sa.FromClause, name: str, column: str, end: End) -> Expression:
-        if self._dialect != "sqlite" and self._is_typed(name, column, end):
+        if self.dialect != "sqlite" and self._is_typed(name, column, end):
             return rows.c[column].is_not(None)
         text, gaps = sa.cast(rows.c[column], sa.Text), self._gaps(name, column, end)
         return text.not_in(["", *gaps]) if gaps else text != ""
@@ -226,10 +222,10 @@ class Sql:
         return about["gaps"] + about["strays"] * (end.type in ("number", "date"))
 
     def _moment(self, cell: Expression, has_zone: bool) -> Expression:
-        if self._dialect == "sqlite":
+        if self.dialect == "sqlite":
             return sa.func.julianday(cell)
         moment = sa.cast(cell, sa.DateTime(has_zone))
-        return sa.extract("epoch", moment) if self._dialect == "postgresql" else moment
+        return sa.extract("epoch", moment) if self.dialect == "postgresql" else moment
 
     def _name(self, wanted: str) -> str:
         """One that hides no table."""

@@ -179,6 +179,7 @@ def _spellings(plan: TablePlan) -> dict[str, dict[str, Any]]:
         kind = plan.roles[name].type if name in plan.roles else ""
         found[name] = {
             "declared": column.declared,
+            "required": name in plan.cells.stored.required,
             "gaps": sorted(column.gaps),
             "strays": column.strays(kind) if kind in READERS else [],
             "has_points": column.has_points,

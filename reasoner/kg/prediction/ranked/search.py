@@ -151,6 +151,8 @@ class Search:
                 np.concatenate([own.law.half(1 - end, s[:, anchors]) for s in back], axis=1).mT,
             )
         chances[self._graph.adjacency(arc).matrix[anchors].nonzero()] = 0
+        if own.scorer.rejected is not None:
+            chances[own.scorer.rejected[anchors].nonzero()] = 0
         return chances
 
     def _in_beam(self, anchors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,0 +1,50 @@
+"""What a run knows beside its rules, and how that bears on the facts that it proposes."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from reasoner.kg.constraints.blame import Blame
+from reasoner.kg.constraints.checking import Checker
+from reasoner.kg.constraints.constraint import Constraint
+from reasoner.kg.constraints.facts import Fact
+from reasoner.kg.data.vocabulary import Triple
+from reasoner.kg.prediction.answers import Prediction
+from reasoner.kg.prediction.explanation import Reason
+
+
+class Curation(NamedTuple):
+    constraints: Callable[[], Sequence[Constraint]]  # Only some questions wait for them.
+    confirmed: Collection[Triple] = ()  # never suspect, and never replaced
+    rejected: Collection[Triple] = ()  # never proposed
+
+
+@dataclass(frozen=True)
+class Missing(Prediction):
+    replaces: Triple | None = None  # the known fact that cannot stand beside it
+    replaced_because: tuple[Reason, ...] = ()  # what speaks for that one
+    rests_on: tuple[Triple, ...] = ()  # the suspect facts among its evidence
+
+
+def admitted(
+    found: Prediction,
+    checker: Checker,
+    confirmed: Collection[Fact],
+    belief: Callable[[Triple], float],
+) -> Missing | None:
+    """None if it breaks a constraint, unless it is likelier than the one fact that is in its way."""
+    rivals = checker.conflicts(found.fact)
+    if len(rivals) > 1 or any(rival in confirmed for rival in rivals):
+        return None
+    replaced = checker.facts.shown(rivals[0]) if rivals else None
+    if checker.forbids(found.fact, rivals) or (replaced and belief(replaced) >= belief(found.fact)):
+        return None
+    return Missing(found.fact, found.score, found.probability, False, replaces=replaced)
+
+
+def suspect_evidence(
+    reasons: Sequence[Reason], checker: Checker, blamed: dict[Fact, Blame]
+) -> tuple[Triple, ...]:
+    used = dict.fromkeys(f for reason in reasons if reason.contribution > 0 for f in reason.facts)
+    verdicts = ((fact, blamed.get(checker.facts.read(fact))) for fact in used)
+    return tuple(fact for fact, found in verdicts if found and found.mends and found.score > 0)
