@@ -107,8 +107,8 @@ class Output:
             else:
                 chance = wording.chance(each.probability)
                 print(f"{place}. {self._atom(each.fact)}  {chance}".rstrip())
-                for other in each.violates:
-                    print(f"   breaks: {other.text} ({wording.record(other)})")
+                for own in each.violates:
+                    print(f"   breaks: {own.text} ({wording.record(own)})")
                 self._reasons(each.because)
                 for other in each.instead:
                     print(f"   instead: {wording.alternative(other, self._names)}")
@@ -124,7 +124,8 @@ class Output:
             if self._style == "jsonl":
                 _print_json(asdict(each) | ({"labels": labels} if labels else {}))
             elif self._style == "tsv":
-                self._table.writerow(map(_cell, [*each.entities, each.score, each.shared, *labels]))
+                cells: list[float | str] = [*each.entities, each.score, each.shared, *labels]
+                self._table.writerow(map(_cell, cells))
             else:
                 print(f"{place}. {wording.pair(each, self._names)}  score {each.score:.2f}")
                 shared = counted(each.shared, "fact")

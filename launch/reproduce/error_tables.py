@@ -38,9 +38,9 @@ def errors(lab: Lab) -> Table:
         rows.append(row | {key: Mean.of(each[key] for each in results) for key in results[0]})
     return Table(
         f"Each seed plants {spoiling.EACH} errors of each kind before anything is learned. Cells"
-        " are those among the first suspects, which are one and a half times as many as the errors.",
+        " are those among the first suspects: one and a half times as many as the errors.",
         rows,
-        Plot("Data", "All"),
+        Plot("Data", "All", ()),
     )
 
 
@@ -66,7 +66,7 @@ def repairs(lab: Lab) -> Table:
         " of its cells get one or two wrong letters. Among as many suspects as there are errors,"
         " a cell is repaired if the first entry of `instead` has its true text.",
         [first | {key: Mean.of(each[key] for each in results) for key in results[0]}],
-        Plot("Data", "Repaired"),
+        Plot("Data", "Repaired", ()),
     )
 
 
@@ -86,7 +86,7 @@ def _found(folder: Path, planted: dict[Triple, str]) -> dict[str, Any]:
 def _repaired(folder: Path, truth: dict[tuple[int, str], str]) -> dict[str, Any]:
     run, found, repaired = Run.open(folder), 0, 0
     for each in run.suspects(len(truth), reasons=1):
-        own, *others = (run.cell(one.fact) for one in (each, *each.instead))
+        own, others = run.cell(each.fact), [run.cell(other.fact) for other in each.instead]
         if own and (true := truth.get((own["key"][0], own["column"]))):
             found += 1
             repaired += others[:1] == [own | {"value": true}]

@@ -189,7 +189,8 @@ def _read_facts(
         is_value = (relation := known.relations.id(relation, place)) in old.values.ids
         fact = entity(head, place), relation, tail if is_value else entity(tail, place)
         if is_value and isinstance(as_fact(fact, old)[2], str):
-            raise InputError(f"{place}: {tail!r} is no value that {relation} can hold")
+            is_date = old.values.attributes[old.values.ids[relation]].is_date
+            raise InputError(f"{place}: {tail!r} is no {'ISO date' if is_date else 'number'}")
         if verdict == REJECTED != verdicts.get(fact, verdict):
             raise InputError(f"{place}: this fact is both accepted and rejected")
         verdicts[fact] = verdict
@@ -212,7 +213,7 @@ def _placed_facts(
 
 def _spelled(row: Any) -> Any:
     """A result stands for its fact, which may have a number for a tail."""
-    fact = row.fact if isinstance(row, Prediction | Suspect) else row
+    fact: Any = row.fact if isinstance(row, Prediction | Suspect) else row
     is_value = isinstance(fact, tuple | list) and len(fact) == 3 and type(fact[2]) is float
     return (*fact[:2], repr(fact[2])) if is_value and math.isfinite(fact[2]) else fact
 

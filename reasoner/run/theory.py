@@ -205,7 +205,7 @@ class Theory:
         return cell_of(self.dataset, fact)
 
     def constraints(self, relations: Relations = None) -> Results[LearnedConstraint]:
-        """What the facts obey, the most telling first: all of it, or what is about some relations."""
+        """What the facts obey, the most telling first; of all relations or of some."""
         found, wanted = listed(self.predictor.checker, bool(self.learned_on)), self._ids(relations)
         about = (
             c for c in found if any(n in (wanted or [n]) for n, _ in called(c.clause.body, ()))

@@ -11,7 +11,7 @@ from reasoner.kg.constraints.facts import Fact
 
 _GUESS = 1.0  # nats that a change pays if no constraint asks for the fact that it puts in
 _TYPO = 5.0  # nats against a name that nothing else has, and that is one slip from a common one
-_PLAINER = 2.0  # nats by which a guess at a value must be less odd than the value
+_PLAINER = 2.0  # nats by which a repair must be plainer than what it replaces
 _PROPOSALS = 4  # from breaches, that are tried for a fact
 _RUNNER_UP = 3  # times its distance from the fact that was blamed, which another's score loses
 
@@ -44,6 +44,8 @@ def blame(
             made = Counter({i: n for i, n in made.items() if not checker.needs_any(i)})
         is_typo = repair is not None and typos.get(fact) == repair
         gain = checker.weight(mended) - checker.weight(made) + _TYPO * is_typo - cost
+        if repair and not facts.heads(*repair[1:]) and len(facts.heads(*fact[1:])) > 1:
+            gain -= _PLAINER * isinstance(repair[2], str)  # It gives up a usual tail for a new one.
         if repair and not isinstance(repair[2], str) and cost:
             gain -= doubt(repair) - _GUESS  # A guess at a value must be an ordinary one.
         return Blame(gain + doubt(fact), gain > 0, repair, tuple(mended), is_typo)
@@ -53,7 +55,8 @@ def blame(
         options = [judged(fact, repair, 0) for repair in proposed if repair not in facts]
         guesses = (repair for repair in slips.undone(fact, facts) if repair not in facts)
         if not isinstance(fact[2], str):
-            guesses = (repair for repair in guesses if doubt(repair) < doubt(fact) - _PLAINER)
+            is_near = slips.is_near_miss(fact, checker)
+            guesses = (r for r in guesses if not is_near and doubt(r) < doubt(fact) - _PLAINER)
         options += [judged(fact, repair, _GUESS) for repair in (*guesses, None)]
         return max(options, key=lambda each: each.score)
 

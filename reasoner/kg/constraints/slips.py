@@ -1,9 +1,10 @@
 """The slips that people make, each undone: a typo, a wrong unit or century, a reversed link."""
 
-import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 
+from reasoner.kg.constraints.checking import Checker
 from reasoner.kg.constraints.facts import Fact, Facts
 from reasoner.kg.data.values import as_date, shown
 
@@ -24,9 +25,18 @@ def undone(fact: Fact, facts: Facts) -> Iterator[Fact]:
                 yield head, name, date
 
 
+def is_near_miss(fact: Fact, checker: Checker) -> bool:
+    """Whether half of a number would mend all that it breaks, so that its unit is not to blame."""
+    values = checker.facts.vocabulary.values
+    half = fact[0], fact[1], float(fact[2]) / 2
+    if values.attributes[values.ids[fact[1]]].is_date or half in checker.facts:
+        return False
+    return checker.effect([fact], [half]).mended >= checker.effect([fact], []).mended
+
+
 def typos(facts: Facts) -> dict[Fact, Fact]:
     """Facts whose tail nothing else has, and looks like one that many have; each with that one."""
-    names, found = facts.vocabulary, {}
+    names, found = facts.vocabulary, dict[Fact, Fact]()
     pairs = {name: list(facts.pairs(name)) for name in names.relations}
     uses = Counter(end for own in pairs.values() for pair in own for end in pair)
     for name, own in pairs.items():
@@ -63,7 +73,7 @@ def _is_one_slip(a: str, b: str) -> bool:
     """A letter added, lost or changed, two swapped, or another case."""
     if a.casefold() == b.casefold():
         return True
-    start = len(os.path.commonprefix([a, b]))
+    start = len(list(takewhile(bool, map(str.__eq__, a, b))))
     a, b = a[start:], b[start:]
     is_swap = a[:2] == b[1::-1] and a[2:] == b[2:]
     return start + len(a) > 2 and (is_swap or a[1:] in (b, b[1:]) or a == b[1:])

@@ -32,7 +32,7 @@ def admitted(
     confirmed: Collection[Fact],
     belief: Callable[[Triple], float],
 ) -> Missing | None:
-    """None if it breaks a constraint, unless it is likelier than the one fact that is in its way."""
+    """None if it breaks a constraint, unless it is likelier than the one fact in its way."""
     rivals = checker.conflicts(found.fact)
     if len(rivals) > 1 or any(rival in confirmed for rival in rivals):
         return None

@@ -8,6 +8,7 @@ from scipy import sparse
 from reasoner.kg.data.vocabulary import Triple, Vocabulary
 
 _COMMON = 30  # entities with one link or value, beyond which it alone suggests no pair
+_SINGLE = 0.95  # entities for each fact, from which a relation is taken to have one end
 _PAIRS = 50_000  # that are compared at once
 _SHOWN = 3  # shared facts
 
@@ -23,7 +24,8 @@ class Duplicate:
 def likeliest_duplicates(names: Vocabulary, facts: np.ndarray, number: int) -> list[Duplicate]:
     """By the cosine of their links and values, each of which counts by its rarity in nats.
 
-    Two entities that a fact links are two things, and it takes more to be alike than to be named.
+    Two that a fact links are two things. Each difference where an entity has only one end or value
+    halves the score, and so does sharing no more than it takes to name a pair.
     """
     size, values = len(names.entities), names.values
     heads, relations, tails = facts.T.astype(np.int64)
@@ -42,9 +44,18 @@ def likeliest_duplicates(names: Vocabulary, facts: np.ndarray, number: int) -> l
         left.astype(np.int64) << 32 | right, np.r_[heads << 32 | tails, tails << 32 | heads]
     )
     left, right, totals = left[apart], right[apart], has @ nats
+    kind_of = sparse.csr_array((np.ones(len(firsts)), (np.arange(len(firsts)), kinds[firsts])))
+    has_kind = (has @ kind_of).sign()
+    is_single = (holders @ kind_of) * _SINGLE <= has_kind.sum(axis=0)
+
+    def score(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        both, asked = has[first].multiply(has[second]), has_kind[first].multiply(has_kind[second])
+        conflicts = (asked - (both @ kind_of).sign()) @ is_single
+        norms = np.sqrt(totals[first] * totals[second]) + 2 * np.log(size)
+        return both @ nats / norms / 2**conflicts
+
     parts = (slice(start, start + _PAIRS) for start in range(0, len(left), _PAIRS))
-    common = np.concatenate([[], *(has[left[p]].multiply(has[right[p]]) @ nats for p in parts)])
-    scores = common / (np.sqrt(totals[left] * totals[right]) + 2 * np.log(size))
+    scores = np.concatenate([[], *(score(left[part], right[part]) for part in parts)])
 
     def fact_of(entity: int, column: int) -> Triple:
         if (row := int(firsts[column])) >= 2 * len(facts):

@@ -161,8 +161,9 @@ class _Links:
         alone = self._width  # in the place of a second arc
         seconds = np.r_[onward.col, np.full(len(starts), alone)]
         keys = np.r_[starts[onward.row] << 32 | onward.data - 1, starts << 32 | middles]
-        places = self._pairs.searchsorted(keys)
-        places[self._pairs.take(places, mode="clip") != keys] = len(self._pairs)
+        places = np.asarray(self._pairs.searchsorted(keys))
+        is_linked = self._pairs.take(places, mode="clip") == keys
+        places = np.where(is_linked, places, len(self._pairs))
         shape = alone + 1, len(self._pairs) + 1
         hits = (
             sparse.csr_array((np.ones(len(keys)), (seconds, places)), shape) @ self._between

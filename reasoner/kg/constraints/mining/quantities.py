@@ -61,8 +61,8 @@ def orders(data: Counted) -> Iterator[Constraint]:
                     ]
                     noun = data.called(data.sources(arc_of(relation)))
                     text = f"The {{0}} of {a(noun)} is not {word} that of its {{1}}."
-                    body = Atom(name, (X, Y)), *(Atom(attribute.name, e) for e in ((X, A), (Y, B)))
-                    goals = *body, Builtin.of(test, A, B)
+                    ends = Atom(attribute.name, (X, A)), Atom(attribute.name, (Y, B))
+                    goals = Atom(name, (X, Y)), *ends, Builtin.of(test, A, B)
                     yield c.constraint(
                         ORDER, [X, Y], goals, (text, attribute.name, name), found, saved
                     )

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
-from typing import Any
 
 from reasoner.kg.constraints.constraint import (
     ALWAYS,
@@ -32,6 +31,7 @@ _MINERS = (
 _ROUNDS, _MAX_FACTS = 4, 200  # of a chase
 
 _Edge = tuple[Term, str, Term]
+_Rule = tuple[list[_Edge], _Edge]
 
 
 def find_constraints(dataset: Dataset) -> list[Constraint]:
@@ -40,7 +40,7 @@ def find_constraints(dataset: Dataset) -> list[Constraint]:
     found = sorted((each for miner in _MINERS for each in miner(data)), key=lambda c: -c.nats)
     found = _one_for_a_triangle(found)
     # The longer and the weaker give way first.
-    for each in sorted(reversed(found), key=lambda each: -len(each.clause.body)):
+    for each in sorted(found, key=lambda each: (-len(each.clause.body), each.nats)):
         if _follows(each, others := [other for other in found if other is not each]):
             found = others
     return found
@@ -113,7 +113,7 @@ class _Chase:
     """Adds to some facts what constraints need of them. An entity that must exist is made up."""
 
     def __init__(self, constraints: list[Constraint]) -> None:
-        self._rules, self._single = defaultdict[str, list[Any]](list), set[tuple[str, int]]()
+        self._rules, self._single = defaultdict[str, list[_Rule]](list), set[tuple[str, int]]()
         for each in constraints:
             *body, last = each.clause.body
             if each.kind == ALWAYS:
@@ -131,7 +131,7 @@ class _Chase:
             for fact in sorted(facts, key=str):
                 by_name[fact[1]].append(fact)
             rules = [rule for name in by_name for rule in self._rules[name]]
-            for new in [edge for rule in rules for edge in _derived(*rule, by_name)]:
+            for new in [edge for body, head in rules for edge in _derived(body, head, by_name)]:
                 if not any(_fits(new, fact) for fact in facts):
                     start, end = (f"made {len(facts)}" if _is_any(t) else t for t in new[::2])
                     if given & {start, end} or not any(map(_is_any, new[::2])):
@@ -182,7 +182,7 @@ def _reached(start: str, steps: list[tuple[str, str]]) -> set[str]:
 
 
 def _is_ordered_by_others(each: Constraint, others: list[Constraint]) -> bool:
-    """As a city is no larger than its country if that holds for its province, and the province's."""
+    """As a city is no larger than its country if that is so by way of its province."""
     (attribute, relation), test = each.names, each.clause.body[-1].predicate
     steps = {
         other.names[1]: other.clause.body[-1].predicate

@@ -89,12 +89,13 @@ def _columns(data: Counted) -> Iterator[_Column]:
     ) -> Iterator[_Column]:
         codes = np.full(data.graph.num_entities, -1, np.int64)
         codes[owners] = np.unique(ends, return_inverse=True)[1]
-        if c.is_near(len(owners), len(owners) - np.count_nonzero(codes >= 0)):
+        if c.is_near(len(owners), len(owners) - int((codes >= 0).sum())):
             yield _Column(name, codes, is_value)
 
     for relation, name in enumerate(data.names.relations):
         if arc_of(relation) in data.arcs:
-            yield from column(name, *data.graph.pairs(relation).T, False)
+            pairs = data.graph.pairs(relation)
+            yield from column(name, pairs[:, 0], pairs[:, 1], False)
     for index, (name, _, _) in enumerate(data.values.attributes):
         rows = data.values.rows(index)
         yield from column(name, data.values.owners[rows], data.values.numbers[rows], True)

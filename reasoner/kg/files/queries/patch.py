@@ -7,6 +7,7 @@ from reasoner.errors import InputError
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.data.vocabulary import Triple
 from reasoner.kg.files.queries.export import commented
+from reasoner.kg.files.rdf import XSD
 from reasoner.runtime.wording import counted
 from reasoner.tables import as_text, format_row
 
@@ -50,6 +51,7 @@ def _updates(
     from reasoner.kg.files.queries.sparql import Sparql
 
     writer = Sparql(dataset)
+    yield f"PREFIX xsd: <{XSD}>"
     for facts, write in ((removed, writer.removal), (added, writer.addition)):
         for fact in facts:
             try:

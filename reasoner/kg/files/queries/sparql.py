@@ -90,8 +90,7 @@ class Sparql:
             reading = (_DATE if is_date else _NUMBER).format(literal="?cell", value="?value")
             triple, test = f"{subject} ?cell", f"\n{reading}\nFILTER(?value = {value})"
         patterns = triple, f"GRAPH ?graph {{ {triple} }}"
-        prefix = f"PREFIX xsd: <{XSD}>\n" * bool(test)
-        return "\n".join(f"{prefix}DELETE {{ {p} }} WHERE {{ {p} .{test} }} ;" for p in patterns)
+        return "\n".join(f"DELETE {{ {p} }} WHERE {{ {p} .{test} }} ;" for p in patterns)
 
     def _patterns(
         self, stage: Stage, own: Mapping[Var, str], given: Sequence[Var]

@@ -14,14 +14,13 @@ from reasoner.kg.prediction.features import BIAS, Direction, score_facts
 from reasoner.kg.prediction.probability.calibration import Calibration
 
 _SHIFTS = np.linspace(-12, 12, 481)  # of the log-odds
-_SPREAD = 1.5  # of that shift, before any verdict
 _SLIPS = 0.02  # the share of verdicts that are taken to be mistaken, or about an exception
 
 
 def taught(
     calibration: Calibration, answerers: Answerers, names: Vocabulary, truth: Mapping[Triple, bool]
 ) -> Calibration:
-    """Each relation's log-odds get the likeliest shift. An accepted fact is judged while hidden."""
+    """Each relation's log-odds get the likeliest shift, under a standard Laplace prior."""
     by_relation, laws = defaultdict[str, list[Triple]](list), dict(calibration.laws)
     for fact in truth:
         if fact[1] in laws and all(end in names.entity_ids for end in fact[::2]):
@@ -34,7 +33,7 @@ def taught(
         signs = np.where([truth[fact] for fact in facts], 1, -1)
         agreement = special.expit(signs * (log_odds + _SHIFTS[:, None]))
         fits = np.log(_SLIPS + (1 - 2 * _SLIPS) * agreement).sum(axis=1)
-        shift = _SHIFTS[np.argmax(fits - (_SHIFTS / _SPREAD) ** 2 / 2)]
+        shift = _SHIFTS[np.argmax(fits - np.abs(_SHIFTS))]
         coefficients, guesses = laws[name].coefficients.copy(), laws[name].guesses.copy()
         coefficients[X, BIAS] += shift
         guesses[:, BIAS] += shift

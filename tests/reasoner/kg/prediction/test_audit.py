@@ -77,13 +77,13 @@ def test_on_one_file_a_probability_does_not_follow_the_share_held_out():
         assert exception.probability == pytest.approx(4 / 9, abs=0.1)
 
 
-def test_a_contradicted_fact_is_suspect_and_neither_a_random_nor_an_unsupported_one_is():
+def test_a_contradicted_fact_is_suspect_and_one_of_an_entity_with_no_other_fact_is_only_judged():
     wrong, lonely = ("p0", "citizen", "l5"), ("stranger", "citizen", "l1")
     dataset = held_out([*world(600), wrong, lonely], 0.2)
     rules = rule_set(dataset, RULE + " knows(X, Y) :- born(X, A), born(Y, A).")
     audit = Predictor(dataset.usable, rules, calibrate(dataset, rules, workers=1))
     suspects = audit.suspects(10_000)
-    assert lonely not in [each.fact for each in suspects]
+    assert lonely in [each.fact for each in suspects[100:]]
     first = audit.explain(suspects[0])
     assert first.fact == wrong
     assert first.probability == pytest.approx(audit.check(wrong).probability)

@@ -8,7 +8,7 @@ from reasoner.kg.rules.rule import Rule
 from tests.reasoner.kg.oracle import bodies, fact_sets, graph_of, unary_rules
 
 
-@given(fact_sets(), st.builds(Rule, st.just(0), bodies(4)) | unary_rules())
+@given(fact_sets(), st.builds(Rule, st.just(0), bodies(4), st.just(())) | unary_rules())
 def test_an_example_is_a_fact_that_the_rule_predicts_from_other_facts(facts, rule):
     def predicts(evidence, fact):
         return witness(graph_of(evidence), rule, fact[0], fact[2]) is not None

@@ -30,7 +30,7 @@ from tests.reasoner.kg.oracle import (
 
 NAMES = Vocabulary(tuple("abcd"), tuple("pqr"))
 PAIRS = st.tuples(*[st.sampled_from([-1.5, 0.0, 0.25, 2.0])] * 2)
-RULES = st.builds(Rule, st.just(0), bodies(4) | with_constant_head()) | unary_rules()
+RULES = st.builds(Rule, st.just(0), bodies(4) | with_constant_head(), st.just(())) | unary_rules()
 WEIGHTED = st.builds(
     WeightedRule, RULES, st.just(Counts(1, 2, 2, 2, 1)), st.just("walk"), PAIRS, PAIRS
 )

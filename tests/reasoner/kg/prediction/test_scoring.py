@@ -28,7 +28,9 @@ WEIGHTINGS = st.builds(
     st.builds(
         operator.or_,
         st.dictionaries(
-            st.builds(Rule, st.just(0), bodies(4) | with_constant_head()), WEIGHTS, max_size=3
+            st.builds(Rule, st.just(0), bodies(4) | with_constant_head(), st.just(())),
+            WEIGHTS,
+            max_size=3,
         ),
         st.dictionaries(unary_rules(), WEIGHTS, max_size=6),
     ),
