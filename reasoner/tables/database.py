@@ -60,7 +60,7 @@ def read_folder(folder: Path, skipped: Container[str] = (), **reading: Any) -> D
             continue
         is_tsv = extension(path) == "tsv" and reading.get("header") is None
         options: dict[str, Any] = reading | {"header": True} if is_tsv else reading
-        table = read_table(path, **options)
+        table = read_table(path, allows_lists=True, **options)
         _log.info("%s: %s", path, table.describe())
         tables[name] = _stored(table)
     if others := sorted(p.name for p in set(folder.glob("[!.]*")) - set(paths)):
@@ -69,10 +69,11 @@ def read_folder(folder: Path, skipped: Container[str] = (), **reading: Any) -> D
 
 
 def read_frames(frames: Mapping[Any, Any]) -> Database:
+    tables = {}
     for name, frame in frames.items():
         if not is_frame(frame):
             raise InputError(f"{name}: expected a DataFrame, not {frame!r:.40}")
-    tables = {str(n): _stored(read_table(frame, called=str(n))) for n, frame in frames.items()}
+        tables[str(name)] = _stored(read_table(frame, called=str(name), allows_lists=True))
     return Database("DataFrames", tables)
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any
+from uuid import UUID
 
 from reasoner.errors import InputError
 from reasoner.tables.records import from_records
@@ -31,7 +32,7 @@ def read_frame(frame: Any, source: str) -> Table:
         return _from_arrow(arrow, source, "a frame")
     levels = [name for name in frame.index.names if name is not None and name not in frame]
     named = [*((name, frame.index.get_level_values(name)) for name in levels), *frame.items()]
-    columns = [_typed(c.to_numpy(object, na_value=None, copy=True).tolist()) for _, c in named]
+    columns = [_typed(_from_pandas(column)) for _, column in named]
     header, lines = tuple(str(name) for name, _ in named), range(1, len(frame) + 1)
     return Table(source, "a frame", columns, lines, header, typed=True, index=len(levels))
 
@@ -66,7 +67,7 @@ def typed_cell(value: Any) -> Any:
     """An object of any other class stays as it is."""
     if value is None or isinstance(value, bool):
         return value
-    if isinstance(value, str):
+    if isinstance(value, str | UUID):
         return str(value) or None
     if isinstance(value, Integral):
         return int(value)
@@ -85,6 +86,12 @@ def _typed(cells: list[Any]) -> list[Any]:
     if set(map(type, cells)) <= {str, int, bool, type(None)} and "" not in cells:
         return cells
     return list(map(typed_cell, cells))
+
+
+def _from_pandas(column: Any) -> list[Any]:
+    if str(column.dtype).lower() == "float32":  # 0.1, and not 0.10000000149
+        return column.to_numpy("float32", na_value=float("nan")).astype(str).astype(float).tolist()
+    return column.to_numpy(object, na_value=None, copy=True).tolist()
 
 
 def _from_arrow(arrow: Any, source: str, kind: str) -> Table:

@@ -68,6 +68,7 @@ def read_table(
     width: int | None = None,
     titles: Collection[str] = (),
     is_lookup: bool = False,
+    allows_lists: bool = False,
 ) -> Table:
     """Reads a path, a frame or rows. What is ambiguous raises InputError, which names a flag.
 
@@ -83,6 +84,7 @@ def read_table(
         titles: Those that the header is said to have.
         is_lookup: Whether rows are only looked up by a key. Then stray rows do no harm, nor do
             more cells between tabs, and neither is refused.
+        allows_lists: Whether a cell may be a list or an object, whatever the `width`.
     """
     if isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
@@ -111,7 +113,7 @@ def read_table(
         table = without_repeated_header(
             narrowed(table, len(table.columns) if is_any_width else width)
         )
-    if not (width or table.separator):
+    if not (width or table.separator or allows_lists):
         refuse_lists(table)
     return table
 

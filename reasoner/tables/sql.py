@@ -1,8 +1,9 @@
 """Reads a SQLite file, or a database by its SQLAlchemy URL. Nothing is ever written to it."""
 
+import logging
 import sqlite3
 import warnings
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,12 @@ _TYPES = {
     "other": (sa.LargeBinary, sa.BINARY, sa.VARBINARY, sa.JSON, sa.ARRAY),
 }
 _ROW_ORDERS = {"sqlite": ["_rowid_"], "postgresql": ["tableoid", "ctid"]}
+_PARTS = {  # tables that only store another table's rows, or its index
+    "sqlite": "SELECT name FROM pragma_table_list WHERE type = 'shadow'",
+    "postgresql": "SELECT relname FROM pg_class WHERE relispartition AND pg_table_is_visible(oid)",
+}
+
+_log = logging.getLogger(__name__)
 
 
 def read_database(source: str | Path, skipped: Container[str] = ()) -> Database:
@@ -43,6 +50,7 @@ def read_database(source: str | Path, skipped: Container[str] = ()) -> Database:
         cause = "is not the URL of a database that SQLAlchemy knows; download a file first"
     except (sa.exc.SQLAlchemyError, UnicodeError) as error:
         cause = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
+        cause += "".join(getattr(error, "__notes__", ()))
     for secret in filter(None, secrets):
         cause = cause.replace(secret, "***")
     raise InputError(f"{shown}: {without_password(cause)}")  # Here it has no context to leak.
@@ -98,28 +106,47 @@ def _tables(connection: sa.Connection, source: str, skipped: Container[str]) -> 
         connection.exec_driver_sql("SET TIME ZONE 'UTC'")
         connection.exec_driver_sql("SET DateStyle = ISO")
     inspector, tables, room = sa.inspect(connection), {}, MAX_CELLS
-    for name in sorted(inspector.get_table_names()):
+    parts = _parts(connection)
+    for name in sorted(set(inspector.get_table_names()) - parts):
         if name in skipped:
             tables[name] = Stored({})
             continue
-        tables[name] = own = _table(connection, inspector, name, room)
+        try:
+            tables[name] = own = _table(connection, inspector, name, room)
+        except sa.exc.DBAPIError as error:
+            error.add_note(f"; --schema can skip the table {name}")
+            raise
         if (room := room - len(own) * len(own.columns)) < 0:
             raise LimitError(
                 f"{source}: with {name} it has more than the limit of {MAX_CELLS:,} cells; skip"
                 " some tables with --schema"
             )
-    return {name: _resolved(each, tables) for name, each in tables.items()}
+    resolved = {name: _resolved(each, tables) for name, each in tables.items()}
+    unread = {name.lower() for name in tables if name in skipped} | set(map(str.lower, parts))
+    for name, own in tables.items():
+        followed = {c.lower() for each in resolved[name].references for c in each.columns}
+        for columns, target, _ in own.references:
+            if target.lower() not in unread and not followed.issuperset(map(str.lower, columns)):
+                _log.warning(
+                    "warning: %s: %s(%s) is not read as a foreign key, since %s is not among the"
+                    " tables or has no such key; correct it with --schema",
+                    *(source, name, ", ".join(columns), target),
+                )
+    return resolved
+
+
+def _parts(connection: sa.Connection) -> set[str]:
+    query = _PARTS.get(dialect := connection.dialect.name)
+    if not query or (dialect == "sqlite" and sqlite3.sqlite_version_info < (3, 37)):
+        return set()
+    return set(connection.exec_driver_sql(query).scalars())
 
 
 def _table(connection: sa.Connection, inspector: sa.Inspector, name: str, room: int) -> Stored:
     declared = {each["name"]: each["type"] for each in inspector.get_columns(name)}
     types = {c: k for c, own in declared.items() for k in _TYPES if isinstance(own, _TYPES[k])}
     key = tuple(inspector.get_pk_constraint(name)["constrained_columns"])
-    references = tuple(
-        Reference(tuple(k["constrained_columns"]), k["referred_table"], (*k["referred_columns"],))
-        for k in inspector.get_foreign_keys(name)
-        if k["referred_schema"] in (None, inspector.default_schema_name)
-    )
+    references = tuple(_reference(each, inspector) for each in inspector.get_foreign_keys(name))
     keys = {*key, *(c for each in references for c in each.columns)}
     if not (read := [c for c in declared if types.get(c) != "other" or c in keys]):
         return Stored({})
@@ -133,6 +160,13 @@ def _table(connection: sa.Connection, inspector: sa.Inspector, name: str, room: 
     types = {c: kind for c, kind in types.items() if kind != "other" or c not in keys}
     types |= {c: "other" for at, c in enumerate(read) if any(type(r[at]) is bytes for r in rows)}
     return Stored({c: found.get(c, [""] * len(rows)) for c in declared}, key, references, types)
+
+
+def _reference(key: Mapping[str, Any], inspector: sa.Inspector) -> Reference:
+    target, schema = key["referred_table"], key["referred_schema"]
+    if schema not in (None, inspector.default_schema_name):
+        target = f"{schema}.{target}"
+    return Reference(tuple(key["constrained_columns"]), target, tuple(key["referred_columns"]))
 
 
 def _text(cell: object) -> str:

@@ -87,7 +87,9 @@ def _by_default(table: Table) -> Columns:
         last = used[3:] == [3] and is_truth(table, 3)
         order = [*"_" * used[0], *ROLES, *(["truth"] if last else "_" * len(used[3:]))]
         flag = _named(table, *used[:3]) if table.header and not last else _flag(order)
-        hint = "" if table.header else "; for a header, give its titles of head, relation and tail"
+        hint = "; for a header, give its titles of head, relation and tail"
+        if table.header:
+            hint = "; if its rows are things, give it in a folder, or in a dict of frames"
         cause = f"it has {len(used)} columns, and no header that is known"
         raise _unclear(table, cause, f"{flag}, in the order that they have{hint}")
     names = [titles[at] for at in used]

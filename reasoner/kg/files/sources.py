@@ -139,8 +139,11 @@ class _Loader:
         splits = [p for p in sorted(folder.iterdir()) if _stem(p) in _SPLIT_NAMES]
         if not train.exists() and is_openke(folder):
             return self._of(str(folder), read_openke(folder), None)
+        files = table_files(folder)
         is_said = bool(self.schema.tables) and not self.schema.is_of_a_run
-        if (is_said or not splits) and table_files(folder):
+        # A clinic has a table `test`, but no split comes without training facts.
+        has_splits = splits and ("train" in map(_stem, splits) or set(files) <= set(splits))
+        if files and (is_said or not has_splits):
             return self.tables(folder)
         paths = [folder / train.name.replace("train", name, 1) for name in _SPLITS]
         literals = Literals() if is_rdf(train, self.reading["file_format"]) else None

@@ -8,7 +8,7 @@ from reasoner.kg.files.relational.cells import READERS
 from reasoner.kg.files.relational.mapping import DirectMapping
 from reasoner.kg.files.relational.plan import TablePlan
 from reasoner.runtime.wording import counted
-from reasoner.tables.table import is_value, listed
+from reasoner.tables.table import listed
 
 _SHOWN = 3  # examples
 
@@ -81,13 +81,11 @@ def _faults(mapping: DirectMapping, plan: TablePlan) -> Iterator[str]:
         if role.type in READERS and (strays := column.strays(role.type)):
             size = counted(sum(column.counts[cell] for cell in strays), "cell")
             yield f"{name}.{title}: left out {size} without a {role.type}: {_few(strays)}"
-        elif title not in plan.given.get("columns", ()) and not column.value_type:
-            odd = [cell for cell in column.counts if not cell.isdecimal() and is_value(cell)]
-            if 2 * len(odd) > len(column.counts):
-                yield (
-                    f"{name}.{title}: {odd[0]} is read as text; a number is written as 1234.5, and"
-                    " a date as 2001-12-31"
-                )
+        elif title not in plan.given.get("columns", ()) and column.misspelled:
+            yield (
+                f"{name}.{title}: {column.misspelled} is read as text; a number is written as"
+                " 1234.5, and a date as 2001-12-31"
+            )
 
 
 def _some(keys: list[tuple[str, ...]], noun: str) -> str:

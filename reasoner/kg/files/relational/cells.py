@@ -7,6 +7,7 @@ from functools import cached_property
 
 from reasoner.kg.data.values import as_date, as_number
 from reasoner.tables.database import Stored
+from reasoner.tables.table import is_value
 
 READERS = {"number": as_number, "date": as_date}
 
@@ -57,6 +58,16 @@ class Column:
             if strays <= (1 - (0.5 if self.declared == kind else _MOST)) * self.filled:
                 return kind if self.filled else None
         return None
+
+    @cached_property
+    def misspelled(self) -> str | None:
+        """A number or a date such as `1,200`, in a column that mostly has cells of such a look."""
+        alike = [cell for cell in self.counts if is_value(cell)]
+        if self.value_type or 2 * len(alike) <= len(self.counts):
+            return None
+        odd = [cell for cell in alike if not cell.isdecimal()]
+        fallback = odd[0] if 2 * len(odd) > len(self.counts) else None
+        return next((cell for cell in odd if not _is_value(cell)), fallback)
 
     @property
     def repeats(self) -> bool:

@@ -157,6 +157,7 @@ def _label(plan: TablePlan, columns: list[str]) -> Iterable[str]:
     if len(plan.key) == 1 and is_text(plan.key[0]) and not words.is_code(plan.key[0]):
         return plan.key
     unique = [c for c in texts if plan.cells.is_unique([c]) and not words.is_code(c)]
+    unique = [column for column in unique if not plan.cells[column].misspelled]
     return unique[:1] if len(plan.key) < 2 else ()
 
 

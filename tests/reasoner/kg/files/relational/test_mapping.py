@@ -1,6 +1,7 @@
 import csv
 import sqlite3
 import traceback
+import uuid
 from contextlib import closing
 
 import pandas as pd
@@ -133,6 +134,58 @@ def test_one_wide_table_has_categories_codes_and_values(tmp_path, caplog):
     assert "wide.day: 01/02/2024 is read as text" in caplog.text
 
 
+def test_amounts_with_commas_are_shown_and_are_no_labels(caplog):
+    sales = pd.DataFrame({"id": [1, 2, 3], "sum": ["3.5", "4", "1,200"], "kind": ["a"] * 3})
+    assert load_dataset({"sales": sales}).schema["tables"]["sales"]["label"] == []
+    assert "sales.sum: 1,200 is read as text" in caplog.text
+
+
+@pytest.mark.parametrize("is_parquet", [False, True])
+def test_frames_may_hold_uuids_lists_and_short_floats(tmp_path, is_parquet):
+    a, b = uuid.UUID(int=1), uuid.UUID(int=2)
+    ids = [str(a), str(b)] if is_parquet else [a, b]
+    frame = pd.DataFrame({"id": ids, "kind": ["x", "x"], "tags": [[1], []], "size": [0.1, None]})
+    frame = frame.astype({"size": "float32"})
+    if is_parquet:
+        frame.to_parquet(tmp_path / "part.parquet")
+    dataset = load_dataset(tmp_path if is_parquet else {"part": frame})
+    assert facts_of(dataset) == {(f"part:{key}", "kind", "kind:x") for key in (a, b)}
+    assert values_of(dataset) == {(f"part:{a}", "size", "0.1")}
+
+
+def test_a_table_called_test_is_no_split(tmp_path):
+    (tmp_path / "patient.csv").write_text("id,name\n1,Ann\n2,Bob")
+    (tmp_path / "test.csv").write_text("id,patient_id\n1,2\n2,2")
+    assert ("test:1", "patient", "patient:2") in facts_of(load_dataset(tmp_path))
+
+
+def test_partitions_are_read_once(postgres, caplog):
+    script = """
+        CREATE SCHEMA old; CREATE TABLE old.sale (id INTEGER PRIMARY KEY);
+        CREATE TABLE sale (id INTEGER PRIMARY KEY, kind TEXT) PARTITION BY RANGE (id);
+        CREATE TABLE early PARTITION OF sale FOR VALUES FROM (1) TO (9);
+        CREATE TABLE refund (sale INTEGER REFERENCES sale, was INTEGER REFERENCES old.sale);
+        INSERT INTO sale VALUES (1, 'a'), (2, 'a');
+    """
+    dataset = load_dataset(postgres_database(postgres, "parts", script))
+    assert facts_of(dataset) == {(f"sale:{n}", "kind", "kind:a") for n in (1, 2)}
+    [warning] = [line for line in caplog.messages if "foreign key" in line]
+    assert "refund(was) is not read as a foreign key, since old.sale" in warning
+
+
+def test_a_full_text_index_is_no_data(shop):
+    sqlite_file(shop, "CREATE VIRTUAL TABLE notes USING fts5(body)")
+    assert set(load_dataset(shop).schema["tables"]) == {"people", "films", "likes", "notes"}
+
+
+def test_a_table_that_cannot_be_read_is_named_and_can_be_skipped(shop, caplog):
+    sqlite_file(shop, "UPDATE films SET title = CAST(x'e9' AS TEXT)")
+    with pytest.raises(InputError, match=r"UTF-8.*can skip the table films"):
+        load_dataset(shop)
+    load_dataset(shop, schema={"tables": {"films": {"rows": "skip"}}})
+    assert "foreign key" not in caplog.text
+
+
 def test_a_schema_corrects_the_graph_and_gives_it_again(shop, tmp_path):
     (path := tmp_path / "schema.toml").write_text("""
         tables.likes.rows = "entities"
@@ -237,6 +290,8 @@ def test_what_is_no_database_is_refused(shop, tmp_path, monkeypatch):
         (f"sqlite:///{tmp_path}/absent.db", "is no SQLite file"),
         ("nosuchkind://127.0.0.1/a", "not the URL of a database"),
         ({"a": pd.DataFrame(columns=["id"])}, "has no table with a row"),
+        ({"train": pd.read_csv(folder / "all.csv")}, "train is a list of facts"),
+        (frames_of(shop)["people"], "give it in a folder, or in a dict of frames"),
         ({"a": [1]}, "a: expected a DataFrame"),
     ]:
         with pytest.raises(InputError, match=cause):
@@ -269,6 +324,8 @@ def test_no_error_shows_a_password(postgres):
         f"postgresql:/ann:s3cret@{host}/postgres",
         f"postgresql://{host}/postgres?password=a@s3cret",
         "postgresql://ann:s3cret/postgres",
+        "host=127.0.0.1 password='a s3cret' dbname=shop",
+        "Server=127.0.0.1;Pwd=s3cret;Uid=ann",
         f"jdbc:postgresql://{host}/postgres?user=ann&password=s3cret",
     ]:
         with pytest.raises(InputError) as caught:
