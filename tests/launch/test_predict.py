@@ -211,7 +211,14 @@ def test_the_report_searches_and_draws_rules_and_keeps_names_as_text(home):
     title = html.unescape(re.search("<title>(.*)</title>", shown)[1])
     images, headings, rows, missing = json.loads(title)
     assert images == 0
-    assert headings == ["Rulebook", "Missing facts", "Suspect facts", "Accuracy", "Training"]
+    assert headings == [
+        "Rulebook",
+        "Constraints",
+        "Missing facts",
+        "Suspect facts",
+        "Accuracy",
+        "Training",
+    ]
     assert len(rows) > 1
     assert all(MARKUP in rule and arrows >= 2 for rule, arrows in rows)
     assert any("citizen('007', p_land1)" in fact and "since" in fact for fact in missing)

@@ -172,7 +172,8 @@ def test_labels_are_given_once_and_machines_keep_the_ids(own):
 def test_new_facts_may_use_labels_that_come_with_them(own):
     files = {"facts": "Bond,subject of,p_land3\nnew,citizen,p_land3\n", "labels": LABELS}
     changes = json.loads(rules(own, "--workdir=run", "--output=new", "--format=jsonl", **files))
-    assert changes["facts"] == {"added": 2, "known": 0, "held_out": 0, "entities": ["new"]}
+    none = dict.fromkeys(["removed", "known", "barred", "held_out"], 0)
+    assert changes["facts"] == {"added": 2, "entities": ["new"], **none}
 
 
 def test_a_relation_without_queries_takes_a_rule(tmp_path):

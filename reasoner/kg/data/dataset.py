@@ -113,6 +113,18 @@ class Dataset:
         )
         return dataset.labelled(self.vocabulary.display_names)
 
+    def with_pairs_together(self, mirrored: Set[Triple]) -> "Dataset":
+        """One row gave each of these facts and its reverse, so neither may give the other away."""
+        if not (mirrored and self.one_source):
+            return self
+        splits = [self.vocabulary.decode(split) for split in (self.train, self.valid, self.test)]
+        train, valid, test = (
+            [f for f in own if f not in mirrored]
+            + [each for f in own if f in mirrored and f <= f[::-1] for each in (f, f[::-1])]
+            for own in splits
+        )
+        return self.with_facts(train, valid, test)
+
     def changed(self, added: Set[Triple], removed: Set[tuple[str, str, str | float]]) -> "Dataset":
         """A new fact is a training fact, and a value to remove is its number.
 

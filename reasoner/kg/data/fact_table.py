@@ -80,6 +80,11 @@ class FactTable:
         rows = [self._rows[row] for row in sorted(self._false)]
         return rows + [self._rows[row][::-1] for row in sorted(self._false & self._both_ways)]
 
+    def mirrored(self) -> set[Triple]:
+        """Both facts of each undirected edge."""
+        rows = (self._rows[row] for row in self._both_ways - self._false)
+        return {each for fact in rows if all(fact) for each in (fact, fact[::-1])}
+
     def complete(self) -> Iterator[tuple[int, Triple]]:
         """As iterating does, but with the rows that are marked false."""
         return self._facts(set())

@@ -131,7 +131,7 @@ class _Loader:
 
     def facts(self, table: FactTable, literals: Literals | None = None) -> Dataset:
         dataset = self._of(table.source, [_training_facts(table, self.reading)], literals)
-        return _with_denials(dataset, [table])
+        return _with_denials(dataset.with_pairs_together(table.mirrored()), [table])
 
     def folder(self, folder: Path) -> Dataset:
         """All splits have the extension of the training facts."""

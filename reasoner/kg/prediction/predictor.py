@@ -277,6 +277,8 @@ class Predictor:
         for row in np.flatnonzero(~is_named).tolist():
             kind = "relation" if (place := int(ids[row].argmin())) == 1 else "entity"
             error = f"the graph has no {kind} {facts[row][place]!r}"
+            if facts[row][1] in self._names.values.ids:
+                error = f"{facts[row][1]} holds values, and has no rules"
             checks[row] = Check(facts[row], None, None, False, error)
         for relation in np.unique(ids[is_named, 1]).tolist():
             rows = np.flatnonzero(is_named & (ids[:, 1] == relation))

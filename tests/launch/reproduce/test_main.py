@@ -27,7 +27,7 @@ def test_a_stopped_table_resumes_and_another_reuses_its_run(tmp_path):
 
 
 def test_the_tables_are_listed():
-    assert "horn-ablation     The Horn paper's Table 2" in run("reproduce", "--list")[0]
+    assert "horn-ablation       The Horn paper's Table 2" in run("reproduce", "--list")[0]
 
 
 @pytest.mark.parametrize(

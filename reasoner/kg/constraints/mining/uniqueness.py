@@ -57,7 +57,7 @@ def at_most_one(data: Counted) -> Iterator[Constraint]:
 def dependencies(data: Counted) -> Iterator[Constraint]:
     """By chance, two entities would agree as often as any two do."""
     columns = list(_columns(data))
-    owners = np.array([each.codes >= 0 for each in columns], np.float32).reshape(len(columns), -1)
+    owners = np.array([each.codes >= 0 for each in columns], np.float32, ndmin=2)
     shared = owners @ owners.T
     pairs = [(i, j) for i, j in permutations(range(len(columns)), 2) if shared[i, j] >= MIN_CASES]
     for key, other in ((columns[i], columns[j]) for i, j in pairs):

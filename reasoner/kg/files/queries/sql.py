@@ -186,6 +186,9 @@ class Sql:
         cell, about = rows.c[column], self._source["columns"][name][column]
         if about["declared"] == "other" and self.dialect == "sqlite":
             return sa.func.hex(cell, type_=sa.Text)
+        if about["is_truth"] and not self._source["dialect"]:  # SQLite stores a frame's as 1 and 0.
+            text = sa.cast(cell, sa.Text)
+            return sa.case({"1": "true", "0": "false"}, value=text, else_=text)
         if about["has_points"]:
             whole = sa.cast(sa.cast(cell, sa.Numeric), sa.BigInteger)
             return sa.cast(self._guarded(whole, rows, name, column, End("entity", ())), sa.Text)

@@ -93,7 +93,8 @@ class DirectMapping:
                 f"{self.database.source}: has no foreign key and no category with a fact, so there"
                 " is no link to learn from; name some with --schema"
             )
-        dataset = Dataset.from_facts(links, seed, values=values)
+        mirrored = {fact for fact in links if self.origins[fact[1]].both_ways}
+        dataset = Dataset.from_facts(links, seed, values=values).with_pairs_together(mirrored)
         known = dataset.vocabulary.entity_ids
         labels = {name: label for name, label in self._labels() if label and name in known}
         return replace(dataset, schema=json.loads(json.dumps(self._schema()))).labelled(labels)
@@ -180,6 +181,7 @@ def _spellings(plan: TablePlan) -> dict[str, dict[str, Any]]:
         found[name] = {
             "declared": column.declared,
             "required": name in plan.cells.stored.required,
+            "is_truth": bool(column.counts) and column.counts.keys() <= {"true", "false"},
             "gaps": sorted(column.gaps),
             "strays": column.strays(kind) if kind in READERS else [],
             "has_points": column.has_points,

@@ -30,7 +30,10 @@ def values():
 WRONG_LINK, RIGHT_LINK = (("city/100", "in_country", f"country/{n}") for n in (3, 10))
 SECOND = "country/5", "capital", "city/77"
 REVERSED = "province/50", "in_province", "city/110"
-WRONG_UNIT, WRONG_CENTURY = ("city/120", "people", "5000000"), ("city/130", "founded", "2392-01-01")
+WRONG_UNIT, WRONG_CENTURY = (
+    ("city/150", "people", "200000000"),
+    ("city/130", "founded", "2392-01-01"),
+)
 
 
 def spoiled():

@@ -99,7 +99,7 @@ def test_the_wrong_facts_are_blamed_and_repaired_without_any_rule(spoiled):
     assert repairs[g.WRONG_LINK] == [g.RIGHT_LINK]
     assert repairs[g.REVERSED] == [g.REVERSED[::-1]]
     assert repairs[TYPO] == [("row:0", "town", "town:aaaaa")]
-    assert repairs["city/120", "people", 5000000] == [("city/120", "people", 5000)]
+    assert repairs["city/150", "people", 200_000_000] == [("city/150", "people", 200_000)]
     assert repairs[g.WRONG_CENTURY][0][2] in ("1892-01-01", "1992-01-01")
     assert g.SECOND in repairs
     assert ("country/5", "capital", "city/5") not in repairs

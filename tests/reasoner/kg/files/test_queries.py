@@ -241,6 +241,8 @@ def test_an_export_gives_the_new_facts_that_the_grounder_does(source):
     run = run_of(dataset, random_rules(dataset, 80))
     _, *queries = run.export(language).split("\n\n")
     telling = 0
+    queries, checks = queries[: len(run.rule_set)], queries[len(run.rule_set) :]
+    assert len(checks) == len(run.constraints())
     for each, query in zip(run.rule_set, queries, strict=True):
         clause = to_clause(rule := each.rule, dataset.vocabulary)
         known = {(h, t) for h, r, t in facts_of(dataset) if r == clause.head.predicate}
