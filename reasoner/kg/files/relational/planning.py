@@ -21,6 +21,9 @@ def decide(plans: Plans, schema: Schema) -> list[list[Place]]:
     _decide_keys(plans, schema)
     targets = {each.table for plan in plans.values() for each in plan.references}
     for plan in plans.values():
+        is_alone = not plan.references and plan.name not in targets
+        if is_alone and None in plan.proposed and len(plan.key) > 1:
+            plan.key = ()  # Such columns are only data, and a typo in a key could not be repaired.
         _decide_rows(plan, plan.name in targets, schema)
         _decide_direction(plan, schema)
         _decide_columns(plan)
