@@ -62,6 +62,10 @@ class Counted:
         """That all but a few of some entities have, as [E] or as ids."""
         return next((t for t in self.types if t.members[entities].mean() >= 1 - MAX_SHARE), None)
 
+    def share_of_ends(self, members: np.ndarray, end: int) -> float:
+        """The chance that a fact has one of them at that end: as an entity, or as any fact does."""
+        return float(max(members.mean(), members[self.graph.facts[:, 2 * end]].mean()))
+
     def noun(self, members: np.ndarray) -> str | None:
         """What most of their ids call them: None if those do not say, and empty if they differ."""
         ids = np.flatnonzero(members)

@@ -29,9 +29,8 @@ def types(data: Counted) -> Iterator[Constraint]:
             if kind and kind.arc != arc_of(relation, end):
                 goals.append(data.guard(kind, variable, end + 1))
                 fit &= kind.members[pairs[:, end]]
-                saved += c.nats(
-                    len(entities), (~kind.members[entities]).sum(), 1 - kind.members.mean()
-                )
+                expected = 1 - data.share_of_ends(kind.members, end)
+                saved += c.nats(len(entities), (~kind.members[entities]).sum(), expected)
             if kind:
                 words.append((("from", "to")[end], kind))
         counts = len(pairs), int((~fit).sum())
@@ -68,7 +67,7 @@ def loops(data: Counted) -> Iterator[Constraint]:
         edges, back = data.graph.adjacency(arc), data.graph.adjacency(inverse(arc))
         tails = data.sources(inverse(arc))
         others = (tails & ~data.sources(arc)).sum()
-        saved = c.nats(tails.sum(), others, 1 - data.sources(arc).mean())
+        saved = c.nats(tails.sum(), others, 1 - data.share_of_ends(data.sources(arc), 1))
         if not c.is_beyond_chance(saved, data.graph.num_relations):
             continue
         noun, mutual = data.called(data.sources(arc)), edges.matrix.multiply(back.matrix).nnz

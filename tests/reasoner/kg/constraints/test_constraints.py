@@ -52,8 +52,7 @@ def test_a_shuffled_graph_obeys_next_to_nothing():
     heads, relations, tails = (
         rng.sample(column, len(facts)) for column in zip(*facts, strict=True)
     )
-    names = {name: f"e{at}" for at, name in enumerate(sorted({*heads, *tails}))}
-    shuffled = zip(map(names.get, heads), relations, map(names.get, tails), strict=True)
+    shuffled = zip(heads, relations, tails, strict=True)
     assert len(find_constraints(g.dataset(list(shuffled)))) <= 1
 
 
