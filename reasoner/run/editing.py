@@ -204,7 +204,7 @@ def _placed_facts(
         rows = facts if is_frame(facts) else map(_spelled, facts)
         return [(f"fact {number}", fact) for number, fact in enumerate(as_triples(rows), 1)]
     table = open_facts(path := Path(facts).expanduser(), entities=names.entity_ids, **reading)
-    if are_false and table.denied():
+    if are_false and table.has_truths:
         return [(table.source, fact) for fact in table.negatives()]
     if not (placed := [(table.place(number), fact) for number, fact in table]):
         raise InputError(f"{path}: holds no fact")

@@ -68,6 +68,11 @@ class FactTable:
         """Or id spaces."""
         return bool(self._types)
 
+    @property
+    def has_truths(self) -> bool:
+        """Whether a column says which rows are false, even if none is."""
+        return bool(self._denials)
+
     def negatives(self) -> list[Triple]:
         """Of a table that lists false facts: all its rows, unless it marks some as true."""
         if self._denials and not self._false:

@@ -62,6 +62,12 @@ def test_a_mistyped_or_contradictory_decision_is_refused(run):
         run.edit(accept=[[MOVED]], reject=[[MOVED]])
 
 
+def test_a_row_that_is_marked_true_is_never_rejected(run, tmp_path):
+    (path := tmp_path / "verdicts.csv").write_text("head,relation,tail,truth\np0,born_in,c0,yes\n")
+    with pytest.raises(InputError, match="none of them is"):
+        run.reject(path)
+
+
 def test_a_row_that_is_marked_false_is_never_proposed(run, tmp_path):
     rows = [(*fact, "false") for fact in FACTS] + [(*NEW[0], "true")]
     lines = map(",".join, [("subject", "predicate", "object", "negated"), *rows])
