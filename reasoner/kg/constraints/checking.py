@@ -7,7 +7,7 @@ from typing import NamedTuple
 from reasoner.kg.constraints.constraint import ALWAYS, AT_MOST_ONE, DEPENDENCY, Constraint
 from reasoner.kg.constraints.facts import End, Fact, Facts
 from reasoner.kg.constraints.matching import Binding, Body, Pattern
-from reasoner.logic.terms import Var
+from reasoner.logic.terms import Var, variables
 
 
 class Breach(NamedTuple):
@@ -39,10 +39,9 @@ class Checker:
     def exceptions(self, index: int) -> Iterator[tuple[tuple[End, ...], list[Fact]]]:
         """Each answer of a constraint's clause, with the facts of one way in which it holds."""
         each, body, seen = self.constraints[index], self._bodies[index], set[tuple[End, ...]]()
-        if each.kind == DEPENDENCY:
-            bindings = (
-                body.bindings(self.facts, {Var("Z"): key}) for key in self._split_keys(each)
-            )
+        if each.form == DEPENDENCY:
+            (asked,) = variables([each.clause.head])
+            bindings = (body.bindings(self.facts, {asked: key}) for key in self._split_keys(each))
             found = (next(own) for own in bindings)
         else:
             found = (binding for binding in body.bindings(self.facts))
@@ -52,7 +51,7 @@ class Checker:
                 yield answer, _facts(body.atoms, binding)
 
     def breaches(self, index: int) -> list[Breach]:
-        if (each := self.constraints[index]).kind == DEPENDENCY:
+        if (each := self.constraints[index]).form == DEPENDENCY:
             return [b for key in self._split_keys(each) for b in self._dissenters(index, key)]
         bindings = self._bodies[index].bindings(self.facts)
         return list(dict.fromkeys(self._breach(index, binding) for binding in bindings))
@@ -77,7 +76,7 @@ class Checker:
         found: list[Fact] = []
         with self.facts.changed([], [fact]):
             for index in self._concerning[fact[1]]:
-                if self.constraints[index].kind == AT_MOST_ONE:
+                if self.constraints[index].form == AT_MOST_ONE:
                     body = self._bodies[index]
                     found += (
                         f for b in body.around(self.facts, fact) for f in _facts(body.atoms, b)
@@ -87,7 +86,7 @@ class Checker:
     def forbids(self, fact: Fact, replaced: Collection[Fact]) -> bool:
         """Whether a new fact makes an exception that no further new fact could mend."""
         made = self.effect(replaced, [fact]).made
-        if any(self.constraints[index].kind != ALWAYS for index in made):
+        if any(self.constraints[index].form != ALWAYS for index in made):
             return True
         with self.facts.changed(replaced, [fact]):
             bindings = ((i, b) for i in made for b in self._bodies[i].around(self.facts, fact))
@@ -121,7 +120,7 @@ class Checker:
             (index, self._answer(index, binding))
             for fact in facts
             for index in self._concerning[fact[1]]
-            if self.constraints[index].kind != DEPENDENCY
+            if self.constraints[index].form != DEPENDENCY
             for binding in self._bodies[index].around(self.facts, fact)
         }
 
@@ -131,7 +130,7 @@ class Checker:
         """By dependency and key, of these `groups` and of those that some facts' heads are in."""
         for head, name, _ in facts:
             for index in self._concerning[name]:
-                if (each := self.constraints[index]).kind == DEPENDENCY:
+                if (each := self.constraints[index]).form == DEPENDENCY:
                     groups += ((index, key) for key in self.facts.tails(head, each.names[0]))
         votes = {group: self._votes(self.constraints[group[0]], group[1]) for group in set(groups)}
         return {group: own.total() - max(own.values(), default=0) for group, own in votes.items()}

@@ -24,6 +24,12 @@ class Constraint:
     exceptions: int  # among those
     odds: float  # that it holds for a fact to which it applies
     nats: float = 0.0  # by which the data is likelier under it than by chance
+    own_form: str | None = None  # the kind that a user's clause has the form of, if any
+
+    @property
+    def form(self) -> str:
+        """The kind as which it is checked."""
+        return self.own_form or self.kind
 
     @property
     def weight(self) -> float:

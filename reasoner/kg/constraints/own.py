@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import permutations
 
 from reasoner.errors import InputError
 from reasoner.kg.constraints.checking import Checker
-from reasoner.kg.constraints.constraint import OWN, Constraint
+from reasoner.kg.constraints.constraint import ALWAYS, AT_MOST_ONE, DEPENDENCY, OWN, Constraint
 from reasoner.kg.constraints.facts import Facts
 from reasoner.kg.constraints.matching import Body
 from reasoner.kg.data.vocabulary import Vocabulary
@@ -13,6 +14,7 @@ from reasoner.logic.goals import called
 from reasoner.logic.terms import Atom, Clause, Var, mapped
 
 _ODDS = 1000.0  # that what a person states holds for a fact, however often the data breaks it
+_UNEQUAL = ("\\=", "=\\=", "<", ">")
 
 
 def checked(clause: Clause, names: Vocabulary, place: str) -> Clause:
@@ -42,12 +44,33 @@ def checked(clause: Clause, names: Vocabulary, place: str) -> Clause:
 
 def counted(clause: Clause, facts: Facts) -> Constraint:
     """Its cases are the answers that its first fact would give alone."""
-    own = Constraint(OWN, clause, "", (), 0, 0, _ODDS)
-    first = Body(clause.body, facts.vocabulary).atoms[0]
+    body = Body(clause.body, facts.vocabulary)
+    (form, names), first = _form(body, clause.head), body.atoms[0]
+    own = Constraint(OWN, clause, "", names, 0, 0, _ODDS, own_form=form)
     asked = [end for end in (0, 1) if first[2 * end] in clause.head.args] or [0, 1]
     cases = len({tuple(pair[end] for end in asked) for pair in facts.pairs(first.name)})
     exceptions = sum(1 for _ in Checker(facts, [own]).exceptions(0))
     return replace(own, cases=max(cases, exceptions), exceptions=exceptions)
+
+
+def _form(body: Body, head: Atom) -> tuple[str | None, tuple[str, ...]]:
+    """The kind of learned constraint that it is written as; for a dependency, with its names."""
+    if body.negations:
+        return ALWAYS if all(inner.atoms for inner in body.negations) else None, ()
+    if len(body.tests) != 1 or body.tests[0].name not in _UNEQUAL:
+        return None, ()
+    differing = set(body.tests[0][::2])
+    if not differing <= body.variables or len(body.variables) != len(body.atoms) + 1:
+        return None, ()
+    if len(body.atoms) == 2:
+        (x, name, a), (y, other, b) = body.atoms
+        is_single = (x == y and {a, b} == differing) or (a == b and {x, y} == differing)
+        return AT_MOST_ONE if name == other and is_single else None, ()
+    for (x, key, z), (_, name, a), (y, _, _), (_, _, b) in permutations(body.atoms[:4], 4):
+        wanted = {(x, key, z), (x, name, a), (y, key, z), (y, name, b)}
+        if set(body.atoms) == wanted and {a, b} == differing and head.args == (z,):
+            return DEPENDENCY, (key, name)
+    return None, ()
 
 
 def applicable(constraints: Iterable[Constraint], names: Vocabulary) -> Iterator[Constraint]:

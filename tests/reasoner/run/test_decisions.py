@@ -92,6 +92,11 @@ def test_constraints_are_added_and_vetoed_as_rules_are(run):
             run.add_rules(f"broken(X) :- {text}.")
 
 
+def test_an_own_at_most_one_allows_a_replacement(run):
+    edited = run.add_rules("broken(P) :- lives_in(P, A), lives_in(P, B), A \\= B.")
+    assert proposed(edited)[MOVED].replaces == ODD
+
+
 def test_the_commands_decide_and_a_new_run_carries_that_over(run, tmp_path):
     run.save(tmp_path / "a")
     (tmp_path / "facts.tsv").write_text("".join("\t".join(fact) + "\n" for fact in FACTS))

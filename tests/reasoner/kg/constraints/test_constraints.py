@@ -11,6 +11,7 @@ from reasoner.kg.constraints.checking import Checker
 from reasoner.kg.constraints.constraint import DEPENDENCY, say_the_same
 from reasoner.kg.constraints.facts import Facts
 from reasoner.kg.constraints.mining.selection import find_constraints
+from reasoner.kg.constraints.own import counted
 from reasoner.kg.files.queries.export import writer
 from reasoner.logic.parser import parse_clause
 from reasoner.run import Run
@@ -129,3 +130,13 @@ def test_names_and_order_do_not_tell_two_constraints_apart():
     )
     assert say_the_same(first, same)
     assert not say_the_same(first, other)
+
+
+def test_a_learned_constraint_that_a_user_adds_is_checked_in_the_same_way(spoiled):
+    learned = spoiled.predictor.checker
+    own = Checker(learned.facts, [counted(c.clause, learned.facts) for c in learned.constraints])
+    for index, each in enumerate(learned.constraints):
+        assert own.constraints[index].exceptions == each.exceptions
+        assert own.breaches(index) == learned.breaches(index)
+    renamed = parse_clause("broken(K) :- town(Q, U), zip(Q, K), zip(R, K), town(R, V), V \\= U.")
+    assert counted(renamed, learned.facts).names == ("zip", "town")
