@@ -55,7 +55,7 @@ class Decisions:
         """With these later ones. `dataset` has the earlier ones applied."""
         if not (verdicts := list(verdicts)):
             return self
-        names, known = dataset.vocabulary, _known(dataset)
+        names, known = dataset.vocabulary, known_facts(dataset)
         decided = {as_fact(each.fact, names): each for each in self.facts}
         mirrored = {name for name, origin in origins_of(dataset).items() if origin.both_ways}
         for given, verdict in verdicts:
@@ -76,7 +76,7 @@ class Decisions:
         """With every fact that is accepted or added, and none that is rejected."""
         if not self.facts:
             return dataset
-        names, known = dataset.vocabulary, _known(dataset)
+        names, known = dataset.vocabulary, known_facts(dataset)
         keys = {as_fact(each.fact, names): each for each in self.facts}
         gone = {key for key, each in keys.items() if each.verdict == REJECTED}
         new = {each.fact for key, each in keys.items() if key not in gone and key not in known}
@@ -106,7 +106,7 @@ class Decisions:
         return cls(tuple(facts), constraints)
 
 
-def _known(dataset: Dataset) -> dict[Fact, Triple]:
+def known_facts(dataset: Dataset) -> dict[Fact, Triple]:
     """With the spelling of each."""
     names = dataset.vocabulary
     return {as_fact(f, names): f for f in (*names.decode(dataset.usable), *names.value_facts())}

@@ -6,8 +6,9 @@ import pytest
 
 from grid_jax import learn_run
 from reasoner import InputError
-from reasoner.kg import load_dataset
+from reasoner.kg import Dataset, load_dataset
 from reasoner.run import Run
+from reasoner.run.carrying import carried_over
 from tests.launch.commands import run as command
 
 PEOPLE = [(f"p{i}", r, f"c{i % 9}") for i in range(150) for r in ("born_in", "lives_in")]
@@ -95,6 +96,15 @@ def test_constraints_are_added_and_vetoed_as_rules_are(run):
 def test_an_own_at_most_one_allows_a_replacement(run):
     edited = run.add_rules("broken(P) :- lives_in(P, A), lives_in(P, B), A \\= B.")
     assert proposed(edited)[MOVED].replaces == ODD
+
+
+def test_carrying_over_brings_back_nothing_that_the_source_has_dropped(run, caplog):
+    brought = "z", "born_in", "c1"
+    edited = run.edit(accept=[[ODD, PEOPLE[0], NEW[0], NEW[1]]], facts=[[brought]])
+    source = Dataset.from_facts([fact for fact in FACTS if fact != ODD and fact[0] != "n0"])
+    decisions = carried_over(edited, source).decisions
+    assert [each.fact for each in decisions.facts] == [NEW[1], PEOPLE[0], brought]
+    assert "left out 2 decisions" in caplog.text
 
 
 def test_the_commands_decide_and_a_new_run_carries_that_over(run, tmp_path):
