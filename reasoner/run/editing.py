@@ -27,7 +27,7 @@ from reasoner.kg.rules.edits import Edits
 from reasoner.kg.rules.rule import Rule
 from reasoner.logic.terms import Clause
 from reasoner.run.constraints import LearnedConstraint
-from reasoner.run.decisions import ADDED, REJECTED, VETOED, Decisions
+from reasoner.run.decisions import ACCEPTED, ADDED, REJECTED, VETOED, Decisions
 from reasoner.run.folder import digest
 from reasoner.run.listing import LearnedRule
 from reasoner.tables import is_frame
@@ -174,7 +174,7 @@ def _read_facts(
         (place, fact, verdict)
         for verdict, several in facts.items()
         for each in several
-        for place, fact in _placed_facts(each, old, reading, verdict == REJECTED)
+        for place, fact in _placed_facts(each, old, reading, verdict)
     ]
     entities = {*old.entities, *(end for _, fact, _ in rows for end in fact[::2])}
     table = {
@@ -198,15 +198,16 @@ def _read_facts(
 
 
 def _placed_facts(
-    facts: Facts, names: Vocabulary, reading: Mapping[str, Any], are_false: bool
+    facts: Facts, names: Vocabulary, reading: Mapping[str, Any], verdict: str
 ) -> list[tuple[str, Triple]]:
     if not isinstance(facts, str | Path):
         rows = facts if is_frame(facts) else map(_spelled, facts)
         return [(f"fact {number}", fact) for number, fact in enumerate(as_triples(rows), 1)]
     table = open_facts(path := Path(facts).expanduser(), entities=names.entity_ids, **reading)
-    if are_false and table.has_truths:
+    if verdict == REJECTED and table.has_truths:
         return [(table.source, fact) for fact in table.negatives()]
-    if not (placed := [(table.place(number), fact) for number, fact in table]):
+    lines = table.affirmed() if verdict == ACCEPTED else table
+    if not (placed := [(table.place(number), fact) for number, fact in lines]):
         raise InputError(f"{path}: holds no fact")
     return placed
 

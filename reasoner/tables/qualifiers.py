@@ -40,6 +40,11 @@ class Qualifiers:
                 found |= {} if odd else {at: words}
         return found
 
+    def unjudged(self) -> set[int]:
+        """The rows whose truth is left empty. An empty mark of negation says that a row is true."""
+        truths = (at for at, words in self.denials().items() if words == _FALSE)
+        return self.rows({at: {"", *_NO_MARK} for at in truths})
+
     def vague_truths(self) -> list[int]:
         """Columns such as `label`, if they hold truth values. One that nearly does is refused."""
         found = self._places(layouts.VAGUE_TRUTHS)

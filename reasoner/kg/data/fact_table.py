@@ -80,6 +80,12 @@ class FactTable:
         true = set(range(len(self.table))) - self._false if self._false else set()
         return [fact for _, fact in self._facts(true, "true")]
 
+    def affirmed(self) -> Iterator[tuple[int, Triple]]:
+        """As iterating does, but without the rows whose truth is left empty."""
+        if unjudged := self.marks.unjudged():
+            return self._facts(self._false | unjudged, "false or not at all")
+        return iter(self)
+
     def denied(self) -> list[Triple]:
         """The rows that are marked false."""
         rows = [self._rows[row] for row in sorted(self._false)]

@@ -69,6 +69,13 @@ def test_a_row_that_is_marked_true_is_never_rejected(run, tmp_path):
         run.reject(path)
 
 
+def test_a_row_without_a_mark_stays_undecided(run, tmp_path):
+    rows = [(*fact, mark) for fact, mark in zip(NEW, ["yes", "no", ""], strict=False)]
+    lines = map(",".join, [("head", "relation", "tail", "correct"), *rows])
+    (path := tmp_path / "verdicts.csv").write_text("\n".join(lines))
+    assert run.edit(accept=[path], reject=[path]).decisions.lessons == {NEW[0]: True, NEW[1]: False}
+
+
 def test_a_row_that_is_marked_false_is_never_proposed(run, tmp_path):
     rows = [(*fact, "false") for fact in FACTS] + [(*NEW[0], "true")]
     lines = map(",".join, [("subject", "predicate", "object", "negated"), *rows])
