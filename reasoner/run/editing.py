@@ -5,7 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -182,6 +182,7 @@ def _read_facts(
         **label_table(labels, entities, old.relation_ids | old.values.ids),
     }
     known = replace(old, display_names=table).labels
+    values = cache(lambda: {as_fact(fact, old) for fact in old.value_facts()})
     verdicts: dict[Triple, str] = {}
     for place, (head, relation, tail), verdict in rows:
         # To reject a mistyped name would change nothing, and look as if it had.
@@ -191,6 +192,11 @@ def _read_facts(
         if is_value and isinstance(as_fact(fact, old)[2], str):
             is_date = old.values.attributes[old.values.ids[relation]].is_date
             raise InputError(f"{place}: {tail!r} is no {'ISO date' if is_date else 'number'}")
+        if is_value and verdict == REJECTED and as_fact(fact, old) not in values():
+            # A spreadsheet may have rounded it, and no value is proposed as missing.
+            _log.warning(
+                "warning: %s: %s has no %s of %s, so none is removed", place, head, relation, tail
+            )
         if verdict == REJECTED != verdicts.get(fact, verdict):
             raise InputError(f"{place}: this fact is both accepted and rejected")
         verdicts[fact] = verdict

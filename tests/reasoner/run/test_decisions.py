@@ -9,6 +9,8 @@ from reasoner import InputError
 from reasoner.kg import Dataset, load_dataset
 from reasoner.run import Run
 from reasoner.run.carrying import carried_over
+from reasoner.run.decisions import REJECTED
+from reasoner.run.editing import read_edit
 from tests.launch.commands import run as command
 
 PEOPLE = [(f"p{i}", r, f"c{i % 9}") for i in range(150) for r in ("born_in", "lives_in")]
@@ -61,6 +63,16 @@ def test_a_mistyped_or_contradictory_decision_is_refused(run):
         run.reject([("nO", "lives_in", "c0")])
     with pytest.raises(InputError, match="both accepted and rejected"):
         run.edit(accept=[[MOVED]], reject=[[MOVED]])
+
+
+def test_rejecting_a_rounded_value_warns(run, caplog):
+    sizes = [("c0", "size", "912345678"), ("c1", "size", "7")]
+    valued = Run.of(Dataset.from_facts(FACTS, values=sizes), run.rule_set)
+    rejected = [("c0", "size", "9.12E+08"), ("c1", "size", "7.0")]
+    edit = read_edit(valued, (), (), {REJECTED: [rejected]}, None, (), {})
+    assert edit.decisions.removed == sizes[1:]
+    assert caplog.text.count("so none is removed") == 1
+    assert "fact 1: c0 has no size of 9.12E+08" in caplog.text
 
 
 def test_a_row_that_is_marked_true_is_never_rejected(run, tmp_path):
