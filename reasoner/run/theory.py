@@ -109,7 +109,7 @@ class Theory:
     @cached_property
     def _constraints(self) -> list[Constraint]:
         if self.learned_on:
-            return list(applicable(self.learned_on._constraints, self.dataset.vocabulary))
+            return list(applicable(self.learned_on._constraints, self.dataset))
         return constraints_of(self.dataset, self.decisions) if self.is_constrained else []
 
     @property

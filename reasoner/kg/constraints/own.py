@@ -9,6 +9,7 @@ from reasoner.kg.constraints.checking import Checker
 from reasoner.kg.constraints.constraint import ALWAYS, AT_MOST_ONE, DEPENDENCY, OWN, Constraint
 from reasoner.kg.constraints.facts import Facts
 from reasoner.kg.constraints.matching import Body
+from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.data.vocabulary import Vocabulary
 from reasoner.logic.goals import called
 from reasoner.logic.terms import Atom, Clause, Var, mapped
@@ -73,9 +74,12 @@ def _form(body: Body, head: Atom) -> tuple[str | None, tuple[str, ...]]:
     return None, ()
 
 
-def applicable(constraints: Iterable[Constraint], names: Vocabulary) -> Iterator[Constraint]:
-    """Those whose relations a graph has."""
+def applicable(constraints: Iterable[Constraint], dataset: Dataset) -> Iterator[Constraint]:
+    """Those whose relations a graph has. A learned one also needs some fact of each."""
+    names = dataset.vocabulary
+    filled = {names.relations[r] for r in set(dataset.usable[:, 1].tolist())} | {*names.values.ids}
     for each in constraints:
         needed = (name for name, _ in called(each.clause.body, ()) if name != "\\=")
-        if all(name in names.labels.relations for name in needed):
+        present = names.labels.relations if each.kind == OWN else filled
+        if all(name in present for name in needed):
             yield each

@@ -140,3 +140,10 @@ def test_a_learned_constraint_that_a_user_adds_is_checked_in_the_same_way(spoile
         assert own.breaches(index) == learned.breaches(index)
     renamed = parse_clause("broken(K) :- town(Q, U), zip(Q, K), zip(R, K), town(R, V), V \\= U.")
     assert counted(renamed, learned.facts).names == ("zip", "town")
+
+
+def test_new_facts_break_nothing_by_lacking_a_whole_relation():
+    run = without_rules(g.dataset(g.links()))
+    for lacking in ("borders", "capital", "in_country", "in_province", "part_of"):
+        other = run.on(g.dataset([fact for fact in g.links() if fact[1] != lacking]))
+        assert {each.exceptions for each in other.constraints()} == {0}
