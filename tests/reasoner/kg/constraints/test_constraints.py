@@ -138,7 +138,7 @@ def test_a_learned_constraint_that_a_user_adds_is_checked_in_the_same_way(spoile
     for index, each in enumerate(learned.constraints):
         assert own.constraints[index].exceptions == each.exceptions
         assert own.breaches(index) == learned.breaches(index)
-    renamed = parse_clause("broken(K) :- town(Q, U), zip(Q, K), zip(R, K), town(R, V), V \\= U.")
+    renamed = parse_clause("broken(K) :- town(Q, U), zip(Q, K), zip(R, K), town(R, V), V \\= U.", "")
     assert counted(renamed, learned.facts).names == ("zip", "town")
 
 
