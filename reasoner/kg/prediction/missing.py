@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reasoner.kg.data.arcs import relation_of
+from reasoner.kg.data.arcs import inverse, relation_of
 from reasoner.kg.prediction.answers import (
     Answerer,
     Answerers,
@@ -44,7 +44,7 @@ def likeliest_missing(
     """Among the answers of as many `anchors`: those with the highest `noisy_or`."""
     if not arcs:
         return []
-    promises = {arc: _likeliest(answerers(arc), anchors) for arc in arcs}
+    promises = {arc: _likeliest(answerers, arc, anchors) for arc in arcs}
     heads = _likeliest_heads(promises, anchors, spread)
     guessed = _best_guesses(answerers, heads, max(_JUDGED, shortlisted(number)), spread)
     judged, predictions, skipped = {}, {}, 0
@@ -62,8 +62,10 @@ def likeliest_missing(
     return [predictions[arc][index] for arc, index in _best(judged, number, spread)]
 
 
-def _likeliest(answerer: Answerer, number: int) -> tuple[np.ndarray, np.ndarray]:
-    noisy_ors = noisy_or_of_all(answerer.grounder, answerer.arc, answerer.confident)
+def _likeliest(answerers: Answerers, arc: int, number: int) -> tuple[np.ndarray, np.ndarray]:
+    """A head of the wrong type gets -1, which is never chosen."""
+    noisy_ors = noisy_or_of_all(answerers(arc).grounder, arc, answerers(arc).confident)
+    noisy_ors = np.where(answerers(inverse(arc)).misfits, -1, noisy_ors)
     anchors = np.argsort(-noisy_ors, kind="stable")[:number]
     return anchors, noisy_ors[anchors]
 
@@ -77,6 +79,7 @@ def _likeliest_heads(
     # A relation needs many heads for each fact that it gives.
     claims = noisy_ors / (1 + spread * np.arange(noisy_ors.shape[1]) / _TAILS)
     chosen.T.flat[np.argsort(-claims.T.ravel(), kind="stable")[:number]] = True
+    chosen &= noisy_ors >= 0
     return {
         arc: dict(zip(own[kept].tolist(), ors[kept].tolist(), strict=True))
         for arc, own, ors, kept in zip(promises, entities, noisy_ors, chosen, strict=True)

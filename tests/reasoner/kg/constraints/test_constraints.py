@@ -138,7 +138,9 @@ def test_a_learned_constraint_that_a_user_adds_is_checked_in_the_same_way(spoile
     for index, each in enumerate(learned.constraints):
         assert own.constraints[index].exceptions == each.exceptions
         assert own.breaches(index) == learned.breaches(index)
-    renamed = parse_clause("broken(K) :- town(Q, U), zip(Q, K), zip(R, K), town(R, V), V \\= U.", "")
+    renamed = parse_clause(
+        "broken(K) :- town(Q, U), zip(Q, K), zip(R, K), town(R, V), V \\= U.", ""
+    )
     assert counted(renamed, learned.facts).names == ("zip", "town")
 
 
@@ -147,3 +149,11 @@ def test_new_facts_break_nothing_by_lacking_a_whole_relation():
     for lacking in ("borders", "capital", "in_country", "in_province", "part_of"):
         other = run.on(g.dataset([fact for fact in g.links() if fact[1] != lacking]))
         assert {each.exceptions for each in other.constraints()} == {0}
+
+
+def test_no_missing_fact_has_a_head_of_another_type():
+    inside = [(h, "inside", t) for h, r, t in g.links() if r in ("in_country", "part_of")]
+    near = [(h, "near", t) for h, _, t in inside[:239]]
+    run = without_rules(g.dataset([*g.links(), *inside, *near]))
+    found = run.add_rules("near(X, Y) :- inside(X, Y).").missing(50, "near", reasons=0)
+    assert [each.fact[0] for each in found] == ["city/239"]
