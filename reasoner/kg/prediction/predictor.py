@@ -46,6 +46,7 @@ from reasoner.logic.parser import parse_query
 from reasoner.logic.terms import Atom
 
 _ANCHORS = 3000  # scored at least, in a search for missing facts
+_HOPELESS = 0.01  # the probability below which no more are sought in place of forbidden ones
 _CHUNK = 50_000  # facts that are checked at once
 _KEPT_CELLS = 2**22  # entities times the arcs whose scorers are kept
 
@@ -190,6 +191,8 @@ class Predictor:
             )
             kept = list(islice(filter(None, map(admit, found)), number))
             if len(kept) == number or len(found) < asked:
+                return kept
+            if (last := found[-1].probability) is not None and last < _HOPELESS:
                 return kept
             asked *= 4
 

@@ -6,7 +6,7 @@ import pytest
 
 from grid_jax import learn_run
 from reasoner import InputError
-from reasoner.kg import Dataset, load_dataset
+from reasoner.kg import Dataset, Prediction, load_dataset
 from reasoner.run import Run
 from reasoner.run.carrying import carried_over
 from reasoner.run.decisions import REJECTED
@@ -40,6 +40,18 @@ def test_a_conflicting_fact_is_only_a_replacement_and_not_of_a_confirmed_one(run
     assert MOVED not in proposed(confirmed)
     assert ODD not in [each.fact for each in confirmed.suspects(1000, reasons=1)]
     assert confirmed.patch().count("\n") == 1
+
+
+def test_the_search_for_missing_facts_ends_among_hopeless_ones(run, monkeypatch):
+    sizes = []
+
+    def second_homes(answerers, arcs, number, anchors, spread):
+        sizes.append(number)
+        assert len(sizes) == 1
+        return [Prediction(("p0", "lives_in", "c1"), 0.0, 1e-4, False)] * number
+
+    monkeypatch.setattr("reasoner.kg.prediction.predictor.likeliest_missing", second_homes)
+    assert not run.missing(5, "lives_in")
 
 
 def test_rejected_facts_stay_out_after_refits_and_lower_their_like(run, tmp_path):
