@@ -1,5 +1,6 @@
 """Changes of facts as SQL statements on the user's own tables."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
@@ -15,6 +16,8 @@ from reasoner.kg.files.relational.plan import End
 from reasoner.tables.sql import row_order, table
 
 Cells = dict[str, Any]
+
+_BYTES = re.compile("(?:[0-9A-F]{2})+")  # as an id spells them
 
 
 class Unfit(Exception):
@@ -40,13 +43,16 @@ class SqlPatch:
     def statements(self) -> list[str]:
         groups = defaultdict[object, list[Triple]](list)  # of the changes to one row
         for fact in (*self._removed, *self._added):
-            name = self._origins[fact[1]].table if self._origins else ""
-            groups[(name, fact[0]) if name and not self._is_link(name) else fact].append(fact)
+            own = self._origins.get(fact[1])
+            if own and not own.both_ways and not self._is_link(own.table):
+                groups[own.table, fact[0]].append(fact)
+            else:
+                groups[fact].append(fact)
         found = []
         for key, facts in groups.items():
             try:
-                own = self._of_link(facts[0]) if key == facts[0] else self._of_row(facts)
-                found += [self._sql.text(each) for each in own]
+                steps = self._of_link(facts[0]) if key == facts[0] else self._of_row(facts)
+                found += [self._sql.text(each) for each in steps]
             except Unfit as cause:
                 self.unfit |= dict.fromkeys(facts, str(cause))
         return found
@@ -60,26 +66,36 @@ class SqlPatch:
         if not self._origins:
             rows, cells = table("facts", ROLES), dict(zip(ROLES, fact, strict=True))
             same = (rows.c[column] == cell for column, cell in cells.items())
-            is_new = fact in self._added
-            return [
-                sa.insert(rows).values(_literals(cells)) if is_new else rows.delete().where(*same)
-            ]
+            new = sa.insert(rows).values({c: sa.literal(cell) for c, cell in cells.items()})
+            return [new if fact in self._added else rows.delete().where(*same)]
         name, head, tail, both_ways = self._origins[fact[1]]
         cells, rows = self._cells(head, fact[0]), self._table(name)
         _merge(cells, self._cells(tail, fact[2]))
         if fact in self._added:
             self._check_required(name, cells)
+            if both_ways and set(self._schema["source"]["primary_keys"][name]) == {*head.columns}:
+                return self._of_pair(fact, cells)
             is_mirror = both_ways and fact[::-1] < fact
-            return [] if is_mirror else [sa.insert(rows).values(_literals(cells))]
+            return [] if is_mirror else [sa.insert(rows).values(self._literals(name, cells))]
         if len(self._relations_of(name)) > 1:
             raise Unfit(f"its row in {name} holds other facts too")
         return [rows.delete().where(*self._matches(rows, name, cells))]
 
+    def _of_pair(self, fact: Triple, cells: Cells) -> list[Any]:
+        """A new link that goes both ways, and whose first end is a key: an end with no other."""
+        name, head, tail, _ = self._origins[relation := fact[1]]
+        for end, other in sorted([fact[::2], fact[::-2]]):
+            stays = any((end, relation, each) in self.unfit for each in self._tails[end, relation])
+            if self._changed(end, relation) == [other] and not stays:
+                key = self._cells(head, end)
+                return self._upsert(name, key, cells) if end == fact[0] else []
+        raise Unfit(f"{name}.{tail.columns[0]} holds one value in a row")
+
     def _of_row(self, facts: list[Triple]) -> list[Any]:
         """The row gets the cells that its facts need. A change that does not fit stops no other."""
         entity, (name, head, _, _) = facts[0][0], self._origins[facts[0][1]]
-        key, rows = self._cells(head, entity), self._table(name)
-        relations = self._relations_of(name)
+        key = self._cells(head, entity)
+        relations = [each for each in self._relations_of(name) if not self._origins[each].both_ways]
         tails = {relation: self._tails[entity, relation] for relation in relations}
         has_row = any(tails.values()) or entity in self._names.display_names
         is_entity = self._schema["tables"][name]["rows"] == "entities"
@@ -103,16 +119,24 @@ class SqlPatch:
         cells = {c: after.get(c) for c in before | after if before.get(c) != after.get(c)}
         if not cells:
             return []
-        matches = self._matches(rows, name, key)
-        update = rows.update().where(*matches).values(_literals(cells))
         if is_entity or before != key:
-            return [update]
+            return [self._update(name, key, cells)]
         self._check_required(name, after)
+        return self._upsert(name, key, after)
+
+    def _update(self, name: str, key: Cells, cells: Cells) -> Any:
+        matches = self._matches(rows := self._table(name), name, key)
+        return rows.update().where(*matches).values(self._literals(name, cells))
+
+    def _upsert(self, name: str, key: Cells, cells: Cells) -> list[Any]:
+        """For a row that gives no fact, and so may be there or not."""
+        matches = self._matches(rows := self._table(name), name, key)
         is_absent = (
             ~sa.select(sa.literal(1)).select_from(rows).where(*matches).correlate(None).exists()
         )
-        row = sa.select(*_literals(after).values()).where(is_absent)
-        return [update, sa.insert(rows).from_select(list(after), row)]
+        row = sa.select(*self._literals(name, cells).values()).where(is_absent)
+        update = self._update(name, key, {c: cell for c, cell in cells.items() if c not in key})
+        return [update, sa.insert(rows).from_select(list(cells), row)]
 
     def _changed(self, entity: str, relation: str) -> list[str]:
         kept = [
@@ -165,6 +189,16 @@ class SqlPatch:
         others = sa.select(place).select_from(rows).order_by(place).correlate(None)
         return [place == others.limit(1).offset(int(key[""]) - 1).scalar_subquery()]
 
+    def _literals(self, name: str, cells: Cells) -> dict[str, Any]:
+        found: Cells = {
+            c: sa.null() if cell is None else sa.literal(cell) for c, cell in cells.items()
+        }
+        columns = self._schema["source"]["columns"][name]
+        for column, cell in cells.items() if self._sql.dialect == "sqlite" else ():
+            if columns[column]["declared"] == "other" and _BYTES.fullmatch(str(cell)):
+                found[column] = sa.literal_column(f"X'{cell}'")
+        return found
+
     def _relations_of(self, name: str) -> list[str]:
         return [relation for relation, origin in self._origins.items() if origin.table == name]
 
@@ -174,9 +208,7 @@ class SqlPatch:
 
 def _merge(cells: Cells, more: Cells) -> None:
     for column, cell in more.items():
-        if cells.setdefault(column, cell) != cell:
+        own = cells.setdefault(column, cell)
+        # A number is text in an id.
+        if own != cell and not (type(own) is str and as_number(own) == cell):
             raise Unfit(f"{column} is also part of its key, or of another fact")
-
-
-def _literals(cells: Cells) -> dict[str, Any]:
-    return {c: sa.null() if cell is None else sa.literal(cell) for c, cell in cells.items()}
