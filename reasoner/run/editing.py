@@ -5,7 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -27,7 +27,7 @@ from reasoner.kg.rules.edits import Edits
 from reasoner.kg.rules.rule import Rule
 from reasoner.logic.terms import Clause
 from reasoner.run.constraints import LearnedConstraint
-from reasoner.run.decisions import ADDED, REJECTED, VETOED, Decisions
+from reasoner.run.decisions import ACCEPTED, ADDED, REJECTED, VETOED, Decisions
 from reasoner.run.folder import digest
 from reasoner.run.listing import LearnedRule
 from reasoner.tables import is_frame
@@ -174,7 +174,7 @@ def _read_facts(
         (place, fact, verdict)
         for verdict, several in facts.items()
         for each in several
-        for place, fact in _placed_facts(each, old, reading, verdict == REJECTED)
+        for place, fact in _placed_facts(each, old, reading, verdict)
     ]
     entities = {*old.entities, *(end for _, fact, _ in rows for end in fact[::2])}
     table = {
@@ -182,6 +182,7 @@ def _read_facts(
         **label_table(labels, entities, old.relation_ids | old.values.ids),
     }
     known = replace(old, display_names=table).labels
+    values = cache(lambda: {as_fact(fact, old) for fact in old.value_facts()})
     verdicts: dict[Triple, str] = {}
     for place, (head, relation, tail), verdict in rows:
         # To reject a mistyped name would change nothing, and look as if it had.
@@ -191,6 +192,11 @@ def _read_facts(
         if is_value and isinstance(as_fact(fact, old)[2], str):
             is_date = old.values.attributes[old.values.ids[relation]].is_date
             raise InputError(f"{place}: {tail!r} is no {'ISO date' if is_date else 'number'}")
+        if is_value and verdict == REJECTED and as_fact(fact, old) not in values():
+            # A spreadsheet may have rounded it, and no value is proposed as missing.
+            _log.warning(
+                "warning: %s: %s has no %s of %s, so none is removed", place, head, relation, tail
+            )
         if verdict == REJECTED != verdicts.get(fact, verdict):
             raise InputError(f"{place}: this fact is both accepted and rejected")
         verdicts[fact] = verdict
@@ -198,15 +204,16 @@ def _read_facts(
 
 
 def _placed_facts(
-    facts: Facts, names: Vocabulary, reading: Mapping[str, Any], are_false: bool
+    facts: Facts, names: Vocabulary, reading: Mapping[str, Any], verdict: str
 ) -> list[tuple[str, Triple]]:
     if not isinstance(facts, str | Path):
         rows = facts if is_frame(facts) else map(_spelled, facts)
         return [(f"fact {number}", fact) for number, fact in enumerate(as_triples(rows), 1)]
     table = open_facts(path := Path(facts).expanduser(), entities=names.entity_ids, **reading)
-    if are_false and table.denied():
+    if verdict == REJECTED and table.has_truths:
         return [(table.source, fact) for fact in table.negatives()]
-    if not (placed := [(table.place(number), fact) for number, fact in table]):
+    lines = table.affirmed() if verdict == ACCEPTED else table
+    if not (placed := [(table.place(number), fact) for number, fact in lines]):
         raise InputError(f"{path}: holds no fact")
     return placed
 

@@ -68,12 +68,23 @@ class FactTable:
         """Or id spaces."""
         return bool(self._types)
 
+    @property
+    def has_truths(self) -> bool:
+        """Whether a column says which rows are false, even if none is."""
+        return bool(self._denials)
+
     def negatives(self) -> list[Triple]:
         """Of a table that lists false facts: all its rows, unless it marks some as true."""
         if self._denials and not self._false:
             raise InputError(f"{self.source}: says which rows are false, and none of them is")
         true = set(range(len(self.table))) - self._false if self._false else set()
         return [fact for _, fact in self._facts(true, "true")]
+
+    def affirmed(self) -> Iterator[tuple[int, Triple]]:
+        """As iterating does, but without the rows whose truth is left empty."""
+        if unjudged := self.marks.unjudged():
+            return self._facts(self._false | unjudged, "false or not at all")
+        return iter(self)
 
     def denied(self) -> list[Triple]:
         """The rows that are marked false."""

@@ -6,8 +6,11 @@ import pytest
 
 from grid_jax import learn_run
 from reasoner import InputError
-from reasoner.kg import load_dataset
+from reasoner.kg import Dataset, Prediction, load_dataset
 from reasoner.run import Run
+from reasoner.run.carrying import carried_over
+from reasoner.run.decisions import REJECTED
+from reasoner.run.editing import read_edit
 from tests.launch.commands import run as command
 
 PEOPLE = [(f"p{i}", r, f"c{i % 9}") for i in range(150) for r in ("born_in", "lives_in")]
@@ -39,6 +42,18 @@ def test_a_conflicting_fact_is_only_a_replacement_and_not_of_a_confirmed_one(run
     assert confirmed.patch().count("\n") == 1
 
 
+def test_the_search_for_missing_facts_ends_among_hopeless_ones(run, monkeypatch):
+    sizes = []
+
+    def second_homes(answerers, arcs, number, anchors, spread):
+        sizes.append(number)
+        assert len(sizes) == 1
+        return [Prediction(("p0", "lives_in", "c1"), 0.0, 1e-4, False)] * number
+
+    monkeypatch.setattr("reasoner.kg.prediction.predictor.likeliest_missing", second_homes)
+    assert not run.missing(5, "lives_in")
+
+
 def test_rejected_facts_stay_out_after_refits_and_lower_their_like(run, tmp_path):
     run.reject([*NEW[:8], ODD]).add_facts([("z", "born_in", "c1")]).save(tmp_path / "a")
     edited = Run.open(tmp_path / "a").accept([MOVED])
@@ -60,6 +75,29 @@ def test_a_mistyped_or_contradictory_decision_is_refused(run):
         run.reject([("nO", "lives_in", "c0")])
     with pytest.raises(InputError, match="both accepted and rejected"):
         run.edit(accept=[[MOVED]], reject=[[MOVED]])
+
+
+def test_rejecting_a_rounded_value_warns(run, caplog):
+    sizes = [("c0", "size", "912345678"), ("c1", "size", "7")]
+    valued = Run.of(Dataset.from_facts(FACTS, values=sizes), run.rule_set)
+    rejected = [("c0", "size", "9.12E+08"), ("c1", "size", "7.0")]
+    edit = read_edit(valued, (), (), {REJECTED: [rejected]}, None, (), {})
+    assert edit.decisions.removed == sizes[1:]
+    assert caplog.text.count("so none is removed") == 1
+    assert "fact 1: c0 has no size of 9.12E+08" in caplog.text
+
+
+def test_a_row_that_is_marked_true_is_never_rejected(run, tmp_path):
+    (path := tmp_path / "verdicts.csv").write_text("head,relation,tail,truth\np0,born_in,c0,yes\n")
+    with pytest.raises(InputError, match="none of them is"):
+        run.reject(path)
+
+
+def test_a_row_without_a_mark_stays_undecided(run, tmp_path):
+    rows = [(*fact, mark) for fact, mark in zip(NEW, ["yes", "no", ""], strict=False)]
+    lines = map(",".join, [("head", "relation", "tail", "correct"), *rows])
+    (path := tmp_path / "verdicts.csv").write_text("\n".join(lines))
+    assert run.edit(accept=[path], reject=[path]).decisions.lessons == {NEW[0]: True, NEW[1]: False}
 
 
 def test_a_row_that_is_marked_false_is_never_proposed(run, tmp_path):
@@ -84,6 +122,20 @@ def test_constraints_are_added_and_vetoed_as_rules_are(run):
     ]:
         with pytest.raises(InputError, match=f"<rules>:1.*{cause}"):
             run.add_rules(f"broken(X) :- {text}.")
+
+
+def test_an_own_at_most_one_allows_a_replacement(run):
+    edited = run.add_rules("broken(P) :- lives_in(P, A), lives_in(P, B), A \\= B.")
+    assert proposed(edited)[MOVED].replaces == ODD
+
+
+def test_carrying_over_brings_back_nothing_that_the_source_has_dropped(run, caplog):
+    brought = "z", "born_in", "c1"
+    edited = run.edit(accept=[[ODD, PEOPLE[0], NEW[0], NEW[1]]], facts=[[brought]])
+    source = Dataset.from_facts([fact for fact in FACTS if fact != ODD and fact[0] != "n0"])
+    decisions = carried_over(edited, source).decisions
+    assert [each.fact for each in decisions.facts] == [NEW[1], PEOPLE[0], brought]
+    assert "left out 2 decisions" in caplog.text
 
 
 def test_the_commands_decide_and_a_new_run_carries_that_over(run, tmp_path):
