@@ -39,6 +39,7 @@ _Given = str | Path | LearnedRule | LearnedConstraint  # A `str` is the text of 
 Rules = _Given | Iterable[_Given]
 Facts = str | Path | Rows  # A `str` is a file's name.
 
+_VERDICTS = ("verdict", "decision", "change")  # titles of columns
 _GROWTH = 0.01  # of a relation's facts since its last fit, at which it is fitted again
 
 _log = logging.getLogger(__name__)
@@ -210,6 +211,12 @@ def _placed_facts(
         rows = facts if is_frame(facts) else map(_spelled, facts)
         return [(f"fact {number}", fact) for number, fact in enumerate(as_triples(rows), 1)]
     table = open_facts(path := Path(facts).expanduser(), entities=names.entity_ids, **reading)
+    others = (t for at, t in enumerate(table.table.header or ()) if at not in table.columns[:3])
+    if verdict != ADDED and (title := next((t for t in others if t.lower() in _VERDICTS), None)):
+        raise InputError(
+            f"{path}: its column {title!r} may say otherwise of some rows; delete it, or call it"
+            " `correct` and fill it with yes and no"
+        )
     if verdict == REJECTED and table.has_truths:
         return [(table.source, fact) for fact in table.negatives()]
     lines = table.affirmed() if verdict == ACCEPTED else table

@@ -171,3 +171,11 @@ def test_the_commands_decide_and_a_new_run_carries_that_over(run, tmp_path):
     table = command("prove", *flags, query, cwd=tmp_path)[0].splitlines()
     assert len(table) - 1 == broken["exceptions"] > 0
     assert "1. " in printed("predict --workdir=a --duplicates=1")
+
+
+def test_a_column_of_verdicts_is_not_ignored(run, tmp_path):
+    (path := tmp_path / "mixed.csv").write_text(
+        "head,relation,tail,verdict\np0,born_in,c0,accept\n"
+    )
+    with pytest.raises(InputError, match="'verdict' may say otherwise"):
+        run.reject(path)

@@ -15,6 +15,7 @@ from reasoner.kg.constraints.own import counted
 from reasoner.kg.files.queries.export import writer
 from reasoner.logic.parser import parse_clause
 from reasoner.run import Run
+from reasoner.run.decisions import VETOED, Decisions
 from tests.reasoner.kg.constraints import geography as g
 
 TOWNS = [(f"row:{i}", "zip", f"zip:z{i % 40}") for i in range(400)]
@@ -156,3 +157,11 @@ def test_no_missing_fact_has_a_head_of_another_type():
     run = without_rules(g.dataset([*g.links(), *inside, *near]))
     found = run.add_rules("near(X, Y) :- inside(X, Y).").missing(50, "near", reasons=0)
     assert [each.fact[0] for each in found] == ["city/239"]
+
+
+def test_a_vetoed_type_stays_out_whatever_relation_stands_for_it():
+    run = without_rules(g.dataset(g.links()))
+    veto = parse_clause("broken(X, Y) :- borders(X, Y), \\+ capital(X, _).", "")
+    edited = Run.of(run.dataset, run.rule_set, decisions=Decisions(constraints={veto: VETOED}))
+    before, after = ({each.text for each in own.constraints()} for own in (run, edited))
+    assert before - after == {"borders leads from a country to a country."}

@@ -18,8 +18,8 @@ CREATE TABLE likes(who INTEGER REFERENCES "per'son", team INTEGER REFERENCES tea
   PRIMARY KEY (who, team));
 CREATE TABLE visit(colour TEXT, size TEXT);
 INSERT INTO team VALUES (1, 'red'), (2, 'blue');
-INSERT INTO "per'son" VALUES (1, 1, NULL, 10.5, 'cook'), (2, 1, 1, 20, 'cook'), (3, 2, 1, 30, 'host'),
-  (4, 2, 1, NULL, 'host');
+INSERT INTO "per'son" VALUES (1, 1, NULL, 10.5, 'cook'), (2, 1, 1, 20, 'cook'),
+  (3, 2, 1, 30, 'host'), (4, 2, 1, NULL, 'host');
 INSERT INTO likes VALUES (1, 1), (1, 2), (2, 2);
 INSERT INTO visit VALUES ('a', 's'), ('a', 'l'), ('b', 'l'), ('b', 'l');
 """
