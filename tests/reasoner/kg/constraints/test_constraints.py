@@ -161,7 +161,7 @@ def test_no_missing_fact_has_a_head_of_another_type():
 
 def test_a_vetoed_type_stays_out_whatever_relation_stands_for_it():
     run = without_rules(g.dataset(g.links()))
-    veto = parse_clause("broken(X, Y) :- borders(X, Y), \\+ capital(X, _).", "")
+    veto = parse_clause("broken(X, Y) :- in_country(X, Y), \\+ capital(Y, _).", "")
     edited = Run.of(run.dataset, run.rule_set, decisions=Decisions(constraints={veto: VETOED}))
     before, after = ({each.text for each in own.constraints()} for own in (run, edited))
-    assert before - after == {"borders leads from a country to a country."}
+    assert before - after == {"in_country leads from a city to a country."}
