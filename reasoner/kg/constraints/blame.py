@@ -39,8 +39,9 @@ def blame(
 
     def judged(fact: Fact, repair: Fact | None, cost: float) -> Blame:
         mended, made = checker.effect([fact], _listed(repair))
+        filled = None, repair and repair[1]  # Only a fact of the wanted kind mends a gap.
+        mended = Counter({i: n for i, n in mended.items() if checker.gap(i) in filled})
         if repair is None:  # The right fact is unknown, so no gap counts.
-            mended = Counter({i: n for i, n in mended.items() if not checker.is_about_gaps(i)})
             made = Counter({i: n for i, n in made.items() if not checker.needs_any(i)})
         is_typo = repair is not None and typos.get(fact) == repair
         gain = checker.weight(mended) - checker.weight(made) + _TYPO * is_typo - cost

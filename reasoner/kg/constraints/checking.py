@@ -98,9 +98,10 @@ class Checker:
         body = self._bodies[index]
         return any(inner.variables - body.variables for inner in body.negations)
 
-    def is_about_gaps(self, index: int) -> bool:
-        """Whether it only says that an entity has some fact, so that no known one need be wrong."""
-        return self.needs_any(index) and len(self.constraints[index].clause.head.args) == 1
+    def gap(self, index: int) -> str | None:
+        """Its relation, if it only says that an entity has some fact of that."""
+        is_gap = self.needs_any(index) and len(self.constraints[index].clause.head.args) == 1
+        return self._bodies[index].patterns()[-1].name if is_gap else None
 
     def _answer(self, index: int, binding: Binding) -> tuple[End, ...]:
         return tuple(
