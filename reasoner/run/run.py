@@ -86,6 +86,7 @@ class Run(Theory):
     @classmethod
     def _of(cls, config: Mapping[str, Any], **parts: Any) -> Self:
         memory = config["settings"].get("rule_memory", Budget.memory)
+        parts["is_typed"] = not config.get("untyped")
         parts["is_constrained"] = config["settings"].get("method") != "paper"
         return cls(config=config, heads=config["data"]["heads"], rule_memory=memory, **parts)
 

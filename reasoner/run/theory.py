@@ -65,6 +65,7 @@ class Theory:
     calibrator: Calibrator = calibrate
     decisions: Decisions = field(default_factory=Decisions)
     is_constrained: bool = True  # The paper's method has no constraints.
+    is_typed: bool = True  # whether an entity of the wrong type is no answer
     heads: list[str] | None = None  # the only relations that rules were learned for
     rule_memory: float = Budget.memory
     hooks: Hooks = field(default_factory=Hooks)
@@ -94,7 +95,7 @@ class Theory:
         facts, memory = self.dataset.usable, self.rule_memory
         accepted, denied = self.decisions.having(ACCEPTED), set(self.dataset.denied)
         rejected = denied.difference(self.decisions.added).union(self.decisions.having(REJECTED))
-        curation = Curation(lambda: self._constraints, accepted, rejected)
+        curation = Curation(lambda: self._constraints, accepted, rejected, self.is_typed)
         return Predictor(facts, self.rule_set, self._taught, rule_memory=memory, curation=curation)
 
     @cached_property
@@ -296,7 +297,7 @@ class Theory:
         return self._with(dataset=dataset, make_rules=usable_rules, learned_on=own)
 
     def _with(self, **parts: Any) -> "Theory":
-        kept = "decisions", "is_constrained", "heads", "rule_memory", "workers"
+        kept = "decisions", "is_constrained", "is_typed", "heads", "rule_memory", "workers"
         return Theory(**{name: getattr(self, name) for name in kept}, **parts)
 
     def _ids(self, relations: Relations) -> list[str] | None:

@@ -23,7 +23,7 @@ _FIRST_FILES = {
 _FIRST_BUDGETS = """
 max_variables max_walk_length walks quality_labels kind_width diffusion_steps noise pretrain_steps
 tuning_steps reinforce_steps reward samples rounds candidates queries rivals constant_rules
-triplets scorer_steps
+layers sample_batch_size triplets scorer_steps
 """.split()
 _LEARNED_HEAD = re.compile(rb'^\{"rule": "([^(]*)\(.*"origin": "(?!imported)', re.MULTILINE)
 
@@ -34,7 +34,11 @@ def config(record: Record) -> Record:
     settings = record["settings"]
     if settings.get("reward") == "gain":  # Tuning on gains gave way to the paper's REINFORCE.
         settings = settings | {"reward": "geometric"}
-    return {"given": given} | record | {"data": data | record["data"], "settings": settings}
+    # An older run keeps every answer that it gave, also one of the wrong type.
+    untyped = {"untyped": True} if record.get("format_version", 3) < 3 else {}
+    return (
+        {"given": given, **untyped} | record | {"data": data | record["data"], "settings": settings}
+    )
 
 
 def tuning_stages(rounds: int) -> list[str]:

@@ -17,6 +17,7 @@ class Curation(NamedTuple):
     constraints: Callable[[], Sequence[Constraint]]  # Only some questions wait for them.
     confirmed: Collection[Triple] = ()  # never suspect, and never replaced
     rejected: Collection[Triple] = ()  # never proposed
+    is_typed: bool = True  # whether an entity of the wrong type is no answer
 
 
 @dataclass(frozen=True)

@@ -72,7 +72,7 @@ class Predictor:
         rule_memory: float = Budget.memory,
         curation: Curation | None = None,
     ) -> None:
-        self._curation = curation or Curation(tuple)
+        self._curation = curation or Curation(tuple, is_typed=False)
         self._names, self.rules = rules.vocabulary, rules
         if not (isinstance(facts, np.ndarray) and facts.dtype.kind in "iu"):
             facts = np.array(list(map(self._ids, set(as_triples(facts)))), np.int32).reshape(-1, 3)
@@ -90,7 +90,7 @@ class Predictor:
             rejected=Graph(barred, len(names.entities), len(names.relations))
             if len(barred)
             else None,
-            types=Counted(names, self._graph) if curation else None,
+            types=Counted(names, self._graph) if self._curation.is_typed else None,
         )
         self._answerer = lru_cache(max(16, _KEPT_CELLS // self._graph.num_entities))(make)
 
