@@ -28,14 +28,14 @@ layers sample_batch_size triplets scorer_steps
 _LEARNED_HEAD = re.compile(rb'^\{"rule": "([^(]*)\(.*"origin": "(?!imported)', re.MULTILINE)
 
 
-def config(record: Record) -> Record:
+def config(record: Record, version: int) -> Record:
     given = [name for name in record["settings"] if name not in _FIRST_BUDGETS]
     data = {"imported": None, "edits": None, "heads": None} if record["command"] == "grid" else {}
     settings = record["settings"]
     if settings.get("reward") == "gain":  # Tuning on gains gave way to the paper's REINFORCE.
         settings = settings | {"reward": "geometric"}
     # An older run keeps every answer that it gave, also one of the wrong type.
-    untyped = {"untyped": True} if record.get("format_version", 3) < 3 else {}
+    untyped = {"untyped": True} if version < 3 else {}
     return (
         {"given": given, **untyped} | record | {"data": data | record["data"], "settings": settings}
     )

@@ -33,7 +33,7 @@ def read_config(workdir: Path, command: str) -> dict[str, Any]:
         )
     if not all(isinstance(config.get(section), dict) for section in ("data", "settings")):
         raise InputError(f"{workdir / CONFIG}: has lost its data or settings")
-    return migration.config(config)
+    return migration.config(config, storage.version_of(workdir / CONFIG))
 
 
 def write_config(workdir: Path, config: Mapping[str, Any]) -> None:

@@ -68,6 +68,11 @@ def read_json(path: Path) -> dict[str, Any]:
     return _decode(read_text(path), str(path))
 
 
+def version_of(path: Path) -> int:
+    """Of a file that `read_json` has accepted."""
+    return int(_DECODER.decode(read_text(path))["format_version"])
+
+
 def read_json_if_sound(path: Path) -> dict[str, Any]:
     """Empty for a file that is missing or damaged."""
     try:
