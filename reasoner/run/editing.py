@@ -14,7 +14,7 @@ from reasoner.hooks import Hooks
 from reasoner.kg import Dataset, Prediction, RuleSet, Suspect
 from reasoner.kg.constraints.constraint import say_the_same
 from reasoner.kg.constraints.facts import as_fact
-from reasoner.kg.data.fact_table import Rows, as_triples
+from reasoner.kg.data.fact_table import Rows, as_triples, read_fact_table
 from reasoner.kg.data.vocabulary import Triple, Vocabulary
 from reasoner.kg.files.labels import label_table
 from reasoner.kg.files.triples import open_facts
@@ -207,21 +207,25 @@ def _read_facts(
 def _placed_facts(
     facts: Facts, names: Vocabulary, reading: Mapping[str, Any], verdict: str
 ) -> list[tuple[str, Triple]]:
-    if not isinstance(facts, str | Path):
-        rows = facts if is_frame(facts) else map(_spelled, facts)
-        return [(f"fact {number}", fact) for number, fact in enumerate(as_triples(rows), 1)]
-    table = open_facts(path := Path(facts).expanduser(), entities=names.entity_ids, **reading)
+    if isinstance(facts, str | Path):
+        table = open_facts(Path(facts).expanduser(), entities=names.entity_ids, **reading)
+    elif is_frame(facts):
+        table = read_fact_table(facts)
+    else:
+        rows = as_triples(map(_spelled, facts))
+        return [(f"fact {number}", fact) for number, fact in enumerate(rows, 1)]
     others = (t for at, t in enumerate(table.table.header or ()) if at not in table.columns[:3])
     if verdict != ADDED and (title := next((t for t in others if t.lower() in _VERDICTS), None)):
         raise InputError(
-            f"{path}: its column {title!r} may say otherwise of some rows; delete it, or call it"
-            " `correct` and fill it with yes and no"
+            f"{table.source}: its column {title!r} may say otherwise of some rows; delete it, or"
+            " call it `correct` and fill it with yes and no"
         )
     if verdict == REJECTED and table.has_truths:
         return [(table.source, fact) for fact in table.negatives()]
     lines = table.affirmed() if verdict == ACCEPTED else table
-    if not (placed := [(table.place(number), fact) for number, fact in lines]):
-        raise InputError(f"{path}: holds no fact")
+    placed = [(table.place(number), fact) for number, fact in lines]
+    if not (placed or is_frame(facts)):
+        raise InputError(f"{table.source}: holds no fact")
     return placed
 
 

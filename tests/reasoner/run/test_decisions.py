@@ -2,6 +2,7 @@
 
 import json
 
+import pandas as pd
 import pytest
 
 from grid_jax import learn_run
@@ -179,3 +180,12 @@ def test_a_column_of_verdicts_is_not_ignored(run, tmp_path):
     )
     with pytest.raises(InputError, match="'verdict' may say otherwise"):
         run.reject(path)
+
+
+def test_a_frames_column_of_truths_means_what_a_files_does(run):
+    rows = [(*NEW[0], "yes"), (*NEW[1], "no"), (*NEW[2], None)]
+    frame = pd.DataFrame(rows, columns=["head", "relation", "tail", "correct"])
+    decisions = run.edit(accept=[frame], reject=[frame]).decisions
+    assert (decisions.having("accepted"), decisions.having("rejected")) == ([NEW[0]], [NEW[1]])
+    with pytest.raises(InputError, match="'verdict' may say otherwise"):
+        run.reject(frame.rename(columns={"correct": "verdict"}))
