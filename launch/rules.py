@@ -27,7 +27,7 @@ FLAGS.add("workdir", str, None, "A run folder of launch.grid.")
 FLAGS.add("relation", list[str], None, "Print the rules of this head only.")
 FLAGS.add("constraints", bool, False, "Print what the facts obey, in place of the rules.")
 FLAGS.add("changes", PATCHES, None, "Print what all edits changed in the source, as a patch.")
-FLAGS.add("all", bool, False, "Print every rule, not only the rulebook's.")
+FLAGS.add("all", bool, False, "Print every rule, not only the rulebook's; or every constraint.")
 FLAGS.add("top_k", int, None, "Print at most this many rules for each relation.", 1)
 FLAGS.add_labels()
 FLAGS.add("format", ("text", "jsonl", "tsv"), "text", "Of the results.")
@@ -67,8 +67,8 @@ def _print() -> None:
     elif FLAGS.constraints:
         if not run.is_constrained:
             raise InputError("only a run of --method=full has constraints")
-        FLAGS.warn_if_given(["all"], "with --constraints")
-        constraints.show(run.constraints(relations)[: FLAGS.top_k], run.labels, FLAGS.format)
+        found, is_whole = run.constraints(relations), bool(FLAGS.all or FLAGS.top_k or relations)
+        constraints.show(found[: FLAGS.top_k], run.labels, FLAGS.format, is_whole)
     else:
         _print_rules(run, relations)
 

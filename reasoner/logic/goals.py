@@ -1,6 +1,6 @@
 """What the goals of a body mean together: its branches, and which variables a goal shares."""
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Sequence
 
 from reasoner.errors import InputError
 from reasoner.logic.names import quote
@@ -35,6 +35,14 @@ def signature_of(atom: Atom) -> Signature:
 
 def spell(signature: Signature) -> str:
     return f"{quote(signature[0])}/{signature[1]}"
+
+
+def negated(goal: Atom) -> Sequence[Atom] | None:
+    """The goals that a negation denies together."""
+    if not (isinstance(goal, Builtin) and goal.predicate == NOT):
+        return None
+    (inner,) = goal.parts
+    return inner.parts if isinstance(inner, Builtin) and inner.predicate == AND else [inner]
 
 
 def branches(goals: Iterable[Atom], defined: Container[Signature], place: str) -> list[Branch]:

@@ -6,13 +6,12 @@ from itertools import islice
 
 from reasoner.kg import Dataset
 from reasoner.kg.constraints.checking import Checker
-from reasoner.kg.constraints.constraint import Constraint, say_the_same
+from reasoner.kg.constraints.constraint import Constraint, bans, say_the_same
 from reasoner.kg.constraints.facts import Facts
 from reasoner.kg.constraints.mining.selection import find_constraints, numbered
 from reasoner.kg.constraints.own import counted
 from reasoner.kg.data.vocabulary import Triple
-from reasoner.logic.goals import called
-from reasoner.logic.terms import Atom, Clause, Var
+from reasoner.logic.terms import Clause
 from reasoner.run.decisions import ADDED, VETOED, Decisions
 
 _EXAMPLES = 3
@@ -37,26 +36,14 @@ def constraints_of(dataset: Dataset, decisions: Decisions) -> list[Constraint]:
     if clauses := decisions.clauses(ADDED):
         facts = Facts(dataset.vocabulary, dataset.usable)
         own = [counted(clause, facts) for clause in clauses]
-    decided = [*clauses, *map(_without_witnesses, decisions.clauses(VETOED))]
+    vetoes = decisions.clauses(VETOED)
     kept = (
         each
         for each in find_constraints(dataset)
-        if not any(
-            say_the_same(form, other)
-            for form in (each.clause, _without_witnesses(each.clause))
-            for other in decided
-        )
+        if not any(say_the_same(each.clause, clause) for clause in clauses)
+        and not any(bans(veto, each.clause) for veto in vetoes)
     )
     return numbered([*own, *kept])
-
-
-def _without_witnesses(clause: Clause) -> Clause:
-    """After an edit, another relation may stand for the type at a relation's end."""
-    first, *guards = called(clause.body, ())
-    is_open = (any(isinstance(t, Var) and t.name == "_" for t in g.args) for g in guards)
-    if guards and clause.head.args == first.args and len(clause.body) == 2 and all(is_open):
-        return Clause(clause.head, (first, Atom("typed")))
-    return clause
 
 
 def listed(checker: Checker, is_recounted: bool) -> Iterator[LearnedConstraint]:

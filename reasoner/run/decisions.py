@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 from reasoner.errors import InputError
@@ -106,7 +107,8 @@ class Decisions:
         return cls(tuple(facts), constraints)
 
 
-def known_facts(dataset: Dataset) -> dict[Fact, Triple]:
+@lru_cache(2)  # An edit asks again and again for those before it and after it.
+def known_facts(dataset: Dataset) -> Mapping[Fact, Triple]:
     """With the spelling of each."""
     names = dataset.vocabulary
     return {as_fact(f, names): f for f in (*names.decode(dataset.usable), *names.value_facts())}

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from reasoner.errors import InputError
 from reasoner.hooks import Hooks
 from reasoner.kg import Dataset, Prediction, RuleSet, Suspect
-from reasoner.kg.constraints.constraint import say_the_same
+from reasoner.kg.constraints.constraint import bans
 from reasoner.kg.constraints.facts import as_fact
 from reasoner.kg.data.fact_table import Rows, as_triples, read_fact_table
 from reasoner.kg.data.vocabulary import Triple, Vocabulary
@@ -27,7 +27,7 @@ from reasoner.kg.rules.edits import Edits
 from reasoner.kg.rules.rule import Rule
 from reasoner.logic.terms import Clause
 from reasoner.run.constraints import LearnedConstraint
-from reasoner.run.decisions import ACCEPTED, ADDED, REJECTED, VETOED, Decisions
+from reasoner.run.decisions import ACCEPTED, ADDED, REJECTED, VETOED, Decisions, known_facts
 from reasoner.run.folder import digest
 from reasoner.run.listing import LearnedRule
 from reasoner.tables import is_frame
@@ -134,7 +134,7 @@ def read_edit(
     vetoes = list(dict.fromkeys([*_renumbered(run, names), *new_vetoes]))
     _check_added(added, Vetoes(vetoes, names), dataset, run.heads)
 
-    before, after = (_all_facts(each) if given else set() for each in (run.dataset, dataset))
+    before, after = (set(known_facts(d).values() if given else ()) for d in (run.dataset, dataset))
     new, gone = after - before, before - after
     grown = Counter(relation for _, relation, _ in new | gone)
     sizes = dict(zip(names.relations, dataset.graph.sizes, strict=True))
@@ -236,10 +236,6 @@ def _spelled(row: Any) -> Any:
     return (*fact[:2], repr(fact[2])) if is_value and math.isfinite(fact[2]) else fact
 
 
-def _all_facts(dataset: Dataset) -> set[Triple]:
-    return {*dataset.vocabulary.decode(dataset.usable), *dataset.vocabulary.value_facts()}
-
-
 def _held_out(dataset: Dataset) -> int:
     return len(dataset.valid) + len(dataset.test)
 
@@ -263,7 +259,7 @@ def read_own_rules(
 
 def _warn_of_idle_constraints(run: "Run", vetoed: Mapping[Clause, str]) -> None:
     for clause, place in vetoed.items():
-        if not any(say_the_same(clause, each.clause) for each in run.predictor.checker.constraints):
+        if not any(bans(clause, each.clause) for each in run.predictor.checker.constraints):
             _log.warning("warning: %s: is none of the run's constraints, but stays banned", place)
 
 

@@ -1,13 +1,16 @@
 """One wrong fact breaks constraints for many others. It is blamed where a change mends most."""
 
 import heapq
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
+from itertools import permutations
 from typing import NamedTuple
 
 from reasoner.kg.constraints import slips
-from reasoner.kg.constraints.checking import Checker
-from reasoner.kg.constraints.facts import Fact
+from reasoner.kg.constraints.checking import Breach, Checker
+from reasoner.kg.constraints.facts import End, Fact
+from reasoner.kg.constraints.mining.counted import Counted
 
 _GUESS = 1.0  # nats that a change pays if no constraint asks for the fact that it puts in
 _TYPO = 5.0  # nats against a name that nothing else has, and that is one slip from a common one
@@ -25,7 +28,7 @@ class Blame(NamedTuple):
 
 
 def blame(
-    checker: Checker, doubt: Callable[[Fact], float], spared: Collection[Fact] = ()
+    checker: Checker, data: Counted, doubt: Callable[[Fact], float], spared: Collection[Fact] = ()
 ) -> dict[Fact, Blame]:
     """Facts are blamed one by one, each with the changes before it made.
 
@@ -33,7 +36,8 @@ def blame(
     breaches another's change mends keeps a score, which is high if the choice was close.
     """
     facts, typos = checker.facts, slips.typos(checker.facts)
-    proposals, parties = _proposals(checker)
+    breaches = _without_gaps(checker, data)
+    proposals, parties = _proposals(checker, breaches)
     for fact, meant in typos.items():
         proposals[fact][meant] += 1
 
@@ -56,10 +60,11 @@ def blame(
         options = [judged(fact, repair, 0) for repair in proposed if repair not in facts]
         guesses = (repair for repair in slips.undone(fact, facts) if repair not in facts)
         if not isinstance(fact[2], str):
-            is_near = slips.is_near_miss(fact, checker)
-            guesses = (r for r in guesses if not is_near and doubt(r) < doubt(fact) - _PLAINER)
+            if slips.is_near_miss(fact, checker):  # How odd it is then says nothing of its error.
+                return max([*options, _less(judged(fact, None, _GUESS), doubt(fact))], key=_score)
+            guesses = (r for r in guesses if doubt(r) < doubt(fact) - _PLAINER)
         options += [judged(fact, repair, _GUESS) for repair in (*guesses, None)]
-        return max(options, key=lambda each: each.score)
+        return max(options, key=_score)
 
     first = {fact: best(fact) for fact in proposals if fact not in spared}
     queue = [(-each.score, n, fact) for n, (fact, each) in enumerate(first.items()) if each.mends]
@@ -81,25 +86,65 @@ def blame(
         ]
         if fact not in blamed and rivals:
             lead = max(max(rivals) - own.score, 0)
-            first[fact] = own._replace(score=own.score - _GUESS - _RUNNER_UP * lead)
-    return {
-        f: blamed.get(f, own) for f, own in first.items() if own.mends or parties[f] & blamed.keys()
-    }
+            first[fact] = _less(own, _GUESS + _RUNNER_UP * lead)
+    kept = (f for f, own in first.items() if own.mends or parties[f] & blamed.keys())
+    together = Counter(pair for each in blamed.values() for pair in permutations(each.broken, 2))
+    found = {fact: blamed.get(fact, first[fact]) for fact in kept}
+    return {f: _less(own, _counted_twice(own, together, checker)) for f, own in found.items()}
 
 
-def _proposals(checker: Checker) -> tuple[dict[Fact, Counter[Fact]], dict[Fact, set[Fact]]]:
+def _less(found: Blame, nats: float) -> Blame:
+    return found._replace(score=found.score - nats)
+
+
+def _score(found: Blame) -> float:
+    return found.score
+
+
+def _counted_twice(found: Blame, together: Counter[tuple[int, int]], checker: Checker) -> float:
+    """A constraint whose exceptions mostly break a weightier one too adds little surprise."""
+    order = sorted(found.broken, key=lambda index: -checker.constraints[index].weight)
+    excess = 0.0
+    for first, index in ((order[0], index) for index in order[1:]):
+        others, exceptions = together[first, index] - 1, checker.constraints[first].exceptions
+        if others > 0:
+            surprise = math.log(max(exceptions / others, 1))
+            excess += max(checker.constraints[index].weight - surprise, 0)
+    return excess
+
+
+def _without_gaps(checker: Checker, data: Counted) -> list[Breach]:
+    """An entity that several facts take for a type, and that has no other, just lacks a fact."""
+    breaches = [b for index in range(len(checker.constraints)) for b in checker.breaches(index)]
+    witnesses = defaultdict[End, set[Fact]](set)
+    for each in breaches:
+        for end in each.wanting:
+            witnesses[end] |= each.facts
+
+    def is_gap(each: Breach) -> bool:
+        is_own_type = checker.gap(each.constraint) is not None
+        return bool(each.wanting) and all(
+            len(witnesses[end]) > 1 and (is_own_type or data.kind_of(str(end)) is None)
+            for end in each.wanting
+        )
+
+    return [each for each in breaches if not is_gap(each)]
+
+
+def _proposals(
+    checker: Checker, breaches: list[Breach]
+) -> tuple[dict[Fact, Counter[Fact]], dict[Fact, set[Fact]]]:
     """For each fact with a part in a breach: what might replace it, and the other such facts."""
     proposals, parties = (
         defaultdict[Fact, Counter[Fact]](Counter),
         defaultdict[Fact, set[Fact]](set),
     )
-    for index in range(len(checker.constraints)):
-        for _, own, lacking in checker.breaches(index):
-            in_the_way = checker.conflicts(lacking) if lacking else []
-            for fact in sorted(every := {*own, *in_the_way}, key=str):
-                is_replaced = lacking and (fact in in_the_way or fact[:2] == lacking[:2])
-                proposals[fact].update(_listed(lacking if is_replaced else None))
-                parties[fact] |= every
+    for _, own, lacking, _ in breaches:
+        in_the_way = checker.conflicts(lacking) if lacking else []
+        for fact in sorted(every := {*own, *in_the_way}, key=str):
+            is_replaced = lacking and (fact in in_the_way or fact[:2] == lacking[:2])
+            proposals[fact].update(_listed(lacking if is_replaced else None))
+            parties[fact] |= every
     return proposals, parties
 
 

@@ -16,6 +16,7 @@ class Breach(NamedTuple):
     constraint: int
     facts: frozenset[Fact]
     lacking: Fact | None  # the one fact that would mend it, if there is such
+    wanting: tuple[End, ...] = ()  # the entities that lack any fact of some kind
 
 
 class Effect(NamedTuple):
@@ -113,7 +114,14 @@ class Checker:
         needed = [atom for inner in body.negations for atom in inner.atoms]
         lacking = needed[0].fact(binding) if len(needed) == 1 else None
         lacking = None if lacking is None or lacking in self.facts else lacking
-        return Breach(index, frozenset(_facts(body.atoms, binding)), lacking)
+        wanting: list[End] = []
+        for atom in needed:
+            head, tail = atom.at(binding)
+            if tail is None and head is not None and not self.facts.tails(head, atom.name):
+                wanting.append(head)
+            if head is None and tail is not None and not self.facts.heads(atom.name, tail):
+                wanting.append(tail)
+        return Breach(index, frozenset(_facts(body.atoms, binding)), lacking, tuple(wanting))
 
     def _around(self, facts: list[Fact]) -> set[tuple[int, tuple[End, ...]]]:
         """The exceptions, each after its constraint."""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import permutations
 
+from reasoner.logic.goals import negated
 from reasoner.logic.labels import Labels
 from reasoner.logic.terms import Atom, Clause, Var, mapped, variables
 
@@ -52,6 +53,21 @@ def say_the_same(first: Clause, second: Clause) -> bool:
         return False
     own = _spelled(first.body)
     return any(_spelled(order) == own for order in permutations(second.body))
+
+
+def bans(veto: Clause, clause: Clause) -> bool:
+    """After an edit, another relation may stand for the type at a relation's end."""
+    if is_typing(veto) and is_typing(clause):
+        return veto.body[0].predicate == clause.body[0].predicate
+    return say_the_same(veto, clause)
+
+
+def is_typing(clause: Clause) -> bool:
+    """Whether it says only that the ends of a relation each have some fact of a kind."""
+    first, *rest = clause.body
+    witnesses = negated(rest[0]) if len(rest) == 1 and clause.head.args == first.args else None
+    is_open = (any(v.name == "_" for v in variables([goal])) for goal in witnesses or ())
+    return bool(witnesses) and all(is_open)
 
 
 def _names(goals: Sequence[Atom]) -> list[str]:

@@ -7,7 +7,8 @@ from reasoner.errors import InputError
 from reasoner.kg.constraints.facts import End, Fact, Facts
 from reasoner.kg.data.values import OPERATORS, as_date, as_number
 from reasoner.kg.data.vocabulary import Vocabulary
-from reasoner.logic.terms import AND, NOT, Atom, Builtin, Term, Var, format_term, variables
+from reasoner.logic.goals import negated
+from reasoner.logic.terms import Atom, Builtin, Term, Var, format_term, variables
 
 Binding = dict[Var, End]
 
@@ -49,11 +50,11 @@ class Body:
         self, goals: Sequence[Atom], names: Vocabulary, outer: dict[Var, bool | None] | None = None
     ) -> None:
         plain = [g for g in goals if not (isinstance(g, Builtin) or g.is_comparison)]
-        negations = [g for g in goals if isinstance(g, Builtin) and g.predicate == NOT]
+        negations = {goal: inner for goal in goals if (inner := negated(goal))}
         self._is_date = dict(outer or {})  # by variable; None for an entity
         self.atoms = [self._atom(goal, names) for goal in plain]
         self.tests = [self._test(goal) for goal in goals if goal not in (*plain, *negations)]
-        self.negations = [Body(_inner(goal), names, self._is_date) for goal in negations]
+        self.negations = [Body(inner, names, self._is_date) for inner in negations.values()]
         self.variables = set(self._is_date)
 
     def bindings(self, facts: Facts, start: Binding | None = None) -> Iterator[Binding]:
@@ -106,11 +107,6 @@ class Body:
             raise InputError(f"`{goal}` must compare things of one kind, which facts bind")
         left, right = (_end(term, self._is_date[own[0]]) for term in goal.args)
         return Pattern(left, name, right)
-
-
-def _inner(negation: Builtin) -> Sequence[Atom]:
-    (inner,) = negation.parts
-    return inner.parts if isinstance(inner, Builtin) and inner.predicate == AND else [inner]
 
 
 def _end(term: Term, is_date: bool | None) -> Var | End:

@@ -6,22 +6,19 @@ import numpy as np
 
 from reasoner.kg.constraints.facts import Fact
 from reasoner.kg.constraints.mining.counted import Counted
-from reasoner.kg.data.graph import Graph
-from reasoner.kg.data.vocabulary import Vocabulary
 
 _DECILE = 1.28  # standard deviations from the median, in a normal distribution
 _MOST = 12.0  # nats
 
 
 class Oddness:
-    def __init__(self, names: Vocabulary, graph: Graph) -> None:
-        self._names, self._data = names, Counted(names, graph)
+    def __init__(self, data: Counted) -> None:
+        self._data = data
         self._deciles = cache(self._find_deciles)
 
     def __call__(self, fact: Fact) -> float:
         """In nats: half of what a normal distribution would say, since real tails are longer."""
-        entity, attribute = self._names.entity_ids[fact[0]], self._names.values.ids[fact[1]]
-        kind = next((n for n, each in enumerate(self._data.types) if each.members[entity]), None)
+        attribute, kind = self._data.values.ids[fact[1]], self._data.kind_of(fact[0])
         is_size, (low, middle, high) = self._deciles(attribute, kind)
         number = np.log(max(float(fact[2]), 1e-9)) if is_size else float(fact[2])
         spread = (high - middle if number > middle else middle - low) / _DECILE
@@ -33,7 +30,7 @@ class Oddness:
 
     def _find_deciles(self, attribute: int, kind: int | None) -> tuple[bool, np.ndarray]:
         """The first, the fifth and the ninth: of the logarithms, if the values are sizes."""
-        values = self._names.values
+        values = self._data.values
         rows = values.rows(attribute)
         numbers = values.numbers[rows]
         if kind is not None and (own := self._data.types[kind].members[values.owners[rows]]).any():

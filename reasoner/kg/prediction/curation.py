@@ -44,8 +44,14 @@ def admitted(
 
 
 def suspect_evidence(
-    reasons: Sequence[Reason], checker: Checker, blamed: dict[Fact, Blame]
+    found: Missing, checker: Checker, blamed: dict[Fact, Blame]
 ) -> tuple[Triple, ...]:
-    used = dict.fromkeys(f for reason in reasons if reason.contribution > 0 for f in reason.facts)
-    verdicts = ((fact, blamed.get(checker.facts.read(fact))) for fact in used)
-    return tuple(fact for fact, found in verdicts if found and found.mends and found.score > 0)
+    """A fact is not among them if it is suspect only because the new one is missing."""
+    reasons = (reason for reason in found.because if reason.contribution > 0)
+    mended = checker.effect([], [found.fact]).mended
+    verdicts = {f: blamed.get(checker.facts.read(f)) for each in reasons for f in each.facts}
+    return tuple(
+        fact
+        for fact, own in verdicts.items()
+        if own and own.mends and own.score > 0 and (own.is_typo or {*own.broken} - {*mended})
+    )

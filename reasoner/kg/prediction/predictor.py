@@ -79,9 +79,9 @@ class Predictor:
         names = self._names
         self._graph = Graph(facts, len(names.entities), len(names.relations), names.values)
         self.calibration = calibration or Calibration({})
-        tables = names.entity_ids, names.relation_ids, names.entity_ids
-        ids = [list(map(dict.get, tables, fact)) for fact in self._curation.rejected]
-        barred = np.array([fact for fact in ids if None not in fact], np.int32)
+        self._counted = Counted(names, self._graph)
+        barred = self._numbered(self._curation.rejected)
+        barred = barred[(barred >= 0).all(axis=1)]
         make = partial(
             Answerer,
             Grounder(self._graph, rule_memory),
@@ -90,7 +90,7 @@ class Predictor:
             rejected=Graph(barred, len(names.entities), len(names.relations))
             if len(barred)
             else None,
-            types=Counted(names, self._graph) if self._curation.is_typed else None,
+            types=self._counted if self._curation.is_typed else None,
         )
         self._answerer = lru_cache(max(16, _KEPT_CELLS // self._graph.num_entities))(make)
 
@@ -179,12 +179,8 @@ class Predictor:
         A fact is listed only if the rules, without the priors, are in its favour. Only the heads
         with the highest `noisy_or` are scored: at least 3,000, and three for each fact.
         """
-        arcs, asked = self._arcs(relations), number
-        admit = cache(lambda each: admitted(each, self.checker, self._confirmed, self._belief))
-        if self._curation.constraints():
-            asked = shortlisted(number)
-        else:
-            admit = cache(lambda each: Missing(each.fact, each.score, each.probability, False))
+        arcs, admit = self._arcs(relations), cache(self._admitted)
+        asked = shortlisted(number) if self._curation.constraints() else number
         while True:
             found = likeliest_missing(
                 self._answerer, arcs, asked, max(_ANCHORS, 3 * number), spread
@@ -199,7 +195,9 @@ class Predictor:
     def suspects(self, number: int, relations: Iterable[str] | None = None) -> list[Suspect]:
         """The known facts and values that are likeliest to be wrong, without the rules' reasons."""
         names = None if relations is None else self._names.labels.relations.ids(relations)
-        return most_suspect(self._answerer, self.checker, number, names, self._confirmed)
+        return most_suspect(
+            self._answerer, self.checker, self._counted, number, names, self._confirmed
+        )
 
     def taught(self, truth: Mapping[Triple, bool]) -> Calibration:
         """Its calibration, moved by a person's verdicts on facts that it proposed."""
@@ -222,7 +220,7 @@ class Predictor:
         if not isinstance(prediction, Missing) or not self._curation.constraints():
             return prediction
         rival = self._explained(prediction.replaces, reasons).because if prediction.replaces else ()
-        doubted = suspect_evidence(found.because, self.checker, self._blamed)
+        doubted = suspect_evidence(prediction, self.checker, self._blamed)
         return replace(prediction, replaced_because=rival, rests_on=doubted)
 
     @cached_property
@@ -236,8 +234,13 @@ class Predictor:
     @cached_property
     def _blamed(self) -> dict[Fact, Blame]:
         """By the constraints alone, since the rules take long to judge every fact."""
-        odd = Oddness(self._names, self._graph)
-        return blame(self.checker, lambda f: 0 if type(f[2]) is str else odd(f), self._confirmed)
+        odd, checker, spared = Oddness(self._counted), self.checker, self._confirmed
+        return blame(checker, self._counted, lambda f: 0 if type(f[2]) is str else odd(f), spared)
+
+    def _admitted(self, found: Prediction) -> Missing | None:
+        if not self._curation.constraints():
+            return Missing(found.fact, found.score, found.probability, False)
+        return admitted(found, self.checker, self._confirmed, self._belief)
 
     def _belief(self, fact: Triple) -> float:
         head, relation, tail = self._ids(fact)
@@ -267,6 +270,12 @@ class Predictor:
         names, (head, relation, tail) = self._names, fact
         return names.entity(head), names.relation(relation), names.entity(tail)
 
+    def _numbered(self, facts: Iterable[Triple]) -> np.ndarray:
+        """[N, 3] with -1 for a name that the graph lacks."""
+        tables = self._names.entity_ids, self._names.relation_ids, self._names.entity_ids
+        ids = [[t.get(n, -1) for t, n in zip(tables, fact, strict=True)] for fact in facts]
+        return np.array(ids, np.int32).reshape(-1, 3)
+
     def _arcs(self, relations: Iterable[str] | None) -> list[int]:
         """Of the tail queries of those that have a rule."""
         names = self._names.relations if relations is None else relations
@@ -274,8 +283,7 @@ class Predictor:
         return [arc_of(relation) for relation in ids if self.rules.of(relation)]
 
     def _check_chunk(self, facts: list[Triple]) -> list[Check]:
-        tables = self._names.entity_ids, self._names.relation_ids, self._names.entity_ids
-        ids = np.array([[t.get(n, -1) for t, n in zip(tables, f, strict=True)] for f in facts])
+        ids = self._numbered(facts)
         checks, is_named, skipped = dict[int, Check](), (ids >= 0).all(axis=1), 0
         for row in np.flatnonzero(~is_named).tolist():
             kind = "relation" if (place := int(ids[row].argmin())) == 1 else "entity"

@@ -1,5 +1,6 @@
 """The audit: every fact and value, judged by the constraints and the rules together."""
 
+import math
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -8,6 +9,7 @@ import numpy as np
 from reasoner.kg.constraints.blame import Blame, blame
 from reasoner.kg.constraints.checking import Checker
 from reasoner.kg.constraints.facts import Fact
+from reasoner.kg.constraints.mining.counted import Counted
 from reasoner.kg.constraints.oddness import Oddness
 from reasoner.kg.data.arcs import arc_of
 from reasoner.kg.data.vocabulary import Triple
@@ -15,12 +17,11 @@ from reasoner.kg.prediction.answers import Answerers, Prediction
 from reasoner.kg.prediction.audit import TYPICAL, Belief, Suspect, Violation, beliefs
 from reasoner.kg.prediction.explanation import Reason
 
-_TEMPER = 0.5  # of the rules' log-odds count: beside a constraint's, they are overconfident
-
 
 def most_suspect(
     answerers: Answerers,
     checker: Checker,
+    data: Counted,
     number: int,
     relations: Collection[str] | None,
     confirmed: Collection[Fact],
@@ -45,8 +46,8 @@ def most_suspect(
         found = place(fact)
         return _doubt(found[0].log_odds[found[1]]) if found else 0.0
 
-    oddness = Oddness(names, answerers(0).grounder.graph)
-    blamed = blame(checker, doubt, confirmed)
+    oddness = Oddness(data)
+    blamed = blame(checker, data, doubt, confirmed)
     scores = {fact: each.score for fact, each in blamed.items()}
     for relation, belief in own.items():
         for row in np.argsort(belief.log_odds, kind="stable")[
@@ -70,7 +71,8 @@ def most_suspect(
 
 
 def _doubt(log_odds: float) -> float:
-    return float(_TEMPER * (TYPICAL - log_odds))
+    """Far from the typical, the rules' odds are a guess, so they count by their logarithm."""
+    return math.asinh(TYPICAL - log_odds)
 
 
 def _blamed(suspect: Suspect, found: Blame, checker: Checker) -> Suspect:

@@ -58,6 +58,11 @@ class Counted:
                 taken |= members
         return found
 
+    def kind_of(self, entity: str) -> int | None:
+        """The place of its type among the `types`."""
+        number = self.names.entity_ids[entity]
+        return next((n for n, each in enumerate(self.types) if each.members[number]), None)
+
     def type_of(self, entities: np.ndarray) -> Type | None:
         """That all but a few of some entities have, as [E] or as ids."""
         return next((t for t in self.types if t.members[entities].mean() >= 1 - MAX_SHARE), None)

@@ -16,7 +16,8 @@ from reasoner.kg.constraints.constraint import (
 from reasoner.kg.constraints.mining import links, quantities, uniqueness
 from reasoner.kg.constraints.mining.counted import Counted
 from reasoner.kg.data.dataset import Dataset
-from reasoner.logic.terms import Atom, Builtin, Clause, Term, Var
+from reasoner.logic.goals import negated
+from reasoner.logic.terms import Atom, Clause, Term, Var
 
 _MINERS = (
     links.implications,
@@ -56,9 +57,9 @@ def numbered(constraints: Sequence[Constraint]) -> list[Constraint]:
 def _implied(each: Constraint) -> tuple[list[_Edge], _Edge] | None:
     """The facts of a constraint that needs another fact between its ends; and that fact."""
     *body, last = each.clause.body
-    if each.kind != ALWAYS or not isinstance(last, Builtin):
+    if each.kind != ALWAYS or not (denied := negated(last)):
         return None
-    needed, *more = last.parts[0].parts
+    needed, *more = denied
     if more or set(needed.args) != set(each.clause.head.args) or len(set(needed.args)) < 2:
         return None
     return list(map(_edge, body)), _edge(needed)
@@ -89,7 +90,7 @@ def _follows(each: Constraint, others: list[Constraint]) -> bool:
     if each.kind == ALWAYS:
         *body, last = each.clause.body
         closed = _Chase(others).closure({_frozen(_edge(atom)) for atom in body})
-        needed = list(map(_edge, Builtin(*last).parts[0].parts))
+        needed = list(map(_edge, negated(last) or ()))
         return all(any(_fits(edge, fact) for fact in closed) for edge in needed)
     if each.kind == DEPENDENCY:
         return each.names[1] in _reached(each.names[0], list(_determined(others)))
@@ -117,7 +118,7 @@ class _Chase:
         for each in constraints:
             *body, last = each.clause.body
             if each.kind == ALWAYS:
-                for needed in Builtin(*last).parts[0].parts:
+                for needed in negated(last) or ():
                     self._rules[body[0].predicate].append((list(map(_edge, body)), _edge(needed)))
             elif each.kind == AT_MOST_ONE:
                 self._single.add(

@@ -10,7 +10,8 @@ from reasoner.errors import InputError
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.data.values import OPERATORS, as_date
 from reasoner.kg.data.vocabulary import Vocabulary
-from reasoner.logic.terms import AND, NOT, Atom, Builtin, Real, Term, Var, variables
+from reasoner.logic.goals import negated
+from reasoner.logic.terms import Atom, Builtin, Real, Term, Var, variables
 
 _REFUSAL = "no query stands for this clause"
 
@@ -94,14 +95,6 @@ class Planner:
             sizes = len(heads), len(np.unique(heads)), len(np.unique(tails))
             self._sizes[relation] = sizes if len(heads) else (1, 1, 1)
         return self._sizes[relation]
-
-
-def negated(goal: Atom) -> Sequence[Atom] | None:
-    """The goals that a negation denies together."""
-    if not (isinstance(goal, Builtin) and goal.predicate == NOT):
-        return None
-    (inner,) = goal.parts
-    return inner.parts if isinstance(inner, Builtin) and inner.predicate == AND else [inner]
 
 
 def number(term: Term) -> float:

@@ -10,8 +10,9 @@ from reasoner.errors import InputError
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.data.values import as_date, shown
 from reasoner.kg.data.vocabulary import Triple
-from reasoner.kg.files.queries.body import Planner, Stage, negated, number
+from reasoner.kg.files.queries.body import Planner, Stage, number
 from reasoner.kg.files.rdf import XSD
+from reasoner.logic.goals import negated
 from reasoner.logic.terms import DIFFERENT, EQUAL, Clause, Real, Term, Var, variables
 
 _TESTS = {"=<": "<=", "=:=": "=", "=\\=": "!=", EQUAL: "=", DIFFERENT: "!="}

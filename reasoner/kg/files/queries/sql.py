@@ -10,9 +10,10 @@ import sqlalchemy as sa
 
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.data.values import as_date, shown
-from reasoner.kg.files.queries.body import Planner, Stage, negated, number
+from reasoner.kg.files.queries.body import Planner, Stage, number
 from reasoner.kg.files.relational.plan import DANGLING, End, Origin
 from reasoner.kg.files.relational.words import snake, unused
+from reasoner.logic.goals import negated
 from reasoner.logic.terms import DIFFERENT, EQUAL, Atom, Clause, Term, Var, variables
 from reasoner.tables.sql import row_order, table
 

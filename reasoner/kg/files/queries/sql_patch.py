@@ -101,13 +101,13 @@ class SqlPatch:
         is_entity = self._schema["tables"][name]["rows"] == "entities"
         if is_entity and not has_row:
             raise Unfit(f"{name} has no such row")
-        before = self._row(name, key, tails, strict=False)
+        before = self._row(name, key, tails)
         changed = list(dict.fromkeys(fact[1] for fact in facts))
         for together in [changed, *([relation] for relation in changed if len(changed) > 1)]:
             own = [fact for fact in facts if fact[1] in together]
             wanted = tails | {r: self._changed(entity, r) for r in together}
             try:
-                self._row(name, key, wanted, strict=together)
+                self._row(name, key, wanted, checked=together)
             except Unfit as cause:
                 self.unfit |= dict.fromkeys(own, str(cause))
             else:
@@ -115,7 +115,7 @@ class SqlPatch:
                 self.unfit = {fact: why for fact, why in self.unfit.items() if fact not in own}
                 if together is changed:
                     break
-        after = self._row(name, key, tails, strict=False)
+        after = self._row(name, key, tails)
         cells = {c: after.get(c) for c in before | after if before.get(c) != after.get(c)}
         if not cells:
             return []
@@ -145,10 +145,10 @@ class SqlPatch:
         return kept + [fact[2] for fact in self._added if fact[:2] == (entity, relation)]
 
     def _row(
-        self, name: str, key: Cells, tails: dict[str, list[str]], strict: Sequence[str] | bool
+        self, name: str, key: Cells, tails: dict[str, list[str]], checked: Sequence[str] = ()
     ) -> Cells:
-        """The cells that give just these tails. The `strict` relations' tails must fit them."""
-        cells, checked = dict(key), strict if isinstance(strict, list) else []
+        """The cells that give just these tails. The `checked` relations' tails must fit them."""
+        cells = dict(key)
         for relation, own in tails.items():
             end = self._origins[relation].tail
             if len(own) > 1 and relation in checked:

@@ -165,3 +165,22 @@ def test_a_vetoed_type_stays_out_whatever_relation_stands_for_it():
     edited = Run.of(run.dataset, run.rule_set, decisions=Decisions(constraints={veto: VETOED}))
     before, after = ({each.text for each in own.constraints()} for own in (run, edited))
     assert before - after == {"in_country leads from a city to a country."}
+
+
+def test_an_entity_that_lacks_a_fact_does_not_make_its_others_suspect():
+    lacking = "province/7", "part_of", "country/7"
+    run = without_rules(g.dataset([fact for fact in g.links() if fact != lacking]))
+    assert any(each.exceptions for each in run.constraints())
+    assert not run.suspects(5)
+
+
+def test_constraints_that_always_break_together_count_once():
+    rows = range(600)
+    facts = [(f"row:{i}", name, f"{name}:{i % 50}") for i in rows for name in ("a", "b")]
+    facts += [(f"row:{i}", "c", f"c:{i % 7}") for i in rows]
+    seconds = [(f"row:{i}", "a", f"a:{(i + 1) % 50}") for i in range(8)]
+    rarer = [(f"row:{i}", "c", f"c:{(i + 1) % 7}") for i in range(100, 102)]
+    found = without_rules(g.dataset([*facts, *seconds, *rarer])).suspects(12)
+    assert all(len(each.violates) > 1 for each in found if each.fact in seconds)
+    assert set(seconds) <= {each.fact for each in found}
+    assert [each.fact[1] for each in found[:2]] == ["c", "c"]
