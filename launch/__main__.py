@@ -15,6 +15,7 @@ COMMANDS = {
     "grid": "Learn rules from a graph, and evaluate them",
     "rules": "Read a run's rules; veto and add rules and facts",
     "predict": "Answer queries; list missing and suspect facts",
+    "review": "Open a page on which to decide on facts and rules",
     "prove": "Prove queries over a Datalog program or a run",
     "horn": "Train a search guide for a program",
     "reproduce": "Run an experiment of the manual",

@@ -25,12 +25,11 @@ from reasoner.logic.parser import parse_query, split_queries
 from reasoner.logic.program_labels import ProgramLabels
 from reasoner.logic.terms import Atom, Clause, Text, terms_of, variables
 from reasoner.prover import Program, Prover
-from reasoner.prover.limits import MAX_MEMORY
+from reasoner.prover.limits import MAX_MEMORY, RUN_SECONDS
 from reasoner.prover.proving import STRATEGIES
 from reasoner.runtime.suggestions import did_you_mean
 from reasoner.runtime.text import read_text
 
-_RUN_SECONDS = 20
 _READING = ("header", "file_format", "sheet", "decimal", "totals")  # the flags about tables
 
 FLAGS = Flags()
@@ -52,9 +51,7 @@ FLAGS.add("guide", str, None, "A run folder of launch.horn.")
 FLAGS.add("max_nodes", int, None, "For a query. Default: none with tabling, else 100,000.", 1)
 FLAGS.add("max_depth", int, None, "Steps. Default: 15 for standard and min_goal, else none.", 1)
 FLAGS.add("max_memory", int, MAX_MEMORY, "MB that a query may take.", 1)
-FLAGS.add(
-    "max_seconds", float, None, f"For a query. Default: {_RUN_SECONDS} over a run, else none."
-)
+FLAGS.add("max_seconds", float, None, f"For a query. Default: {RUN_SECONDS} over a run, else none.")
 FLAGS.add_labels()
 FLAGS.add("format", ("text", "jsonl", "tsv"), "text", "Of the results.")
 COMMON = ("kb", "facts", "grid_run", "query", "all", "why_not", "format")
@@ -100,7 +97,7 @@ class _Session:
             if guide.heuristic == "none" and FLAGS.strategy in (None, "guided"):
                 _log.info("the guide did not help on its validation queries, and steps aside")
         limits = {name: FLAGS[name].value for name in ("max_nodes", "max_depth", "max_memory")}
-        given, default = FLAGS.max_seconds, FLAGS.grid_run and _RUN_SECONDS
+        given, default = FLAGS.max_seconds, FLAGS.grid_run and RUN_SECONDS
         limits["max_seconds"] = default if given is None else given
         self._prover = Prover(program, FLAGS.strategy, guide=guide, confidences=learned, **limits)
         self.output = Output(FLAGS.format, program, learned, labels.shown(program.symbols.names))

@@ -20,6 +20,7 @@ from reasoner.errors import InputError
 from reasoner.kg.files.queries.patch import PATCHES
 from reasoner.run import Run
 from reasoner.run.decisions import ACCEPTED, ADDED, REJECTED
+from reasoner.run.draft import Draft
 from reasoner.run.editing import read_edit
 
 FLAGS = Flags()
@@ -36,6 +37,7 @@ FLAGS.add("add", list[str], None, "Constraints to check; or rules to weigh with 
 FLAGS.add("facts", list[str], None, "Facts to add. They may bring new entities.")
 FLAGS.add("accept", list[str], None, "Facts that are true: they are added, or confirmed.")
 FLAGS.add("reject", list[str], None, "Facts that are false: they are removed, and barred.")
+FLAGS.add("reviewed", str, None, "A review.jsonl of launch.review, whose decisions to apply.")
 FLAGS.add_columns()
 FLAGS.add("rulebook_size", int, None, "Select the rulebook again, with this many a relation.")
 FLAGS.add("output", str, None, "The new run folder. The old one stays as it is.")
@@ -56,7 +58,7 @@ def main() -> int:
 
 
 def _print() -> None:
-    for name in ("veto", "add", "facts", "accept", "reject", "rulebook_size"):
+    for name in ("veto", "add", "facts", "accept", "reject", "reviewed", "rulebook_size"):
         if FLAGS[name].present:
             raise InputError(f"--{name} needs --output, a folder for the refitted run")
     run = replace(Run.open(FLAGS.workdir, labels=FLAGS.labels or ()), workers=FLAGS.workers)
@@ -87,7 +89,14 @@ def _edit() -> None:
     veto, add = (list(map(Path, FLAGS[name].value or ())) for name in ("veto", "add"))
     run, labels = Run.open(FLAGS.workdir), FLAGS.labels or ()
     facts = {ADDED: FLAGS.facts or (), ACCEPTED: FLAGS.accept or (), REJECTED: FLAGS.reject or ()}
-    edit = read_edit(run, veto, add, facts, FLAGS.rulebook_size, labels, FLAGS.reading())
+    if FLAGS.reviewed is None:
+        edit = read_edit(run, veto, add, facts, FLAGS.rulebook_size, labels, FLAGS.reading())
+    elif veto or add or labels or any(facts.values()) or FLAGS.rulebook_size:
+        raise InputError("--reviewed takes no other edit; make those in a step of their own")
+    elif not (path := Path(FLAGS.reviewed).expanduser()).is_file():
+        raise InputError(f"{path}: is no file")
+    else:
+        edit = Draft(run, path).edit()
     found = edit_into(output := Path(FLAGS.output).expanduser(), edit, FLAGS.workers)
     changes.show(found | {"output": str(output)}, edit.dataset.vocabulary.labels, FLAGS.format)
 

@@ -17,7 +17,12 @@ LAYERS = {
     "reasoner": ["runtime errors hooks", "tables", "logic", "kg", "prover", "run"],
     "reasoner.kg": "data rules grounding constraints files prediction mining fitting".split(),
     "grid_jax": ["model", "training", "config", "generator", "paper full", "learning", "runs"],
-    "launch": ["cli", "report", "jobs", "__main__ grid predict rules prove horn reproduce bench"],
+    "launch": [
+        "cli",
+        "report",
+        "jobs",
+        "__main__ grid predict rules review prove horn reproduce bench",
+    ],
 }
 EXPORTED_EARLY = {"reasoner.run.run.load_predictor"}  # by `reasoner.kg`, when it is asked for
 
@@ -60,6 +65,7 @@ def test_there_is_no_other_package():
 
 def test_commands_and_workers_start_without_jax():
     modules = "launch.grid, launch.horn, launch.prove, launch.predict, launch.rules"
+    modules += ", launch.review.__main__"
     modules += ", reasoner.kg.fitting.editing, grid_jax.training.rewards, grid_jax.runs"
     code = f"import sys, {modules}; sys.exit('jax' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], cwd=ROOT).returncode == 0

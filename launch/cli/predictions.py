@@ -109,6 +109,10 @@ class Output:
                 print(f"{place}. {self._atom(each.fact)}  {chance}".rstrip())
                 for own in each.violates:
                     print(f"   breaks: {own.text} ({wording.record(own)})")
+                    if own.facts:
+                        print(f"           with {self._names.facts(own.facts)}")
+                    if own.lacking:
+                        print(f"           unless the graph lacks {self._atom(own.lacking)}")
                 self._reasons(each.because)
                 for other in each.instead:
                     print(f"   instead: {wording.alternative(other, self._names)}")

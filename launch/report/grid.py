@@ -6,17 +6,15 @@ from typing import Any
 from markupsafe import Markup
 
 from launch.cli.summary import too_costly
-from launch.report.page import chart, write_page
-from reasoner.logic.labels import Labels
-from reasoner.logic.names import quote
-from reasoner.logic.terms import Atom, Clause, Term, Var
-from reasoner.run import Run, wording
-from reasoner.run.folder import CURVES, REPORT
+from launch.report.charts import chart
+from launch.report.drawings import Drawings
+from launch.report.page import write_page
+from reasoner.run import Run
+from reasoner.run.findings import EXPLAINED_MISSING, EXPLAINED_SUSPECTS, Findings
+from reasoner.run.folder import CURVES, REPORT, Folder
 from reasoner.runtime import manifest, storage
-from reasoner.runtime.wording import confidence, counted
 
 _RULES = 10  # for each relation, of a run without a rulebook
-_MISSING, _SUSPECTS = 50, 20
 
 _CURVES = (  # the title, the stages' first word, the x axis, and the values
     ("Pre-training", "pretrain", "step", ("loss",)),
@@ -26,22 +24,21 @@ _CURVES = (  # the title, the stages' first word, the x axis, and the values
 
 
 def findings(run: Run, workdir: Path) -> dict[str, Any]:
-    """The parts that need no metrics."""
-    labels = run.labels
+    """The parts that need no metrics. The folder keeps the whole lists, for the review page."""
+    (found := Findings.of(run)).save(Folder(workdir))
     sections = run.rulebook.sections() if run.has_rulebook else run.sections(top_k=_RULES)
     return {
         "config": run.config,
         "meaning": run.calibration.meaning,
         "constraints": run.constraints(),
-        "suspects": run.suspects(_SUSPECTS),
+        "suspects": found.suspects[:EXPLAINED_SUSPECTS],
         "sections": list(sections),
-        "missing": run.missing(_MISSING, spread=True),
+        "missing": found.missing[:EXPLAINED_MISSING],
         "held_out": run.dataset.splits(),
         "has_pattern": run.has_pattern(),
         "charts": _curves(workdir / CURVES),
-        "labels": labels,
-        "atoms": lambda clause: [_atom(labels.atom(atom)) for atom in (clause.head, *clause.body)],
-        "graph": lambda clause: _graph(clause, labels),
+        "labels": run.labels,
+        "drawings": Drawings(run.dataset.vocabulary),
     }
 
 
@@ -52,28 +49,9 @@ def write_report(workdir: Path, findings: dict[str, Any], metrics: dict[str, Any
         metrics=metrics,
         too_costly=too_costly(metrics),
         reliability=_reliability(metrics.get("reliability", [])),
-        wording=wording,
-        confidence=confidence,
-        counted=counted,
         **findings,
     )
     manifest.record(workdir, REPORT)
-
-
-def _atom(atom: Atom) -> tuple[str, str]:
-    """The text of its relation, and of its arguments."""
-    name = quote(atom.predicate)
-    return name, str(atom).removeprefix(name)
-
-
-def _graph(clause: Clause, labels: Labels) -> dict[str, Any]:
-    """For the drawing, which takes each edge's name from the rule's text."""
-    nodes: dict[Term, int] = {}
-    edges = [
-        [nodes.setdefault(labels.term(term), len(nodes)) for term in atom.args]
-        for atom in (clause.head, *clause.body)
-    ]
-    return {"nodes": [t.name if isinstance(t, Var) else t for t in nodes], "edges": edges}
 
 
 def _reliability(tenths: list[dict[str, Any]]) -> list[Markup]:

@@ -7,7 +7,8 @@ import numpy as np
 from markupsafe import Markup
 
 from launch.cli.guide_verdict import verdict
-from launch.report.page import chart, write_page
+from launch.report.charts import chart
+from launch.report.page import write_page
 
 
 def write_report(

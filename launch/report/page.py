@@ -1,46 +1,35 @@
 """Fills a template. Whatever comes from a user is escaped."""
 
-import io
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import jinja2
-from markupsafe import Markup
-from matplotlib import rc_context
-from matplotlib.figure import Figure
 
+from reasoner.run import wording
 from reasoner.runtime import storage
-
-_STYLE: Any = {
-    "svg.fonttype": "none",
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "font.size": 9,
-}
+from reasoner.runtime.wording import confidence, counted
 
 
-def write_page(path: Path, template: str, **content: Any) -> None:
+def templates(*packages: str) -> jinja2.Environment:
+    """Those of the reports, and of some more packages."""
+    loaders = [jinja2.PackageLoader(name, ".") for name in (*packages, "launch.report")]
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("launch.report", "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
+        loader=jinja2.ChoiceLoader(loaders), autoescape=True, undefined=jinja2.StrictUndefined
     )
     environment.filters["figure"] = lambda value: "" if value is None else f"{value:.3f}"
     environment.filters["whole"] = "{:,}".format
-    storage.write_text(path, environment.get_template(template).render(content))
+    environment.globals.update(
+        wording=wording, confidence=confidence, counted=counted, share=_share
+    )
+    return environment
 
 
-@contextmanager
-def chart(charts: list[Markup], title: str) -> Iterator[Any]:
-    """Yields axes, and then adds their drawing to `charts`."""
-    with rc_context(_STYLE):
-        figure = Figure(figsize=(4.4, 2.6), layout="constrained")
-        yield figure.add_subplot(title=title)
-        figure.savefig(
-            drawing := io.StringIO(),
-            format="svg",
-            metadata={"Creator": None, "Date": None, "Type": None, "Format": None},
-        )
-    charts.append(Markup(drawing.getvalue()[drawing.getvalue().index("<svg") :]))
+def write_page(path: Path, template: str, **content: Any) -> None:
+    storage.write_text(path, templates().get_template(template).render(content))
+
+
+def _share(value: float) -> str:
+    """Rounding must not make it certain or impossible."""
+    if 0 < value < 0.005:
+        return "under 1%"
+    return "over 99%" if 0.995 <= value < 1 else f"{value:.0%}"

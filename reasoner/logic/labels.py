@@ -1,8 +1,10 @@
 """Readable names for a graph's ids: in what a person reads, and in what they type."""
 
+import heapq
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from urllib.parse import unquote
 
 from reasoner.errors import InputError
@@ -63,6 +65,21 @@ class Names:
             hint = did_you_mean(name, [*self._ids, *self._by_label])
             raise _error(place, f"the graph has no {self._kind} {name!r}{hint}")
         return found
+
+    def search(self, text: str, number: int) -> list[str]:
+        """The ids whose names hold all its words, in any case; first those that start with it."""
+        words = (text := text.strip().casefold()).split()
+        found = (
+            (not name.startswith(text), len(name), name, own)
+            for own, name, both in self._folded
+            if all(word in both for word in words)
+        )
+        return [own for *_, own in heapq.nsmallest(number, found)]
+
+    @cached_property
+    def _folded(self) -> list[tuple[str, str, str]]:
+        names = ((own, self.shown(own).casefold()) for own in self._ids)
+        return [(own, name, f"{name} {own.casefold()}") for own, name in names]
 
     def ids(self, names: str | Iterable[str], place: str = "") -> list[str]:
         """Each once, in their order."""

@@ -17,6 +17,7 @@ TIME_LIMIT = "the time limit was reached"
 SPENT = (MEMORY_LIMIT, TIME_LIMIT)  # No other search of the same query can go on.
 
 MAX_MEMORY = 2000  # MB, by default
+RUN_SECONDS = 20  # that a command gives a query over learned rules, by default
 
 
 class Limits:

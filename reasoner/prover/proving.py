@@ -101,7 +101,7 @@ class Prover:
         self._is_tabled = name in ("unguided", "guided") and max_depth is None
         self._max_nodes = max_nodes or (math.inf if self._is_tabled else _ENDLESS_NODES)
         self._limits = Limits(max_nodes or math.inf, max_memory, max_seconds or math.inf)
-        self._confidences = confidences or {}
+        self.confidences = confidences or {}
         self._name, self._guide = name, guide
         self._start()
 
@@ -161,7 +161,7 @@ class Prover:
                 found = self._ranker.top(clause, top_k if top_k and names else 1, settled)
             else:
                 found = self._search(clause, all_answers)
-                if found.number and self._confidences and self._is_tabled:
+                if found.number and self.confidences and self._is_tabled:
                     found, is_best = self._ranker.improved(clause, found)
         except Fault as fault:
             raise InputError(str(fault)) from None
@@ -200,7 +200,7 @@ class Prover:
 
     @cached_property
     def _ranker(self) -> Ranker:
-        return Ranker(self.program, self._confidences, self._solver, self._limits)
+        return Ranker(self.program, self.confidences, self._solver, self._limits)
 
     def _compiled(self, query: str | Sequence[Atom], place: str) -> tuple[list[str], Rows]:
         numerals = self.program.numerals
@@ -215,7 +215,7 @@ class Prover:
             search = DepthFirst(self.program, self.strategy, self._max_depth)
             with suppress(Fault):  # Only tabling can tell whether it counts.
                 return collect(search, query, self._max_nodes, all_answers=all_answers)
-        return self._solver.solve(query, all_answers, is_dense=bool(self._confidences))
+        return self._solver.solve(query, all_answers, is_dense=bool(self.confidences))
 
 
 def _of_goals(proofs: tuple[Proof, ...]) -> tuple[Proof, ...]:

@@ -12,6 +12,7 @@ from reasoner.kg.data.vocabulary import Triple
 from reasoner.kg.rules.clauses import from_clause, to_clause
 from reasoner.kg.rules.rule import Rule
 from reasoner.run.decisions import ADDED, REJECTED, Decision, Decisions, known_facts
+from reasoner.run.draft import Draft
 from reasoner.run.run import Run
 from reasoner.runtime.wording import counted
 
@@ -26,6 +27,9 @@ class Carried(NamedTuple):
 
 def carried_over(old: Run, dataset: Dataset) -> Carried:
     """What names something that the new graph lacks is left out, with a warning."""
+    if old.folder and (pending := Draft(old).pending):
+        number = counted(len(pending), "decision")
+        _log.warning("warning: left out %s of the review page; apply them there first", number)
     outdated = _outdated(old, dataset)
     left_out: list[object] = [*sorted(outdated)]
     verdicts = (each[:2] for each in old.decisions.facts if each.fact not in outdated)

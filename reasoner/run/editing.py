@@ -119,7 +119,7 @@ def read_edit(
     reading: Mapping[str, Any],
 ) -> Edit:
     """`facts` are by their verdict. `labels` are files of them, which may name new entities too."""
-    given, table = _read_facts(run.dataset.vocabulary, facts, labels, reading)
+    given, table = read_verdicts(run.dataset.vocabulary, facts, labels, reading)
     decisions = run.decisions.on_facts(given.items(), run.dataset)
     dataset = decisions.applied_to(run.dataset).labelled(table)
     names, banned, own = dataset.vocabulary, dict[Clause, str](), dict[Clause, str]()
@@ -161,7 +161,7 @@ def read_edit(
     return edit
 
 
-def _read_facts(
+def read_verdicts(
     old: Vocabulary,
     facts: Mapping[str, Iterable[Facts]],
     labels: Iterable[str | Path],

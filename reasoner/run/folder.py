@@ -29,6 +29,7 @@ SCHEMA, DECISIONS = "schema.toml", "decisions.jsonl"
 RULES, RULEBOOK = "rules.jsonl", "rulebook.jsonl"
 CALIBRATIONS = {RULES: "calibration.json", RULEBOOK: "rulebook.calibration.json"}
 METRICS, REPORT, CURVES = "metrics.json", "report.html", "training.jsonl"
+FINDINGS, DRAFT = "findings.json", "review.jsonl"
 
 _QUICK_FACTS = 10_000  # are calibrated in a few seconds
 

@@ -4,8 +4,11 @@ import logging
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
+
+import numpy as np
 
 from reasoner.errors import InputError
 from reasoner.hooks import Hooks
@@ -34,6 +37,7 @@ from reasoner.kg.prediction.curation import Curation
 from reasoner.kg.prediction.duplicates import likeliest_duplicates
 from reasoner.kg.prediction.probability.calibration import Calibration
 from reasoner.kg.rules.chance import has_pattern
+from reasoner.kg.rules.clauses import from_clause
 from reasoner.kg.rules.rule_set import RuleSet
 from reasoner.logic.goals import called
 from reasoner.logic.labels import Labels
@@ -195,6 +199,31 @@ class Theory:
         """The known facts and values that are likeliest to be wrong."""
         found = self.predictor.suspects(number, self._ids(relations))
         return Results((self.predictor.explain(e, reasons=reasons) for e in found), self.labels)
+
+    def facts_of(self, entity: str) -> list[Triple]:
+        """Its values, then the facts that have it as their head, and then the others."""
+        names, facts = self.dataset.vocabulary, self.dataset.usable
+        number = names.entity(entity)
+        values = map(names.value_fact, np.flatnonzero(names.values.owners == number).tolist())
+        own, others = (facts[facts[:, end] == number] for end in (0, 2))
+        return [*values, *names.decode(own), *names.decode(others[others[:, 0] != number])]
+
+    def missing_of(self, entity: str, number: int = 10, *, reasons: int = 5) -> Results[Missing]:
+        """The likeliest facts that one entity lacks."""
+        found = self.predictor.missing_of(entity, number)
+        return Results((self.predictor.explain(e, reasons=reasons) for e in found), self.labels)
+
+    def exceptions(
+        self, each: listing.LearnedRule | LearnedConstraint, number: int = 10
+    ) -> list[list[Triple]]:
+        """The facts of each. For a rule, the first is one that it predicts and the graph lacks."""
+        if isinstance(each, listing.LearnedRule):
+            rule = from_clause(each.clause, self.dataset.vocabulary)
+            return self.predictor.exceptions(rule, number)
+        checker = self.predictor.checker
+        index = [own.clause for own in checker.constraints].index(each.clause)
+        found = islice(checker.exceptions(index), number)
+        return [list(map(checker.facts.shown, facts)) for _, facts in found]
 
     def duplicates(self, number: int = 10) -> Results[Duplicate]:
         """The pairs of entities that are likeliest to be one thing."""

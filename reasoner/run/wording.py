@@ -20,15 +20,22 @@ def headline(reason: Reason, labels: Labels) -> str:
 
 
 def evidence(reason: Reason, labels: Labels) -> str:
-    facts = labels.facts(reason.facts)
+    facts, said = labels.facts(reason.facts), figures(reason)
     if reason.confidence is None:
-        return (reason.rule and reason.note) or (facts and f"such as by {facts}")
-    figures = [f"confidence {confidence(reason.confidence)}", f"support {reason.support:,}"]
+        return said or (facts and f"such as by {facts}")
+    return said + (facts and f": {facts}")
+
+
+def figures(reason: Reason) -> str:
+    """Of a rule."""
+    if reason.confidence is None:
+        return (reason.rule and reason.note) or ""
+    parts = [f"confidence {confidence(reason.confidence)}", f"support {reason.support:,}"]
     if others := (reason.rules or 1) - 1:
-        figures.append(f"with {counted(others, 'more rule')}")
+        parts.append(f"with {counted(others, 'more rule')}")
     if reason.groundings != 1:
-        figures.append(f"in one of {reason.groundings:,} ways")
-    return ", ".join(figures) + (facts and f": {facts}")
+        parts.append(f"in one of {reason.groundings:,} ways")
+    return ", ".join(parts)
 
 
 def since(prediction: Prediction, labels: Labels) -> str:

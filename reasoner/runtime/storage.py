@@ -87,18 +87,28 @@ def write_json_lines(path: Path, records: Iterable[Mapping[str, Any]]) -> None:
         file.writelines(_encode(record) for record in records)
 
 
-def append_json_line(path: Path, record: Mapping[str, Any]) -> None:
-    """Also drops a last line that a kill or a full disk left unfinished."""
+def append_json_line(path: Path, record: Mapping[str, Any], *, sync: bool = False) -> None:
+    """Also drops a last line that a kill or a full disk left unfinished.
+
+    With `sync`, it returns only once the line is on the disk.
+    """
     with writing_to(path), path.open("a+b") as file:
         file.seek(max(file.tell() - 1, 0))
         if file.read() not in (b"", b"\n"):
             file.truncate(path.read_bytes().rfind(b"\n") + 1)
         file.write(_encode(record))
+        if sync:
+            file.flush()
+            os.fsync(file.fileno())
 
 
-def read_json_lines(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Yields each record after its place, `file:line`."""
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+def read_json_lines(path: Path, *, appended: bool = False) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yields each record after its place, `file:line`. One `appended` to may end mid-line."""
+    if appended:
+        lines = path.read_bytes().decode(errors="replace").split("\n")[:-1]
+    else:
+        lines = read_text(path).split("\n")
+    for number, line in enumerate(lines, 1):
         if line.strip():
             place = f"{path}:{number}"
             yield place, _decode(line, place)

@@ -33,7 +33,7 @@ OWN_GRAPH = (
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
     """launch.jobs.learning launch.jobs.checkpoints launch.report.grid grid_jax.generator
-    grid_jax.runs horn_jax.learning reasoner.kg.fitting.editing""".split()
+    grid_jax.runs horn_jax.learning launch.review.app reasoner.kg.fitting.editing""".split()
 )
 
 ODD = '=O\'Neil, "Ñ"'

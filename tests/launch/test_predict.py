@@ -21,7 +21,7 @@ from tests.launch.commands import MARKUP, ODD, run, world
 USE = """
 search.value = "<img";
 search.dispatchEvent(new Event("input"));
-const rows = [...document.querySelectorAll("#rules tbody tr")].filter(row => row.checkVisibility());
+const rows = [...document.querySelectorAll("#rules .rule")].filter(row => row.checkVisibility());
 document.title = JSON.stringify([
   document.images.length,
   [...document.querySelectorAll("h2")].map(heading => heading.textContent),

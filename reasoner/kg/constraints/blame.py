@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import permutations
 from typing import NamedTuple
 
@@ -19,12 +19,21 @@ _PROPOSALS = 4  # from breaches, that are tried for a fact
 _RUNNER_UP = 3  # times its distance from the fact that was blamed, which another's score loses
 
 
+class Scene(NamedTuple):
+    """Of one breach that a fact is in."""
+
+    others: Sequence[Fact] = ()
+    lacking: Fact | None = None  # that would mend it too, with no known fact in its way
+
+
 class Blame(NamedTuple):
     score: float  # nats by which the change mends more than it breaks, plus the fact's doubt
     mends: bool  # whether it does mend more
     repair: Fact | None  # to take the fact's place
     broken: tuple[int, ...]  # the constraints that the change mends
     is_typo: bool
+    beside: Mapping[int, Scene]  # by constraint
+    is_runner_up: bool = False  # whether another's change mends the same, and is likelier
 
 
 def blame(
@@ -37,7 +46,7 @@ def blame(
     """
     facts, typos = checker.facts, slips.typos(checker.facts)
     breaches = _without_gaps(checker, data)
-    proposals, parties = _proposals(checker, breaches)
+    proposals, parties, beside = _proposals(checker, breaches)
     for fact, meant in typos.items():
         proposals[fact][meant] += 1
 
@@ -53,7 +62,7 @@ def blame(
             gain -= _PLAINER * isinstance(repair[2], str)  # It gives up a usual tail for a new one.
         if repair and not isinstance(repair[2], str) and cost:
             gain -= doubt(repair) - _GUESS  # A guess at a value must be an ordinary one.
-        return Blame(gain + doubt(fact), gain > 0, repair, tuple(mended), is_typo)
+        return Blame(gain + doubt(fact), gain > 0, repair, tuple(mended), is_typo, beside[fact])
 
     def best(fact: Fact) -> Blame:
         proposed = (repair for repair, _ in proposals[fact].most_common(_PROPOSALS))
@@ -86,11 +95,14 @@ def blame(
         ]
         if fact not in blamed and rivals:
             lead = max(max(rivals) - own.score, 0)
-            first[fact] = _less(own, _GUESS + _RUNNER_UP * lead)
+            first[fact] = _less(own, _GUESS + _RUNNER_UP * lead)._replace(is_runner_up=True)
     kept = (f for f, own in first.items() if own.mends or parties[f] & blamed.keys())
     together = Counter(pair for each in blamed.values() for pair in permutations(each.broken, 2))
-    found = {fact: blamed.get(fact, first[fact]) for fact in kept}
-    return {f: _less(own, _counted_twice(own, together, checker)) for f, own in found.items()}
+    final = {fact: blamed.get(fact, first[fact]) for fact in kept}
+    return {
+        fact: _less(own, _counted_twice(own, together, checker) + _as_gap(own, checker))
+        for fact, own in final.items()
+    }
 
 
 def _less(found: Blame, nats: float) -> Blame:
@@ -113,6 +125,12 @@ def _counted_twice(found: Blame, together: Counter[tuple[int, int]], checker: Ch
     return excess
 
 
+def _as_gap(found: Blame, checker: Checker) -> float:
+    """Where a missing fact would explain a breach as well, half of its surprise goes to that."""
+    is_open = (index for index in found.broken if found.beside.get(index, Scene()).lacking)
+    return checker.weight(Counter(is_open)) / 2
+
+
 def _without_gaps(checker: Checker, data: Counted) -> list[Breach]:
     """An entity that several facts take for a type, and that has no other, just lacks a fact."""
     breaches = [b for index in range(len(checker.constraints)) for b in checker.breaches(index)]
@@ -131,21 +149,25 @@ def _without_gaps(checker: Checker, data: Counted) -> list[Breach]:
     return [each for each in breaches if not is_gap(each)]
 
 
-def _proposals(
-    checker: Checker, breaches: list[Breach]
-) -> tuple[dict[Fact, Counter[Fact]], dict[Fact, set[Fact]]]:
-    """For each fact with a part in a breach: what might replace it, and the other such facts."""
-    proposals, parties = (
-        defaultdict[Fact, Counter[Fact]](Counter),
-        defaultdict[Fact, set[Fact]](set),
-    )
-    for _, own, lacking, _ in breaches:
+class _Parts(NamedTuple):
+    """For each fact with a part in a breach."""
+
+    proposals: dict[Fact, Counter[Fact]]  # what might replace it
+    parties: dict[Fact, set[Fact]]  # the facts of all its breaches
+    beside: dict[Fact, dict[int, Scene]]  # by constraint, its first breach
+
+
+def _proposals(checker: Checker, breaches: list[Breach]) -> _Parts:
+    found = _Parts(defaultdict(Counter), defaultdict(set), defaultdict(dict))
+    for index, own, lacking, _ in breaches:
         in_the_way = checker.conflicts(lacking) if lacking else []
-        for fact in sorted(every := {*own, *in_the_way}, key=str):
+        for fact in (every := sorted({*own, *in_the_way}, key=str)):
             is_replaced = lacking and (fact in in_the_way or fact[:2] == lacking[:2])
-            proposals[fact].update(_listed(lacking if is_replaced else None))
-            parties[fact] |= every
-    return proposals, parties
+            found.proposals[fact].update(_listed(lacking if is_replaced else None))
+            found.parties[fact].update(every)
+            others = [other for other in every if other != fact]
+            found.beside[fact].setdefault(index, Scene(others, None if in_the_way else lacking))
+    return found
 
 
 def _listed(fact: Fact | None) -> list[Fact]:

@@ -40,6 +40,8 @@ class Violation:
     kind: str
     cases: int
     exceptions: int
+    facts: tuple[Triple, ...] = ()  # the others with which it does so
+    lacking: Triple | None = None  # a new fact that would mend it too, with none in its way
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ class Suspect:
     because: tuple[Reason, ...] = ()  # the evidence against it
     instead: tuple[Prediction, ...] = ()  # the repair, and tails that rank higher
     violates: tuple[Violation, ...] = ()
+    runner_up: bool = False  # A change of another fact would mend the same, and is likelier.
 
 
 class Belief(NamedTuple):

@@ -8,8 +8,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
-from reasoner.kg.data.arcs import inverse, relation_of
+from reasoner.kg.data.arcs import arc_of, inverse, relation_of
+from reasoner.kg.data.graph import Graph
 from reasoner.kg.prediction.answers import (
     Answerer,
     Answerers,
@@ -60,6 +62,18 @@ def likeliest_missing(
         ]
     warn_of_skipped(skipped, "some heads")
     return [predictions[arc][index] for arc, index in _best(judged, number, spread)]
+
+
+def usual_arcs(graph: Graph, entity: int) -> list[int]:
+    """Those that leave the entities most like one, the commonest first."""
+    heads, relations, tails = graph.facts.T
+    cells = np.r_[heads, tails], np.r_[arc_of(relations), inverse(arc_of(relations))]
+    shape = graph.num_entities, 2 * graph.num_relations
+    has = sparse.csr_array((np.ones(len(cells[0])), cells), shape).sign()
+    shared = has @ has[[entity]].toarray()[0]
+    likeness = shared / (has.sum(axis=1) + shared[entity] - shared).clip(1)  # Jaccard's
+    usual = has.T @ likeness**4  # Or the many that are hardly like it would decide.
+    return [arc for arc in np.argsort(-usual, kind="stable").tolist() if usual[arc]]
 
 
 def _likeliest(answerers: Answerers, arc: int, number: int) -> tuple[np.ndarray, np.ndarray]:

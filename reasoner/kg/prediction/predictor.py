@@ -14,7 +14,7 @@ from reasoner.kg.constraints.checking import Checker
 from reasoner.kg.constraints.facts import Fact, Facts, as_fact
 from reasoner.kg.constraints.mining.counted import Counted
 from reasoner.kg.constraints.oddness import Oddness
-from reasoner.kg.data.arcs import X, Y, arc_of, orient
+from reasoner.kg.data.arcs import X, Y, arc_of, inverse, orient, relation_of
 from reasoner.kg.data.fact_table import Rows, as_triples
 from reasoner.kg.data.graph import Graph
 from reasoner.kg.data.vocabulary import Triple
@@ -30,9 +30,10 @@ from reasoner.kg.prediction.answers import (
 )
 from reasoner.kg.prediction.audit import Suspect, with_evidence
 from reasoner.kg.prediction.curation import Curation, Missing, admitted, suspect_evidence
+from reasoner.kg.prediction.examples import exceptions
 from reasoner.kg.prediction.explanation import Reason
 from reasoner.kg.prediction.features import LOG_SHARE
-from reasoner.kg.prediction.missing import likeliest_missing
+from reasoner.kg.prediction.missing import likeliest_missing, usual_arcs
 from reasoner.kg.prediction.probability.calibration import Calibration
 from reasoner.kg.prediction.probability.teaching import taught
 from reasoner.kg.prediction.ranked.cases import best_bindings
@@ -41,12 +42,14 @@ from reasoner.kg.prediction.ranked.results import Answer, ranked_answers
 from reasoner.kg.prediction.ranked.search import default_beam
 from reasoner.kg.prediction.scoring import LAST
 from reasoner.kg.prediction.suspects import most_suspect
+from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet
 from reasoner.logic.parser import parse_query
 from reasoner.logic.terms import Atom
 
 _ANCHORS = 3000  # scored at least, in a search for missing facts
 _HOPELESS = 0.01  # the probability below which no more are sought in place of forbidden ones
+_USUAL_ARCS, _WORTH_A_LOOK = 12, 0.1  # for the missing facts of one entity, and their probability
 _CHUNK = 50_000  # facts that are checked at once
 _KEPT_CELLS = 2**22  # entities times the arcs whose scorers are kept
 
@@ -191,6 +194,25 @@ class Predictor:
             if (last := found[-1].probability) is not None and last < _HOPELESS:
                 return kept
             asked *= 4
+
+    def missing_of(self, entity: str, number: int) -> list[Missing]:
+        """As `missing`, with an entity at one end; in the relations that its like have most."""
+        anchor, ruled = self._names.entity(entity), set(self._arcs(None))
+        arcs = (a for a in usual_arcs(self._graph, anchor) if arc_of(relation_of(a)) in ruled)
+        found = {
+            each.fact: each
+            for arc in islice(arcs, _USUAL_ARCS)
+            if not self._answerer(inverse(arc)).misfits[anchor]
+            for each in best_answers(self._answerer, arc, anchor, 3, False, 1)
+            if (each.probability or 0) >= _WORTH_A_LOOK
+        }
+        best = sorted(found.values(), key=lambda each: -(each.probability or 0))
+        return list(islice(filter(None, map(self._admitted, best)), number))
+
+    def exceptions(self, rule: Rule, number: int) -> list[list[Triple]]:
+        """Some facts that a rule predicts and the graph lacks, each before those that give it."""
+        found = islice(exceptions(self._answerer(arc_of(rule.relation)).grounder, rule), number)
+        return [self._names.decode(np.array(facts)) for facts in found]
 
     def suspects(self, number: int, relations: Iterable[str] | None = None) -> list[Suspect]:
         """The known facts and values that are likeliest to be wrong, without the rules' reasons."""

@@ -2,11 +2,10 @@
 
 import math
 from collections.abc import Collection
-from dataclasses import replace
 
 import numpy as np
 
-from reasoner.kg.constraints.blame import Blame, blame
+from reasoner.kg.constraints.blame import Blame, Scene, blame
 from reasoner.kg.constraints.checking import Checker
 from reasoner.kg.constraints.facts import Fact
 from reasoner.kg.constraints.mining.counted import Counted
@@ -76,14 +75,20 @@ def _doubt(log_odds: float) -> float:
 
 
 def _blamed(suspect: Suspect, found: Blame, checker: Checker) -> Suspect:
-    labels, broken = checker.facts.vocabulary.labels, [checker.constraints[i] for i in found.broken]
-    violates = tuple(
-        Violation(each.text(labels), str(each.clause), each.kind, each.cases, each.exceptions)
-        for each in sorted(broken, key=lambda each: -each.weight)
-    )
+    def violation(index: int) -> Violation:
+        each, labels = checker.constraints[index], checker.facts.vocabulary.labels
+        others, lacking = found.beside.get(index, Scene())
+        shown, counts = checker.facts.shown, (each.cases, each.exceptions)
+        facts = tuple(map(shown, others)), shown(lacking) if lacking else None
+        return Violation(each.text(labels), str(each.clause), each.kind, *counts, *facts)
+
+    broken = sorted(found.broken, key=lambda index: -checker.constraints[index].weight)
     because = (_typo(suspect.fact),) if found.is_typo else ()
     instead = [Prediction(checker.facts.shown(r), 0.0, None, False) for r in [found.repair] if r]
-    return replace(suspect, because=because, instead=tuple(instead), violates=violates)
+    violates = tuple(map(violation, broken))
+    return Suspect(
+        suspect.fact, suspect.probability, because, tuple(instead), violates, found.is_runner_up
+    )
 
 
 def _typo(fact: Triple) -> Reason:

@@ -1,0 +1,1 @@
+"""The page on which a curator reviews, decides and exports."""
