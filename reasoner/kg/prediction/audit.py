@@ -20,7 +20,7 @@ from reasoner.kg.prediction.answers import (
     warn_of_skipped,
 )
 from reasoner.kg.prediction.explanation import BASELINE, REMAINDER, Reason
-from reasoner.kg.prediction.features import LOG_SHARE
+from reasoner.kg.prediction.features import LOG_SHARE, score_pairs
 
 _SUPPORTED = 3  # facts of each of its entities, from which a fact is like any other
 TYPICAL = special.logit(0.03)  # the least that a relation's median fact is taken to have
@@ -59,11 +59,10 @@ class Belief(NamedTuple):
 
     pairs: np.ndarray  # [N, 2]
     log_odds: np.ndarray  # [N] by which they are put in order
-    probabilities: np.ndarray | None  # [N]
 
 
 def beliefs(answerers: Answerers, arcs: Iterable[int]) -> dict[int, Belief]:
-    """By relation.
+    """By relation, from each fact's tail query: its head query would only blur the order.
 
     Where no rule predicts a relation, or little is known of an entity, every fact is improbable. So
     a fact must also have a far lower softmax share than is typical of such facts.
@@ -73,15 +72,17 @@ def beliefs(answerers: Answerers, arcs: Iterable[int]) -> dict[int, Belief]:
         graph, relation = answerer.grounder.graph, relation_of(answerer.arc)
         if not len(pairs := graph.pairs(relation)):
             continue
-        verdicts = judge(answerers, relation, pairs)
-        shares, chances = verdicts.features[:, LOG_SHARE], verdicts.probabilities
-        odds = shares if chances is None else special.logit(chances.clip(1e-99, 0.999))
+        answerer.scorer.skipped.clear()
+        _, features = score_pairs(answerer.scorer, answerer.confident, pairs)
+        odds = shares = features[:, LOG_SHARE]
+        if answerer.law:
+            odds = special.logit(answerer.guesses(features).clip(1e-99, 0.999))
         support = np.minimum(graph.degrees[pairs].min(axis=1), _SUPPORTED)
         typical = np.array(
             [np.median(shares[support == n]) if n in support else 0 for n in range(_SUPPORTED + 1)]
         )
         odds = np.maximum(odds, TYPICAL + shares - typical[support])
-        found[relation], skipped = Belief(pairs, odds, chances), skipped + verdicts.skipped
+        found[relation], skipped = Belief(pairs, odds), skipped + len(answerer.scorer.skipped)
     warn_of_skipped(skipped, "some facts")
     return found
 

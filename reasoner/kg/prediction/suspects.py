@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Collection
+from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 
@@ -12,7 +14,7 @@ from reasoner.kg.constraints.mining.counted import Counted
 from reasoner.kg.constraints.oddness import Oddness
 from reasoner.kg.data.arcs import arc_of
 from reasoner.kg.data.vocabulary import Triple
-from reasoner.kg.prediction.answers import Answerers, Prediction
+from reasoner.kg.prediction.answers import Answerers, Prediction, judge
 from reasoner.kg.prediction.audit import TYPICAL, Belief, Suspect, Violation, beliefs
 from reasoner.kg.prediction.explanation import Reason
 
@@ -55,18 +57,23 @@ def most_suspect(
             head, tail = (names.entities[end] for end in belief.pairs[row])
             scores.setdefault((head, names.relations[relation], tail), _doubt(belief.log_odds[row]))
     listed = (f for f in scores if f not in confirmed and (relations is None or f[1] in relations))
-    suspects = []
-    for fact in sorted(listed, key=lambda fact: -scores[fact])[:number]:
-        found = place(fact)
-        chances = found[0].probabilities if found else None
-        probability = float(chances[found[1]]) if found and chances is not None else None
-        suspect = Suspect(checker.facts.shown(fact), probability)
-        suspects.append(
-            _blamed(suspect, blamed[fact], checker)
-            if fact in blamed and blamed[fact].mends
-            else suspect
-        )
-    return suspects
+    first = sorted(listed, key=lambda fact: -scores[fact])[:number]
+    chances = _probabilities(answerers, [fact for fact in first if place(fact)])
+    suspects = (Suspect(checker.facts.shown(fact), chances.get(fact)) for fact in first)
+    return [
+        _blamed(each, blamed[fact], checker) if fact in blamed and blamed[fact].mends else each
+        for fact, each in zip(first, suspects, strict=True)
+    ]
+
+
+def _probabilities(answerers: Answerers, facts: list[Fact]) -> dict[Fact, float | None]:
+    names, found = answerers(0).rules.vocabulary, dict[Fact, float | None]()
+    for name, group in groupby(sorted(facts, key=itemgetter(1)), itemgetter(1)):
+        own = list(group)
+        pairs = np.array([[names.entity_ids[str(end)] for end in fact[::2]] for fact in own])
+        verdicts = judge(answerers, names.relation_ids[name], pairs)
+        found |= {fact: verdicts.probability(row) for row, fact in enumerate(own)}
+    return found
 
 
 def _doubt(log_odds: float) -> float:
