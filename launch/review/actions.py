@@ -66,7 +66,7 @@ def apply() -> Any:
 
 def _decide(verdicts: list[tuple[Triple, str]]) -> Any:
     with g.session.deciding() as draft:
-        draft.decide(verdicts)
+        draft.decide(verdicts, request.args.get("run") != g.session.desk.folder.path.name)
     return _DONE
 
 

@@ -45,8 +45,10 @@ def make_app(session: Session, token: str) -> Flask:
         g.session, g.desk, g.token = session, session.desk, token
 
     @app.url_defaults
-    def add_token(endpoint: str, values: dict[str, Any]) -> None:
+    def add_to_address(endpoint: str, values: dict[str, Any]) -> None:
         values["token"] = token
+        if endpoint.startswith("actions."):
+            values["run"] = g.desk.folder.path.name  # By then the page may have gone on.
 
     @app.after_request
     def protect(response: Response) -> Response:

@@ -49,7 +49,7 @@ function complete(field, number) {
   field.addEventListener("input", async () => {
     const {text, kind} = wordAt(field), own = ++latest;
     if (text.trim().length < 2) return show([]);
-    const found = await fetch(`${NAMES}&${new URLSearchParams({text, kind})}`).then(each => each.json()).catch(() => []);
+    const found = await fetch(`${NAMES}&${new URLSearchParams({text, kind, of: field.dataset.of ?? ""})}`).then(each => each.json()).catch(() => []);
     if (own === latest) show(found);
   });
   field.addEventListener("blur", close);
@@ -58,7 +58,7 @@ function complete(field, number) {
     if (!options.length) return;
     if (step) show(options, active < 0 && step < 0 ? options.length - 1 : (active + step + options.length) % options.length);
     else if (event.key === "Escape") close();
-    else if (event.key === "Tab" && !event.shiftKey && field.dataset.complete === "query") take(options[Math.max(active, 0)]);
+    else if (event.key === "Tab" && !event.shiftKey && (active >= 0 || field.dataset.complete === "query")) take(options[Math.max(active, 0)]);
     else if (event.key === "Enter" && active >= 0) take(options[active]);
     else return;
     event.preventDefault();

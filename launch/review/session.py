@@ -70,7 +70,7 @@ class Session:
 
     def _open(self, run: Run) -> Desk:
         assert run.folder
-        read_only = ""
+        read_only = "" if run.is_constrained else "only a run of --method=full takes decisions"
         try:
             self._held.enter_context(lock(run.folder.path))
         except InputError:

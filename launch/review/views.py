@@ -1,5 +1,6 @@
 """The pages, the parts that they load later, and the downloads."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import partial
@@ -132,7 +133,8 @@ def missing_of() -> str:
 def completions() -> list[dict[str, str]]:
     labels = g.desk.run.labels
     names = labels.relations if request.args.get("kind") == "relation" else labels.entities
-    shown = map(names.shown, names.search(request.args["text"], _NAMES))
+    prefix = queue.tail_prefix(request.args.get("of", ""), g.desk.run.dataset)
+    shown = map(names.shown, names.search(request.args["text"], _NAMES, prefix))
     return [{"name": name, "quoted": quote(name)} for name in shown]
 
 
@@ -152,7 +154,15 @@ def query() -> Any:
 
 @pages.get("/decisions")
 def decisions() -> str:
-    return render("decisions.html", forms=PATCHES)
+    dataset = g.desk.run.dataset
+    has_iris = all(re.match(r"[a-z]+://|urn:", name) for name in dataset.vocabulary.relations)
+    forms = [form for form in PATCHES if has_iris or form != "sparql"]
+    return render("decisions.html", forms=forms, has_tables=bool(queue.tables_of(dataset)))
+
+
+@pages.get("/parts/unfit")
+def unfit() -> str:
+    return render("unfit.html", found=g.desk.ask(g.desk.draft.unfit))
 
 
 @pages.get("/parts/progress")
@@ -169,7 +179,8 @@ def patch(form: str) -> Response:
 
 
 def _found(kind: str) -> Sequence[Finding]:
-    return getattr(g.desk.findings, kind, ())
+    found = g.desk.findings
+    return (found.doubted if kind == "suspects" else found.missing) if found else ()
 
 
 def _least_confidence() -> float:

@@ -66,13 +66,13 @@ class Names:
             raise _error(place, f"the graph has no {self._kind} {name!r}{hint}")
         return found
 
-    def search(self, text: str, number: int) -> list[str]:
+    def search(self, text: str, number: int, prefix: str = "") -> list[str]:
         """The ids whose names hold all its words, in any case; first those that start with it."""
         words = (text := text.strip().casefold()).split()
         found = (
             (not name.startswith(text), len(name), name, own)
             for own, name, both in self._folded
-            if all(word in both for word in words)
+            if own.startswith(prefix) and all(word in both for word in words)
         )
         return [own for *_, own in heapq.nsmallest(number, found)]
 

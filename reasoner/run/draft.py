@@ -1,14 +1,16 @@
 """Decisions that no refit has applied yet. Each is on the disk before it counts as made."""
 
+import re
 import uuid
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from reasoner.errors import InputError
+from reasoner.kg import Dataset
 from reasoner.kg.constraints.facts import Fact, as_fact
 from reasoner.kg.data.vocabulary import Triple
-from reasoner.kg.files.queries.patch import patch
+from reasoner.kg.files.queries.patch import patch, unfit_for_tables
 from reasoner.kg.files.relational.cells_of_facts import origins_of
 from reasoner.run.decisions import ACCEPTED, REJECTED
 from reasoner.run.editing import Edit, read_edit, read_verdicts
@@ -40,7 +42,8 @@ class Draft:
         self.run, self.path = run, path or run.folder.path / DRAFT
         self.entries: tuple[Entry, ...] = ()  # that are in force
         self.verdicts: dict[Fact, str] = {}  # the latest last
-        self._applied = ""
+        self._applied, names = "", run.dataset.vocabulary
+        self._applied_verdicts = {as_fact(e.fact, names): e.verdict for e in run.decisions.facts}
         self._mirrored = {n for n, origin in origins_of(run.dataset).items() if origin.both_ways}
         self._replay(
             storage.read_json_lines(self.path, appended=True) if self.path.exists() else ()
@@ -60,21 +63,35 @@ class Draft:
     def verdict(self, fact: Triple) -> str | None:
         return self.verdicts.get(as_fact(fact, self.run.dataset.vocabulary))
 
-    def decide(self, verdicts: Iterable[tuple[Sequence[Any], str]]) -> Entry:
-        """On facts, which may have labels for ids. One that is decided must be undone first."""
-        names, facts = self.run.dataset.vocabulary, dict[str, list[Any]]()
-        for fact, verdict in verdicts:
-            facts.setdefault(verdict, []).append(fact)
-        if not facts.keys() <= {ACCEPTED, REJECTED, SKIPPED} or not facts:
+    def applied_verdict(self, fact: Triple) -> str | None:
+        """That an earlier refit has taken."""
+        return self._applied_verdicts.get(as_fact(fact, self.run.dataset.vocabulary))
+
+    def decide(self, verdicts: Sequence[tuple[Triple, str]], is_stale: bool = False) -> None:
+        """On facts, the first of which it is about. One that is decided must be undone first.
+
+        A decision `is_stale` if it was made in sight of an earlier run. It then may not overrule
+        what has been applied since.
+        """
+        if not verdicts or not {own for _, own in verdicts} <= {ACCEPTED, REJECTED, SKIPPED}:
             raise InputError("choose a fact, and accept, reject or skip it")
-        given = {verdict: [facts[verdict]] for verdict in sorted(facts)}
-        found, _ = read_verdicts(names, given, (), {})
-        for fact, verdict in found.items():
-            if (earlier := self.verdict(fact)) not in (None, SKIPPED, verdict):
-                raise InputError(
-                    f"{names.labels.facts([fact])} is {earlier} already; undo that first"
-                )
-        return self._add(Entry(uuid.uuid4().hex, tuple(found.items())))
+        given = {
+            kind: [[f for f, own in verdicts if own == kind]]
+            for kind in (ACCEPTED, REJECTED, SKIPPED)
+        }
+        try:
+            read, _ = read_verdicts(self.run.dataset, given, (), {})
+        except InputError as error:
+            raise InputError(re.sub(r"^fact \d+: ", "", str(error))) from None
+        found = sorted(read.items(), key=lambda each: (each[0][:2], each[1] == ACCEPTED))
+        for fact, verdict in found:
+            earlier = self.verdict(fact) or (self.applied_verdict(fact) if is_stale else None)
+            if earlier in (ACCEPTED, REJECTED) and (
+                earlier != verdict or verdict == verdicts[0][1]
+            ):
+                shown = self.run.labels.facts([fact])
+                raise InputError(f"{shown} is {earlier} already; reload the page")
+        self._add(Entry(uuid.uuid4().hex, tuple(found)))
 
     def checked(self, veto: str = "", add: str = "") -> Entry:
         """Rules or constraints, if they go with those before them. `take` then decides them."""
@@ -98,12 +115,10 @@ class Draft:
 
     def close(self, successor: Path) -> None:
         """Notes the run that has its entries. That is a folder beside this run's."""
-        self._append({"applied": successor.name})
+        self._append({"applied": successor.name, "from": self.path.resolve().parent.name})
 
-    def copy_to(self, path: Path) -> tuple[Entry, ...]:
-        """The entries as they are now."""
+    def copy_to(self, path: Path) -> None:
         storage.write_json_lines(path, (each._asdict() for each in self.entries))
-        return self.entries
 
     def edit(self) -> Edit:
         """Of the run, by all entries."""
@@ -113,14 +128,18 @@ class Draft:
 
     def patch(self, form: str) -> str:
         """As `Run.patch` would be after the refit."""
-        if not any(each.facts for each in self.pending):
-            return self.run.patch(form)
-        edit = self.edit()
-        return patch(edit.dataset, edit.decisions.added, edit.decisions.removed, form)
+        return patch(*self._changes(), form)
 
-    def _add(self, entry: Entry) -> Entry:
+    def unfit(self) -> dict[Triple, str]:
+        """The changes that the source's tables cannot hold, each with the reason."""
+        return unfit_for_tables(*self._changes())
+
+    def _changes(self) -> tuple[Dataset, list[Triple], list[Triple]]:
+        own = self.edit() if any(each.facts for each in self.pending) else self.run
+        return own.dataset, own.decisions.added, own.decisions.removed
+
+    def _add(self, entry: Entry) -> None:
         self._append(entry._asdict())
-        return entry
 
     def _append(self, record: dict[str, Any]) -> None:
         storage.append_json_line(self.path, record, sync=True)
@@ -133,8 +152,8 @@ class Draft:
             match record:
                 case {"undo": str(entry_id)}:
                     entries.pop(entry_id, None)
-                case {"applied": str(name)}:
-                    self._applied = name
+                case {"applied": str(name), "from": str(own)}:  # A copy goes its own way.
+                    self._applied = name if own == self.path.resolve().parent.name else ""
                 case {"id": str(own), "facts": [*facts], "veto": str(veto), "add": str(add)}:
                     entries[own] = Entry(own, tuple((tuple(f), v) for f, v in facts), veto, add)
                 case _:

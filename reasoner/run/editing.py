@@ -13,10 +13,13 @@ from reasoner.errors import InputError
 from reasoner.hooks import Hooks
 from reasoner.kg import Dataset, Prediction, RuleSet, Suspect
 from reasoner.kg.constraints.constraint import bans
-from reasoner.kg.constraints.facts import as_fact
+from reasoner.kg.constraints.facts import Fact, as_fact
 from reasoner.kg.data.fact_table import Rows, as_triples, read_fact_table
+from reasoner.kg.data.values import as_date
 from reasoner.kg.data.vocabulary import Triple, Vocabulary
 from reasoner.kg.files.labels import label_table
+from reasoner.kg.files.relational.cells_of_facts import origins_of
+from reasoner.kg.files.relational.plan import End
 from reasoner.kg.files.triples import open_facts
 from reasoner.kg.files.user_rules import placed_rules, rules_in
 from reasoner.kg.fitting.settings import FitSettings
@@ -25,6 +28,7 @@ from reasoner.kg.rules.clauses import from_clause, to_clause
 from reasoner.kg.rules.containment import Vetoes
 from reasoner.kg.rules.edits import Edits
 from reasoner.kg.rules.rule import Rule
+from reasoner.logic.labels import Names
 from reasoner.logic.terms import Clause
 from reasoner.run.constraints import LearnedConstraint
 from reasoner.run.decisions import ACCEPTED, ADDED, REJECTED, VETOED, Decisions, known_facts
@@ -119,7 +123,7 @@ def read_edit(
     reading: Mapping[str, Any],
 ) -> Edit:
     """`facts` are by their verdict. `labels` are files of them, which may name new entities too."""
-    given, table = read_verdicts(run.dataset.vocabulary, facts, labels, reading)
+    given, table = read_verdicts(run.dataset, facts, labels, reading)
     decisions = run.decisions.on_facts(given.items(), run.dataset)
     dataset = decisions.applied_to(run.dataset).labelled(table)
     names, banned, own = dataset.vocabulary, dict[Clause, str](), dict[Clause, str]()
@@ -162,7 +166,7 @@ def read_edit(
 
 
 def read_verdicts(
-    old: Vocabulary,
+    dataset: Dataset,
     facts: Mapping[str, Iterable[Facts]],
     labels: Iterable[str | Path],
     reading: Mapping[str, Any],
@@ -171,6 +175,7 @@ def read_verdicts(
 
     An unknown entity is new. An unknown relation would have no rule, and is likely a slip.
     """
+    old, origins = dataset.vocabulary, origins_of(dataset)
     rows = [
         (place, fact, verdict)
         for verdict, several in facts.items()
@@ -184,11 +189,18 @@ def read_verdicts(
     }
     known = replace(old, display_names=table).labels
     values = cache(lambda: {as_fact(fact, old) for fact in old.value_facts()})
-    verdicts: dict[Triple, str] = {}
+    verdicts, by_meaning = dict[Triple, str](), dict[Fact, bool]()
     for place, (head, relation, tail), verdict in rows:
         # To reject a mistyped name would change nothing, and look as if it had.
         entity = known.entities.id if verdict == REJECTED else known.entities.id_or_new
         is_value = (relation := known.relations.id(relation, place)) in old.values.ids
+        if origin := origins.get(relation):
+            head = _as_id(head, origin.head, known.entities)
+            tail = (
+                _as_cell(tail, relation, old)
+                if is_value
+                else _as_id(tail, origin.tail, known.entities)
+            )
         fact = entity(head, place), relation, tail if is_value else entity(tail, place)
         if is_value and isinstance(as_fact(fact, old)[2], str):
             is_date = old.values.attributes[old.values.ids[relation]].is_date
@@ -198,10 +210,26 @@ def read_verdicts(
             _log.warning(
                 "warning: %s: %s has no %s of %s, so none is removed", place, head, relation, tail
             )
-        if verdict == REJECTED != verdicts.get(fact, verdict):
+        if by_meaning.setdefault(as_fact(fact, old), verdict == REJECTED) != (verdict == REJECTED):
             raise InputError(f"{place}: this fact is both accepted and rejected")
         verdicts[fact] = verdict
     return verdicts, table
+
+
+def _as_id(name: str, end: End, known: Names) -> str:
+    """A name may be a cell's text, which an id has after its table or column."""
+    own = f"{end.prefix}:{name}"
+    if name in known or name.startswith(f"{end.prefix}:"):
+        return name
+    return own if own in known or known.id_or_new(name, "") not in known else name
+
+
+def _as_cell(value: str, relation: str, names: Vocabulary) -> str:
+    """A date as its column spells others, since a database may compare them as text."""
+    like = names.values.spellings[names.values.rows(names.values.ids[relation]).start]
+    if len(like) > len("2000-01-01") and as_date(like) is not None and as_date(value) is not None:
+        return value[:10] + like[10] + (value[11:] or "00:00:00")
+    return value
 
 
 def _placed_facts(

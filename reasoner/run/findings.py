@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any, Self
+
+from scipy import special
 
 from reasoner.errors import InputError
 from reasoner.kg import Missing, Prediction, Reason, Suspect
-from reasoner.kg.prediction.audit import Violation
+from reasoner.kg.prediction.audit import TYPICAL, Violation
 from reasoner.run.folder import FINDINGS, Folder, digest
 from reasoner.run.theory import Theory
 from reasoner.runtime import storage
@@ -37,6 +40,17 @@ class Findings:
         suspects[:EXPLAINED_SUSPECTS] = [own.explain(e) for e in suspects[:EXPLAINED_SUSPECTS]]
         missing[:EXPLAINED_MISSING] = [own.explain(e) for e in missing[:EXPLAINED_MISSING]]
         return cls(suspects, missing, theory.calibration.meaning)
+
+    @cached_property
+    def doubted(self) -> list[Suspect]:
+        """The `suspects` against which something speaks. A clean graph has a list of them too."""
+        return [
+            each
+            for each in self.suspects
+            if each.violates
+            or any(own.name == "typo" for own in each.because)
+            or (each.probability or 0) < special.expit(TYPICAL)
+        ]
 
     @property
     def explained(self) -> list[Finding]:

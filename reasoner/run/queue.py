@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from reasoner.errors import InputError
 from reasoner.kg import Dataset, Missing, Suspect
 from reasoner.kg.constraints.facts import as_fact
 from reasoner.kg.data.vocabulary import Triple
@@ -69,11 +70,23 @@ def replacing(fact: Triple, other: Triple) -> list[tuple[Triple, str]]:
 
 def with_tail(fact: Triple, typed: str, is_new: bool, dataset: Dataset) -> Triple:
     """With a tail as a person types it. Unless it `is_new`, it must be a value or a known name."""
-    names, (head, relation, _), typed = dataset.vocabulary, fact, typed.strip()
-    if relation in names.values.ids:
-        return head, relation, typed
+    names, (head, relation, _) = dataset.vocabulary, fact
+    if not (tail := typed.strip()):
+        raise InputError("type what is right; if nothing is, reject the fact")
+    if relation not in names.values.ids:
+        origin = origins_of(dataset).get(relation)
+        prefix = tail_prefix(relation, dataset)
+        is_open = is_new and not (origin and origin.tail.table)  # A key needs its row.
+        own = prefix + tail.removeprefix(prefix)
+        tail = own if is_open or own in names.entity_ids else names.labels.entities.id(tail)
+        if not tail.startswith(prefix):
+            raise InputError(f"{typed!r} is no {prefix[:-1]}")
+    if as_fact((head, relation, tail), names) == as_fact(fact, names):
+        raise InputError("that is what the fact has already")
+    return head, relation, tail
+
+
+def tail_prefix(relation: str, dataset: Dataset) -> str:
+    """With which the ids of its tails start, if the source is tables."""
     origin = origins_of(dataset).get(relation)
-    own = f"{origin.tail.prefix}:{typed}" if origin else typed  # as its cell would give it
-    if own in names.entity_ids or (is_new and typed):
-        return head, relation, own
-    return head, relation, names.labels.entities.id(typed)
+    return f"{origin.tail.prefix}:" if origin else ""

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from reasoner.kg import Answer, Duplicate, Prediction, Reason
+from reasoner.kg.constraints.constraint import DEPENDENCY
 from reasoner.kg.data.vocabulary import Triple
 from reasoner.kg.prediction.audit import Violation
 from reasoner.kg.prediction.ranked.results import Premise
@@ -57,6 +58,8 @@ def alternative(prediction: Prediction, labels: Labels) -> str:
 
 def record(each: LearnedConstraint | Violation) -> str:
     """How well a constraint holds."""
+    if each.kind == DEPENDENCY and each.exceptions:  # Its cases are keys, each with many rows.
+        return f"{counted(each.cases, 'group')}, {each.exceptions:,} with an exception"
     exceptions = counted(each.exceptions, "exception") if each.exceptions else "no exception"
     return f"{counted(each.cases, 'case')}, {exceptions}"
 

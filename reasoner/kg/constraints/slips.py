@@ -1,7 +1,7 @@
 """The slips that people make, each undone: a typo, a wrong unit or century, a reversed link."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from itertools import takewhile
 
 from reasoner.kg.constraints.checking import Checker
@@ -9,6 +9,7 @@ from reasoner.kg.constraints.facts import Fact, Facts
 from reasoner.kg.data.values import as_date, shown
 
 _MAX_NAMES = 2000  # that a name is compared with
+_LONG = 10  # letters, from which two slips still leave a name its own
 
 
 def undone(fact: Fact, facts: Facts) -> Iterator[Fact]:
@@ -61,19 +62,22 @@ def _are_codes(spellings: list[str]) -> bool:
     return alike > len(sample) / 3
 
 
-def _nearest(name: str, others: Iterable[str]) -> str | None:
-    """One slip of a finger away. Of several, the first."""
-    for other in others:
-        if abs(len(other) - len(name)) <= 1 and _is_one_slip(name, other):
-            return other
+def _nearest(name: str, others: Collection[str]) -> str | None:
+    """One slip of a finger away, or else two if it is long. Of several, the first."""
+    for slips in range(1, 2 + (len(name) >= _LONG)):
+        for other in others:
+            if name.casefold() == other.casefold() or (
+                len(name) > 2 and _is_within(name, other, slips)
+            ):
+                return other
     return None
 
 
-def _is_one_slip(a: str, b: str) -> bool:
-    """A letter added, lost or changed, two swapped, or another case."""
-    if a.casefold() == b.casefold():
-        return True
+def _is_within(a: str, b: str, slips: int) -> bool:
+    """A slip is a letter added, lost or changed, or two that are swapped."""
+    if a == b or not slips or abs(len(a) - len(b)) > slips:
+        return a == b
     start = len(list(takewhile(bool, map(str.__eq__, a, b))))
     a, b = a[start:], b[start:]
-    is_swap = a[:2] == b[1::-1] and a[2:] == b[2:]
-    return start + len(a) > 2 and (is_swap or a[1:] in (b, b[1:]) or a == b[1:])
+    rests = [(a[1:], b[1:]), (a[1:], b), (a, b[1:]), *[(a[2:], b[2:])] * (a[:2] == b[1::-1])]
+    return any(_is_within(*rest, slips - 1) for rest in rests)

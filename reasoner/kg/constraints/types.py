@@ -9,7 +9,7 @@ _STRAY = 0.01  # of a relation's ends, up to which a type's entities are taken f
 
 
 def misfits(data: Counted, arc: int) -> np.ndarray:
-    """[E] among the answers of an arc. An entity of no known type fits anywhere."""
+    """[E] among the answers of an arc. An entity of no known type fits anywhere, if it has a fact."""
     ends = data.sources(inverse(arc))
     wanted, others = np.zeros((2, len(ends)), bool)
     if data.graph.sizes[relation_of(arc)] < MIN_CASES:
@@ -17,4 +17,5 @@ def misfits(data: Counted, arc: int) -> np.ndarray:
     for kind in data.types:
         group = wanted if kind.members[ends].mean() > _STRAY else others
         group |= kind.members
+    others |= data.graph.degrees == 0
     return others & ~wanted & (wanted[ends].mean() >= 1 - MAX_SHARE)

@@ -2,6 +2,8 @@
 
 import errno
 import json
+import sqlite3
+from dataclasses import replace
 from http.client import HTTPConnection
 from urllib.parse import urlencode, urlsplit
 
@@ -10,7 +12,8 @@ import pytest
 from launch.review import session
 from launch.review.app import make_app
 from reasoner.errors import InputError
-from reasoner.run import Run
+from reasoner.kg import RuleSet, load_dataset
+from reasoner.run import Run, queue
 from reasoner.run.draft import Draft
 from reasoner.run.findings import Findings
 from tests.launch.commands import contents
@@ -77,3 +80,45 @@ def test_stored_findings_are_those_of_the_run_until_its_rules_change(workdir):
     rules = workdir / "rules.jsonl"
     rules.write_text(rules.read_text().partition("\n")[2])
     assert Findings.load(run.folder) is None
+
+
+def test_no_decision_overrules_an_earlier_one_or_takes_a_value_for_another(workdir):
+    draft, other = Draft(run := Run.open(workdir)), (*g.WRONG_LINK[:2], "country/4")
+    with pytest.raises(InputError, match="both accepted and rejected"):
+        draft.decide(queue.replacing(g.WRONG_UNIT, (*g.WRONG_UNIT[:2], "2e8")))
+    draft.decide(queue.replacing(g.WRONG_LINK, g.RIGHT_LINK))
+    with pytest.raises(InputError, match="is rejected already"):
+        draft.decide(queue.replacing(g.WRONG_LINK, other))
+    later = Draft(replace(run, decisions=draft.edit().decisions), workdir / "later.jsonl")
+    with pytest.raises(InputError, match="is rejected already"):
+        later.decide([(g.WRONG_LINK, "accepted")], is_stale=True)
+    later.decide([(g.WRONG_LINK, "accepted")])
+    assert later.verdicts == {g.WRONG_LINK: "accepted"}
+
+
+def test_a_typed_repair_suits_its_column(tmp_path):
+    with sqlite3.connect(tmp_path / "staff.sqlite") as database:
+        database.executescript(
+            "CREATE TABLE dept(id INTEGER PRIMARY KEY, name TEXT); CREATE TABLE emp(id INTEGER"
+            " PRIMARY KEY, town TEXT, hired TEXT, dept INTEGER REFERENCES dept(id));"
+            " INSERT INTO dept VALUES (1, 'Sales'), (2, 'Law')"
+        )
+        rows = [(n, "AB"[n % 2], f"20{n:02}-01-01 09:30:00", 1 + n % 2) for n in range(40)]
+        database.executemany("INSERT INTO emp VALUES (?, ?, ?, ?)", rows)
+    dataset = load_dataset(tmp_path / "staff.sqlite")
+    empty = RuleSet(dataset.vocabulary, [])
+    Run.of(dataset, empty, empty).save(tmp_path / "own")
+    draft = Draft(run := Run.open(tmp_path / "own"))
+    facts = {fact[1]: fact for fact in run.facts_of("emp:2")}
+    for relation, typed, is_new in [("town", "Sales", False), ("dept", "Art", True)]:
+        with pytest.raises(InputError, match=typed):
+            queue.with_tail(facts[relation], typed, is_new, dataset)
+    for relation, typed in [("dept", "Law"), ("hired", "2003-01-01T09:30:00")]:
+        new = queue.with_tail(facts[relation], typed, False, dataset)
+        draft.decide(queue.replacing(facts[relation], new))
+    draft.decide([(("emp:2", "town", "Bern"), "accepted")])
+    assert list(draft.unfit()) == [("emp:2", "town", "town:Bern")]
+    draft.decide([(facts["town"], "rejected")])
+    database.executescript(draft.patch("sql"))
+    row = database.execute("SELECT * FROM emp WHERE id = 2").fetchone()
+    assert row == (2, "Bern", "2003-01-01 09:30:00", 2)

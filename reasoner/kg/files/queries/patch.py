@@ -45,6 +45,16 @@ def patch(dataset: Dataset, added: Sequence[Triple], removed: Sequence[Triple], 
     return "".join(f"{line}\n" for line in (*notes, *lines))
 
 
+def unfit_for_tables(
+    dataset: Dataset, added: Sequence[Triple], removed: Sequence[Triple]
+) -> dict[Triple, str]:
+    """The changes that an SQL patch would only list, each with the reason."""
+    from reasoner.kg.files.queries.sql_patch import SqlPatch
+
+    (own := SqlPatch(dataset, added, removed)).statements()
+    return own.unfit
+
+
 def _updates(
     dataset: Dataset, added: Sequence[Triple], removed: Sequence[Triple], unfit: dict[Triple, str]
 ) -> Iterator[str]:
