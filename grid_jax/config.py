@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from grid_jax.model.settings import ModelSettings
+from grid_jax.ranker.settings import RankerSettings
 from grid_jax.training.settings import ReinforceSettings, TrainingSettings
 from reasoner.errors import InputError
 from reasoner.kg.data.dataset import Dataset
@@ -21,7 +22,7 @@ _MIN_SAMPLES = 240_000  # Under uniform noise, a good rule that is no path is on
 
 
 @dataclass(frozen=True, kw_only=True)
-class Config(ReinforceSettings, SearchSettings, FitSettings, FusionSettings):
+class Config(ReinforceSettings, SearchSettings, RankerSettings, FusionSettings):
     """All groups of settings in one. Those that are None follow the method and the graph."""
 
     method: str = setting("full", "Which rules and weights to use.", choices=("full", "paper"))
@@ -34,6 +35,8 @@ class Config(ReinforceSettings, SearchSettings, FitSettings, FusionSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.network and self.method == "paper":
+            raise InputError("the network needs method full")
         if self.width % 4:
             raise InputError(f"width must be a multiple of 4, not {self.width}")
 
@@ -46,7 +49,7 @@ class Config(ReinforceSettings, SearchSettings, FitSettings, FusionSettings):
         """With a value for each setting that is None, to suit the training facts."""
         factor = effort_factor(effort)
         config = super().resolved(dataset, effort).filled(max_walk_length=_walk_length(dataset))
-        values = _for_full(config, dataset, factor)
+        values = _for_full(config, dataset, factor) | config.for_network(dataset, factor)
         if self.method == "paper":
             values |= _for_paper(dataset, factor)
         return config.filled(**values)
@@ -71,13 +74,17 @@ def idle_settings(config: Config) -> dict[str, list[str]]:
 
     if config.method == "paper":
         rounds = ["source", "rounds", "candidates"]
-        return {"under --method=paper": [*rounds, *own(SearchSettings, FitSettings)]}
+        return {
+            "under --method=paper": [*rounds, *own(SearchSettings, FitSettings, RankerSettings)]
+        }
     idle = {"under --method=full": own(FusionSettings)}
     if not config.uses_model:
         groups = ModelSettings, TrainingSettings, ReinforceSettings
         idle["where no model is used"] = ["quality_labels", *own(*groups)]
     if config.source == "walks" or not config.graph_like:
         idle["where no definition is searched for"] = own(SearchSettings)
+    if not config.network:
+        idle["without --network"] = own(RankerSettings)[1:]
     if not config.constant_rules:
         idle["without --constant_rules"] = ["ridge"]
     if not config.quality_labels:
@@ -115,6 +122,7 @@ def _for_paper(dataset: Dataset, factor: float) -> dict[str, Any]:
     # The more relations, the fewer of the samples have support.
     samples = round(700 * scale * max(1, size / 50) ** 0.5)
     return {
+        "network": False,
         "max_variables": 6,
         "walks": round(1000 * scale),
         "quality_labels": round(20 * scale),

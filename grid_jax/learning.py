@@ -40,18 +40,22 @@ def learn(
         hooks: Shows progress, and stores and restores checkpoints.
         workers: Processes for host work; by default one for each core. The result is the same.
     """
-    config = (config or Config()).resolved(dataset)
+    config, hooks = (config or Config()).resolved(dataset), hooks or Hooks()
     names = [relations] if isinstance(relations, str) else relations
+    names = None if names is None else list(names)
     heads = None if names is None else set(map(dataset.vocabulary.relation, names))
     if config.method == "paper":
         from grid_jax import paper  # Only a model needs JAX.
 
         if sources or vetoes:
             raise InputError("sources and vetoes need method full")
-        return paper.learn(dataset, config, imported, heads, hooks or Hooks(), workers)
+        return paper.learn(dataset, config, imported, heads, hooks, workers)
     if taken := _ORIGINS.intersection(sources := sources or {}):
         raise InputError(f"a source cannot be named {min(taken)!r}, as one of gridhorn's is")
     own = {origin: own_source(dataset, origin, each) for origin, each in sources.items()}
-    return full.learn(
-        dataset, config, imported, heads, hooks or Hooks(), workers, own=own, vetoes=vetoes
-    )
+    rules = full.learn(dataset, config, imported, heads, hooks, workers, own=own, vetoes=vetoes)
+    if not config.network:
+        return rules
+    from grid_jax.ranker.training import with_network
+
+    return with_network(dataset, rules, config, names, vetoes, hooks, workers)

@@ -19,7 +19,7 @@ from launch.cli import command, summary
 from launch.cli.flags import Flags
 from launch.cli.progress import heartbeat
 from launch.jobs import cluster, run_folder
-from launch.jobs.evaluating import evaluate_folder, samples_rules
+from launch.jobs.evaluating import evaluate_folder, restores_network, samples_rules
 from launch.jobs.job import Job
 from launch.jobs.learning import learn_into
 from reasoner.errors import InputError
@@ -29,6 +29,7 @@ from reasoner.kg.files.sources import source_path
 from reasoner.run import Run
 from reasoner.run.carrying import Carried, carried_over
 from reasoner.run.folder import Folder, config_of, digest
+from reasoner.runtime.settings import effort_factor
 from reasoner.runtime.team import Team
 
 FLAGS = Flags()
@@ -38,18 +39,33 @@ FLAGS.add("relation", list[str], None, "Learn and evaluate only this head, with 
 FLAGS.add("decisions", str, None, "A run whose vetoes and verdicts on facts are carried over.")
 FLAGS.add("resplit", bool, False, "Pool the splits and divide them 9:1, as the paper does.")
 FLAGS.add("regenerate", bool, False, "With --mode=eval: sample rules from the checkpoint.")
+FLAGS.add("compare", str, None, "With --mode=eval: a run, or its results, to set the MRR against.")
 FLAGS.add("workers", int, None, "Processes for host work. Default: one a core.", 1)
 FLAGS.add_labels()
 run_folder.define_flags(FLAGS)
 cluster.define_flags(FLAGS)
 FLAGS.add_settings(Config)
-COMMON = ("dataset", "workdir", "effort", "schema", "labels", "rules", "relation", "mode")
+COMMON = (
+    "dataset",
+    "workdir",
+    "effort",
+    "network",
+    "schema",
+    "labels",
+    "rules",
+    "relation",
+    "mode",
+)
 
 
 def main() -> int:
     is_eval = FLAGS.mode == "eval"
-    uses_model = samples_rules(FLAGS) if is_eval else Config(**_given()).uses_model
-    with cluster.job_team(FLAGS, uses_model) as team, heartbeat(team.leads):
+    if is_eval:
+        uses_devices = samples_rules(FLAGS) or restores_network(FLAGS)
+    else:
+        config = Config(**_given())
+        uses_devices = config.uses_model or config.has_network(effort_factor(FLAGS.effort))
+    with cluster.job_team(FLAGS, uses_devices) as team, heartbeat(team.leads):
         cores = cluster.granted_cores(team)  # All must ask, also those that have --workers.
         run, workdir, results = (_evaluate if is_eval else _train)(team, FLAGS.workers or cores)
     summary.show(run, workdir, results, FLAGS.format)
@@ -152,7 +168,7 @@ def _warn_of_idle_settings(config: Config, names: Collection[str]) -> set[str]:
     if not config.uses_model:
         partly = sorted(left & {"min_support", "screen_rows"})
         FLAGS.warn_if_given(partly, "on relations with --min_facts facts or more")
-    if not config.uses_model and FLAGS.mode == "train":
+    if not (config.uses_model or config.network) and FLAGS.mode == "train":
         FLAGS.warn_if_given(
             ["checkpoint_seconds", "keep_checkpoints", "profile"], "without a model"
         )

@@ -16,7 +16,16 @@ FORBIDDEN = {
 LAYERS = {
     "reasoner": ["runtime errors hooks", "tables", "logic", "kg", "prover", "run"],
     "reasoner.kg": "data rules grounding constraints files prediction mining fitting".split(),
-    "grid_jax": ["model", "training", "config", "generator", "paper full", "learning", "runs"],
+    "grid_jax": [
+        "model",
+        "training",
+        "ranker",
+        "config",
+        "generator",
+        "paper full",
+        "learning",
+        "runs",
+    ],
     "launch": [
         "cli",
         "report",

@@ -41,7 +41,7 @@ def pretrain(
     model: Model, params: Params, corpus: Corpus, config: TrainingSettings, hooks: Hooks
 ) -> Params:
     """Each step takes bodies that are drawn by their weights."""
-    steps, rates = config.pretrain_steps, _schedule(config.pretrain_steps, config.learning_rate)
+    steps, rates = config.pretrain_steps, schedule(config.pretrain_steps, config.learning_rate)
     cells, edges = to_cells(corpus.bodies), corpus.weights.cumsum()
 
     def advance(now: Snapshot[State]) -> tuple[Snapshot[State], Curves]:
@@ -55,7 +55,7 @@ def pretrain(
     return train(STAGE, advance, Snapshot(0, init(params)), steps, hooks).state.params
 
 
-def _schedule(steps: int, peak: float) -> np.ndarray:
+def schedule(steps: int, peak: float) -> np.ndarray:
     """[steps] learning rates."""
     rate = optax.warmup_cosine_decay_schedule(0, peak, steps // 20, max(steps, 2))
     return np.asarray(jax.jit(rate)(np.arange(steps)))

@@ -11,8 +11,7 @@ from reasoner.kg import Dataset
 from reasoner.kg.data.arcs import arc_of
 from reasoner.kg.data.graph import oriented
 from reasoner.kg.grounding.plan import plan
-from reasoner.kg.prediction.ranking import places
-from reasoner.kg.prediction.scoring import LAST
+from reasoner.kg.prediction.ranking import LAST, places
 from reasoner.kg.rules.rule import Rule
 
 

@@ -21,7 +21,7 @@ from reasoner.tables.addresses import without_password
 DONE, FALSE, BAD_INPUT, LIMIT, FAULT = range(5)
 
 _OUTPUT = "standard output"
-_FOLDERS = ("workdir", "output", "data_dir", "grid_run", "guide")
+_FOLDERS = ("workdir", "output", "data_dir", "grid_run", "guide", "compare")
 _PACKAGES = ("__main__", "launch", "reasoner", "grid_jax", "horn_jax")
 
 

@@ -53,14 +53,53 @@ def show(run: Run, workdir: Path, results: Path, style: str) -> None:
 
 def show_metrics(metrics: dict[str, Any]) -> None:
     if metrics["standard"]["queries"]:
-        print(" " * 8, *(f"{name:>8}" for name in (*_COLUMNS, "queries")))
+        print(
+            " " * 8,
+            *(f"{name:>8}" for name in (*_COLUMNS, "queries")),
+            f"{'95% for MRR':>14} popularity",
+        )
         for name, meaning in _EVALUATIONS.items():
             figures = (f"{metrics[name][column]:8.3f}" for column in _COLUMNS)
-            print(f"{name:8}", *figures, f"{metrics[name]['queries']:8,}  {meaning}")
+            own, baseline = metrics[name], metrics.get("popularity", {}).get(name, {}).get("mrr")
+            popularity = "" if baseline is None else f"{baseline:.3f}"
+            checks = f"{_span(own.get('interval')):>14} {popularity:>10}"
+            print(f"{name:8}", *figures, f"{own['queries']:8,}", f"{checks}  {meaning}")
     else:
         print("There are no test facts, so nothing was evaluated.")
-    if sentence := too_costly(metrics):
+    for sentence in filter(None, (too_costly(metrics), network(metrics), _compared(metrics))):
         print(f"\n{sentence}")
+
+
+def network(metrics: dict[str, Any]) -> str:
+    """A sentence or two on the evidence network, if the run has one."""
+    if not (own := metrics.get("network")):
+        return ""
+    if not own["validation"]:
+        said = "The network is not used: no validation fact can judge it."
+    else:
+        change = "from {without:.3f} to {with:.3f}".format_map(own["validation"])
+        said = f"The network is used: it takes the validation facts' MRR {change}."
+        if not own["used"]:
+            said = "The network is not used: it does not rank the validation facts better."
+    return f"{said} In its training, the device waited for {own['device_waited']:.0%} of the time."
+
+
+def _compared(metrics: dict[str, Any]) -> str:
+    if not (own := metrics.get("compared")):
+        return ""
+    said = f"Against {own['with']}: MRR {own['mrr']:.4f} and {own['other_mrr']:.4f}"
+    said += f" on {own['queries']:,} queries; the difference is {own['difference']:+.4f}"
+    if bounds := own["interval"]:
+        said += ", and with 95% from {:+.4f} to {:+.4f}".format(*bounds)
+    return (
+        said
+        + f". {own['unpaired']:,} queries of only one run are left out" * bool(own["unpaired"])
+        + "."
+    )
+
+
+def _span(bounds: list[float] | None) -> str:
+    return "{:.3f} to {:.3f}".format(*bounds) if bounds else ""
 
 
 def too_costly(metrics: dict[str, Any]) -> str:

@@ -23,7 +23,7 @@ def edit_into(output: Path, edit: Edit, workers: int | None) -> dict[str, Any]:
         raise InputError("--output must be outside --workdir, which stays as it is")
     if (output / CONFIG).exists() and _identity(folder.config) != _identity(edit.config):
         raise InputError(f"{output}: holds another run. Choose another --output")
-    files = files_of(dataset, True, edit.edits.vetoes, edit.decisions)
+    files = files_of(dataset, True, edit.edits.vetoes, edit.decisions, bool(edit.old_rules.network))
     files = files._replace(learned=files.learned + files.selected, selected=())
     with claim(output, edit.config, Config, files, team, folder.stale_files(dataset)) as (
         _,
@@ -40,6 +40,7 @@ def edit_into(output: Path, edit: Edit, workers: int | None) -> dict[str, Any]:
                     folder.write_rules(RULES, rules)
                 else:
                     rules, rulebook = (folder.rules(name, dataset) for name in (RULES, RULEBOOK))
+                    rules = rules.with_network(edit.old_rules.network)
                 run = edit.before.edited(edit, rules, rulebook, hooks=job, workers=workers)
                 finish(run, wanted, job, with_missing=False)
     return changes.compare(edit, Run.open(output))

@@ -10,11 +10,13 @@ from launch.cli.flags import Flags
 from launch.jobs import run_folder
 from launch.jobs.finishing import measured
 from launch.jobs.job import Reader
+from reasoner.errors import InputError
 from reasoner.kg import Dataset, RuleSet
+from reasoner.kg.prediction.measures import Ranked
 from reasoner.run import Run
 from reasoner.run.folder import METRICS, RULEBOOK, RULES, Folder
 from reasoner.runtime import manifest, storage
-from reasoner.runtime.run_config import stored_settings
+from reasoner.runtime.run_config import CONFIG, stored_settings
 from reasoner.runtime.team import Team
 
 # The settings that may differ from the run's, where rules are sampled.
@@ -22,11 +24,17 @@ _AFTER_TRAINING = (
     "seed samples sample_batch_size precision min_support max_rules score alpha source graph_like"
     " candidates l1 l2 rulebook_size search guidance constrained"
 ).split()
+_NETWORK = "network"  # its stage
 
 
 def samples_rules(values: Flags) -> bool:
     has_rules = (Path(values.workdir or "").expanduser() / RULES).exists()
-    return bool(values.regenerate or values.stage or values.step) or not has_rules
+    is_chosen = (values.stage or values.step) and not restores_network(values)
+    return bool(values.regenerate or is_chosen) or not has_rules
+
+
+def restores_network(values: Flags) -> bool:
+    return bool(values.stage == _NETWORK)
 
 
 def evaluate_folder(
@@ -42,16 +50,21 @@ def evaluate_folder(
     if not (values.regenerate or is_chosen):
         manifest.verify(workdir / RULES)
     given, sampling = values.given_settings(Config), samples_rules(values)
-    changeable = [*(_AFTER_TRAINING if sampling else ()), "rule_memory"]
+    is_frozen, is_plain = restores_network(values), given.get("network") is False
+    if is_frozen and (sampling or is_plain):
+        raise InputError("--stage=network needs the run's own rules, and its network")
+    changeable = [*(_AFTER_TRAINING if sampling else ()), "rule_memory", *["network"] * is_plain]
     changed = {name: given.pop(name) for name in changeable if name in given}
     config = stored_settings(Config, record["settings"])
     run_folder.check_same(workdir, asdict(config), given)
     steps = None
-    if sampling and team.leads:
-        steps = {run_folder.choose_stage(values, workdir, config.training_stages): values.step}
+    if (sampling or is_frozen) and team.leads:
+        stages = [_NETWORK] if is_frozen else config.training_stages
+        steps = {run_folder.choose_stage(values, workdir, stages): values.step}
     warn_of_idle(config := replace(config, **changed), list(changed))
     team.check_agreement({**record["data"], **asdict(config), RULES: folder.checksum_of_rules()})
-    job = Reader(workdir, team, steps, uses_devices=sampling)
+    job = Reader(workdir, team, steps, uses_devices=sampling or is_frozen)
+    other = _to_compare(values.compare, workers) if values.compare and team.leads else None
     results = run_folder.results_folder(values, workdir, team)
 
     if sampling:
@@ -66,12 +79,32 @@ def evaluate_folder(
     else:
         rules = folder.rules(RULES, dataset)
         rulebook = folder.rules(RULEBOOK, dataset) if team.leads and folder.has(RULEBOOK) else None
+        if is_frozen:
+            from grid_jax.ranker.training import with_network
+
+            heads, vetoes = record["data"]["heads"], folder.vetoes(dataset.vocabulary)
+            rules = with_network(dataset, rules, config, heads, vetoes, job, workers, frozen=True)
+            results /= "{stage}-{step}".format_map(job.resumed_from or {})
+        elif is_plain and rules.network:
+            rules, results = rules.with_network(None), results / "network=False"
     own, has_rulebook = record | {"settings": asdict(config)}, rulebook is not None
     run = Run.of(
         dataset, rules, rulebook, own, has_rulebook=has_rulebook, hooks=job, workers=workers
     )
-    storage.write_json(results / METRICS, measured(run, job))
+    metrics = measured(run, job)
+    if other is not None:
+        metrics["compared"] = {"with": values.compare, **run.compare(other)}
+    Folder(results).write_ranks(run.ranks())
+    storage.write_json(results / METRICS, metrics)
     return run, results
+
+
+def _to_compare(path: str, workers: int) -> Run | list[Ranked]:
+    """A run, or the ranks in a folder of results."""
+    folder = Folder(path)
+    if not (folder.path / CONFIG).exists() and (ranks := folder.ranks()) is not None:
+        return ranks
+    return replace(Run.open(path), workers=workers)
 
 
 def _sampled(

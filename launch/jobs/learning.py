@@ -15,9 +15,9 @@ from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import WeightedRule
 from reasoner.run import Run
 from reasoner.run.carrying import Carried
-from reasoner.run.folder import METRICS, RULEBOOK, RULES, Folder, files_of
+from reasoner.run.folder import METRICS, NETWORK, RULEBOOK, RULES, Folder, files_of
 from reasoner.runtime.parts import from_leader
-from reasoner.runtime.run_config import stored_settings
+from reasoner.runtime.run_config import CONFIG, stored_settings
 from reasoner.runtime.team import Team
 
 
@@ -34,21 +34,27 @@ def learn_into(
     dataset, vetoes, decisions = carried
     folder, is_full = Folder(workdir), record["settings"]["method"] == "full"
     ended_without = (workdir / METRICS).exists() and not folder.has(RULEBOOK)
-    has_rulebook = team.gather(is_full and not ended_without)[0]
-    files, stale = files_of(dataset, has_rulebook, vetoes, decisions), folder.stale_files(dataset)
+    begun = folder.config if team.leads and (workdir / CONFIG).exists() else record
+    wishes = [is_full and not ended_without, bool(begun["settings"].get("network"))]
+    has_rulebook, has_network = team.gather(wishes)[0]
+    files = files_of(dataset, has_rulebook, vetoes, decisions, has_network)
+    stale = folder.stale_files(dataset)
     with claim(workdir, record, Config, files, team, stale) as (settings, wanted):
         if team.leads:
             folder.write_inputs(dataset, vetoes, decisions, wanted)
         if not wanted - set(files.inputs):
             return
         config, heads = stored_settings(Config, settings), record["data"]["heads"]
-        with start_job(workdir, team, uses_devices=config.uses_model and RULES in wanted) as job:
+        uses_devices = (config.uses_model and RULES in wanted) or NETWORK in wanted
+        with start_job(workdir, team, uses_devices=uses_devices) as job:
 
             def learn() -> RuleSet:
                 from grid_jax import learn  # Errors come before the optimisers are imported.
 
                 own: dict[str, Any] = {"imported": imported, "vetoes": vetoes, "relations": heads}
-                return learn(dataset, config, hooks=job, workers=workers, **own)
+                return learn(
+                    dataset, replace(config, network=False), hooks=job, workers=workers, **own
+                )
 
             def select() -> RuleSet:
                 from reasoner.kg import select_rulebook
@@ -60,6 +66,12 @@ def learn_into(
             made = partial(_made, folder, dataset, wanted, team)
             rules = made(RULES, learn)
             rulebook = made(RULEBOOK, select) if has_rulebook else None
+            if NETWORK in wanted:
+                from grid_jax.ranker.training import with_network
+
+                rules = with_network(dataset, rules, config, heads, vetoes, job, workers)
+            elif has_network:
+                rules = rules.with_network(from_leader(team, partial(folder.network, dataset)))
             own = {**record, "settings": settings}
             run = Run.of(
                 dataset, rules, rulebook, own, has_rulebook=has_rulebook, hooks=job, workers=workers

@@ -16,7 +16,7 @@ from reasoner.runtime import storage
 from reasoner.runtime.run_config import versions
 from reasoner.runtime.team import Team
 
-_DEVICE_STAGES = ("pretrain", "tune", "reinforce", "generate", "encoder", "scorer")
+_DEVICE_STAGES = ("pretrain", "tune", "reinforce", "generate", "network", "encoder", "scorer")
 _PROFILED_UNITS = 5
 
 _log = logging.getLogger(__name__)

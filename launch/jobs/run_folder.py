@@ -34,7 +34,7 @@ def define_flags(values: Flags) -> None:
 
 
 def check_training_flags(values: Flags) -> None:
-    for name in ("stage", "step", "regenerate", "output"):
+    for name in ("stage", "step", "regenerate", "output", "compare"):
         if name in values and values[name].value:
             raise InputError(f"--{name} needs --mode=eval")
 

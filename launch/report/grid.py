@@ -5,7 +5,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from launch.cli.summary import too_costly
+from launch.cli.summary import network, too_costly
 from launch.report.charts import chart
 from launch.report.drawings import Drawings
 from launch.report.page import write_page
@@ -19,6 +19,7 @@ _RULES = 10  # for each relation, of a run without a rulebook
 _CURVES = (  # the title, the stages' first word, the x axis, and the values
     ("Pre-training", "pretrain", "step", ("loss",)),
     ("Reward and diversity", "reinforce", "step", ("reward", "distinct", "new")),
+    ("The evidence network", "network", "step", ("loss", "gain")),
     ("Distinct rules", "weigh", "round", ("candidates", "added", "rules")),
 )
 
@@ -47,7 +48,7 @@ def write_report(workdir: Path, findings: dict[str, Any], metrics: dict[str, Any
         workdir / REPORT,
         "grid.html",
         metrics=metrics,
-        too_costly=too_costly(metrics),
+        notes=list(filter(None, (too_costly(metrics), network(metrics)))),
         reliability=_reliability(metrics.get("reliability", [])),
         **findings,
     )

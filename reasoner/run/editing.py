@@ -105,12 +105,14 @@ class Edit:
         }
 
     def refit(self, hooks: Hooks, workers: int | None) -> tuple[RuleSet, RuleSet]:
-        """The new rules and the new rulebook."""
+        """The new rules, with the old network, and the new rulebook."""
         from reasoner.kg.fitting.editing import refit  # Reading must not wait for the optimisers.
 
         kept = self.old_rulebook if self.keeps_rulebook else None
         workers = replace(self.before, workers=workers).options["workers"]
-        return refit(self.dataset, self.old_rules, kept, self.edits, self.settings, hooks, workers)
+        plain = self.old_rules.with_network(None)
+        rules, book = refit(self.dataset, plain, kept, self.edits, self.settings, hooks, workers)
+        return rules.with_network(self.old_rules.network), book
 
 
 def read_edit(

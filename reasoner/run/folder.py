@@ -13,11 +13,13 @@ from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.data.vocabulary import Vocabulary
 from reasoner.kg.files.schema import schema_text
 from reasoner.kg.grounding.grounder import Budget
+from reasoner.kg.prediction.measures import Ranked
 from reasoner.kg.prediction.probability.calibrating import calibrate
 from reasoner.kg.prediction.probability.calibration import Calibration
 from reasoner.kg.rules.clauses import from_clause, to_clause
+from reasoner.kg.rules.network import Network
 from reasoner.kg.rules.rule import Rule
-from reasoner.kg.rules.rule_set import RuleSet, rule_files
+from reasoner.kg.rules.rule_set import RuleSet, network_file, rule_files
 from reasoner.kg.rules.unary import row_of
 from reasoner.logic.parser import parse_clause
 from reasoner.run.decisions import Decisions
@@ -29,7 +31,8 @@ SCHEMA, DECISIONS = "schema.toml", "decisions.jsonl"
 RULES, RULEBOOK = "rules.jsonl", "rulebook.jsonl"
 CALIBRATIONS = {RULES: "calibration.json", RULEBOOK: "rulebook.calibration.json"}
 METRICS, REPORT, CURVES = "metrics.json", "report.html", "training.jsonl"
-FINDINGS, DRAFT = "findings.json", "review.jsonl"
+FINDINGS, DRAFT, RANKS = "findings.json", "review.jsonl", "ranks.jsonl"
+NETWORK = network_file(Path(RULES)).name
 
 _QUICK_FACTS = 10_000  # are calibrated in a few seconds
 
@@ -86,6 +89,9 @@ class Folder:
         config = MiningSettings(rule_memory=self.rule_memory)
         return counted_on_all_facts(dataset, rules, config, Hooks(), 1)
 
+    def network(self, dataset: Dataset) -> Network:
+        return Network.load(self.path / NETWORK, dataset.vocabulary.relations)
+
     def calibration(
         self, name: str, dataset: Dataset, rules: RuleSet, **options: Any
     ) -> Calibration:
@@ -125,11 +131,25 @@ class Folder:
         """None until the run is finished."""
         return storage.read_json(path) if (path := self.path / METRICS).exists() else None
 
+    def ranks(self) -> list[Ranked] | None:
+        """None unless it has them. It may be a folder of results, which is no run."""
+        if not (self.path / RANKS).exists():
+            return None
+        found = []
+        for place, record in storage.read_json_lines(self.path / RANKS):
+            match record:
+                case {"fact": [h, r, t], "tail_rank": float(tail), "head_rank": float(head)}:
+                    found.append(Ranked((h, r, t), tail, head))
+                case _:
+                    raise InputError(f"{place}: is no fact with its ranks")
+        return found
+
     def checksum_of_rules(self) -> str | None:
-        """With their priors. A host may hold another run's rules under the same path."""
+        """With their priors and network. A host may hold other rules under the same path."""
         if not (self.path / RULES).exists():
             return None
-        contents = (path.read_bytes() for path in sorted(self.path.glob("rules.*jsonl")))
+        paths = *sorted(self.path.glob("rules.*jsonl")), *self.path.glob(NETWORK)
+        contents = (path.read_bytes() for path in paths)
         return hashlib.sha256(b"".join(contents)).hexdigest()
 
     def stale_files(self, dataset: Dataset) -> list[str]:
@@ -162,7 +182,14 @@ class Folder:
 
     def write_rules(self, name: str, rules: RuleSet) -> None:
         rules.save(self.path / name)
-        manifest.record(self.path, *rule_files(name))
+        manifest.record(self.path, *rule_files(name), *[NETWORK] * bool(rules.network))
+
+    def write_network(self, network: Network) -> None:
+        network.save(self.path / NETWORK)
+        manifest.record(self.path, NETWORK)
+
+    def write_ranks(self, ranks: Iterable[Ranked]) -> None:
+        storage.write_json_lines(self.path / RANKS, (each._asdict() for each in ranks))
 
     def write_calibration(self, name: str, calibration: Calibration) -> None:
         calibration.save(self.path / CALIBRATIONS[name])
@@ -178,7 +205,11 @@ class Folder:
 
 
 def files_of(
-    dataset: Dataset, has_rulebook: bool, vetoes: Sequence[Rule], decisions: Decisions
+    dataset: Dataset,
+    has_rulebook: bool,
+    vetoes: Sequence[Rule],
+    decisions: Decisions,
+    has_network: bool,
 ) -> manifest.Files:
     optional: dict[str, object] = {LABELS: dataset.vocabulary.labels.table, SCHEMA: dataset.schema}
     optional |= {VETOES: vetoes, DECISIONS: decisions}
@@ -186,7 +217,7 @@ def files_of(
     return manifest.Files(
         inputs=(GRAPH, *(name for name, is_there in optional.items() if is_there)),
         learned=rule_files(RULES),
-        results=(*calibrations, REPORT, METRICS),
+        results=(*[NETWORK] * has_network, *calibrations, REPORT, METRICS),
         selected=rule_files(RULEBOOK) * has_rulebook,
     )
 

@@ -24,6 +24,8 @@ def measure(theory: Theory, rulebook: Theory | None, with_missing: bool = True) 
         if rulebook:
             found["rulebook"] = {"rules": len(rulebook.rule_set), **rulebooks_ranking()}
     found["too_costly"] = {"candidates": None, "dropped": None} | found["too_costly"]
+    if network := theory.rule_set.network:
+        found["network"] = network.figures
     return found | {"rules": len(theory.rule_set), "data": theory.dataset.sizes}
 
 

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,15 +14,17 @@ from reasoner.kg.files.labels import with_labels
 from reasoner.kg.files.queries.patch import patch
 from reasoner.kg.fitting.settings import FitSettings
 from reasoner.kg.grounding.grounder import Budget
+from reasoner.kg.prediction.measures import Ranked
 from reasoner.kg.prediction.probability.calibrating import recalibrate
 from reasoner.kg.rules.rule import Rule
+from reasoner.kg.rules.rule_set import rule_files
 from reasoner.run import changes
 from reasoner.run.decisions import ACCEPTED, ADDED, REJECTED
 from reasoner.run.editing import Edit, Facts, Rules, read_edit
 from reasoner.run.folder import RULEBOOK, RULES, Folder, config_of, files_of
 from reasoner.run.measuring import measure
 from reasoner.run.theory import Calibrator, Theory
-from reasoner.runtime import storage
+from reasoner.runtime import manifest, storage
 from reasoner.runtime.run_config import stored_settings, write_config
 
 _log = logging.getLogger(__name__)
@@ -112,6 +113,12 @@ class Run(Theory):
         stored = self.folder and self.folder.metrics()
         return stored or measure(self, self.rulebook if self.has_rulebook else None)
 
+    def ranks(self) -> list[Ranked]:
+        """As its folder has them, unless its rules were changed by hand."""
+        own = self.folder
+        is_changed = own and any(manifest.find_fault(own.path / n) for n in rule_files(RULES))
+        return (own and not is_changed and own.ranks()) or super().ranks()
+
     @cached_property
     def changes(self) -> dict[str, Any] | None:
         """What the edit that made it changed, in rules and in MRR."""
@@ -183,11 +190,12 @@ class Run(Theory):
         with storage.new_folder(Path(path).expanduser()) as partial_path:
             folder = Folder(partial_path)
             write_config(folder.path, self.config)
-            wanted = list(chain(*files_of(self.dataset, True, self.vetoes, self.decisions)))
+            wanted = files_of(self.dataset, True, self.vetoes, self.decisions, False).inputs
             folder.write_inputs(self.dataset, self.vetoes, self.decisions, wanted)
             for name, theory in ((RULES, self), (RULEBOOK, self.rulebook)):
                 folder.write_rules(name, theory.rule_set)
                 folder.write_calibration(name, theory.calibration)
+            folder.write_ranks(self.ranks())
             folder.write_metrics(
                 self.metrics if self.has_rulebook else measure(self, self.rulebook)
             )

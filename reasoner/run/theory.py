@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator
+from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import islice
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
+from scipy import sparse
 
 from reasoner.errors import InputError
 from reasoner.hooks import Hooks
@@ -21,7 +23,6 @@ from reasoner.kg import (
     Predictor,
     Suspect,
     calibrate,
-    evaluate,
 )
 from reasoner.kg.constraints.constraint import Constraint
 from reasoner.kg.constraints.own import applicable
@@ -35,6 +36,8 @@ from reasoner.kg.files.sources import Source
 from reasoner.kg.grounding.grounder import Budget
 from reasoner.kg.prediction.curation import Curation
 from reasoner.kg.prediction.duplicates import likeliest_duplicates
+from reasoner.kg.prediction.evaluation import ranks_and_metrics
+from reasoner.kg.prediction.measures import Ranked, compared
 from reasoner.kg.prediction.probability.calibration import Calibration
 from reasoner.kg.rules.chance import has_pattern
 from reasoner.kg.rules.clauses import from_clause
@@ -265,7 +268,33 @@ class Theory:
 
     def evaluate(self) -> dict[str, Any]:
         """Ranks the test facts that the rules have not learned from."""
-        return evaluate(self.asked, self.rule_set, **self.options)
+        return deepcopy(self._evaluated[1])
+
+    def ranks(self) -> list[Ranked]:
+        """Of each test fact, as a tail and as a head."""
+        return list(self._evaluated[0])
+
+    def compare(self, other: "Theory | Iterable[Ranked]") -> dict[str, Any]:
+        """By how much its MRR is above another's, with a paired 95% interval."""
+        ranks = self.ranks(), other.ranks() if isinstance(other, Theory) else other
+        return compared(*({each.fact: each for each in own} for own in ranks))
+
+    @cached_property
+    def _evaluated(self) -> tuple[list[Ranked], dict[str, Any]]:
+        return ranks_and_metrics(self.asked, self.rule_set, **self.options)
+
+    def scores(self, facts: str | Path | Rows, **reading: Any) -> np.ndarray:
+        """[N, 2] each fact's score as a tail and as a head; -100 for one that is ruled out."""
+        return self.predictor.scores(questions.read_facts(facts, self.labels, **reading))
+
+    def features(self, facts: str | Path | Rows, **reading: Any) -> sparse.csr_array:
+        """[N, rules] the ways in which each rule holds for each fact, without that fact itself."""
+        return self.predictor.groundings(questions.read_facts(facts, self.labels, **reading))
+
+    @property
+    def feature_names(self) -> list[str]:
+        """The rule of each column of `features`."""
+        return list(map(self.rule_set.text, self.rule_set))
 
     def export(self, file_format: str) -> str:
         """The rules as `prolog`, with the facts, or `anyburl`; or as `sql` or `sparql` queries."""

@@ -14,15 +14,19 @@ def train(
     first: Snapshot[State],
     total: int,
     hooks: Hooks,
+    restores: bool = True,
 ) -> Snapshot[State]:
-    """Goes on from the stage's checkpoint, or from `first`, until `total` steps are done."""
-    now = hooks.restore(stage, first.state) or first
+    """Goes on from the stage's checkpoint, or from `first`, until `total` steps are done.
+
+    A step that must wait may return its snapshot as it was.
+    """
+    now = (restores and hooks.restore(stage, first.state)) or first
     with hooks.stage(stage, total, now.step) as advance:
         while (before := now.step) < total:
             now, curves = step(now)
             if curves:
                 hooks.record(stage, now.step, {name: float(x) for name, x in curves.items()})
-            if now.step == total or hooks.checkpoint_due():
+            if now.step == total or (hooks.checkpoint_due() and now.step):
                 hooks.save(stage, now)
             advance(now.step - before)
     return now

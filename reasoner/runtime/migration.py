@@ -34,6 +34,8 @@ def config(record: Record, version: int) -> Record:
     settings = record["settings"]
     if settings.get("reward") == "gain":  # Tuning on gains gave way to the paper's REINFORCE.
         settings = settings | {"reward": "geometric"}
+    if record["command"] == "grid":
+        settings = {"network": False} | settings  # Its `thorough` had none.
     # An older run keeps every answer that it gave, also one of the wrong type.
     untyped = {"untyped": True} if version < 3 else {}
     return (

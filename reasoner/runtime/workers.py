@@ -93,6 +93,25 @@ class Workers(Generic[Context]):
         loads: Sequence[float],
     ) -> Callable[[], list[Result]]:
         """Sets the workers going, and returns a function that finishes `run_stage`."""
+        return self._start(stage, function, tasks, loads)[0]
+
+    def start(
+        self,
+        function: Callable[[Context, Task], Result],
+        tasks: Sequence[Task],
+        loads: Sequence[float],
+    ) -> Callable[[], list[Result] | None]:
+        """Of a stage without a name. Its function gives None if a second did not bring the rest."""
+        finish, is_done = self._start("", function, tasks, loads)
+        return lambda: finish() if is_done() else None
+
+    def _start(
+        self,
+        stage: str,
+        function: Callable[[Context, Task], Result],
+        tasks: Sequence[Task],
+        loads: Sequence[float],
+    ) -> tuple[Callable[[], list[Result]], Callable[[], bool]]:
         team, hooks = self._hooks.team, self._hooks if stage else Hooks()
         # Members that divided the tasks differently would wait for ever for one that none took.
         team.check_agreement({f"the tasks of {stage or 'a step'}": hash(tuple(loads))})
@@ -118,10 +137,15 @@ class Workers(Generic[Context]):
                 while len(results) < len(tasks):
                     advance(store(_SECONDS_BETWEEN_COLLECTIONS))
             self._unfinished.remove(store)
-            return [results[index] for index in range(len(tasks))]
+            return [results.pop(index) for index in range(len(tasks))]
+
+        def is_done() -> bool:
+            if len(results) < len(tasks):
+                store(_SECONDS_BETWEEN_COLLECTIONS)
+            return len(results) == len(tasks)
 
         self._unfinished.append(store)
-        return finish
+        return finish, is_done
 
     def _submit(
         self, function: Callable[[Context, Task], Result], tasks: dict[int, Task], ends: list[float]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from reasoner.kg.constraints import slips
 from reasoner.kg.constraints.checking import Breach, Checker
+from reasoner.kg.constraints.constraint import ALWAYS
 from reasoner.kg.constraints.facts import End, Fact
 from reasoner.kg.constraints.mining.counted import Counted
 
@@ -166,7 +167,8 @@ def _proposals(checker: Checker, breaches: list[Breach]) -> _Parts:
             found.proposals[fact].update(_listed(lacking if is_replaced else None))
             found.parties[fact].update(every)
             others = [other for other in every if other != fact]
-            found.beside[fact].setdefault(index, Scene(others, None if in_the_way else lacking))
+            is_open = not in_the_way and checker.constraints[index].form == ALWAYS
+            found.beside[fact].setdefault(index, Scene(others, lacking if is_open else None))
     return found
 
 

@@ -9,7 +9,7 @@ _STRAY = 0.01  # of a relation's ends, up to which a type's entities are taken f
 
 
 def misfits(data: Counted, arc: int) -> np.ndarray:
-    """[E] among the answers of an arc. An entity of no known type fits anywhere, if it has a fact."""
+    """[E] among the answers of an arc. An entity with facts but no known type fits anywhere."""
     ends = data.sources(inverse(arc))
     wanted, others = np.zeros((2, len(ends)), bool)
     if data.graph.sizes[relation_of(arc)] < MIN_CASES:

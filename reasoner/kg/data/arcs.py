@@ -25,7 +25,7 @@ def inverse(arc: Ids) -> Ids:
     return arc ^ 1
 
 
-def given_variable(arc: int) -> int:
+def given_variable(arc: Ids) -> Ids:
     return arc & 1
 
 

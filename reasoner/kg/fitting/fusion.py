@@ -18,8 +18,7 @@ from reasoner.kg.grounding.counting import FOLDS
 from reasoner.kg.mining.scores import SCORES
 from reasoner.kg.mining.screening import Candidates, best_counted
 from reasoner.kg.mining.training_data import TrainingData
-from reasoner.kg.prediction.ranking import rank
-from reasoner.kg.prediction.scoring import Scorer
+from reasoner.kg.prediction.scoring import Scorer, rank
 from reasoner.kg.rules.matrices import Samples, by_relation, decode
 from reasoner.kg.rules.rule_set import WeightedRule
 from reasoner.kg.rules.weighting import Weight, Weighting

@@ -13,8 +13,8 @@ from reasoner.kg.data.arcs import inverse
 from reasoner.kg.fitting.cells import Cells, Feature, joined
 from reasoner.kg.mining.queries import Queries
 from reasoner.kg.mining.training_data import TrainingData
-from reasoner.kg.prediction.ranking import highest
-from reasoner.kg.prediction.scoring import LAST, Scorer
+from reasoner.kg.prediction.ranking import LAST, highest
+from reasoner.kg.prediction.scoring import Scorer
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.weighting import Weighting
 

@@ -5,6 +5,7 @@ There are too many, each with too little support, for the softmax regression. So
 ridge regression of the constant on all of its rules' bodies, and so allows for their overlap.
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -144,6 +145,18 @@ class ConstantRules:
         kept = np.flatnonzero(abs(weights) * np.sqrt(self._support) >= _MIN_WEIGHT)
         rules = self._rules(self._columns[self._column_of[kept]], self._constants[kept])
         return dict(zip(rules, map(Weight, weights[kept].tolist()), strict=True))
+
+    def coefficients(self, arc: int, weights: Mapping[Rule, Weight]) -> dict[Family, np.ndarray]:
+        """[2] for each family: those from which `weighted` gives these weights."""
+        strengths = self._factors(self._support, self._facts, arc)
+        strengths[2:] *= self._ridge
+        rules = self._rules(self._columns[self._column_of], self._constants)
+        wanted = np.array([weights.get(rule, Weight(0)).fires for rule in rules])
+        trust = np.where(
+            wanted != 0, 1, 0.01
+        )  # Of a dropped rule, only that it is slight is known.
+        found = np.linalg.lstsq((strengths * trust).T, wanted * trust)[0]
+        return {Family(self._variable, False): found[:2], Family(self._variable, True): found[2:]}
 
     def _rules(self, columns: np.ndarray, constants: np.ndarray) -> list[Rule]:
         rows = np.c_[self._types.arcs[columns], self._types.values[columns], constants]

@@ -16,12 +16,13 @@ from reasoner.kg.data.graph import Graph
 from reasoner.kg.data.vocabulary import Triple
 from reasoner.kg.grounding.grounder import Grounder
 from reasoner.kg.grounding.hiding import Hidden
+from reasoner.kg.prediction.contributions import NETWORK, Part
 from reasoner.kg.prediction.explanation import Explainer, Reason
 from reasoner.kg.prediction.features import LOG_SHARE, Direction, score_facts, score_pairs
 from reasoner.kg.prediction.noisy_or import confident_rules
 from reasoner.kg.prediction.probability.calibration import Calibration
-from reasoner.kg.prediction.ranking import highest
-from reasoner.kg.prediction.scoring import LAST, Scorer
+from reasoner.kg.prediction.ranking import LAST, highest
+from reasoner.kg.prediction.scoring import Scorer
 from reasoner.kg.rules.rule_set import RuleSet
 
 _SPARE = 20
@@ -58,6 +59,14 @@ class Answerer:
     @cached_property
     def scorer(self) -> Scorer:
         return Scorer(self.grounder, self.arc, [self.rules.weighting(self.arc)], self._rejected)
+
+    @cached_property
+    def plain_scorer(self) -> Scorer:
+        """By the rules alone, for a first look at very many queries."""
+        if not (self.rules.network and self.rules.network.scale):
+            return self.scorer
+        weighting = replace(self.rules.weighting(self.arc), network=None)
+        return Scorer(self.grounder, self.arc, [weighting], self._rejected)
 
     @cached_property
     def misfits(self) -> np.ndarray:
@@ -130,6 +139,7 @@ class Answers:
         self.firings = list(scorer.ground(anchors, self._hidden))
         warn_of_skipped(len(scorer.skipped), answerer.rules.vocabulary.entities[anchor])
         self.scores = next(scorer.add_up(anchors, self.firings, self._hidden))[1][0, 0]  # [E]
+        self._correction = scorer.correction
         self.new = self.scores.copy()  # [E] LAST for a known answer, and for one of a wrong type
         self.new[self.known] = self.new[answerer.misfits] = LAST
 
@@ -145,6 +155,8 @@ class Answers:
         breakdowns = explainer.contributions.of(anchor, candidates, self.firings, hidden)
         for entity, parts in zip(candidates.tolist(), breakdowns, strict=True):
             if parts.is_backed or not backed:
+                if self._correction and (own := self._correction.part(entity)):
+                    parts.parts.append(Part(own[0], NETWORK, facts=own[1]))
                 because = tuple(explainer.explain(anchor, entity, parts, reasons, hidden))
                 score, known = sum(reason.contribution for reason in because), entity in self.known
                 fact = self._answerer.fact(anchor, entity)

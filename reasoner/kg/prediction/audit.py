@@ -72,8 +72,8 @@ def beliefs(answerers: Answerers, arcs: Iterable[int]) -> dict[int, Belief]:
         graph, relation = answerer.grounder.graph, relation_of(answerer.arc)
         if not len(pairs := graph.pairs(relation)):
             continue
-        answerer.scorer.skipped.clear()
-        _, features = score_pairs(answerer.scorer, answerer.confident, pairs)
+        (scorer := answerer.plain_scorer).skipped.clear()
+        _, features = score_pairs(scorer, answerer.confident, pairs)
         odds = shares = features[:, LOG_SHARE]
         if answerer.law:
             odds = special.logit(answerer.guesses(features).clip(1e-99, 0.999))
@@ -82,7 +82,7 @@ def beliefs(answerers: Answerers, arcs: Iterable[int]) -> dict[int, Belief]:
             [np.median(shares[support == n]) if n in support else 0 for n in range(_SUPPORTED + 1)]
         )
         odds = np.maximum(odds, TYPICAL + shares - typical[support])
-        found[relation], skipped = Belief(pairs, odds), skipped + len(answerer.scorer.skipped)
+        found[relation], skipped = Belief(pairs, odds), skipped + len(scorer.skipped)
     warn_of_skipped(skipped, "some facts")
     return found
 

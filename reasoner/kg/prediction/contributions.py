@@ -12,13 +12,14 @@ import numpy as np
 from reasoner.kg.data.arcs import asked_variable, given_variable, inverse, relation_of
 from reasoner.kg.grounding.grounder import Grounder
 from reasoner.kg.grounding.hiding import Hidden
+from reasoner.kg.grounding.witness import Fact
 from reasoner.kg.prediction.priors import candidate_priors
 from reasoner.kg.prediction.scoring import Firing
 from reasoner.kg.rules.rule import Rule, unary_apart
 from reasoner.kg.rules.unary import ANY, columns_of, unary_rule
 from reasoner.kg.rules.weighting import ROUTES, Weighting
 
-POPULARITY, PROXIMITY = "popularity", "proximity"
+POPULARITY, PROXIMITY, NETWORK = "popularity", "proximity", "network"
 
 _SAMPLE = 33
 _FILLED_SAMPLE = 3  # with other entities, or a relation's only answer would need no reason
@@ -26,9 +27,10 @@ _FILLED_SAMPLE = 3  # with other entities, or a relation's only answer would nee
 
 class Part(NamedTuple):
     contribution: float
-    source: Rule | str  # a rule, a prior, POPULARITY or PROXIMITY
+    source: Rule | str  # a rule, a prior, POPULARITY, PROXIMITY or NETWORK
     ways: int = 0  # groundings, or walkers
     route: str | None = None  # the one that does most for proximity
+    facts: Sequence[Fact] = ()  # that matter most to the network
 
 
 class Breakdown(NamedTuple):

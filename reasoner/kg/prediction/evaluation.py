@@ -12,18 +12,16 @@ from reasoner.kg.data.arcs import X, Y, arc_of
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.data.graph import oriented
 from reasoner.kg.grounding.grounder import Budget, Grounder
+from reasoner.kg.prediction.measures import Metrics, Ranked, summarise
 from reasoner.kg.prediction.predictor import Predictor
 from reasoner.kg.prediction.probability.calibrating import calibrate
 from reasoner.kg.prediction.probability.calibration import Calibration
-from reasoner.kg.prediction.ranking import rank
-from reasoner.kg.prediction.scoring import Scorer
+from reasoner.kg.prediction.scoring import Scorer, rank
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet
 from reasoner.kg.rules.weighting import Weighting
 from reasoner.runtime.parts import storable
 from reasoner.runtime.workers import Workers
-
-Metrics = dict[str, float | None]
 
 _TOPS = (10, 100, 1000)
 
@@ -33,6 +31,7 @@ class Ranks(NamedTuple):
     """The test queries of one arc."""
 
     ranks: np.ndarray  # [N, 2] the best and the worst
+    by_popularity: np.ndarray  # [N, 2] the same, by the candidates' facts of this arc alone
     skipped_rules: list[Rule]  # over the budget for some query
     affected_queries: int
 
@@ -51,29 +50,48 @@ def evaluate(
     learned on another graph are applied by their names.
 
     Returns:
-        `mrr`, `hits@1`, `hits@3`, `hits@10` and `queries` under each of `standard` (head and tail
-        queries, ties at their mean rank), `tail` (tail queries only) and `paper` (tail queries,
-        ties at their best rank, as in GRiD). `by_relation` has the `standard` figures by name.
+        `mrr`, `hits@1`, `hits@3`, `hits@10`, `queries` and the MRR's 95% `interval` under each of
+        `standard` (head and tail queries, ties at their mean rank), `tail` (tail queries only) and
+        `paper` (tail queries, ties at their best rank, as in GRiD). `popularity` has those three
+        for a baseline, and `by_relation` has the `standard` figures by name.
         `too_costly` counts the rules that were `skipped` for some query, and those `queries`.
     """
+    return ranks_and_metrics(dataset, rules, hooks, workers, rule_memory)[1]
+
+
+def ranks_and_metrics(
+    dataset: Dataset, rules: RuleSet, hooks: Hooks | None, workers: int | None, rule_memory: float
+) -> tuple[list[Ranked], dict[str, Any]]:
     weighting = measured_rules(dataset, rules).weighting
-    ranked = rank_test_facts(dataset, weighting, hooks or Hooks(), workers, rule_memory)
-    parts = [each.ranks for each in ranked]
-    tails, heads = (np.concatenate([np.zeros((0, 2)), *parts[end::2]]) for end in (0, 1))
-    return {
-        "standard": summarise(np.concatenate([tails, heads]).mean(axis=1)),
-        "tail": summarise(tails.mean(axis=1)),
-        "paper": summarise(tails[:, 0]),
+    arcs = rank_test_facts(dataset, weighting, hooks or Hooks(), workers, rule_memory)
+    facts = dataset.test[np.argsort(dataset.test[:, 1], kind="stable")]
+    ranks = _by_fact([each.ranks for each in arcs])
+    means, names = ranks.mean(axis=2), dataset.vocabulary
+    metrics = _evaluations(ranks) | {
+        "popularity": _evaluations(_by_fact([each.by_popularity for each in arcs])),
         "by_relation": {
-            dataset.vocabulary.relations[relation]: summarise(np.concatenate(ends).mean(axis=1))
-            for relation, *ends in zip(
-                np.unique(dataset.test[:, 1]), parts[::2], parts[1::2], strict=True
-            )
+            names.relations[relation]: summarise(means[facts[:, 1] == relation])
+            for relation in np.unique(facts[:, 1])
         },
         "too_costly": {
-            "skipped": len({rule for each in ranked for rule in each.skipped_rules}),
-            "queries": sum(each.affected_queries for each in ranked),
+            "skipped": len({rule for each in arcs for rule in each.skipped_rules}),
+            "queries": sum(each.affected_queries for each in arcs),
         },
+    }
+    return list(map(Ranked, names.decode(facts), *means.T.tolist())), metrics
+
+
+def _by_fact(parts: list[np.ndarray]) -> np.ndarray:
+    """[N, 2, 2] as a tail and as a head, the best and the worst rank."""
+    ends = [np.concatenate([np.zeros((0, 2)), *parts[end::2]]) for end in (X, Y)]
+    return np.stack(ends, axis=1)
+
+
+def _evaluations(ranks: np.ndarray) -> dict[str, Any]:
+    return {
+        "standard": summarise(ranks.mean(axis=2)),
+        "tail": summarise(ranks[:, :1].mean(axis=2)),
+        "paper": summarise(ranks[:, :1, 0]),
     }
 
 
@@ -150,16 +168,11 @@ def top_precision(
     }
 
 
-def summarise(ranks: np.ndarray) -> Metrics:
-    """Each figure is None where there are no queries."""
-    values = {"mrr": 1 / ranks} | {f"hits@{k}": ranks <= k for k in (1, 3, 10)}
-    means = {name: float(value.mean()) if len(ranks) else None for name, value in values.items()}
-    return means | {"queries": len(ranks)}
-
-
 def _rank_arc(context: tuple[Dataset, Grounder], task: tuple[int, Weighting]) -> Ranks:
     (dataset, grounder), (arc, weighting) = context, task
     scorer, queries = Scorer(grounder, arc, [weighting]), oriented(dataset.test, arc)
     (ranks,) = rank(scorer, dataset.known, queries)
+    popularity = Scorer(grounder, arc, [Weighting(priors={"frequency": 1.0})])
+    (baseline,) = rank(popularity, dataset.known, queries)
     affected = np.isin(queries[:, 0], list(set().union(*scorer.skipped.values())))
-    return Ranks(ranks, list(scorer.skipped), int(affected.sum()))
+    return Ranks(ranks, baseline, list(scorer.skipped), int(affected.sum()))

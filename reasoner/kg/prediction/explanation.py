@@ -13,6 +13,7 @@ from reasoner.kg.grounding.hiding import Hidden
 from reasoner.kg.grounding.proximity import WALKERS, main_path
 from reasoner.kg.grounding.witness import Fact, tested_values, witness
 from reasoner.kg.prediction.contributions import (
+    NETWORK,
     POPULARITY,
     PROXIMITY,
     Breakdown,
@@ -127,8 +128,11 @@ class Explainer:
         hidden: Hidden | None,
     ) -> Reason:
         """A path that repeats the facts `given` for a rule is left out."""
-        contribution, name, walkers, route = part
+        contribution, name, walkers, route, weighed = part
         assert isinstance(name, str)
+        if name == NETWORK:
+            note = "its correction, from the facts around the best candidates"
+            return Reason(contribution, name=name, facts=self._named(list(weighed)), note=note)
         if name != PROXIMITY:
             note = (
                 self._popularity(anchor, candidate, contribution, hidden)
@@ -162,7 +166,7 @@ class Explainer:
         )
 
     def _named(self, facts: list[Fact]) -> tuple[Triple, ...]:
-        return tuple(self._rules.vocabulary.decode(np.array(facts)))
+        return tuple(self._rules.vocabulary.decode(np.array(facts, int)))
 
 
 def _in_words(route: str) -> str:

@@ -12,8 +12,8 @@ from reasoner.kg.data.arcs import X, Y
 from reasoner.kg.data.graph import Graph
 from reasoner.kg.grounding.hiding import NOTHING, Hidden
 from reasoner.kg.prediction.noisy_or import noisy_or
-from reasoner.kg.prediction.ranking import highest
-from reasoner.kg.prediction.scoring import LAST, Firing, Scorer
+from reasoner.kg.prediction.ranking import LAST, highest
+from reasoner.kg.prediction.scoring import Firing, Scorer
 from reasoner.kg.rules.rule import Rule
 
 # As `calibration.json` names them. Its "promise" is the anchor's `noisy_or`.

@@ -134,7 +134,11 @@ def _best(merits: dict[int, np.ndarray], number: int, spread: bool) -> list[tupl
 
 def _guessed(answerer: Answerer, heads: dict[int, float], tails: int) -> _Candidates:
     """Of each head's best `tails`, those that the rules favour, without the priors."""
-    scorer, anchors, noisy_ors = answerer.scorer, np.array(list(heads)), np.array([*heads.values()])
+    scorer, anchors, noisy_ors = (
+        answerer.plain_scorer,
+        np.array(list(heads)),
+        np.array([*heads.values()]),
+    )
     graph, arc, (weighting,) = scorer.graph, scorer.arc, scorer.weightings
     best = shortlist(scorer, anchors, noisy_ors, tails)
     merits = (

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import overload
 
 import numpy as np
+from scipy import sparse
 
 from reasoner.errors import InputError
 from reasoner.kg.constraints.blame import Blame, blame
@@ -28,6 +29,7 @@ from reasoner.kg.prediction.answers import (
     shortlisted,
     warn_of_skipped,
 )
+from reasoner.kg.prediction.arrays import groundings_of, scores_of
 from reasoner.kg.prediction.audit import Suspect, with_evidence
 from reasoner.kg.prediction.curation import Curation, Missing, admitted, suspect_evidence
 from reasoner.kg.prediction.examples import exceptions
@@ -40,7 +42,7 @@ from reasoner.kg.prediction.ranked.cases import best_bindings
 from reasoner.kg.prediction.ranked.query import linked
 from reasoner.kg.prediction.ranked.results import Answer, ranked_answers
 from reasoner.kg.prediction.ranked.search import default_beam
-from reasoner.kg.prediction.scoring import LAST
+from reasoner.kg.prediction.ranking import LAST
 from reasoner.kg.prediction.suspects import most_suspect
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet
@@ -78,7 +80,7 @@ class Predictor:
         self._curation = curation or Curation(tuple, is_typed=False)
         self._names, self.rules = rules.vocabulary, rules
         if not (isinstance(facts, np.ndarray) and facts.dtype.kind in "iu"):
-            facts = np.array(list(map(self._ids, set(as_triples(facts)))), np.int32).reshape(-1, 3)
+            facts = self._all_ids(set(as_triples(facts)))
         names = self._names
         self._graph = Graph(facts, len(names.entities), len(names.relations), names.values)
         self.calibration = calibration or Calibration({})
@@ -171,6 +173,14 @@ class Predictor:
         triples = as_triples(facts, with_gaps=True)
         while chunk := list(islice(triples, _CHUNK)):
             yield from self._check_chunk(chunk)
+
+    def scores(self, facts: Iterable[Triple]) -> np.ndarray:
+        """[N, 2] as a tail and as a head."""
+        return scores_of(self._answerer, self._all_ids(facts))
+
+    def groundings(self, facts: Iterable[Triple]) -> sparse.csr_array:
+        """[N, rules] in the order of `rules`."""
+        return groundings_of(self._answerer(0).grounder, self.rules, self._all_ids(facts))
 
     def missing(
         self, number: int, relations: Iterable[str] | None = None, *, spread: bool = False
@@ -291,6 +301,9 @@ class Predictor:
     def _ids(self, fact: Triple) -> tuple[int, int, int]:
         names, (head, relation, tail) = self._names, fact
         return names.entity(head), names.relation(relation), names.entity(tail)
+
+    def _all_ids(self, facts: Iterable[Triple]) -> np.ndarray:
+        return np.array(list(map(self._ids, facts)), np.int32).reshape(-1, 3)
 
     def _numbered(self, facts: Iterable[Triple]) -> np.ndarray:
         """[N, 3] with -1 for a name that the graph lacks."""

@@ -1,31 +1,8 @@
-"""Ranks the true answers among all candidates (GRiD, Algorithm 1)."""
+"""Places in a row of scores: of an answer, and of the best few."""
 
 import numpy as np
 
-from reasoner.kg.data.graph import Graph
-from reasoner.kg.prediction.scoring import Scorer
-
-
-def rank(scorer: Scorer, known: Graph, queries: np.ndarray) -> np.ndarray:
-    """Filtered ranks under each of the scorer's W weightings.
-
-    Args:
-        known: The facts that are filtered out. It includes the queries.
-        queries: [N, 2] the given entity and the true answer.
-
-    Returns:
-        [W, N, 2] the best and the worst rank among the candidates tied with the answer.
-    """
-    ranks = np.zeros((len(scorer.weightings), len(queries), 2), np.int64)
-    anchors, anchor_of = np.unique(queries[:, 0], return_inverse=True)
-    for rows, each in scorer.runs(anchors):
-        asked = np.flatnonzero((anchor_of >= rows.start) & (anchor_of < rows.stop))
-        filtered = known.adjacency(scorer.arc).matrix[anchors[rows]].nonzero()
-        for index, scores in enumerate(each):
-            ranks[index, asked] = places(
-                scores, anchor_of[asked] - rows.start, queries[asked, 1], filtered
-            )
-    return ranks
+LAST = float(np.finfo(np.float32).min)  # the score of a candidate that is ruled out
 
 
 def places(

@@ -13,12 +13,13 @@ from reasoner.kg.grounding.blocks import Block, Sparse, merged, stacked
 from reasoner.kg.grounding.grounder import Budget, Frontier, Grounder
 from reasoner.kg.grounding.hiding import Hidden
 from reasoner.kg.grounding.plan import plans
+from reasoner.kg.prediction.network.correction import Correction, Corrector
+from reasoner.kg.prediction.network.evidence import JOINING, in_parts
 from reasoner.kg.prediction.priors import candidate_priors, pair_priors
+from reasoner.kg.prediction.ranking import LAST, places
 from reasoner.kg.prediction.unary_scores import UnaryScores
 from reasoner.kg.rules.rule import Rule, unary_apart
 from reasoner.kg.rules.weighting import LOG, Weighting
-
-LAST = float(np.finfo(np.float32).min)  # the score of a candidate that is ruled out
 
 _CELL_BYTES = 8  # A score is summed in two layouts.
 _RUN_CELLS = 2**21  # So few scores stay in the CPU's cache.
@@ -28,7 +29,10 @@ Run = tuple[slice, np.ndarray]  # some rows with their scores, [W, rows, E]
 
 
 class Scorer:
-    """Scores every candidate of one arc under W weightings. A rule is grounded once for all."""
+    """Scores every candidate of one arc under W weightings. A rule is grounded once for all.
+
+    A weighting that has a network must be the only one.
+    """
 
     def __init__(
         self,
@@ -39,7 +43,13 @@ class Scorer:
     ) -> None:
         self.rejected = rejected.adjacency(arc).matrix if rejected else None
         self._grounder, self.graph = grounder, grounder.graph
-        self.arc, self.weightings = arc, weightings
+        self.arc, self.weightings, self._corrector = arc, weightings, None
+        self.correction: Correction | None = None  # of the anchors that were scored last
+        if network := weightings[0].network:
+            (whole,) = weightings
+            weightings = in_parts(whole)
+            self._corrector = Corrector(grounder, arc, weightings[JOINING], network)
+        self._summed = weightings
         apart = [unary_apart(each.rules) for each in weightings]
         self.grounded = list(dict.fromkeys(rule for _, others in apart for rule in others))
         self._paths = plans(self.grounded, arc)
@@ -84,9 +94,9 @@ class Scorer:
         self, anchors: np.ndarray, firings: Iterable[Firing], hidden: Hidden | None = None
     ) -> Iterator[Run]:
         shape = len(anchors), self.graph.num_entities
-        tallies = [_Tally(*shape) for _ in self.weightings]
+        tallies = [_Tally(*shape) for _ in self._summed]
         for term, rows, block in firings:
-            for tally, weighting in zip(tallies, self.weightings, strict=True):
+            for tally, weighting in zip(tallies, self._summed, strict=True):
                 if any(weight := weighting.of_pairs(term)):
                     tally.add(rows, replace(block, counts=weight.contributions(block.counts)))
         of_anchors = [each.of_anchors(anchors, hidden) if each else None for each in self._unary]
@@ -102,11 +112,18 @@ class Scorer:
             scores += self._of_candidates[:, None]
             for entities, amounts in changes:
                 scores[:, np.arange(rows.stop - start), entities[rows]] += amounts[:, rows]
+            ruled_out = scores[:1] if self._corrector else scores  # Parts are summed.
             if not self._has_loops:
                 # Plain Datalog makes everyone their own sibling; no training fact does.
-                scores[:, np.arange(rows.stop - start), anchors[rows]] = LAST
+                ruled_out[:, np.arange(rows.stop - start), anchors[rows]] = LAST
             if self.rejected is not None:
-                scores[:, *self.rejected[anchors[rows]].nonzero()] = LAST
+                ruled_out[:, *self.rejected[anchors[rows]].nonzero()] = LAST
+            if self._corrector:
+                own_hidden = hidden and hidden[rows]
+                total, self.correction = self._corrector.corrected(
+                    anchors[rows], scores, own_hidden
+                )
+                scores = total[None]
             yield rows, scores
 
     def _changes(self, anchors: np.ndarray, hidden: Hidden) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -117,12 +134,34 @@ class Scorer:
             now, before = (
                 candidate_priors(self.graph, self.arc, entities, each) for each in (hidden, None)
             )
-            amounts = np.zeros((len(self.weightings), len(anchors)), np.float32)
-            for own, weighting, unary in zip(amounts, self.weightings, self._unary, strict=True):
+            amounts = np.zeros((len(self._summed), len(anchors)), np.float32)
+            for own, weighting, unary in zip(amounts, self._summed, self._unary, strict=True):
                 own += sum(weighting.priors.get(n, 0) * (now[n] - before[n]) for n in now)
                 own += unary.change(anchors, entities, hidden) if unary else 0
             changes.append((entities, amounts * counted))
         return changes
+
+
+def rank(scorer: Scorer, known: Graph, queries: np.ndarray) -> np.ndarray:
+    """Filtered ranks under each of the scorer's W weightings (GRiD, Algorithm 1).
+
+    Args:
+        known: The facts that are filtered out. It includes the queries.
+        queries: [N, 2] the given entity and the true answer.
+
+    Returns:
+        [W, N, 2] the best and the worst rank among the candidates tied with the answer.
+    """
+    ranks = np.zeros((len(scorer.weightings), len(queries), 2), np.int64)
+    anchors, anchor_of = np.unique(queries[:, 0], return_inverse=True)
+    for rows, each in scorer.runs(anchors):
+        asked = np.flatnonzero((anchor_of >= rows.start) & (anchor_of < rows.stop))
+        filtered = known.adjacency(scorer.arc).matrix[anchors[rows]].nonzero()
+        for index, scores in enumerate(each):
+            ranks[index, asked] = places(
+                scores, anchor_of[asked] - rows.start, queries[asked, 1], filtered
+            )
+    return ranks
 
 
 class _Tally:

@@ -15,6 +15,7 @@ from reasoner.kg.data.arcs import arc_of, given_variable, relation_of
 from reasoner.kg.data.vocabulary import Vocabulary
 from reasoner.kg.rules.clauses import from_clause, to_clause
 from reasoner.kg.rules.counts import Counts
+from reasoner.kg.rules.network import UNKNOWN, Network
 from reasoner.kg.rules.rule import Rule, length_penalty
 from reasoner.kg.rules.weighting import LOG, PRIORS, ROUTES, Weight, Weighting
 from reasoner.logic.names import quote
@@ -68,6 +69,7 @@ class RuleSet:
         """`priors` has weights by name for each arc: `2 * relation`, plus 1 for a head query."""
         self.vocabulary, self._measured = vocabulary, measured
         self.priors = dict(priors or {})
+        self.network: Network | None = None
         self._by_relation: dict[int, list[WeightedRule]] = defaultdict(list)
         for rule in rules:
             self._by_relation[rule.rule.relation].append(rule)
@@ -86,7 +88,7 @@ class RuleSet:
 
         Those of one file were then counted and fitted again, on all of its facts.
         """
-        return self._measured() if self._measured else self
+        return self._measured().with_network(self.network) if self._measured else self
 
     @property
     def rests_on_all_facts(self) -> bool:
@@ -94,6 +96,13 @@ class RuleSet:
 
     def measured_as(self, rules: "RuleSet") -> "RuleSet":
         return RuleSet(self.vocabulary, self, self.priors, partial(copy, rules))
+
+    def with_network(self, network: Network | None) -> "RuleSet":
+        """The same rules, which that corrects."""
+        found = copy(self)
+        vars(found).pop("measured", None)
+        found.network = network and network.for_relations(self.vocabulary.relations)
+        return found
 
     def scores(self, relation: int) -> bool:
         """Whether any term does, for the candidates of a relation."""
@@ -106,7 +115,11 @@ class RuleSet:
         return self._by_relation.get(relation, [])
 
     def weighting(self, arc: int) -> Weighting:
-        found, end = Weighting(priors=self.priors.get(arc, {})), given_variable(arc)
+        own, end = self.network, given_variable(arc)
+        is_used = (
+            own and own.scale and own.own_arcs[arc] != UNKNOWN and self.scores(relation_of(arc))
+        )
+        found = Weighting({}, self.priors.get(arc, {}), own if is_used else None)
         for each in self.of(relation_of(arc)):
             weight = Weight(each.weights[end], each.grounding_weights[end])
             if any(weight):
@@ -132,7 +145,7 @@ class RuleSet:
         found = RuleSet(vocabulary, rules, priors)
         if self._measured:
             found._measured = partial(_measured_for, self, vocabulary)
-        return found
+        return found.with_network(self.network)
 
     def suited_to(self, vocabulary: Vocabulary) -> "RuleSet":
         """`for_vocabulary`, with a warning for the rules that are lost, or an error if all are."""
@@ -152,10 +165,14 @@ class RuleSet:
         """Writes `NAME.jsonl`, and beside it those of `rule_files` that it needs."""
         path = Path(path)
         if self._measured:
-            self.measured.save(_measured_file(path))
+            self.measured.with_network(None).save(_measured_file(path))
         elif not path.with_name(MANIFEST).exists():  # A run's stay, to measure its edited rules.
             for name in rule_files(path.name)[2:]:
                 path.with_name(name).unlink(missing_ok=True)
+        if self.network:
+            self.network.save(network_file(path))
+        elif not path.with_name(MANIFEST).exists():
+            network_file(path).unlink(missing_ok=True)
         if self.priors:
             relations = sorted({relation_of(arc) for arc in self.priors})
             storage.write_json_lines(_priors_file(path), map(self._priors_record, relations))
@@ -182,11 +199,13 @@ class RuleSet:
         has_measured = _measured_file(path).exists() or find_fault(_measured_file(path))
         measured = partial(_load_measured, path, vocabulary) if has_measured else None
         lines = list(storage.read_json_lines(path))
-        if not (is_as_written(path) and (unparsed := _by_head(lines, vocabulary))):
-            rules = (_parse(record, vocabulary, place) for place, record in lines)
-            return cls(vocabulary, rules, priors, measured)
-        found = cls(vocabulary, [], priors, measured)
+        unparsed = _by_head(lines, vocabulary) if is_as_written(path) else {}
+        rules = (_parse(record, vocabulary, place) for place, record in lines if not unparsed)
+        found = cls(vocabulary, rules, priors, measured)
         found._unparsed = unparsed
+        if (own := network_file(path)).exists() or find_fault(own):
+            verify(own)
+            found.network = Network.load(own, vocabulary.relations)
         return found
 
     def _priors_record(self, relation: int) -> dict[str, Any]:
@@ -232,6 +251,10 @@ def rule_files(name: str) -> tuple[str, ...]:
     """A file of rules and its priors, and the same two for the `measured` rules."""
     paths = Path(name), _measured_file(Path(name))
     return tuple(file.name for path in paths for file in (path, _priors_file(path)))
+
+
+def network_file(path: Path) -> Path:
+    return path.with_suffix(".network.npz")
 
 
 def _measured_file(path: Path) -> Path:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from reasoner.kg.rules.network import Network
 from reasoner.kg.rules.rule import Rule
 
 PRIORS = {
@@ -52,6 +53,7 @@ class Weighting:
 
     rules: dict[Rule, Weight] = field(default_factory=dict)
     priors: dict[str, float] = field(default_factory=dict)
+    network: Network | None = None  # that corrects the sum of those
 
     def of_pairs(self, term: Rule | str) -> Weight:
         """Of a term that joins an anchor to a candidate."""

@@ -22,7 +22,8 @@ from reasoner.kg.prediction.features import (
     score_facts,
 )
 from reasoner.kg.prediction.noisy_or import confident_rules, noisy_or_of_all
-from reasoner.kg.prediction.scoring import LAST, Scorer
+from reasoner.kg.prediction.ranking import LAST
+from reasoner.kg.prediction.scoring import Scorer
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet, WeightedRule
 from reasoner.kg.rules.weighting import Weighting
@@ -89,7 +90,7 @@ def _terms(rules: RuleSet, relation: int) -> _Terms:
     own = {each.rule: each for each in rules.measured.of(relation) if is_slight(each)}
     own |= {each.rule: each for each in rules.of(relation) if not is_slight(each)}
     if rules.rests_on_all_facts:
-        rules = RuleSet(rules.vocabulary, own.values(), rules.priors)
+        rules = RuleSet(rules.vocabulary, own.values(), rules.priors).with_network(rules.network)
     arcs = arc_of(relation, X), arc_of(relation, Y)
     return [(rules.weighting(arc), confident_rules(rules, arc)) for arc in arcs]
 

@@ -9,7 +9,8 @@ from reasoner.kg.fitting.negatives import draw_negatives
 from reasoner.kg.grounding.grounder import Budget
 from reasoner.kg.mining.queries import draw_queries
 from reasoner.kg.mining.training_data import TrainingData, links_are_rare
-from reasoner.kg.prediction.scoring import LAST, Scorer
+from reasoner.kg.prediction.ranking import LAST
+from reasoner.kg.prediction.scoring import Scorer
 from reasoner.kg.rules.rule import make_rule
 from reasoner.kg.rules.weighting import Weight, Weighting
 

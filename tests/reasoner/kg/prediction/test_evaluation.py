@@ -11,8 +11,7 @@ from reasoner.kg.grounding.grounder import Budget, Grounder
 from reasoner.kg.prediction import scoring
 from reasoner.kg.prediction.predictor import Predictor
 from reasoner.kg.prediction.probability.calibrating import calibrate
-from reasoner.kg.prediction.ranking import rank
-from reasoner.kg.prediction.scoring import Scorer
+from reasoner.kg.prediction.scoring import Scorer, rank
 from reasoner.kg.rules.clauses import from_clause
 from reasoner.kg.rules.counts import Counts
 from reasoner.kg.rules.rule import Rule

@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 
 from reasoner.kg.grounding.grounder import Budget, Grounder
 from reasoner.kg.prediction import scoring
-from reasoner.kg.prediction.ranking import highest
-from reasoner.kg.prediction.scoring import LAST
+from reasoner.kg.prediction.ranking import LAST, highest
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.weighting import LOG, PRIORS, ROUTES, Weight, Weighting
 from tests.reasoner.kg.oracle import (

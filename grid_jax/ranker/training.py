@@ -1,0 +1,140 @@
+"""Trains the network on the training facts. Validation facts then say how far to trust it."""
+
+import time
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import jax
+import numpy as np
+from scipy import special
+
+from grid_jax.ranker import steps
+from grid_jax.ranker.feed import Feed
+from grid_jax.ranker.model import Inputs, Ranker
+from grid_jax.ranker.settings import RankerSettings
+from grid_jax.training.pretraining import schedule
+from grid_jax.training.streams import streams
+from reasoner.errors import InputError
+from reasoner.hooks import Hooks, Snapshot
+from reasoner.kg.data.dataset import Dataset
+from reasoner.kg.fitting.network_examples import Lessons
+from reasoner.kg.mining.training_data import TrainingData, links_are_rare
+from reasoner.kg.prediction.network.evidence import FEATURES
+from reasoner.kg.rules.network import Network
+from reasoner.kg.rules.rule import Rule
+from reasoner.kg.rules.rule_set import RuleSet
+from reasoner.runtime.loop import Curves, train
+from reasoner.runtime.workers import Workers
+
+STAGE = "network"
+
+_RECORD_EVERY = 100
+_SCALES = np.linspace(0, 1.5, 16)
+
+
+def with_network(
+    dataset: Dataset,
+    rules: RuleSet,
+    config: RankerSettings,
+    heads: Collection[str] | None,
+    vetoes: Sequence[Rule],
+    hooks: Hooks,
+    cores: int | None,
+    frozen: bool = False,
+) -> RuleSet:
+    """The rules' weights stay as they are. A `frozen` network is that of the latest checkpoint."""
+    chosen = None if heads is None else set(map(dataset.vocabulary.relation, heads))
+    unlinked_only = config.linked and links_are_rare(dataset)
+    data = TrainingData(dataset, unlinked_only, config.rule_memory, vetoes, chosen)
+    ranker = Ranker(2 * data.graph.num_relations, config.network_width, config.network_layers)
+    with Workers(data, cores, hooks) as workers:
+        feed = Feed(workers, rules.measured.with_network(None), config)
+        key = streams(config.seed, STAGE, 0)[1]
+        first = Snapshot(0, steps.init(ranker, key, _blank(config, len(feed.counted))))
+        last = hooks.restore(STAGE, first.state)
+        if frozen and last is None:
+            raise InputError("the run has no checkpoint of its network")
+        last = last or first
+        feed.start(with_training := not frozen and last.step < config.network_steps)
+        if with_training:
+            last = _train(ranker, last, feed, config, hooks)
+        with hooks.stage("network-validate", 1) as advance:
+            while (validation := feed.validation()) is False:
+                advance(0)
+            scale, figures = _validate(ranker, last.state.params, feed, validation or None, config)
+    waited, total = last.host.get("seconds", (0.0, 0.0))
+    figures |= {"steps": last.step, "device_waited": round(float(waited / max(total, 1e-9)), 3)}
+    parameters = {name: np.asarray(each) for name, each in last.state.params.items()}
+    names, arcs = list(data.dataset.vocabulary.relations), np.arange(ranker.num_arcs)
+    found = Network(parameters, config.window, names, feed.counted, arcs, scale, figures)
+    return rules.with_network(found)
+
+
+def _train(
+    ranker: Ranker, first: Snapshot[steps.State], feed: Feed, config: RankerSettings, hooks: Hooks
+) -> Snapshot[steps.State]:
+    """A snapshot's `seconds` are those in which the device had nothing to do, and all of them."""
+    total, rates = (
+        config.network_steps,
+        schedule(config.network_steps, config.network_learning_rate),
+    )
+    clock, recent = time.monotonic(), list[dict[str, jax.Array]]()
+
+    def advance(now: Snapshot[steps.State]) -> tuple[Snapshot[steps.State], Curves]:
+        nonlocal clock
+        started, state, done, batch = time.monotonic(), now.state, now.step, None
+        if feed.is_ready(now.step):
+            done += 1
+            if pool := feed.pool:
+                rng = np.random.default_rng([config.seed, done])
+                batch = feed.batch(
+                    pool, rng.integers(len(pool.answers), size=config.network_batch_size)
+                )
+        waited = (time.monotonic() - started) * state.params["output"].is_ready()
+        if batch is not None:
+            jax.block_until_ready(state)  # Or the host would run ahead, and fill the memory.
+            state, info = steps.step(ranker, state, batch, rates[now.step])
+            recent.append(info)
+        before, clock = clock, time.monotonic()
+        seconds = now.host.get("seconds", 0) + np.array([waited, clock - before])
+        curves = {}
+        if batch is not None and (done % _RECORD_EVERY == 0 or done == total):
+            curves = {name: np.mean([each[name] for each in recent]) for name in recent[0]}
+            recent.clear()
+        return Snapshot(done, state, {"seconds": seconds}), curves
+
+    return train(STAGE, advance, first, total, hooks, restores=False)
+
+
+def _validate(
+    ranker: Ranker, params: steps.Params, feed: Feed, found: Lessons | None, config: RankerSettings
+) -> tuple[float, dict[str, Any]]:
+    """The scale with the lowest loss, if it raises the MRR too, and else 0.
+
+    An answer beyond the candidates counts 0 in these MRRs.
+    """
+    if found is None:
+        return 0.0, {"used": False, "scale": 0.0, "validation": None}
+    size, rows = config.network_batch_size, np.arange(len(found.answers))
+    batches = (feed.batch(found, rows[start : start + size]) for start in rows[::size])
+    parts = [np.asarray(steps.outputs(ranker, params, each.inputs)) for each in batches]
+    raw = np.concatenate([each.reshape(-1, each.shape[-1])[:size] for each in parts])[: len(rows)]
+    scores = np.where(
+        found.rivals, found.evidence.log_shares + _SCALES[:, None, None] * raw, -np.inf
+    )
+    own = scores[:, rows, found.answers, None]
+    losses = (special.logsumexp(scores, axis=2) - own[..., 0]).sum(axis=1)
+    ranks = ((scores > own).sum(axis=2) + (scores >= own).sum(axis=2) + 1) / 2
+    mrr, best = (1 / ranks).sum(axis=1) / found.asked, int(losses.argmin())
+    is_used = bool(mrr[best] > mrr[0])
+    validation = {"queries": found.asked, "without": float(mrr[0]), "with": float(mrr[best])}
+    scale = round(float(_SCALES[best]), 2) * is_used
+    return scale, {"used": is_used, "scale": scale, "validation": validation}
+
+
+def _blank(config: RankerSettings, counted: int) -> Inputs:
+    """One group of one query."""
+    candidates, nodes, edges = config.window
+    shapes = (), (nodes, FEATURES), (nodes, counted), (candidates,), (edges, 2), (edges,)
+    kinds = int, float, float, float, int, int
+    return Inputs(*(jax.numpy.zeros((1, 1, *s), k) for s, k in zip(shapes, kinds, strict=True)))

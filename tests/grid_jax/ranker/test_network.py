@@ -1,0 +1,225 @@
+"""What the network sees, its pass in NumPy against Flax's, and its place in a run."""
+
+import json
+import subprocess
+import sys
+from dataclasses import replace
+
+import jax
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from grid_jax import Config
+from grid_jax.ranker.model import Inputs, Ranker
+from grid_jax.ranker.training import with_network
+from reasoner.hooks import Hooks
+from reasoner.kg import Dataset, Predictor, evaluate
+from reasoner.kg.data.arcs import arc_of, orient
+from reasoner.kg.data.graph import Graph
+from reasoner.kg.fitting.network_examples import Task, lessons
+from reasoner.kg.grounding.grounder import Grounder
+from reasoner.kg.grounding.hiding import Hidden
+from reasoner.kg.mining.constants import constant_rules
+from reasoner.kg.mining.training_data import TrainingData
+from reasoner.kg.prediction.network import evidence
+from reasoner.kg.prediction.network.forward import Pass
+from reasoner.kg.prediction.network.surroundings import Surroundings
+from reasoner.kg.prediction.scoring import Scorer
+from reasoner.kg.rules.network import Window
+from reasoner.kg.rules.weighting import Weighting
+from reasoner.run import Run
+from tests.grid_jax.ranker.conftest import FLAGS, dataset_of, world
+from tests.launch.commands import ROOT, kill_when, run, start
+from tests.reasoner.kg.oracle import ENTITIES, fact_sets, graph_of
+
+
+def seen(graph, arc, anchor, lost, hub=256):
+    """With the same scores in every graph, and room for all nodes and facts."""
+    grounder, usable = Grounder(graph), np.ones(2 * graph.num_relations, bool)
+    gatherer = evidence.Gatherer(grounder, arc, Weighting(), Window(2, 2 + ENTITIES, 200), usable)
+    parts = np.random.default_rng(0).random((3, 1, ENTITIES), np.float32)
+    anchors, lost = np.array([anchor], np.int32), np.array([lost], np.int32)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(evidence, "HUB", hub)
+        found = gatherer.gather(anchors, gatherer.leaders(anchors, parts, lost), lost)
+    degrees = Surroundings.of(grounder).degrees(found.nodes, found.arcs, found.lost).toarray()
+    nodes, edges = found.nodes[0], zip(found.ends[0], found.edges[0], strict=True)
+    described = {n: np.r_[f, d] for n, f, d in zip(nodes, found.features[0], degrees, strict=True)}
+    return described, sorted((nodes[h], e // 2, nodes[t]) for (h, t), e in edges if e >= 0)
+
+
+@settings(max_examples=60)
+@given(fact_sets().filter(bool), st.integers(0, 99), st.sampled_from([0, 1]), st.integers(0, 8))
+def test_a_hidden_fact_leaves_no_trace_and_all_others_are_edges(facts, index, end, hub):
+    fact = sorted(facts)[index % len(facts)]
+    anchor, answer = orient(arc := arc_of(fact[1], end), fact[0], fact[2])
+    nodes, edges = seen(graph_of(facts), arc, anchor, answer, hub)
+    same_nodes, same_edges = seen(graph_of(facts - {fact}), arc, anchor, -1, hub)
+    assert edges == same_edges == sorted(f for f in facts - {fact} if {f[0], f[2]} <= nodes.keys())
+    assert nodes.keys() == same_nodes.keys()
+    for node, features in nodes.items():
+        np.testing.assert_allclose(features, same_nodes[node], atol=2e-3)
+
+
+def test_it_learns_what_no_rule_says_also_of_new_entities(dataset, rules):
+    for own in (dataset, dataset_of(world("new_", 300))):
+        plain, whole = (
+            evaluate(own, each, workers=1) for each in (rules.with_network(None), rules)
+        )
+        assert whole["standard"]["mrr"] > plain["standard"]["mrr"] + 0.1
+
+
+def test_scores_know_nothing_of_the_facts_that_evaluation_filters(dataset, rules):
+    graph, arc = dataset.graph, arc_of(dataset.vocabulary.relation("leads"))
+    anchors = dataset.test[:, 0]
+    scores = np.vstack(
+        [s[0] for _, s in Scorer(Grounder(graph), arc, [rules.weighting(arc)]).runs(anchors)]
+    )
+    rivals = np.argsort(-scores)[:, :3]
+    extra = [
+        (h, r, other)
+        for (h, r, t), own in zip(dataset.test, rivals, strict=True)
+        for other in own
+        if other != t
+    ]
+    filtering = replace(dataset, valid=np.array(extra, np.int32))
+    expected = []
+    for (head, _, tail), row in zip(dataset.test, scores, strict=True):
+        left = np.delete(row, [t for h, _, t in extra if h == head])
+        expected.append(((left > row[tail]).sum() + (left >= row[tail]).sum() + 1) / 2)
+    assert [each.tail_rank for each in Run.of(filtering, rules).ranks()] == expected
+
+
+def test_a_known_fact_is_scored_as_if_it_were_missing(dataset, rules):
+    arc = arc_of(relation := dataset.vocabulary.relation("leads"))
+    for head, _, tail in dataset.train[dataset.train[:, 1] == relation][:5]:
+        others = dataset.train[(dataset.train != (head, relation, tail)).any(axis=1)]
+        without = Graph(others, dataset.graph.num_entities, dataset.graph.num_relations)
+        found, anchors = [], np.array([head])
+        for graph, hidden in (
+            (dataset.graph, Hidden(arc, anchors, np.array([tail]))),
+            (without, None),
+        ):
+            scorer = Scorer(Grounder(graph), arc, [rules.weighting(arc)])
+            found += [s for _, s in scorer.add_up(anchors, scorer.ground(anchors, hidden), hidden)]
+        assert found[0][0, 0, tail] == pytest.approx(found[1][0, 0, tail], abs=0.05)
+
+
+@pytest.fixture
+def lesson(dataset, rules):
+    data, arc = TrainingData(dataset), arc_of(dataset.vocabulary.relation("leads"))
+    task = Task(arc, rules.with_network(None).weighting(arc), 60, 0, slice(0, 60))
+    found = lessons(Config.for_dataset(dataset), rules.network.window, data, task)
+    return found.evidence, Surroundings.of(data.grounder)
+
+
+def test_the_pass_in_numpy_and_its_slopes_are_those_of_flax(rules, lesson):
+    (own, around), network = lesson, rules.network
+    ranker = Ranker(len(network.own_arcs), FLAGS["network_width"], FLAGS["network_layers"])
+    degrees = around.degrees(own.nodes, own.arcs, own.lost).toarray().reshape(*own.nodes.shape, -1)
+    inputs = Inputs(own.arcs, own.features, degrees, own.log_shares, own.ends, own.edges)
+
+    def term(strengths):
+        raw = ranker.apply({"params": jax.device_put(network.parameters)}, inputs, strengths)
+        scaled = network.scale * raw[0]
+        return scaled[1] - jax.nn.logsumexp(scaled + own.log_shares[0]), raw
+
+    slopes, raw = jax.jit(jax.grad(term, has_aux=True))(np.ones(own.edges.shape, np.float32))
+    assert np.ptp(raw) > 1
+    np.testing.assert_allclose(Pass(network, own, around).outputs, raw, atol=1e-3)
+    effects = Pass(network, own.at(slice(1)), around).effects(np.array([1]))
+    np.testing.assert_allclose(effects[0], slopes[0], atol=1e-3)
+
+
+def test_the_facts_that_are_shown_move_the_term_more_than_others(rules, lesson):
+    (every, around), rng, moves = lesson, np.random.default_rng(0), []
+    for row in range(len(every.arcs)):
+        done = Pass(rules.network, own := every.at(slice(row, row + 1)), around)
+        order = np.argsort(-done.effects(np.array([0]))[0] * np.sign(term := done.terms[0, 0]))
+        order = order[own.edges[0, order] >= 0]
+        for taken in (order[:3], rng.permutation(order[3:])[:3]):
+            kept = ~np.isin(np.arange(own.edges.shape[1]), taken)[None]
+            moves.append(
+                (term - Pass(rules.network, own, around, kept).terms[0, 0]) * np.sign(term)
+            )
+    assert np.mean(moves[::2]) > 3 * np.abs(moves[1::2]).mean()
+
+
+def test_it_is_one_term_of_a_sum_and_shows_real_facts(dataset, rules):
+    predictor, facts = (
+        Predictor(dataset.train, rules),
+        set(dataset.vocabulary.decode(dataset.train)),
+    )
+    shown = []
+    for head, relation, _ in dataset.vocabulary.decode(dataset.test[:8]):
+        for each in predictor.answer(head, relation, None, top_k=2, reasons=20):
+            assert each.score == pytest.approx(predictor.scores([each.fact])[0, 0], abs=1e-3)
+            (reason,) = (reason for reason in each.because if reason.name == "network")
+            shown += reason.facts
+    assert shown
+    assert set(shown) <= facts
+
+
+def test_the_weights_of_rules_with_a_constant_give_their_coefficients_back():
+    rng = np.random.default_rng(0)
+    facts = [(f"p{n}", "speaks", f"l{(n + (rng.random() < 0.2)) % 9}") for n in range(900)]
+    facts += [
+        (f"p{n}", name, f"{name}{n % size}")
+        for n in range(900)
+        for name, size in (("a", 18), ("b", 27))
+    ]
+    data = TrainingData(Dataset.from_triples(facts))
+    found, arc = (
+        constant_rules(data, relation := data.dataset.vocabulary.relation("speaks"), 0.6)[0],
+        arc_of(relation),
+    )
+    wanted = dict(zip(found.coefficients(arc, {}), [(1.0, 2.0), (0.5, 1.5)], strict=True))
+    again = found.coefficients(arc, found.weighted(arc, wanted))
+    np.testing.assert_allclose(list(again.values()), list(wanted.values()), atol=0.05)
+
+
+def test_a_job_resumes_in_it_and_is_evaluated_compared_edited_and_asked_without_jax(tmp_path):
+    (tmp_path / "facts.tsv").write_text("\n".join(map("\t".join, facts := world())))
+    leads = [fact for fact in facts if fact[1] == "leads"]
+    flags = [
+        "--dataset=facts.tsv",
+        "--effort=quick",
+        "--relation=leads",
+        "--workers=1",
+    ]
+    flags += [f"--{name}={value}" for name, value in FLAGS.items()]
+    assert "The network is used" in run("grid", *flags, "--workdir=whole", cwd=tmp_path)[0]
+    job = start("grid", *flags, "--workdir=run", "--checkpoint_seconds=0", cwd=tmp_path)
+    kill_when(job, tmp_path, "run/checkpoints/network/[0-9]")
+
+    def evaluated(*more):
+        output = run("grid", "--mode=eval", "--format=jsonl", "--workers=1", *more, cwd=tmp_path)[0]
+        return json.loads(output)
+
+    assert 0 < evaluated("--workdir=run", "--stage=network")["network"]["steps"] < 300
+    assert "network: restored step" in run("grid", *flags, "--workdir=run", cwd=tmp_path)[1]
+    assert evaluated("--workdir=run", "--compare=whole")["compared"]["interval"] == [0, 0]
+    plain = evaluated("--workdir=run", "--nonetwork", "--compare=whole")
+    assert plain["compared"]["interval"][1] < 0
+    assert plain["rulebook"] == Run.open(tmp_path / "run").metrics["rulebook"]
+
+    (tmp_path / "no.tsv").write_text("\t".join(leads[0]))
+    run("rules", "--workdir=run", "--reject=no.tsv", "--output=new", "--workers=1", cwd=tmp_path)
+    code = (
+        f"import sys; from reasoner.run import Run; run = Run.open({str(tmp_path / 'new')!r});"
+        f"found = run.query({leads[1]}, reasons=20)[0]; run.suspects(3);"
+        "assert 'network' in [each.name for each in found.because] and found.probability > 0.3;"
+        "assert 'jax' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=True)
+
+
+def test_without_validation_facts_it_is_not_used(dataset, rules):
+
+    config = Config.for_dataset(dataset, "quick", **FLAGS | {"network_steps": 2})
+    bare = replace(dataset, valid=dataset.valid[:0])
+    found = with_network(bare, rules, config, ["leads"], (), Hooks(), 1)
+    assert not found.network.figures["used"]
+    assert found.weighting(arc_of(dataset.vocabulary.relation("leads"))).network is None
