@@ -8,8 +8,11 @@ import numpy as np
 import horn_jax
 from grid_jax import Config
 from grid_jax.model.network import create_model, roll_out
+from grid_jax.ranker import steps as ranking
+from grid_jax.ranker.model import Inputs, Ranker
 from grid_jax.training import pretraining, reinforce
 from horn_jax import embedding
+from reasoner.kg.prediction.network.evidence import FEATURES
 
 
 def steps(size):
@@ -35,6 +38,20 @@ def steps(size):
     lowered = reinforce.step.lower(*arguments, config)
     state, info = lowered.compile()(*arguments)
     yield "reinforce", (info, state.optimiser[1][0].mu), lowered
+
+    ranker, groups = Ranker(4, 8, 2), jax.device_count()
+    shapes = [(), (6, FEATURES), (6, 4), (3,), (5, 2), (5,), (), ()]
+    arrays = [rng.integers(3, size=(size, *shape)) for shape in shapes]
+    arrays[1:4], arrays[-1] = (each / 2 for each in arrays[1:4]), arrays[-1] + 1.0
+    gaps = -size % groups  # They have no weight.
+    filled = (np.concatenate([each, 0 * each[:gaps]]) for each in arrays)
+    *inputs, answers, weights = (each.reshape(groups, -1, *each.shape[1:]) for each in filled)
+    batch = ranking.Batch(Inputs(*inputs), answers, weights)
+    state = ranking.init(ranker, key, batch.inputs)
+    state = state.replace(params=state.params | {"output": np.ones(8, np.float32)})
+    lowered = ranking.step.lower(ranker, state, batch, 0.1)
+    state, info = lowered.compile()(state, batch, 0.1)
+    yield "network", (info, state.optimiser[1].mu), lowered
 
     settings = horn_jax.Config(embedding_size=4)
     arguments = embedding.init(20, settings), rng.integers(20, size=(1, size, 3, 3))

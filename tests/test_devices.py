@@ -24,7 +24,7 @@ def test_four_devices_share_an_uneven_batch_and_get_the_losses_and_gradients_of_
     ]
     assert [job.wait() for job in jobs] == [0, 0]
     one, four = (dict(np.load(tmp_path / f"{devices}.npz")) for devices in (1, 4))
-    for name in ("pretraining", "generation", "reinforce", "triplets"):
+    for name in ("pretraining", "generation", "reinforce", "network", "triplets"):
         np.testing.assert_allclose(four[name], one[name], rtol=1e-3, atol=1e-6, err_msg=name)
         assert four[f"{name} flops"] < 0.4 * one[f"{name} flops"], name
 

@@ -9,7 +9,7 @@ from reasoner.kg.rules.network import Window
 from reasoner.runtime.settings import scaled, setting
 
 _QUERIES = 200_000  # at the standard effort
-_PASSES = 4
+_PASSES = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,8 +20,8 @@ class RankerSettings(FitSettings):
     network_batch_size: int = scaled("Queries in one of them.", low=1)
     network_learning_rate: float = setting(5e-3, "Its peak learning rate.", high=1)
     network_width: int = scaled("Width of its nodes.", low=1)
-    network_layers: int = scaled("Its rounds of messages.", low=1)
-    network_candidates: int = scaled("Best answers of a query that it ranks.", low=2, high=1000)
+    network_layers: int = setting(4, "Its rounds of messages.", low=1)
+    network_candidates: int = setting(32, "Best answers of a query that it ranks.", 2, 1000)
     network_edges: int = scaled("Facts that it sees of a query, at most.", low=1)
 
     @property
@@ -35,16 +35,13 @@ class RankerSettings(FitSettings):
     def for_network(self, dataset: Dataset, factor: float) -> dict[str, Any]:
         """The values of its settings at an effort's factor."""
         queries = self.network_queries or min(round(factor * _QUERIES), 2 * len(dataset.train))
-        candidates = self.network_candidates or round(32 * max(factor, 1) ** 0.25)
-        batch = self.network_batch_size or round(32 * max(factor, 1))
+        batch = self.network_batch_size or round(32 * max(factor, 1) ** 0.5)
         density = len(dataset.train) / len(dataset.vocabulary.entities)
         return {
             "network": self.has_network(factor),
             "network_queries": queries,
-            "network_steps": 1 + round(_PASSES * factor**0.5 * queries / batch),
+            "network_steps": 1 + round(_PASSES * factor**0.25 * queries / batch),
             "network_batch_size": batch,
-            "network_width": round(32 * max(factor, 1) ** 0.5),
-            "network_layers": 4 if factor <= 1 else 6,
-            "network_candidates": candidates,
-            "network_edges": round(2 * candidates * min(max(density, 2), 3)),
+            "network_width": 8 * round(4 * max(factor, 1) ** 0.25),
+            "network_edges": round(2 * self.network_candidates * min(max(density, 2), 3)),
         }

@@ -11,11 +11,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from grid_jax import Config
+from grid_jax import Config, learn
 from grid_jax.ranker.model import Inputs, Ranker
 from grid_jax.ranker.training import with_network
 from reasoner.hooks import Hooks
-from reasoner.kg import Dataset, Predictor, evaluate
+from reasoner.kg import Dataset, Predictor, RuleSet, evaluate
 from reasoner.kg.data.arcs import arc_of, orient
 from reasoner.kg.data.graph import Graph
 from reasoner.kg.fitting.network_examples import Task, lessons
@@ -30,9 +30,24 @@ from reasoner.kg.prediction.scoring import Scorer
 from reasoner.kg.rules.network import Window
 from reasoner.kg.rules.weighting import Weighting
 from reasoner.run import Run
-from tests.grid_jax.ranker.conftest import FLAGS, dataset_of, world
+from tests.conftest import once
+from tests.grid_jax.ranker.clubs import FLAGS, dataset_of, world
 from tests.launch.commands import ROOT, kill_when, run, start
 from tests.reasoner.kg.oracle import ENTITIES, fact_sets, graph_of
+
+
+@pytest.fixture(scope="session")
+def dataset():
+    return dataset_of(world())
+
+
+@pytest.fixture(scope="session")
+def rules(dataset):
+    def make(home):
+        config = Config.for_dataset(dataset, "quick", **FLAGS)
+        learn(dataset, config, relations=["leads"], workers=1).save(home / "rules.jsonl")
+
+    return RuleSet.load(once("network", make)[0] / "rules.jsonl", dataset.vocabulary)
 
 
 def seen(graph, arc, anchor, lost, hub=256):

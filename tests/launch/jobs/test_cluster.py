@@ -14,6 +14,7 @@ from launch.jobs import cluster
 from launch.jobs.run_folder import saved_steps
 from reasoner.runtime import storage
 from reasoner.runtime.team import Team
+from tests.grid_jax.ranker import clubs
 from tests.launch.commands import SMALL, SMALL_PAPER, finish, run, start_team, wait_for
 
 ENDLESS = [*SMALL_PAPER, "--pretrain_steps=1000000"]
@@ -38,6 +39,20 @@ def test_two_processes_train_and_evaluate_as_one_does(finished, tmp_path):
     again = ["--mode=eval", f"--workdir={workdir}", "--format=jsonl", "--stage=reinforce"]
     (output, _), _ = map(finish, start_team("grid", again, again))
     assert json.loads(output)["standard"] == json.loads(run("grid", *again)[0])["standard"]
+
+
+@pytest.mark.slow
+def test_two_processes_train_the_network_as_one_does(tmp_path):
+    (tmp_path / "facts.tsv").write_text("\n".join(map("\t".join, clubs.world())))
+    flags = [f"--dataset={tmp_path / 'facts.tsv'}", "--effort=quick", "--relation=leads"]
+    flags += ["--format=jsonl", "--workers=1", *(f"--{n}={v}" for n, v in clubs.FLAGS.items())]
+    each = ([*flags, f"--workdir={tmp_path / name}"] for name in ("run", "unseen"))
+    (output, _), _ = map(finish, start_team("grid", *each))
+    together, alone = map(
+        json.loads, (output, run("grid", *flags, f"--workdir={tmp_path / 'one'}")[0])
+    )
+    assert (together["devices"], together["network"]["used"]) == (2, True)
+    assert together["standard"]["mrr"] == pytest.approx(alone["standard"]["mrr"], abs=0.02)
 
 
 def test_a_signal_to_one_process_saves_a_run_that_other_devices_carry_on(tmp_path):

@@ -2,11 +2,7 @@
 
 import random
 
-import pytest
-
-from grid_jax import Config, learn
-from reasoner.kg import Dataset, RuleSet
-from tests.conftest import once
+from reasoner.kg import Dataset
 
 FLAGS = {"source": "walks", "network": True, "network_steps": 300, "network_candidates": 6}
 FLAGS |= {"network_width": 16, "network_layers": 3, "graph_like": False}
@@ -32,17 +28,3 @@ def dataset_of(facts):
     leads = [fact for fact in facts if fact[1] == "leads"]
     valid, test = leads[::7], leads[1::7]
     return Dataset.from_triples(set(facts) - {*valid, *test}, valid, test)
-
-
-@pytest.fixture(scope="session")
-def dataset():
-    return dataset_of(world())
-
-
-@pytest.fixture(scope="session")
-def rules(dataset):
-    def make(home):
-        config = Config.for_dataset(dataset, "quick", **FLAGS)
-        learn(dataset, config, relations=["leads"], workers=1).save(home / "rules.jsonl")
-
-    return RuleSet.load(once("network", make)[0] / "rules.jsonl", dataset.vocabulary)
