@@ -1,7 +1,6 @@
 """The compiled steps of the network: a batch has one group of queries for each device."""
 
 from functools import partial
-from typing import Any
 
 import flax.struct
 import jax
@@ -9,20 +8,14 @@ import jax.numpy as jnp
 import optax
 
 from grid_jax.model import mesh
+from grid_jax.model.network import Params
 from grid_jax.ranker.model import Inputs, Ranker
-
-Params = dict[str, Any]
+from grid_jax.training.pretraining import State
 
 _DECAY = 0.1  # of the weights, times the learning rate
 _DIRECTION = optax.chain(
     optax.clip_by_global_norm(1), optax.scale_by_adam(b2=0.99), optax.add_decayed_weights(_DECAY)
 )
-
-
-@flax.struct.dataclass
-class State:
-    params: Params
-    optimiser: optax.OptState
 
 
 @flax.struct.dataclass
