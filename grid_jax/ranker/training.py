@@ -29,6 +29,7 @@ from reasoner.runtime.workers import Workers
 STAGE = "network"
 
 _RECORD_EVERY = 100
+_SIGMAS = 1.645  # standard errors: a gain that chance gives one time in twenty
 _SCALES = np.linspace(0, 1.5, 16)
 
 
@@ -109,7 +110,7 @@ def _train(
 def _validate(
     ranker: Ranker, params: steps.Params, feed: Feed, found: Lessons | None, config: RankerSettings
 ) -> tuple[float, dict[str, Any]]:
-    """The scale with the lowest loss, if it raises the MRR too, and else 0.
+    """The scale with the lowest loss, if it raises the MRR beyond chance, and else 0.
 
     An answer beyond the candidates counts 0 in these MRRs.
     """
@@ -126,7 +127,8 @@ def _validate(
     losses = (special.logsumexp(scores, axis=2) - own[..., 0]).sum(axis=1)
     ranks = ((scores > own).sum(axis=2) + (scores >= own).sum(axis=2) + 1) / 2
     mrr, best = (1 / ranks).sum(axis=1) / found.asked, int(losses.argmin())
-    is_used = bool(mrr[best] > mrr[0])
+    gains = 1 / ranks[best] - 1 / ranks[0]
+    is_used = bool(gains.sum() > _SIGMAS * np.linalg.norm(gains - gains.mean()))
     validation = {"queries": found.asked, "without": float(mrr[0]), "with": float(mrr[best])}
     scale = round(float(_SCALES[best]), 2) * is_used
     return scale, {"used": is_used, "scale": scale, "validation": validation}
