@@ -40,6 +40,7 @@ class Feed:
         self._fitted = self._shared(data.sizes, config.network_queries)
         valid = np.bincount(data.dataset.valid[:, 1], minlength=len(data.sizes))
         self._validating = self._shared(valid, _VALIDATION)
+        self.can_validate = any(self._validating)
         self._coming: list[Callable[[], list[Lessons | None] | None]] = []
         self._pool: tuple[int, Lessons | None] = 0, None
 

@@ -1,5 +1,6 @@
 """Trains the network on the training facts. Validation facts then say how far to trust it."""
 
+import logging
 import time
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -32,6 +33,8 @@ _RECORD_EVERY = 100
 _SIGMAS = 1.645  # standard errors: a gain that chance gives one time in twenty
 _SCALES = np.linspace(0, 1.5, 16)
 
+_log = logging.getLogger(__name__)
+
 
 def with_network(
     dataset: Dataset,
@@ -56,7 +59,10 @@ def with_network(
         if frozen and last is None:
             raise InputError("the run has no checkpoint of its network")
         last = last or first
-        feed.start(with_training := not frozen and last.step < config.network_steps)
+        if not feed.can_validate:
+            _log.warning("warning: the network needs validation facts, so it is not trained")
+        with_training = feed.can_validate and not frozen and last.step < config.network_steps
+        feed.start(with_training)
         if with_training:
             last = _train(ranker, last, feed, config, hooks)
         with hooks.stage("network-validate", 1) as advance:

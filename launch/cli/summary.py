@@ -75,12 +75,11 @@ def network(metrics: dict[str, Any]) -> str:
     if not (own := metrics.get("network")):
         return ""
     if not own["validation"]:
-        said = "The network is not used: no validation fact can judge it."
-    else:
-        gain = own["validation"]["with"] - own["validation"]["without"]
-        said = f"The network is used: it raises the validation facts' MRR by {gain:.3f}."
-        if not own["used"]:
-            said = "The network is not used: it does not rank the validation facts clearly better."
+        return "The network is not used: no validation fact can judge it."
+    gain = own["validation"]["with"] - own["validation"]["without"]
+    said = f"The network is used: it raises the validation facts' MRR by {gain:.3f}."
+    if not own["used"]:
+        said = "The network is not used: it does not rank the validation facts clearly better."
     return f"{said} In its training, the device waited for {own['device_waited']:.0%} of the time."
 
 

@@ -1,5 +1,6 @@
 """A job that evaluates a run's stored rules, or rules that it samples from a checkpoint."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -25,6 +26,8 @@ _AFTER_TRAINING = (
     " candidates l1 l2 rulebook_size search guidance constrained"
 ).split()
 _NETWORK = "network"  # its stage
+
+_log = logging.getLogger(__name__)
 
 
 def samples_rules(values: Flags) -> bool:
@@ -69,6 +72,8 @@ def evaluate_folder(
 
     if sampling:
         rules, rulebook = _sampled(folder, dataset, config, job, workers)
+        if config.network:
+            _log.info("the network was trained for the run's own rules, so these go without it")
         name = "{stage}-{step}".format_map(job.resumed_from or {})
         if values.regenerate and not is_chosen:
             name = f"regenerated-{changed.pop('seed', config.seed)}"
@@ -87,6 +92,8 @@ def evaluate_folder(
             results /= "{stage}-{step}".format_map(job.resumed_from or {})
         elif is_plain and rules.network:
             rules, results = rules.with_network(None), results / "network=False"
+        elif not is_plain:
+            folder.warn_of_unfinished_network()
     own, has_rulebook = record | {"settings": asdict(config)}, rulebook is not None
     run = Run.of(
         dataset, rules, rulebook, own, has_rulebook=has_rulebook, hooks=job, workers=workers

@@ -64,6 +64,14 @@ class Folder:
                 f"{self.path}: has no rules yet; repeat the run's command to finish it"
             )
 
+    def warn_of_unfinished_network(self) -> None:
+        if self.config["settings"].get("network") and not self.has(NETWORK):
+            _log.warning(
+                "warning: %s: has no network yet, so the rules alone answer; repeat the run's"
+                " command to finish it",
+                self.path,
+            )
+
     def dataset(self) -> Dataset:
         return Dataset.load(self.path / GRAPH).labelled(self.labels())
 
@@ -190,6 +198,8 @@ class Folder:
 
     def write_ranks(self, ranks: Iterable[Ranked]) -> None:
         storage.write_json_lines(self.path / RANKS, (each._asdict() for each in ranks))
+        if (self.path / manifest.MANIFEST).exists():  # A folder of results has none.
+            manifest.record(self.path, RANKS)
 
     def write_calibration(self, name: str, calibration: Calibration) -> None:
         calibration.save(self.path / CALIBRATIONS[name])

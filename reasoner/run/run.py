@@ -21,7 +21,7 @@ from reasoner.kg.rules.rule_set import rule_files
 from reasoner.run import changes
 from reasoner.run.decisions import ACCEPTED, ADDED, REJECTED
 from reasoner.run.editing import Edit, Facts, Rules, read_edit
-from reasoner.run.folder import RULEBOOK, RULES, Folder, config_of, files_of
+from reasoner.run.folder import NETWORK, RANKS, RULEBOOK, RULES, Folder, config_of, files_of
 from reasoner.run.measuring import measure
 from reasoner.run.theory import Calibrator, Theory
 from reasoner.runtime import manifest, storage
@@ -66,6 +66,7 @@ class Run(Theory):
     def open(cls, path: str | Path, *, labels: Iterable[str | Path] = ()) -> Self:
         """From a folder of any release. The `labels` of some files go over its own."""
         (folder := Folder(path)).check_has_rules()
+        folder.warn_of_unfinished_network()
         dataset = with_labels(folder.dataset(), labels)
         run = cls._of(
             folder.config,
@@ -114,9 +115,9 @@ class Run(Theory):
         return stored or measure(self, self.rulebook if self.has_rulebook else None)
 
     def ranks(self) -> list[Ranked]:
-        """As its folder has them, unless its rules were changed by hand."""
-        own = self.folder
-        is_changed = own and any(manifest.find_fault(own.path / n) for n in rule_files(RULES))
+        """As its folder has them, unless they or its rules were changed by hand."""
+        own, files = self.folder, (*rule_files(RULES), NETWORK, RANKS)
+        is_changed = own and any(manifest.find_fault(own.path / n) for n in files)
         return (own and not is_changed and own.ranks()) or super().ranks()
 
     @cached_property

@@ -276,6 +276,10 @@ class Theory:
 
     def compare(self, other: "Theory | Iterable[Ranked]") -> dict[str, Any]:
         """By how much its MRR is above another's, with a paired 95% interval."""
+        if isinstance(other, str | Path):
+            raise InputError(f"compare takes a run: Run.open({str(other)!r})")
+        if isinstance(other, Theory) and other.dataset.checksum != self.dataset.checksum:
+            _log.warning("warning: the two have other facts, or other splits of them")
         ranks = self.ranks(), other.ranks() if isinstance(other, Theory) else other
         return compared(*({each.fact: each for each in own} for own in ranks))
 

@@ -6,6 +6,7 @@ from reasoner.kg import Answer, Duplicate, Prediction, Reason
 from reasoner.kg.constraints.constraint import DEPENDENCY
 from reasoner.kg.data.vocabulary import Triple
 from reasoner.kg.prediction.audit import Violation
+from reasoner.kg.prediction.contributions import NETWORK
 from reasoner.kg.prediction.ranked.results import Premise
 from reasoner.logic.labels import Labels
 from reasoner.logic.parser import parse_query
@@ -23,7 +24,9 @@ def headline(reason: Reason, labels: Labels) -> str:
 def evidence(reason: Reason, labels: Labels) -> str:
     facts, said = labels.facts(reason.facts), figures(reason)
     if reason.confidence is None:
-        return said or (facts and f"such as by {facts}")
+        return said or (
+            facts and f"{'most of all from' if reason.name == NETWORK else 'such as by'} {facts}"
+        )
     return said + (facts and f": {facts}")
 
 

@@ -6,6 +6,7 @@ from itertools import groupby
 from operator import itemgetter
 
 import numpy as np
+from scipy import special
 
 from reasoner.kg.constraints.blame import Blame, Scene, blame
 from reasoner.kg.constraints.checking import Checker
@@ -14,7 +15,7 @@ from reasoner.kg.constraints.mining.counted import Counted
 from reasoner.kg.constraints.oddness import Oddness
 from reasoner.kg.data.arcs import arc_of
 from reasoner.kg.data.vocabulary import Triple
-from reasoner.kg.prediction.answers import Answerers, Prediction, judge
+from reasoner.kg.prediction.answers import Answerers, Prediction, judge, shortlisted
 from reasoner.kg.prediction.audit import TYPICAL, Belief, Suspect, Violation, beliefs
 from reasoner.kg.prediction.explanation import Reason
 
@@ -52,13 +53,20 @@ def most_suspect(
     scores = {fact: each.score for fact, each in blamed.items()}
     for relation, belief in own.items():
         for row in np.argsort(belief.log_odds, kind="stable")[
-            : number + len(blamed) + len(confirmed)
+            : shortlisted(number) + len(blamed) + len(confirmed)
         ]:
             head, tail = (names.entities[end] for end in belief.pairs[row])
             scores.setdefault((head, names.relations[relation], tail), _doubt(belief.log_odds[row]))
     listed = (f for f in scores if f not in confirmed and (relations is None or f[1] in relations))
-    first = sorted(listed, key=lambda fact: -scores[fact])[:number]
+    is_corrected = bool(rules.network and rules.network.scale)
+    first = sorted(listed, key=lambda f: -scores[f])[
+        : shortlisted(number) if is_corrected else number
+    ]
     chances = _probabilities(answerers, [fact for fact in first if place(fact)])
+    for fact, chance in chances.items() if is_corrected else ():  # The network may believe it.
+        if chance is not None:
+            scores[fact] -= max(doubt(fact) - _doubt(special.logit(min(chance, 0.999))), 0)
+    first = sorted(first, key=lambda fact: -scores[fact])[:number]
     suspects = (Suspect(checker.facts.shown(fact), chances.get(fact)) for fact in first)
     return [
         _blamed(each, blamed[fact], checker) if fact in blamed and blamed[fact].mends else each

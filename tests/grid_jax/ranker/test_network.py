@@ -177,6 +177,11 @@ def test_it_is_one_term_of_a_sum_and_shows_real_facts(dataset, rules):
     assert set(shown) <= facts
 
 
+def test_a_fact_that_it_believes_is_no_suspect(dataset, rules):
+    first = Run.of(dataset, rules).predictor.suspects(10, ["leads"])
+    assert max(each.probability for each in first) < 0.5
+
+
 def test_the_weights_of_rules_with_a_constant_give_their_coefficients_back():
     rng = np.random.default_rng(0)
     facts = [(f"p{n}", "speaks", f"l{(n + (rng.random() < 0.2)) % 9}") for n in range(900)]
@@ -214,6 +219,7 @@ def test_a_job_resumes_in_it_and_is_evaluated_compared_edited_and_asked_without_
         return json.loads(output)
 
     assert 0 < evaluated("--workdir=run", "--stage=network")["network"]["steps"] < 300
+    assert "no network yet" in run("rules", "--workdir=run", cwd=tmp_path)[1]
     assert "network: restored step" in run("grid", *flags, "--workdir=run", cwd=tmp_path)[1]
     assert evaluated("--workdir=run", "--compare=whole")["compared"]["interval"] == [0, 0]
     plain = evaluated("--workdir=run", "--nonetwork", "--compare=whole")
@@ -236,5 +242,5 @@ def test_without_validation_facts_it_is_not_used(dataset, rules):
     config = Config.for_dataset(dataset, "quick", **FLAGS | {"network_steps": 2})
     bare = replace(dataset, valid=dataset.valid[:0])
     found = with_network(bare, rules, config, ["leads"], (), Hooks(), 1)
-    assert not found.network.figures["used"]
+    assert (found.network.figures["used"], found.network.figures["steps"]) == (False, 0)
     assert found.weighting(arc_of(dataset.vocabulary.relation("leads"))).network is None

@@ -1,5 +1,7 @@
 """Intervals against SciPy's, and arrays against enumeration."""
 
+import shutil
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -34,6 +36,13 @@ def test_a_run_keeps_the_ranks_behind_its_figures_and_has_a_baseline(finished):
         others = np.delete(counts, [head, *known[known[:, 0] == head, 2]])
         expected.append(1 / (1 + (others > counts[tail]).sum()))
     assert run.metrics["popularity"]["paper"]["mrr"] == pytest.approx(np.mean(expected))
+
+
+def test_ranks_that_were_cut_are_found_again(finished, tmp_path):
+    folder = shutil.copytree(finished[0], tmp_path / "run")
+    (folder / "ranks.jsonl").write_text((folder / "ranks.jsonl").read_text().partition("\n")[2])
+    found = Run.open(folder).compare(Run.open(finished[0]))
+    assert (found["difference"], found["unpaired"]) == (0, 0)
 
 
 def test_features_count_each_rules_groundings_and_scores_are_those_of_a_check(home):
