@@ -177,9 +177,13 @@ def test_it_is_one_term_of_a_sum_and_shows_real_facts(dataset, rules):
     assert set(shown) <= facts
 
 
-def test_a_fact_that_it_believes_is_no_suspect(dataset, rules):
-    first = Run.of(dataset, rules).predictor.suspects(10, ["leads"])
-    assert max(each.probability for each in first) < 0.5
+def test_it_finds_a_wrong_fact_that_the_rules_take_for_any_other(dataset, rules):
+    facts = set(dataset.vocabulary.decode(dataset.train))
+    (true,) = (fact for fact in facts if fact[:2] == ("p3", "leads"))
+    (wrong,) = {("p3", "leads", club) for h, r, club in facts if (h, r) == ("p3", "joins")} - {true}
+    spoiled = Dataset.from_triples(facts - {true} | {wrong})
+    predictor = Run.of(dataset, rules).on(spoiled).predictor
+    assert predictor.suspects(200, ["leads"])[0].fact == wrong
 
 
 def test_the_weights_of_rules_with_a_constant_give_their_coefficients_back():

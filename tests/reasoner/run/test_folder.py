@@ -12,7 +12,7 @@ from reasoner.runtime import storage
 def test_only_the_reward_of_gains_is_replaced(tmp_path, stored, read):
     config = {"command": "grid", "data": {}, "settings": {"reward": stored, "l1": 3}}
     storage.write_json(tmp_path / "config.json", config)
-    assert Folder(tmp_path).config["settings"] == {"reward": read, "l1": 3}
+    assert Folder(tmp_path).config["settings"] == {"reward": read, "l1": 3, "network": False}
 
 
 def test_imported_rules_keep_the_digests_that_runs_have_stored():

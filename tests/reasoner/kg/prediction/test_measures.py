@@ -56,7 +56,7 @@ def test_features_count_each_rules_groundings_and_scores_are_those_of_a_check(ho
         fired = [r for r in run.query(fact, reasons=1000)[0].because if r.rule]
         assert {r.rule: r.groundings for r in fired}.items() <= own.items()
         assert all(text.startswith(fact[1]) for text in own)
-    column = run.feature_names.index("citizen(X, Y) :- 'born in'(X, A), is(A, Y).")
+    column = run.feature_names.index(str(run.rules("citizen", top_k=1)[0]))  # by the birthplace
     assert features.toarray()[:, column].tolist() == [1, 1, 0]
     with pytest.raises(InputError, match="no entity 'nobody'"):
         run.features([("nobody", "is", "p5")])
