@@ -64,7 +64,7 @@ class Scorer:
         self._of_candidates = np.sum(list(map(np.outer, weights, values.values())), 0)  # [W, E]
         for general, unary in zip(self._of_candidates, self._unary, strict=True):
             general += unary.of_candidate if unary else 0
-        self._has_loops = self.graph.adjacency(arc).matrix.diagonal().any()
+        self._loops = np.count_nonzero(self.graph.adjacency(arc).matrix.diagonal())
         row_bytes = _CELL_BYTES * self.graph.num_entities * len(weightings)
         self.batch = max(1, int(grounder.memory // row_bytes))  # the most anchors to `add_up`
         self.skipped: dict[Rule, set[int]] = {}  # the anchors for which a rule was over the budget
@@ -101,6 +101,8 @@ class Scorer:
                     tally.add(rows, replace(block, counts=weight.contributions(block.counts)))
         of_anchors = [each.of_anchors(anchors, hidden) if each else None for each in self._unary]
         changes = self._changes(anchors, hidden) if hidden else []
+        lost_loops = (hidden.targets == anchors) if hidden else np.zeros(len(anchors), bool)
+        is_loopless = lost_loops == self._loops
         size = max(1, _RUN_CELLS // (shape[1] * len(tallies)))
         for start in range(0, len(anchors), size):
             rows = slice(start, min(start + size, len(anchors)))
@@ -113,9 +115,9 @@ class Scorer:
             for entities, amounts in changes:
                 scores[:, np.arange(rows.stop - start), entities[rows]] += amounts[:, rows]
             ruled_out = scores[:1] if self._corrector else scores  # Parts are summed.
-            if not self._has_loops:
-                # Plain Datalog makes everyone their own sibling; no training fact does.
-                ruled_out[:, np.arange(rows.stop - start), anchors[rows]] = LAST
+            # Plain Datalog makes everyone their own sibling; unless another fact does, none is.
+            loopless = np.flatnonzero(is_loopless[rows])
+            ruled_out[:, loopless, anchors[rows][loopless]] = LAST
             if self.rejected is not None:
                 ruled_out[:, *self.rejected[anchors[rows]].nonzero()] = LAST
             if self._corrector:

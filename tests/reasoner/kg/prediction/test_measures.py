@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 from reasoner.errors import InputError
+from reasoner.kg import Dataset, RuleSet
 from reasoner.kg.prediction.measures import Ranked, compared, summarise
 from reasoner.run import Run
 
@@ -43,6 +44,14 @@ def test_ranks_that_were_cut_are_found_again(finished, tmp_path):
     (folder / "ranks.jsonl").write_text((folder / "ranks.jsonl").read_text().partition("\n")[2])
     found = Run.open(folder).compare(Run.open(finished[0]))
     assert (found["difference"], found["unpaired"]) == (0, 0)
+
+
+def test_a_relations_only_loop_is_no_evidence_for_itself():
+    facts = [("a", "likes", "b"), ("a", "likes", "a"), ("b", "likes", "b")]
+    for known, is_ruled_out in ((facts[:2], True), (facts, False)):
+        dataset = Dataset.from_triples(known)
+        scores = Run.of(dataset, RuleSet(dataset.vocabulary, [])).scores(facts[1:2])
+        assert (scores == -100).all() == is_ruled_out
 
 
 def test_features_count_each_rules_groundings_and_scores_are_those_of_a_check(home):
