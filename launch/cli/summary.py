@@ -62,7 +62,7 @@ def show_metrics(metrics: dict[str, Any]) -> None:
             figures = (f"{metrics[name][column]:8.3f}" for column in _COLUMNS)
             own, baseline = metrics[name], metrics.get("popularity", {}).get(name, {}).get("mrr")
             popularity = "" if baseline is None else f"{baseline:.3f}"
-            checks = f"{_span(own.get('interval')):>14} {popularity:>10}"
+            checks = f"{_span(metrics.get('intervals', {}).get(name)):>14} {popularity:>10}"
             print(f"{name:8}", *figures, f"{own['queries']:8,}", f"{checks}  {meaning}")
     else:
         print("There are no test facts, so nothing was evaluated.")

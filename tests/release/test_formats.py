@@ -43,7 +43,6 @@ def test_scores_and_labels_are_kept_and_nothing_is_written(version, tmp_path):
 def test_it_is_evaluated_from_its_rules_and_from_its_checkpoint(version, tmp_path):
     flags = "--mode=eval", "--workdir=run", "--format=jsonl", "--workers=1"
     found = json.loads(run("grid", *flags, cwd=tmp_path)[0])
-    del found["standard"]["interval"]  # The stored figures have none.
     assert found["standard"] == pytest.approx(metrics(tmp_path / "run")["standard"])
     found = json.loads(run("grid", *flags, "--regenerate", cwd=tmp_path)[0])
     assert found["resumed_from"] == {"stage": "tune-2", "step": 2}

@@ -12,7 +12,7 @@ from reasoner.kg.data.arcs import X, Y, arc_of
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.data.graph import oriented
 from reasoner.kg.grounding.grounder import Budget, Grounder
-from reasoner.kg.prediction.measures import Metrics, Ranked, summarise
+from reasoner.kg.prediction.measures import Metrics, Ranked, mrr_interval, summarise
 from reasoner.kg.prediction.predictor import Predictor
 from reasoner.kg.prediction.probability.calibrating import calibrate
 from reasoner.kg.prediction.probability.calibration import Calibration
@@ -50,10 +50,11 @@ def evaluate(
     learned on another graph are applied by their names.
 
     Returns:
-        `mrr`, `hits@1`, `hits@3`, `hits@10`, `queries` and the MRR's 95% `interval` under each of
+        `mrr`, `hits@1`, `hits@3`, `hits@10` and `queries` under each of
         `standard` (head and tail queries, ties at their mean rank), `tail` (tail queries only) and
-        `paper` (tail queries, ties at their best rank, as in GRiD). `popularity` has those three
-        for a baseline, and `by_relation` has the `standard` figures by name.
+        `paper` (tail queries, ties at their best rank, as in GRiD). `intervals` has the 95%
+        interval of each one's MRR, `popularity` all that for a baseline, and `by_relation` the
+        `standard` figures by name.
         `too_costly` counts the rules that were `skipped` for some query, and those `queries`.
     """
     return ranks_and_metrics(dataset, rules, hooks, workers, rule_memory)[1]
@@ -88,11 +89,13 @@ def _by_fact(parts: list[np.ndarray]) -> np.ndarray:
 
 
 def _evaluations(ranks: np.ndarray) -> dict[str, Any]:
-    return {
-        "standard": summarise(ranks.mean(axis=2)),
-        "tail": summarise(ranks[:, :1].mean(axis=2)),
-        "paper": summarise(ranks[:, :1, 0]),
+    own = {
+        "standard": ranks.mean(axis=2),
+        "tail": ranks[:, :1].mean(axis=2),
+        "paper": ranks[:, :1, 0],
     }
+    intervals = {name: mrr_interval(each) for name, each in own.items()}
+    return {name: summarise(each) for name, each in own.items()} | {"intervals": intervals}
 
 
 def measured_rules(dataset: Dataset, rules: RuleSet) -> RuleSet:

@@ -21,11 +21,16 @@ class Ranked(NamedTuple):
 
 
 def summarise(ranks: np.ndarray) -> Metrics:
-    """Of [N, Q] ranks: the Q queries of each fact. A figure is None where there are too few."""
+    """Of [N, Q] ranks: the Q queries of each fact. A figure is None where there are none."""
     values = {"mrr": 1 / ranks} | {f"hits@{k}": ranks <= k for k in (1, 3, 10)}
     means = {name: float(value.mean()) if len(ranks) else None for name, value in values.items()}
+    return means | {"queries": ranks.size}
+
+
+def mrr_interval(ranks: np.ndarray) -> list[float] | None:
+    """Of the same."""
     bounds = interval((1 / ranks).mean(axis=1))
-    return means | {"queries": ranks.size, "interval": bounds and np.clip(bounds, 0, 1).tolist()}
+    return bounds and np.clip(bounds, 0, 1).tolist()
 
 
 def interval(values: np.ndarray) -> list[float] | None:

@@ -8,7 +8,7 @@ from scipy import stats
 
 from reasoner.errors import InputError
 from reasoner.kg import Dataset, RuleSet
-from reasoner.kg.prediction.measures import Ranked, compared, summarise
+from reasoner.kg.prediction.measures import Ranked, compared, mrr_interval
 from reasoner.run import Run
 
 
@@ -16,7 +16,7 @@ def test_intervals_are_students_over_facts():
     first, second = np.random.default_rng(0).integers(1, 9, (2, 40, 2)).astype(float)
     own, other = ((1 / each).mean(axis=1) for each in (first, second))
     expected = stats.ttest_1samp(own, 0).confidence_interval()
-    assert summarise(first)["interval"] == pytest.approx(expected)
+    assert mrr_interval(first) == pytest.approx(expected)
     runs = [{n: Ranked(n, *row) for n, row in enumerate(each)} for each in (first, second)]
     found = compared(runs[0] | {99: Ranked(99, 1, 1)}, runs[1])
     assert found["interval"] == pytest.approx(stats.ttest_rel(own, other).confidence_interval())
