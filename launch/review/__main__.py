@@ -35,6 +35,7 @@ def main() -> int:
     if FLAGS.workdir is None:
         raise InputError("--workdir is needed: a run folder of launch.grid")
     command.collect_garbage_seldom()
+    sys.setswitchinterval(0.0005)  # A card must not wait for the thread that finds evidence.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     token = secrets.token_urlsafe(24)
     with Session(Path(FLAGS.workdir).expanduser()) as session:

@@ -21,7 +21,6 @@ _HEADERS = {
     ),
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "no-store",
 }
 
 _log = logging.getLogger(__name__)
@@ -53,6 +52,7 @@ def make_app(session: Session, token: str) -> Flask:
     @app.after_request
     def protect(response: Response) -> Response:
         response.headers.update(_HEADERS)
+        response.headers.setdefault("Cache-Control", "no-store")
         return response
 
     app.register_error_handler(Exception, _failure)

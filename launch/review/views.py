@@ -34,7 +34,9 @@ _FILES = {
 @pages.get("/<any('page.css', 'page.js'):name>")
 def asset(name: str) -> Response:
     kind, parts = _FILES[name]
-    return Response("\n".join(TEMPLATES.get_template(n).render() for n in parts), mimetype=kind)
+    text = "\n".join(TEMPLATES.get_template(part).render() for part in parts)
+    # Its address has the token, so a later start does not get an old one.
+    return Response(text, headers={"Cache-Control": "private, max-age=86400"}, mimetype=kind)
 
 
 @pages.get("/", defaults={"kind": "suspects"})
