@@ -17,7 +17,7 @@ from reasoner.kg.fitting.rounds import Weighed, start_round
 from reasoner.kg.mining.corpus import Corpus, build_corpus
 from reasoner.kg.mining.search import search_definitions
 from reasoner.kg.mining.supply import Source, Supply
-from reasoner.kg.mining.training_data import TrainingData, links_are_rare
+from reasoner.kg.mining.training_data import TrainingData
 from reasoner.kg.mining.value_tests import tested_rules
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet
@@ -43,8 +43,7 @@ def learn(
 ) -> RuleSet:
     """A `frozen` model is taken from the latest checkpoint. `own` are the caller's sources."""
     config, own = config.resolved(dataset), own or {}
-    unlinked_only = config.linked and links_are_rare(dataset)
-    data = TrainingData(dataset, unlinked_only, config.rule_memory, vetoes, heads)
+    data = config.training_data(dataset, vetoes, heads)
     imported = [r for r in imported if r.relation in data.heads and not data.vetoes.ban(r)]
     supply = Supply(data.graph, imported, data.vetoes.ban)
     with Workers(data, cores, hooks) as workers:

@@ -1,6 +1,6 @@
 """The way in to both methods."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from grid_jax import full
 from grid_jax.config import Config
@@ -11,7 +11,7 @@ from reasoner.kg.mining.own_source import RuleSource, own_source
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet
 
-_ORIGINS = {"imported", "walk", "edit", "diffusion", "constant", "shortened", "value"}
+_ORIGINS = {"imported", "walk", "edit", "diffusion", "constant", "shortened", "value", "network"}
 
 
 def learn(
@@ -42,20 +42,39 @@ def learn(
     """
     config, hooks = (config or Config()).resolved(dataset), hooks or Hooks()
     names = [relations] if isinstance(relations, str) else relations
-    names = None if names is None else list(names)
-    heads = None if names is None else set(map(dataset.vocabulary.relation, names))
+    heads = dataset.vocabulary.relations_of(names)
+    rules = learn_rules(dataset, config, imported, vetoes, heads, sources or {}, hooks, workers)
+    if not config.network:
+        return rules
+    from grid_jax.ranker.training import with_network
+
+    return with_network(dataset, rules, config, heads, vetoes, hooks, workers)
+
+
+def learn_rules(
+    dataset: Dataset,
+    config: Config,
+    imported: Sequence[Rule],
+    vetoes: Sequence[Rule],
+    heads: Collection[int] | None,
+    sources: Mapping[str, RuleSource],
+    hooks: Hooks,
+    workers: int | None,
+) -> RuleSet:
+    """All of `learn` but the network that corrects them."""
+    config = config.resolved(dataset)
     if config.method == "paper":
         from grid_jax import paper  # Only a model needs JAX.
 
         if sources or vetoes:
             raise InputError("sources and vetoes need method full")
         return paper.learn(dataset, config, imported, heads, hooks, workers)
-    if taken := _ORIGINS.intersection(sources := sources or {}):
+    if taken := _ORIGINS.intersection(sources):
         raise InputError(f"a source cannot be named {min(taken)!r}, as one of gridhorn's is")
     own = {origin: own_source(dataset, origin, each) for origin, each in sources.items()}
     rules = full.learn(dataset, config, imported, heads, hooks, workers, own=own, vetoes=vetoes)
-    if not config.network:
+    if not (config.network and config.network_rules):
         return rules
-    from grid_jax.ranker.training import with_network
+    from grid_jax.ranker.suggesting import with_suggestions
 
-    return with_network(dataset, rules, config, names, vetoes, hooks, workers)
+    return with_suggestions(dataset, rules, config, heads, vetoes, hooks, workers)

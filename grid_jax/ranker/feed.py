@@ -1,9 +1,9 @@
 """Evidence for the network. Workers gather the next lot while the device trains on those before."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from itertools import pairwise
-from typing import Any, Literal
+from typing import Any
 
 import jax
 import numpy as np
@@ -33,7 +33,7 @@ class Feed:
         self, workers: Workers[TrainingData], rules: RuleSet, config: RankerSettings
     ) -> None:
         self._workers, self._config, data = workers, config, workers.context
-        self._around, self._rules = Surroundings.of(data.grounder), rules
+        self._around, self._weighting = Surroundings.of(data.grounder), cache(rules.weighting)
         largest = np.sort(np.argsort(-data.graph.sizes, kind="stable")[:_COUNTED])
         self.counted = np.stack([arc_of(largest, X), arc_of(largest, Y)], axis=1).ravel()
         self._arcs = [arc_of(r, end) for r in data.heads if data.sizes[r] for end in (X, Y)]
@@ -44,16 +44,11 @@ class Feed:
         self._coming: list[Callable[[], list[Lessons | None] | None]] = []
         self._pool: tuple[int, Lessons | None] = 0, None
 
-    def start(self, with_training: bool) -> None:
-        """Sets the workers going. The validation queries come last."""
-        edges = [0, *(share for share, _ in _LOTS)] if with_training else []
-        self._coming = [self._start(self._training(*span)) for span in pairwise(edges)]
-        own = ((arc, self._fitted[relation_of(arc)]) for arc in self._arcs)
-        tasks = [self._task(arc, slice(first, None)) for arc, first in own]
-        self._validation = self._start([task for task in tasks if task.validating])
-
     def is_ready(self, step: int) -> bool:
         """Whether the lots of a step are there. If not, it has waited for a second."""
+        if not self._coming:
+            spans = pairwise([0, *(share for share, _ in _LOTS)])
+            self._coming = [self._start(self.training(*span)) for span in spans]
         wanted = sum(step >= start * self._config.network_steps for _, start in _LOTS)
         while self._pool[0] < wanted:
             if (found := self._coming[self._pool[0]]()) is None:
@@ -65,10 +60,14 @@ class Feed:
     def pool(self) -> Lessons | None:
         return self._pool[1]
 
-    def validation(self) -> Lessons | Literal[False] | None:
-        """False if it has waited for a second in vain."""
-        found = self._validation()
-        return False if found is None else _joined(found)
+    def validation(self, wait: Callable[[], object]) -> Lessons | None:
+        """It calls `wait` every second until they are there."""
+        own = ((arc, self._fitted[relation_of(arc)]) for arc in self._arcs)
+        tasks = [self._task(arc, slice(first, None)) for arc, first in own]
+        collect = self._start([task for task in tasks if task.validating])
+        while (found := collect()) is None:
+            wait()
+        return _joined(found)
 
     def batch(self, source: Lessons, rows: np.ndarray) -> Batch:
         """Gaps fill it up to a whole batch, with as many queries for each device."""
@@ -100,7 +99,8 @@ class Feed:
         sizes = sizes * np.isin(np.arange(len(sizes)), relation_of(np.array(self._arcs, int)))
         return np.ceil(sizes * min(total / max(2 * sizes.sum(), 1), 1)).astype(int).tolist()
 
-    def _training(self, low: float, high: float) -> list[Task]:
+    def training(self, low: float, high: float) -> list[Task]:
+        """Of the training queries between two shares of them."""
         tasks = []
         for arc in self._arcs:
             first, last = (round(self._fitted[relation_of(arc)] * share) for share in (low, high))
@@ -110,7 +110,7 @@ class Feed:
 
     def _task(self, arc: int, rows: slice) -> Task:
         numbers = self._fitted[relation_of(arc)], self._validating[relation_of(arc)]
-        return Task(arc, self._rules.weighting(arc), *numbers, rows)
+        return Task(arc, self._weighting(arc), *numbers, rows)
 
     def _start(self, tasks: list[Task]) -> Callable[[], list[Lessons | None] | None]:
         sizes = [t.validating if t.rows.stop is None else t.rows.stop - t.rows.start for t in tasks]

@@ -23,6 +23,7 @@ class RankerSettings(FitSettings):
     network_layers: int = setting(4, "Its rounds of messages.", low=1)
     network_candidates: int = setting(32, "Best answers of a query that it ranks.", 2, 1000)
     network_edges: int = scaled("Facts that it sees of a query, at most.", low=1)
+    network_rules: int = setting(5000, "Rules that it may suggest, to be weighed with the rest.")
 
     @property
     def window(self) -> Window:

@@ -15,11 +15,10 @@ from grid_jax.ranker.model import Inputs, Ranker
 from grid_jax.ranker.settings import RankerSettings
 from grid_jax.training.pretraining import schedule
 from grid_jax.training.streams import streams
-from reasoner.errors import InputError
 from reasoner.hooks import Hooks, Snapshot
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.fitting.network_examples import Lessons
-from reasoner.kg.mining.training_data import TrainingData, links_are_rare
+from reasoner.kg.mining.training_data import TrainingData
 from reasoner.kg.prediction.network.evidence import FEATURES
 from reasoner.kg.rules.network import Network
 from reasoner.kg.rules.rule import Rule
@@ -40,45 +39,53 @@ def with_network(
     dataset: Dataset,
     rules: RuleSet,
     config: RankerSettings,
-    heads: Collection[str] | None,
+    heads: Collection[int] | None,
     vetoes: Sequence[Rule],
     hooks: Hooks,
     cores: int | None,
     frozen: bool = False,
 ) -> RuleSet:
     """The rules' weights stay as they are. A `frozen` network is that of the latest checkpoint."""
-    chosen = None if heads is None else set(map(dataset.vocabulary.relation, heads))
-    unlinked_only = config.linked and links_are_rare(dataset)
-    data = TrainingData(dataset, unlinked_only, config.rule_memory, vetoes, chosen)
-    ranker = Ranker(2 * data.graph.num_relations, config.network_width, config.network_layers)
-    with Workers(data, cores, hooks) as workers:
+    with Workers(config.training_data(dataset, vetoes, heads), cores, hooks) as workers:
         feed = Feed(workers, rules.measured.with_network(None), config)
-        key = streams(config.seed, STAGE, 0)[1]
-        first = Snapshot(0, steps.init(ranker, key, _blank(config, len(feed.counted))))
-        last = hooks.restore(STAGE, first.state)
-        if frozen and last is None:
-            raise InputError("the run has no checkpoint of its network")
-        last = last or first
         if not feed.can_validate:
             _log.warning("warning: the network needs validation facts, so it is not trained")
-        with_training = feed.can_validate and not frozen and last.step < config.network_steps
-        feed.start(with_training)
-        if with_training:
-            last = _train(ranker, last, feed, config, hooks)
-        with hooks.stage("network-validate", 1) as advance:
-            while (validation := feed.validation()) is False:
-                advance(0)
-            scale, figures = _validate(ranker, last.state.params, feed, validation or None, config)
+        return rules.with_network(trained(STAGE, workers.context, feed, config, hooks, frozen))
+
+
+def trained(
+    stage: str,
+    data: TrainingData,
+    feed: Feed,
+    config: RankerSettings,
+    hooks: Hooks,
+    frozen: bool = False,
+) -> Network:
+    """With the scale that validation facts choose."""
+    ranker = Ranker(2 * data.graph.num_relations, config.network_width, config.network_layers)
+    key = streams(config.seed, STAGE, 0)[1]
+    last = Snapshot(0, steps.init(ranker, key, _blank(config, len(feed.counted))))
+    if frozen:
+        last = hooks.restore(stage, last.state) or last
+    elif feed.can_validate:
+        last = _train(stage, ranker, last, feed, config, hooks)
+    with hooks.stage(f"{stage}-validate", 1) as advance:
+        validation = feed.validation(lambda: advance(0))
+        scale, figures = _validate(ranker, last.state.params, feed, validation, config)
     waited, total = last.host.get("seconds", (0.0, 0.0))
     figures |= {"steps": last.step, "device_waited": round(float(waited / max(total, 1e-9)), 3)}
     parameters = {name: np.asarray(each) for name, each in last.state.params.items()}
     names, arcs = list(data.dataset.vocabulary.relations), np.arange(ranker.num_arcs)
-    found = Network(parameters, config.window, names, feed.counted, arcs, scale, figures)
-    return rules.with_network(found)
+    return Network(parameters, config.window, names, feed.counted, arcs, scale, figures)
 
 
 def _train(
-    ranker: Ranker, first: Snapshot[steps.State], feed: Feed, config: RankerSettings, hooks: Hooks
+    stage: str,
+    ranker: Ranker,
+    first: Snapshot[steps.State],
+    feed: Feed,
+    config: RankerSettings,
+    hooks: Hooks,
 ) -> Snapshot[steps.State]:
     """A snapshot's `seconds` are those in which the device had nothing to do, and all of them."""
     total, rates = (
@@ -110,7 +117,7 @@ def _train(
             recent.clear()
         return Snapshot(done, state, {"seconds": seconds}), curves
 
-    return train(STAGE, advance, first, total, hooks, restores=False)
+    return train(stage, advance, first, total, hooks)
 
 
 def _validate(

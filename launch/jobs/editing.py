@@ -10,7 +10,7 @@ from launch.jobs.job import Job
 from reasoner.errors import InputError
 from reasoner.run import Run, changes
 from reasoner.run.editing import Edit
-from reasoner.run.folder import CURVES, RULEBOOK, RULES, Folder, files_of
+from reasoner.run.folder import CURVES, NETWORK, RULEBOOK, RULES, Folder, files_of
 from reasoner.runtime import storage
 from reasoner.runtime.run_config import CONFIG
 from reasoner.runtime.team import Team
@@ -41,6 +41,8 @@ def edit_into(output: Path, edit: Edit, workers: int | None) -> dict[str, Any]:
                 else:
                     rules, rulebook = (folder.rules(name, dataset) for name in (RULES, RULEBOOK))
                     rules = rules.with_network(edit.old_rules.network)
+                    if NETWORK in wanted:
+                        folder.write_network(rules)
                 run = edit.before.edited(edit, rules, rulebook, hooks=job, workers=workers)
                 finish(run, wanted, job, with_missing=False)
     return changes.compare(edit, Run.open(output))

@@ -87,7 +87,8 @@ def evaluate_folder(
         if is_frozen:
             from grid_jax.ranker.training import with_network
 
-            heads, vetoes = record["data"]["heads"], folder.vetoes(dataset.vocabulary)
+            names = dataset.vocabulary
+            heads, vetoes = names.relations_of(record["data"]["heads"]), folder.vetoes(names)
             rules = with_network(dataset, rules, config, heads, vetoes, job, workers, frozen=True)
             results /= "{stage}-{step}".format_map(job.resumed_from or {})
         elif is_plain and rules.network:
@@ -125,7 +126,7 @@ def _sampled(
     if data["imported"] and (folder.path / RULES).exists():  # Only that file holds them.
         stored = RuleSet.load(folder.path / RULES, names)
         imported = [each.rule for each in stored if each.origin == "imported"]
-    heads = data["heads"] and set(map(names.relation, data["heads"]))
+    heads = names.relations_of(data["heads"])
     if config.method == "paper":
         return paper.regenerate(dataset, config, imported, heads, job, workers), None
     vetoes = folder.vetoes(names)

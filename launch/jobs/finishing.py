@@ -7,15 +7,13 @@ from typing import Any
 
 from launch.jobs.job import Job, Reader
 from reasoner.run import Run
-from reasoner.run.folder import CALIBRATIONS, METRICS, NETWORK, REPORT, RULEBOOK, RULES, Folder
+from reasoner.run.folder import CALIBRATIONS, METRICS, REPORT, RULEBOOK, RULES, Folder
 from reasoner.run.measuring import aside, measure
 
 
 def finish(run: Run, wanted: Collection[str], job: Job, with_missing: bool = True) -> None:
     """Makes the `wanted` results. Only the leader returns from this."""
     folder = Folder(job.workdir)
-    if NETWORK in wanted and job.team.leads and run.rule_set.network:
-        folder.write_network(run.rule_set.network)
     if CALIBRATIONS[RULES] in wanted:
         calibration = run.calibration  # The whole team makes it.
         if job.team.leads:

@@ -44,17 +44,15 @@ def learn_into(
             folder.write_inputs(dataset, vetoes, decisions, wanted)
         if not wanted - set(files.inputs):
             return
-        config, heads = stored_settings(Config, settings), record["data"]["heads"]
+        config = stored_settings(Config, settings)
+        heads = dataset.vocabulary.relations_of(record["data"]["heads"])
         uses_devices = (config.uses_model and RULES in wanted) or NETWORK in wanted
         with start_job(workdir, team, uses_devices=uses_devices) as job:
 
             def learn() -> RuleSet:
-                from grid_jax import learn  # Errors come before the optimisers are imported.
+                from grid_jax.learning import learn_rules  # Errors come before the slow imports.
 
-                own: dict[str, Any] = {"imported": imported, "vetoes": vetoes, "relations": heads}
-                return learn(
-                    dataset, replace(config, network=False), hooks=job, workers=workers, **own
-                )
+                return learn_rules(dataset, config, imported, vetoes, heads, {}, job, workers)
 
             def select() -> RuleSet:
                 from reasoner.kg import select_rulebook
@@ -70,6 +68,8 @@ def learn_into(
                 from grid_jax.ranker.training import with_network
 
                 rules = with_network(dataset, rules, config, heads, vetoes, job, workers)
+                if team.leads:
+                    folder.write_network(rules)
             elif has_network:
                 rules = rules.with_network(from_leader(team, partial(folder.network, dataset)))
             own = {**record, "settings": settings}

@@ -20,7 +20,9 @@ _PLACE = re.compile(r"<rules>(?::(\d+))?(?::(\d+))?: ")
 @actions.post("/decide")
 def decide() -> Any:
     """The field `decision` has facts, each with its verdict. It may be repeated."""
-    return _decide([pair for text in request.form.getlist("decision") for pair in _pairs(text)])
+    return _decide(
+        [pair for text in request.form.getlist("decision") for pair in _pairs(_json(text))]
+    )
 
 
 @actions.post("/decide/several")
@@ -30,7 +32,7 @@ def decide_several() -> Any:
     decisions = [each.get(action) if isinstance(each, dict) else None for each in chosen]
     if lacking := decisions.count(None):
         raise InputError(f"{lacking} of the chosen facts have no repair; leave them out.")
-    return _decide([pair for each in decisions for pair in _pairs(json.dumps(each))])
+    return _decide([pair for each in decisions for pair in _pairs(each)])
 
 
 @actions.post("/decide/typed")
@@ -77,8 +79,7 @@ def _json(text: str) -> Any:
         raise InputError("That is no decision.") from None
 
 
-def _pairs(text: str) -> list[tuple[Triple, str]]:
-    found = _json(text)
+def _pairs(found: Any) -> list[tuple[Triple, str]]:
     if not isinstance(found, list) or any(type(p) is not list or len(p) != 2 for p in found):
         raise InputError("That is no decision.")
     return [(_fact(fact), str(verdict)) for fact, verdict in found]

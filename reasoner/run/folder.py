@@ -192,9 +192,10 @@ class Folder:
         rules.save(self.path / name)
         manifest.record(self.path, *rule_files(name), *[NETWORK] * bool(rules.network))
 
-    def write_network(self, network: Network) -> None:
-        network.save(self.path / NETWORK)
-        manifest.record(self.path, NETWORK)
+    def write_network(self, rules: RuleSet) -> None:
+        if rules.network:
+            rules.network.save(self.path / NETWORK)
+            manifest.record(self.path, NETWORK)
 
     def write_ranks(self, ranks: Iterable[Ranked]) -> None:
         storage.write_json_lines(self.path / RANKS, (each._asdict() for each in ranks))

@@ -14,13 +14,12 @@ def train(
     first: Snapshot[State],
     total: int,
     hooks: Hooks,
-    restores: bool = True,
 ) -> Snapshot[State]:
     """Goes on from the stage's checkpoint, or from `first`, until `total` steps are done.
 
     A step that must wait may return its snapshot as it was.
     """
-    now = (restores and hooks.restore(stage, first.state)) or first
+    now = hooks.restore(stage, first.state) or first
     with hooks.stage(stage, total, now.step) as advance:
         while (before := now.step) < total:
             now, curves = step(now)

@@ -58,6 +58,10 @@ class Workers(Generic[Context]):
                 env=_ONE_THREAD | _KEEP_MEMORY | _KEEP_WORKERS,
             )
 
+    def on(self, context: Context) -> "Workers[Context]":
+        """As many, with another context."""
+        return Workers(context, self._cores[self._hooks.team.index], self._hooks)
+
     def __enter__(self) -> Self:
         return self
 

@@ -45,6 +45,10 @@ class Vocabulary:
             raise InputError(f"{place}: " * bool(place) + f"{name} holds values, and has no rules")
         return self.relation_ids[name]
 
+    def relations_of(self, names: Iterable[str] | None) -> set[int] | None:
+        """None stands for all."""
+        return None if names is None else set(map(self.relation, names))
+
     def value_fact(self, row: int) -> Triple:
         """As results show it: in the place of the tail's name there may be a number."""
         own = self.values

@@ -1,9 +1,9 @@
-"""Refits a model after a curator's edits. No rule that joins X and Y is searched for."""
+"""Refits a model after a curator's edits, or with more candidates. None are searched for."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from reasoner.hooks import Hooks
-from reasoner.kg.data.arcs import X, Y, arc_of
+from reasoner.kg.data.arcs import X, Y, arc_of, relation_of
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.fitting.all_facts import fit_to_all_facts
 from reasoner.kg.fitting.assembly import Assembled, as_rule_set, assemble
@@ -15,7 +15,7 @@ from reasoner.kg.fitting.settings import FitSettings
 from reasoner.kg.mining.constants import Family
 from reasoner.kg.mining.recounting import recounted
 from reasoner.kg.mining.supply import is_about
-from reasoner.kg.mining.training_data import TrainingData, links_are_rare
+from reasoner.kg.mining.training_data import TrainingData
 from reasoner.kg.rules.edits import Edits
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet, WeightedRule, is_definition
@@ -34,8 +34,7 @@ def refit(
 ) -> tuple[RuleSet, RuleSet]:
     """The new rules and rulebook. A relation that the edits do not concern keeps its weights."""
     config = (config or FitSettings()).resolved(dataset)
-    unlinked_only = config.linked and links_are_rare(dataset)
-    data = TrainingData(dataset, unlinked_only, config.rule_memory, edits.vetoes)
+    data = config.training_data(dataset, edits.vetoes)
     changed, own = edits.refitted(rules, rulebook), rules.measured
     trained = [relation for relation in changed if relation < data.graph.num_relations]
     definitions = [each.rule for r in changed for each in own.of(r) if is_definition(each)]
@@ -53,6 +52,40 @@ def refit(
         parts = fit_to_all_facts(pool, fitted, origins, config, definitions, added)
         shown = _edited(pool, rules, rulebook, changed, parts, edits, config)
     return shown[0].measured_as(measured[0]), shown[1].measured_as(measured[1])
+
+
+def with_candidates(
+    workers: Workers[TrainingData],
+    dataset: Dataset,
+    rules: RuleSet,
+    candidates: Mapping[Rule, str],
+    config: FitSettings,
+    hooks: Hooks,
+) -> RuleSet:
+    """Weighs more rules, each with its origin. Only a relation that keeps one of them changes."""
+    data, own = workers.context, rules.measured
+    relations = sorted({rule.relation for rule in candidates})
+    origins = _origins(data, own, relations, ())
+    for rule, origin in candidates.items():
+        origins[rule.relation].setdefault(rule, origin)
+    definitions = [each.rule for r in relations for each in own.of(r) if is_definition(each)]
+    fitted = _fitted(workers, own, origins, relations, config, hooks) if relations else {}
+    gained = {r.relation for e in fitted.values() for r in candidates.keys() & e.coefficients}
+    if not (fitted := {arc: each for arc, each in fitted.items() if relation_of(arc) in gained}):
+        return rules
+
+    def replaced(old: RuleSet, parts: list[Assembled]) -> RuleSet:
+        priors = {arc: own for arc, own in old.priors.items() if arc not in fitted}
+        kept = Assembled([each for each in old if each.rule.relation not in gained], priors)
+        return as_rule_set(rules.vocabulary, [kept, *parts])
+
+    measured = replaced(own, assemble(workers, coefficients(fitted), origins, config, definitions))
+    if not dataset.one_source:
+        return measured
+    added = [each.rule for r in sorted(gained) for each in rules.of(r) if each.origin == "imported"]
+    with workers.on(data.with_all_facts(dataset)) as pool:
+        parts = fit_to_all_facts(pool, fitted, origins, config, definitions, added)
+    return replaced(rules, parts).measured_as(measured)
 
 
 def _edited(

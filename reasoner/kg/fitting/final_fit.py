@@ -45,7 +45,8 @@ def final_fit(
 ) -> dict[int, Fitted]:
     """For each arc, the fit whose penalty gives the lowest validation loss."""
     tasks, loads = list(kept.items()), _loads(workers.context, kept, config)
-    parts = workers.run_stage("validate", partial(_validate, config), tasks, loads)
+    stage = workers.context.stage("validate")
+    parts = workers.run_stage(stage, partial(_validate, config), tasks, loads)
     queries, losses = sum(part.queries for part in parts), np.stack([p.losses for p in parts])
     choices = (losses + _PRIOR_QUERIES * (losses.sum(axis=0) / max(queries, 1))).argmin(axis=1)
     chosen = list(zip(parts, choices, strict=True))
@@ -55,7 +56,7 @@ def final_fit(
             "mrr": float(sum(part.reciprocal_ranks[at] for part, at in chosen) / queries),
             "strength": float(np.take(_STRENGTHS, choices).mean()),
         }
-        hooks.record("validate", 1, figures)
+        hooks.record(stage, 1, figures)
     fits = (Fitted(part.fits[at], _STRENGTHS[at]) for part, at in chosen)
     return dict(zip(kept, fits, strict=True))
 

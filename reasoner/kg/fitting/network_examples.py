@@ -53,7 +53,10 @@ class Lessons(NamedTuple):
     asked: int  # queries, the others included
 
 
-def lessons(config: FitSettings, window: Window, data: TrainingData, task: Task) -> Lessons | None:
+def lessons(
+    config: FitSettings, window: Window, data: TrainingData, task: Task, only_wrong: bool = False
+) -> Lessons | None:
+    """With `only_wrong`, of the queries whose answer the rules do not put first."""
     arc, rng = task.arc, np.random.default_rng([config.seed, task.arc, 1])
     every = draw_queries(data, arc, task.fitted, task.validating, rng)
     validates = task.rows.start >= task.fitted
@@ -73,7 +76,7 @@ def lessons(config: FitSettings, window: Window, data: TrainingData, task: Task)
         if not validates:
             shares = (special.softmax(leaders.scores, axis=1) * is_answer).sum(axis=1)
             rates = (2 * (1 - shares)).clip(_EASY, 1)
-        is_near = is_answer[:, : window.candidates].any(axis=1)
+        is_near = is_answer[:, int(only_wrong) : window.candidates].any(axis=1)
         if len(kept := np.flatnonzero(is_near & (draws[at] < rates))):
             given = batch.anchors[kept], leaders.at(kept), batch.hidden.targets[kept]
             found.append((gatherer.gather(*given), batch.answers[kept], 1 / rates[kept]))

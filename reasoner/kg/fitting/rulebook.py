@@ -11,7 +11,7 @@ from reasoner.kg.fitting.assembly import Assembled, as_rule_set
 from reasoner.kg.fitting.selection import Selection
 from reasoner.kg.fitting.settings import FitSettings
 from reasoner.kg.mining.supply import is_about
-from reasoner.kg.mining.training_data import TrainingData, links_are_rare
+from reasoner.kg.mining.training_data import TrainingData
 from reasoner.kg.prediction.evaluation import measured_rules
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet, WeightedRule
@@ -40,8 +40,7 @@ def select_rulebook(
     """
     config = (config or FitSettings()).resolved(dataset)
     config = config if size is None else replace(config, rulebook_size=size)
-    unlinked_only = config.linked and links_are_rare(dataset)
-    data = TrainingData(dataset, unlinked_only, config.rule_memory, vetoes)
+    data = config.training_data(dataset, vetoes)
     rules = rules.suited_to(dataset.vocabulary)
 
     def select(data: TrainingData, rules: RuleSet) -> RuleSet:

@@ -1,11 +1,14 @@
 """The settings of the two ways to weigh rules."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Self
 
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.mining.scores import SCORES
 from reasoner.kg.mining.settings import CountSettings, MiningSettings, graph_size
+from reasoner.kg.mining.training_data import TrainingData, links_are_rare
+from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.weighting import LINK_PRIORS, PRIORS, ROUTES
 from reasoner.runtime.settings import effort_factor, scaled, setting
 
@@ -37,6 +40,16 @@ class FitSettings(CountSettings):
             rivals=round(40 * factor**0.35),
             constant_rules=0.6 * min(1, factor),
         )
+
+    def training_data(
+        self,
+        dataset: Dataset,
+        vetoes: Collection[Rule],
+        heads: Collection[int] | None = None,
+        suffix: str = "",
+    ) -> TrainingData:
+        unlinked_only = self.linked and links_are_rare(dataset)
+        return TrainingData(dataset, unlinked_only, self.rule_memory, vetoes, heads, suffix)
 
     @property
     def priors(self) -> list[str]:

@@ -22,7 +22,7 @@ _EXPECTED_LINKS = 20  # validation facts, before their absence is believed
 class TrainingData:
     """With `unlinked_only`, rules should explain only facts whose ends no other fact links.
 
-    Only `heads`, by default all relations, have facts to explain.
+    Only `heads`, by default all relations, have facts to explain. `suffix` ends the stages' names.
     """
 
     def __init__(
@@ -32,6 +32,7 @@ class TrainingData:
         memory: float = Budget.memory,
         vetoes: Collection[Rule] = (),
         heads: Collection[int] | None = None,
+        suffix: str = "",
     ) -> None:
         self.dataset, self._unlinked_only = dataset.for_learning(), unlinked_only
         self.graph = self.dataset.graph
@@ -41,13 +42,11 @@ class TrainingData:
         if heads is not None and not self.graph.sizes[self.heads].any():
             raise InputError("no relation that was asked for has a training fact")
         self._is_head = set(self.heads).__contains__
-        self._options, self._suffix = (unlinked_only, memory, vetoes, heads), ""
+        self._options, self._suffix = (unlinked_only, memory, vetoes, heads), suffix
 
     def with_all_facts(self, dataset: Dataset) -> "TrainingData":
         """The same, with the facts that were held out of `dataset` as training facts too."""
-        data = TrainingData(dataset.shown, *self._options)
-        data._suffix = "-all"
-        return data
+        return TrainingData(dataset.shown, *self._options, self._suffix + "-all")
 
     def stage(self, name: str) -> str:
         """The name under which a stage is shown and stored."""

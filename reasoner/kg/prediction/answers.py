@@ -63,7 +63,7 @@ class Answerer:
     @cached_property
     def plain_scorer(self) -> Scorer:
         """By the rules alone, for a first look at very many queries."""
-        if not (self.rules.network and self.rules.network.scale):
+        if not self.rules.is_corrected:
             return self.scorer
         weighting = replace(self.rules.weighting(self.arc), network=None)
         return Scorer(self.grounder, self.arc, [weighting], self._rejected)

@@ -58,7 +58,7 @@ def most_suspect(
             head, tail = (names.entities[end] for end in belief.pairs[row])
             scores.setdefault((head, names.relations[relation], tail), _doubt(belief.log_odds[row]))
     listed = (f for f in scores if f not in confirmed and (relations is None or f[1] in relations))
-    is_corrected = bool(rules.network and rules.network.scale)
+    is_corrected = rules.is_corrected
     first = sorted(listed, key=lambda f: -scores[f])[
         : shortlisted(number) if is_corrected else number
     ]

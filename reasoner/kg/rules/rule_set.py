@@ -94,6 +94,11 @@ class RuleSet:
     def rests_on_all_facts(self) -> bool:
         return self._measured is not None
 
+    @property
+    def is_corrected(self) -> bool:
+        """Whether it has a network that validation facts spoke for."""
+        return bool(self.network and self.network.scale)
+
     def measured_as(self, rules: "RuleSet") -> "RuleSet":
         return RuleSet(self.vocabulary, self, self.priors, partial(copy, rules))
 
@@ -116,9 +121,8 @@ class RuleSet:
 
     def weighting(self, arc: int) -> Weighting:
         own, end = self.network, given_variable(arc)
-        is_used = (
-            own and own.scale and own.own_arcs[arc] != UNKNOWN and self.scores(relation_of(arc))
-        )
+        is_known = own is not None and own.own_arcs[arc] != UNKNOWN
+        is_used = self.is_corrected and is_known and self.scores(relation_of(arc))
         found = Weighting({}, self.priors.get(arc, {}), own if is_used else None)
         for each in self.of(relation_of(arc)):
             weight = Weight(each.weights[end], each.grounding_weights[end])

@@ -6,7 +6,7 @@ from reasoner.kg import Dataset
 
 FLAGS = {"source": "walks", "network": True, "network_steps": 300, "network_candidates": 6}
 FLAGS |= {"network_width": 16, "network_layers": 3, "graph_like": False}
-FLAGS |= {"candidates": 1, "proximity": False, "constant_rules": 0}
+FLAGS |= {"candidates": 1, "proximity": False, "constant_rules": 0, "network_rules": 0}
 
 
 def world(prefix="", people=500):

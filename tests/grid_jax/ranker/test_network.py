@@ -245,6 +245,6 @@ def test_without_validation_facts_it_is_not_used(dataset, rules):
 
     config = Config.for_dataset(dataset, "quick", **FLAGS | {"network_steps": 2})
     bare = replace(dataset, valid=dataset.valid[:0])
-    found = with_network(bare, rules, config, ["leads"], (), Hooks(), 1)
+    found = with_network(bare, rules, config, None, (), Hooks(), 1)
     assert (found.network.figures["used"], found.network.figures["steps"]) == (False, 0)
     assert found.weighting(arc_of(dataset.vocabulary.relation("leads"))).network is None
