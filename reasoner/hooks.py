@@ -1,6 +1,6 @@
 """What a learner tells the job that runs it, and asks of it: progress and checkpoints."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
@@ -32,6 +32,9 @@ class Hooks:
 
     def add_seconds(self, stage: str, seconds: float) -> None:
         """Takes the time for which a stage ran in the background, before it is spanned."""
+
+    def add_tasks(self, stage: str, seconds: Sequence[float]) -> None:
+        """Takes the times of some tasks of a host stage."""
 
     def record(self, stage: str, step: int, values: Mapping[str, float]) -> None:
         """Takes a point of the training curves."""

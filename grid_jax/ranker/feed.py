@@ -33,7 +33,7 @@ class Feed:
         self, workers: Workers[TrainingData], rules: RuleSet, config: RankerSettings
     ) -> None:
         self._workers, self._config, data = workers, config, workers.context
-        self._around, self._weighting = Surroundings.of(data.grounder), cache(rules.weighting)
+        self._around, self._weighting = Surroundings(data.graph), cache(rules.weighting)
         largest = np.sort(np.argsort(-data.graph.sizes, kind="stable")[:_COUNTED])
         self.counted = np.stack([arc_of(largest, X), arc_of(largest, Y)], axis=1).ravel()
         self._arcs = [arc_of(r, end) for r in data.heads if data.sizes[r] for end in (X, Y)]

@@ -11,7 +11,7 @@ from reasoner.kg import Dataset
 from reasoner.kg.data.arcs import arc_of
 from reasoner.kg.data.graph import oriented
 from reasoner.kg.grounding.plan import plan
-from reasoner.kg.prediction.ranking import LAST, places
+from reasoner.kg.prediction.ranking import LAST
 from reasoner.kg.rules.rule import Rule
 
 
@@ -40,7 +40,9 @@ def rank(dataset: Dataset, rules: Mapping[Rule, float]) -> np.ndarray:
             if not matrices[arc_of(relation)].diagonal().any():
                 scores[end, rows, anchors] = LAST
             known = dataset.known.adjacency(arc_of(relation, end)).matrix[anchors].nonzero()
-            ranks.append(places(scores[end], rows, answers, known))
+            own = scores[end, rows, answers, None]
+            scores[end][known] = -np.inf
+            ranks.append(1 + np.c_[(scores[end] > own).sum(1), (scores[end] >= own).sum(1)])
     return np.concatenate(ranks)
 
 

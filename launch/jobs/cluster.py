@@ -17,6 +17,7 @@ import psutil
 from launch.cli.flags import Flags
 from launch.jobs import signals
 from reasoner.errors import InputError, LimitError
+from reasoner.runtime.pool import POOL
 from reasoner.runtime.team import Team
 
 _ADDRESSING = ("coordinator", "num_processes", "process_id")
@@ -68,6 +69,7 @@ def job_team(values: Flags, needs_devices: bool = True) -> Iterator[Team]:
 def exit_with(status: int) -> NoReturn:
     """After a failure, JAX would wait at exit for processes that will never come."""
     if "jax" in sys.modules and sys.modules["jax"].distributed.is_initialized():
+        POOL.stop()
         sys.stderr.flush()
         os._exit(status)
     sys.exit(status)

@@ -17,7 +17,6 @@ from reasoner.kg import Dataset, Predictor
 from reasoner.kg.data.arcs import inverse, orient, relation_of
 from reasoner.kg.data.graph import Graph
 from reasoner.kg.data.vocabulary import Vocabulary
-from reasoner.kg.prediction.ranking import places
 from reasoner.logic.terms import Atom, Term, Var
 from reasoner.run import Run
 
@@ -148,13 +147,15 @@ def reciprocal_rank(predictor: Predictor, names: Vocabulary, question: Question)
 
 
 def _by_popularity(graph: Graph, question: Question) -> float:
-    counts = [graph.adjacency(inverse(arc)).degree + 0.1 for arc, _ in question.tree.branches]
+    counts = [
+        graph.adjacency(inverse(arc)).degree.dense() + 0.1 for arc, _ in question.tree.branches
+    ]
     return float(np.mean(1 / _ranks(np.prod(counts, axis=0), question)))
 
 
 def _ranks(scores: np.ndarray, question: Question) -> np.ndarray:
-    rows, filtered = 0 * question.hard, (0 * question.answers, question.answers)
-    return places(scores[None].copy(), rows, question.hard, filtered).mean(axis=1)
+    others, own = np.delete(scores, question.answers), scores[question.hard, None]
+    return 1 + ((others > own).sum(axis=1) + (others >= own).sum(axis=1)) / 2
 
 
 def _reached(graph: Graph, tree: Tree) -> np.ndarray:

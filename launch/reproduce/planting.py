@@ -11,7 +11,7 @@ from reasoner.kg.data.arcs import orient, relation_of
 from reasoner.kg.data.vocabulary import Triple
 from reasoner.kg.grounding.grounder import Budget, Grounder
 from reasoner.kg.grounding.plan import plan
-from reasoner.kg.mining.walks import Edges
+from reasoner.kg.mining.walks import Steps
 from reasoner.kg.rules.clauses import from_clause, to_clause
 from reasoner.kg.rules.containment import shortenings
 from reasoner.kg.rules.rule import Body, Edge, Rule, make_rule
@@ -31,7 +31,7 @@ _TRIES = 5000
 def plant(dataset: Dataset, seed: int) -> tuple[Dataset, list[Rule]]:
     """The training facts, with four fifths of each new relation's; and the rules, in its ids."""
     rng, names = np.random.default_rng(seed), dataset.vocabulary
-    grounder, edges = Grounder(dataset.graph), Edges(dataset.graph)
+    grounder, edges = Grounder(dataset.graph), Steps(dataset.graph)
     facts, clauses = names.decode(dataset.train), []
     for index, atoms in enumerate(ATOMS):
         drawn = (_draw(dataset, edges, atoms, rng) for _ in range(_TRIES))
@@ -50,7 +50,7 @@ def plant(dataset: Dataset, seed: int) -> tuple[Dataset, list[Rule]]:
 def plant_tests(dataset: Dataset, seed: int) -> tuple[list[Triple], list[Clause]]:
     """Six new relations' facts, and their rules: three with a threshold, and three that compare."""
     rng, names = np.random.default_rng(seed), dataset.vocabulary
-    grounder, edges = Grounder(dataset.shown.graph), Edges(dataset.shown.graph)
+    grounder, edges = Grounder(dataset.shown.graph), Steps(dataset.shown.graph)
     facts: list[Triple] = []
     bodies: dict[Body, Clause] = {}
     for index, (compares, atoms) in enumerate(product((False, True), (1, 2, 2))):
@@ -97,14 +97,14 @@ def _with_noise(pairs: Pairs, rng: np.random.Generator) -> np.ndarray:
     return np.r_[true[rng.random(len(true)) < _KEPT], noise]
 
 
-def _draw(dataset: Dataset, edges: Edges, atoms: int, rng: np.random.Generator) -> Rule | None:
+def _draw(dataset: Dataset, edges: Steps, atoms: int, rng: np.random.Generator) -> Rule | None:
     body, _ = _draw_body(dataset, edges, atoms, rng)
     rule = make_rule(dataset.graph.num_relations, body)
     return rule if rule and len(rule.body) == atoms and rule.shape != "linear" else None
 
 
 def _draw_tested(
-    dataset: Dataset, edges: Edges, atoms: int, compares: bool, rng: np.random.Generator
+    dataset: Dataset, edges: Steps, atoms: int, compares: bool, rng: np.random.Generator
 ) -> Rule | None:
     """A chain, with a test that the entities which were drawn have the values for."""
     (body, entities), values = _draw_body(dataset, edges, atoms, rng), dataset.vocabulary.values
@@ -123,7 +123,7 @@ def _draw_tested(
 
 
 def _draw_body(
-    dataset: Dataset, edges: Edges, atoms: int, rng: np.random.Generator
+    dataset: Dataset, edges: Steps, atoms: int, rng: np.random.Generator
 ) -> tuple[list[Edge], dict[int, int]]:
     """Some facts that hang together, with two of their entities as X and Y; and its entities."""
     entities, facts = [int(rng.choice(dataset.train[:, 0]))], set[tuple[int, int, int]]()

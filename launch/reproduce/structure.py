@@ -19,7 +19,9 @@ def indicators(graph: Graph) -> dict[str, float]:
     relations = np.flatnonzero(graph.sizes).tolist()
     sizes = graph.sizes[relations]
     heads, tails = (
-        sparse.csr_array(np.stack([graph.adjacency(arc_of(r, end)).degree > 0 for r in relations]))
+        sparse.csr_array(
+            np.stack([graph.adjacency(arc_of(r, end)).degree.dense() > 0 for r in relations])
+        )
         for end in (0, 1)
     )
     meets = (heads + tails).astype(float)

@@ -34,7 +34,7 @@ def constraints_of(dataset: Dataset, decisions: Decisions) -> list[Constraint]:
     """A person's own come first. Each has a head of its own, so that all are one program."""
     own = []
     if clauses := decisions.clauses(ADDED):
-        facts = Facts(dataset.vocabulary, dataset.usable)
+        facts = Facts(dataset.vocabulary, dataset.shown.graph)
         own = [counted(clause, facts) for clause in clauses]
     vetoes = decisions.clauses(VETOED)
     kept = (

@@ -36,7 +36,10 @@ class Findings:
     @classmethod
     def of(cls, theory: Theory) -> Self:
         own = theory.predictor
-        suspects, missing = own.suspects(_SUSPECTS), own.missing(_MISSING, spread=True)
+        suspects, missing = (
+            own.suspects(_SUSPECTS, bounded=True),
+            own.missing(_MISSING, spread=True),
+        )
         suspects[:EXPLAINED_SUSPECTS] = [own.explain(e) for e in suspects[:EXPLAINED_SUSPECTS]]
         missing[:EXPLAINED_MISSING] = [own.explain(e) for e in missing[:EXPLAINED_MISSING]]
         return cls(suspects, missing, theory.calibration.meaning)

@@ -99,7 +99,7 @@ class Theory:
 
     @cached_property
     def predictor(self) -> Predictor:
-        facts, memory = self.dataset.usable, self.rule_memory
+        facts, memory = self.dataset.shown.graph, self.rule_memory
         accepted, denied = self.decisions.having(ACCEPTED), set(self.dataset.denied)
         rejected = denied.difference(self.decisions.added).union(self.decisions.having(REJECTED))
         curation = Curation(lambda: self._constraints, accepted, rejected, self.is_typed)
@@ -111,7 +111,7 @@ class Theory:
             return self.learned_on._taught
         if not (lessons := self.decisions.lessons):
             return self.calibration
-        facts, memory = self.dataset.usable, self.rule_memory
+        facts, memory = self.dataset.shown.graph, self.rule_memory
         return Predictor(facts, self.rule_set, self.calibration, rule_memory=memory).taught(lessons)
 
     @cached_property

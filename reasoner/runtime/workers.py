@@ -1,16 +1,9 @@
-"""Host work on every core that the job was granted.
+"""Host work on the cores that the job was granted, as far as its memory goes."""
 
-Workers are processes: most sparse products here are so small that threads would queue for the
-interpreter lock. They are started afresh, never forked, because a fork of JAX can hang.
-"""
-
-import os
-import signal
-import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import wait
-from typing import Any, Generic, Self, TypeVar
+from typing import Generic, Self, TypeVar
 
 import loky
 from loky.process_executor import TerminatedWorkerError
@@ -18,49 +11,44 @@ from threadpoolctl import threadpool_limits
 
 from reasoner.errors import Interrupted, LimitError
 from reasoner.hooks import Hooks
+from reasoner.runtime import memory
 from reasoner.runtime.parts import load_results, save_result, share_results
+from reasoner.runtime.pool import POOL
+from reasoner.runtime.sharing import Shared
 from reasoner.runtime.team import divide
 
 Context = TypeVar("Context")
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-_ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
-# glibc would hand each large block back to the kernel, and fault it in again for the next rule.
-_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**28), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
-# loky would take a worker's bounded caches for a leak, and replace it.
-_KEEP_WORKERS = {"LOKY_MAX_MEMORY_LEAK_SIZE": str(2**40)}
 _SECONDS_BETWEEN_COLLECTIONS = 1.0
-
-_context: Any = None
 
 
 class Workers(Generic[Context]):
     """Runs `function(context, task)` for many tasks, which the team of `hooks` divides by load.
 
-    Each worker is sent the context once.
+    The workers of a host share the context.
     """
 
     def __init__(
         self, context: Context, count: int | None = None, hooks: Hooks | None = None
     ) -> None:
         self.context, self._hooks = context, hooks or Hooks()
-        count = count or loky.cpu_count()
+        self._wanted = count = count or loky.cpu_count()
+        self._shared = None
+        if sum(self._hooks.team.gather(count)) > 1:
+            self._shared = Shared.of(context)
+            count = min(count, memory.workers_beside(self._shared.nbytes))
         self._cores: list[int] = self._hooks.team.gather(count)
         self.count = sum(self._cores)  # in the whole team
         self._unfinished: list[Callable[[float], int]] = []
-        self._pool = None
-        if self.count > 1:
-            self._pool = loky.ProcessPoolExecutor(
-                count,
-                initializer=_prepare,
-                initargs=(context, os.getpid()),
-                env=_ONE_THREAD | _KEEP_MEMORY | _KEEP_WORKERS,
-            )
+        if self._shared and self.count == 1:
+            self._shared.remove()
+            self._shared = None
 
     def on(self, context: Context) -> "Workers[Context]":
         """As many, with another context."""
-        return Workers(context, self._cores[self._hooks.team.index], self._hooks)
+        return Workers(context, self._wanted, self._hooks)
 
     def __enter__(self) -> Self:
         return self
@@ -70,8 +58,10 @@ class Workers(Generic[Context]):
             for store in self._unfinished if failure is Interrupted else ():
                 store(0)
         finally:
-            if self._pool is not None:
-                self._pool.shutdown(kill_workers=failure is not None)
+            if self._shared:
+                if failure is not None or self._unfinished:
+                    POOL.stop()
+                self._shared.remove()
         if failure is TerminatedWorkerError:
             raise LimitError("a worker was killed, most likely for memory; try fewer workers")
 
@@ -127,14 +117,16 @@ class Workers(Generic[Context]):
         collect = self._submit(function, {index: tasks[index] for index in own}, ends)
 
         def store(seconds: float) -> int:
-            new = share_results(team, collect(seconds))
+            timed = collect(seconds)
+            hooks.add_tasks(stage, [taken for _, taken in timed.values()])
+            new = share_results(team, {index: result for index, (result, _) in timed.items()})
             for index, result in new.items() if stage else ():
                 save_result(hooks, stage, index, result)
             results.update(new)
             return len(new)
 
         def finish() -> list[Result]:
-            if self._pool is not None and own:
+            if self._shared and own:
                 until = max(ends) if len(ends) == len(own) else time.monotonic()
                 hooks.add_seconds(stage, until - started)
             with hooks.stage(stage, len(tasks), len(results)) as advance:
@@ -153,38 +145,23 @@ class Workers(Generic[Context]):
 
     def _submit(
         self, function: Callable[[Context, Task], Result], tasks: dict[int, Task], ends: list[float]
-    ) -> Callable[[float], dict[int, Result]]:
+    ) -> Callable[[float], dict[int, tuple[Result, float]]]:
         """Returns a function that waits some seconds at most, and hands over the new results.
 
-        `ends` fills with the times at which workers finish a task.
+        Each comes with the seconds that it took. `ends` fills with the times at which they end.
         """
-        if self._pool is None:
+        if self._shared is None:
 
-            def alone(task: Task) -> Result:
+            def alone(task: Task) -> tuple[Result, float]:
+                started = time.monotonic()
                 with threadpool_limits(1):  # as in a worker
-                    return function(self.context, task)
+                    return function(self.context, task), time.monotonic() - started
 
             inline = ({index: alone(task)} for index, task in tasks.items())
             return lambda seconds: next(inline) if seconds else {}
-        futures = {self._pool.submit(_run, function, task): index for index, task in tasks.items()}
+        most = self._cores[self._hooks.team.index]
+        submitted = POOL.submit(self._shared, function, list(tasks.values()), most)
+        futures = dict(zip(submitted, tasks, strict=True))
         for future in futures:
             future.add_done_callback(lambda _: ends.append(time.monotonic()))
         return lambda seconds: {futures.pop(f): f.result() for f in wait(futures, seconds).done}
-
-
-def _prepare(context: Any, parent: int) -> None:
-    global _context
-    _context = context
-    for number in (signal.SIGINT, signal.SIGTERM):  # They are the parent's to handle.
-        signal.signal(number, signal.SIG_IGN)
-    threading.Thread(target=_exit_when_orphaned, args=(parent,), daemon=True).start()
-
-
-def _exit_when_orphaned(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(0.5)
-    os._exit(1)
-
-
-def _run(function: Callable[[Any, Task], Result], task: Task) -> Result:
-    return function(_context, task)

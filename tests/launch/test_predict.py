@@ -148,8 +148,7 @@ def test_swi_prolog_makes_the_same_predictions_with_each_exported_rule(home):
         for number, clause in enumerate(rule_clauses(rules), 1)
         for rule in [from_clause(clause, names)]
         for scorer in [Scorer(Grounder(graph), 2 * rule.relation, [alone(rule)])]
-        for _, (scores,) in scorer.runs(np.arange(graph.num_entities))
-        for x, y in np.argwhere(scores > 0)
+        for x, y in np.argwhere(scorer.table(np.arange(graph.num_entities))[0] > 0)
     }
     found = {clause.head.args for clause in parse_clauses(swipl.stdout)}
     assert swipl.stderr == ""

@@ -4,7 +4,7 @@ import heapq
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
-from itertools import permutations
+from itertools import islice, permutations
 from typing import NamedTuple
 
 from reasoner.kg.constraints import slips
@@ -38,18 +38,14 @@ class Blame(NamedTuple):
 
 
 def blame(
-    checker: Checker, data: Counted, doubt: Callable[[Fact], float], spared: Collection[Fact] = ()
+    checker: Checker, accused: "Accused", doubt: Callable[[Fact], float], spared: Collection[Fact]
 ) -> dict[Fact, Blame]:
     """Facts are blamed one by one, each with the changes before it made.
 
     `doubt` is what other evidence says against a known fact, or against any value. A fact whose
     breaches another's change mends keeps a score, which is high if the choice was close.
     """
-    facts, typos = checker.facts, slips.typos(checker.facts)
-    breaches = _without_gaps(checker, data)
-    proposals, parties, beside = _proposals(checker, breaches)
-    for fact, meant in typos.items():
-        proposals[fact][meant] += 1
+    facts, (proposals, parties, beside, typos) = checker.facts, accused
 
     def judged(fact: Fact, repair: Fact | None, cost: float) -> Blame:
         mended, made = checker.effect([fact], _listed(repair))
@@ -132,9 +128,8 @@ def _as_gap(found: Blame, checker: Checker) -> float:
     return checker.weight(Counter(is_open)) / 2
 
 
-def _without_gaps(checker: Checker, data: Counted) -> list[Breach]:
+def _without_gaps(checker: Checker, data: Counted, breaches: list[Breach]) -> list[Breach]:
     """An entity that several facts take for a type, and that has no other, just lacks a fact."""
-    breaches = [b for index in range(len(checker.constraints)) for b in checker.breaches(index)]
     witnesses = defaultdict[End, set[Fact]](set)
     for each in breaches:
         for end in each.wanting:
@@ -150,17 +145,23 @@ def _without_gaps(checker: Checker, data: Counted) -> list[Breach]:
     return [each for each in breaches if not is_gap(each)]
 
 
-class _Parts(NamedTuple):
+class Accused(NamedTuple):
     """For each fact with a part in a breach."""
 
     proposals: dict[Fact, Counter[Fact]]  # what might replace it
     parties: dict[Fact, set[Fact]]  # the facts of all its breaches
     beside: dict[Fact, dict[int, Scene]]  # by constraint, its first breach
+    typos: dict[Fact, Fact]  # each with what was meant
 
 
-def _proposals(checker: Checker, breaches: list[Breach]) -> _Parts:
-    found = _Parts(defaultdict(Counter), defaultdict(set), defaultdict(dict))
-    for index, own, lacking, _ in breaches:
+def accused(checker: Checker, data: Counted, most: int | None) -> Accused:
+    """Of the breaches, the `most` surprising ones."""
+    order = sorted(enumerate(checker.constraints), key=lambda pair: -pair[1].weight)
+    each = (breach for index, _ in order for breach in checker.breaches(index))
+    breaches = sorted(dict.fromkeys(islice(each, most)), key=lambda own: own.constraint)
+    typos = dict(islice(slips.typos(checker.facts).items(), most))
+    found = Accused(defaultdict(Counter), defaultdict(set), defaultdict(dict), typos)
+    for index, own, lacking, _ in _without_gaps(checker, data, breaches):
         in_the_way = checker.conflicts(lacking) if lacking else []
         for fact in (every := sorted({*own, *in_the_way}, key=str)):
             is_replaced = lacking and (fact in in_the_way or fact[:2] == lacking[:2])
@@ -169,6 +170,8 @@ def _proposals(checker: Checker, breaches: list[Breach]) -> _Parts:
             others = [other for other in every if other != fact]
             is_open = not in_the_way and checker.constraints[index].form == ALWAYS
             found.beside[fact].setdefault(index, Scene(others, lacking if is_open else None))
+    for fact, meant in typos.items():
+        found.proposals[fact][meant] += 1
     return found
 
 

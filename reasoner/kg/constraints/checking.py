@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from reasoner.kg.constraints.constraint import ALWAYS, AT_MOST_ONE, DEPENDENCY, Constraint
 from reasoner.kg.constraints.facts import End, Fact, Facts
-from reasoner.kg.constraints.matching import Binding, Body, Pattern
+from reasoner.kg.constraints.matching import Binding, Body, Ends, Pattern
 from reasoner.logic.terms import Var, variables
 
 
@@ -45,24 +45,25 @@ class Checker:
             bindings = (body.bindings(self.facts, {asked: key}) for key in self._split_keys(each))
             found = (next(own) for own in bindings)
         else:
-            found = (binding for binding in body.bindings(self.facts))
+            found = (binding for binding in self._bindings(index))
         for binding in found:
             if (answer := self._answer(index, binding)) not in seen:
                 seen.add(answer)
                 yield answer, _facts(body.atoms, binding)
 
-    def breaches(self, index: int) -> list[Breach]:
+    def breaches(self, index: int) -> Iterator[Breach]:
+        """Some may repeat."""
         if (each := self.constraints[index]).form == DEPENDENCY:
-            return [b for key in self._split_keys(each) for b in self._dissenters(index, key)]
-        bindings = self._bodies[index].bindings(self.facts)
-        return list(dict.fromkeys(self._breach(index, binding) for binding in bindings))
+            return (b for key in self._split_keys(each) for b in self._dissenters(index, key))
+        return (self._breach(index, binding) for binding in self._bindings(index))
 
     def effect(self, removed: Collection[Fact], added: Collection[Fact]) -> Effect:
         """All of `removed` are known, and none of `added`."""
         changed = [*removed, *added]
-        before, dissent = self._around(changed), self._dissent(changed, [])
+        steady = self._steady(changed)
+        before, dissent = self._around(changed, steady), self._dissent(changed, [])
         with self.facts.changed(removed, added):
-            after, later = self._around(changed), self._dissent(changed, list(dissent))
+            after, later = self._around(changed, steady), self._dissent(changed, list(dissent))
         dissent |= self._dissent([], [group for group in later if group not in dissent])
         mended, made = (Counter(i for i, _ in each) for each in (before - after, after - before))
         for (index, _), change in ((group, later[group] - dissent[group]) for group in later):
@@ -104,6 +105,20 @@ class Checker:
         is_gap = self.needs_any(index) and len(self.constraints[index].clause.head.args) == 1
         return self._bodies[index].patterns()[-1].name if is_gap else None
 
+    def _bindings(self, index: int) -> Iterator[Binding]:
+        each, body = self.constraints[index], self._bodies[index]
+        if each.offenders is None or self.facts.changes:
+            return body.bindings(self.facts)
+        first = variables([each.clause.head])[0]
+        return (b for name in each.offenders for b in body.bindings(self.facts, {first: name}))
+
+    def _steady(self, changed: list[Fact]) -> set[Ends]:
+        """The ends of some facts that have others of that relation, with and without them."""
+        facts, most = self.facts, len(changed)
+        heads = {(h, name, None) for h, name, _ in changed if len(facts.tails(h, name)) > most}
+        tails = {(None, name, t) for _, name, t in changed if len(facts.heads(name, t)) > most}
+        return {*heads, *tails}
+
     def _answer(self, index: int, binding: Binding) -> tuple[End, ...]:
         return tuple(
             binding[v] for v in self.constraints[index].clause.head.args if isinstance(v, Var)
@@ -123,14 +138,14 @@ class Checker:
                 wanting.append(tail)
         return Breach(index, frozenset(_facts(body.atoms, binding)), lacking, tuple(wanting))
 
-    def _around(self, facts: list[Fact]) -> set[tuple[int, tuple[End, ...]]]:
+    def _around(self, facts: list[Fact], steady: set[Ends]) -> set[tuple[int, tuple[End, ...]]]:
         """The exceptions, each after its constraint."""
         return {
             (index, self._answer(index, binding))
             for fact in facts
             for index in self._concerning[fact[1]]
             if self.constraints[index].form != DEPENDENCY
-            for binding in self._bodies[index].around(self.facts, fact)
+            for binding in self._bodies[index].around(self.facts, fact, steady)
         }
 
     def _dissent(
@@ -149,6 +164,8 @@ class Checker:
         return Counter(end for head in members for end in self.facts.tails(head, each.names[1]))
 
     def _split_keys(self, each: Constraint) -> list[End]:
+        if each.offenders is not None and not self.facts.changes:
+            return list(each.offenders)
         keys = dict.fromkeys(key for _, key in self.facts.pairs(each.names[0]))
         return [key for key in keys if len(self._votes(each, key)) > 1]
 

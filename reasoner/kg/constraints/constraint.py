@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import permutations
 
 from reasoner.logic.goals import negated
@@ -26,6 +26,8 @@ class Constraint:
     odds: float  # that it holds for a fact to which it applies
     nats: float = 0.0  # by which the data is likelier under it than by chance
     own_form: str | None = None  # the kind that a user's clause has the form of, if any
+    # What its head's first variable is in the exceptions. None if they must be searched for.
+    offenders: tuple[str, ...] | None = field(default=None, compare=False)
 
     @property
     def form(self) -> str:

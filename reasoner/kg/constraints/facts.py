@@ -1,19 +1,18 @@
 """A graph's facts and values by name, in a form that is cheap to change."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import cast
 
-import numpy as np
-
+from reasoner.kg.data.adjacency import Adjacency
+from reasoner.kg.data.arcs import X, Y, arc_of, orient
+from reasoner.kg.data.graph import Graph
 from reasoner.kg.data.values import as_date, as_number, shown
 from reasoner.kg.data.vocabulary import Triple, Vocabulary
 
 End = str | float  # an entity's name, or a value's number
 Fact = tuple[str, str, End]
-
-_Index = dict[str, dict[End, dict[End, None]]]  # by relation and one end; in a stable order
 
 
 def as_fact(fact: Triple, names: Vocabulary) -> Fact:
@@ -25,17 +24,43 @@ def as_fact(fact: Triple, names: Vocabulary) -> Fact:
     return fact if number is None else (head, name, number)
 
 
+class _Index(dict[End, dict[End, None]]):
+    """One end of a relation's facts by the other, in a stable order. It is filled as it is read."""
+
+    def __init__(self, names: Vocabulary, edges: Adjacency | None) -> None:
+        self._names, self._edges = names, edges
+
+    def __missing__(self, start: End) -> dict[End, None]:
+        self[start] = found = dict.fromkeys(self._stored(start))
+        return found
+
+    def pairs(self) -> Iterator[tuple[End, End]]:
+        ids: list[int] = self._edges.sources.ids.tolist() if self._edges else []
+        stored = dict.fromkeys(self._names.entities[number] for number in ids)
+        for start in [*stored, *(start for start in self if start not in stored)]:
+            yield from ((start, end) for end in self[start])
+
+    def _stored(self, start: End) -> list[End]:
+        if self._edges is None or (number := self._names.entity_ids.get(cast(str, start))) is None:
+            return []
+        return [self._names.entities[end] for end in self._edges.neighbours(number)]
+
+
 class Facts:
-    def __init__(self, names: Vocabulary, facts: np.ndarray) -> None:
-        self.vocabulary = names
-        self._tails: _Index = defaultdict(dict)
-        self._heads: _Index = defaultdict(dict)
-        for fact in names.decode(facts):
-            self.add(fact)
-        for (entity, name, _), number in zip(
-            names.value_facts(), names.values.numbers.tolist(), strict=True
-        ):
-            self.add((entity, name, number))
+    def __init__(self, names: Vocabulary, graph: Graph) -> None:
+        self.vocabulary, self.graph = names, graph
+        self.changes: set[Fact] = set()  # by which they differ from the graph's
+        self._index = cache(self._new_index)
+
+    def _new_index(self, name: str, given: int) -> _Index:
+        names, values = self.vocabulary, self.vocabulary.values
+        if name in names.relation_ids:
+            return _Index(names, self.graph.adjacency(arc_of(names.relation_ids[name], given)))
+        index, rows = _Index(names, None), values.rows(values.ids.get(name, -1))
+        for owner, number in zip(values.owners[rows], values.numbers[rows].tolist(), strict=True):
+            start, end = orient(given, names.entities[owner], number)
+            index[start][end] = None
+        return index
 
     def __contains__(self, fact: Fact) -> bool:
         return fact[2] in self.tails(fact[0], fact[1])
@@ -51,22 +76,23 @@ class Facts:
         return as_fact(fact, self.vocabulary)
 
     def tails(self, head: End, relation: str) -> Collection[End]:
-        return self._tails[relation].get(head, ())
+        return self._index(relation, X)[head]
 
     def heads(self, relation: str, tail: End) -> Collection[End]:
-        return self._heads[relation].get(tail, ())
+        return self._index(relation, Y)[tail]
 
     def pairs(self, relation: str) -> Iterator[tuple[End, End]]:
-        return ((head, tail) for head, tails in self._tails[relation].items() for tail in tails)
+        return self._index(relation, X).pairs()
 
     def add(self, fact: Fact) -> None:
         head, relation, tail = fact
-        self._tails[relation].setdefault(head, {})[tail] = None
-        self._heads[relation].setdefault(tail, {})[head] = None
+        self._index(relation, X)[head][tail] = self._index(relation, Y)[tail][head] = None
+        self.changes ^= {fact}
 
     def remove(self, fact: Fact) -> None:
         head, relation, tail = fact
-        del self._tails[relation][head][tail], self._heads[relation][tail][head]
+        del self._index(relation, X)[head][tail], self._index(relation, Y)[tail][head]
+        self.changes ^= {fact}
 
     def change(self, removed: Iterable[Fact], added: Iterable[Fact]) -> None:
         for fact in removed:

@@ -1,6 +1,8 @@
 """The ways in which a constraint's body holds: in the whole graph, or around one fact."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from reasoner.errors import InputError
@@ -11,6 +13,7 @@ from reasoner.logic.goals import negated
 from reasoner.logic.terms import Atom, Builtin, Term, Var, format_term, variables
 
 Binding = dict[Var, End]
+Ends = tuple[End | None, str, End | None]  # a fact, of which an end may be left open
 
 _TESTS = OPERATORS | {"=": lambda a, b: a == b, "\\=": lambda a, b: a != b}
 _SPELLINGS = {"==": "=", "\\==": "\\=", "dif": "\\="}
@@ -60,14 +63,30 @@ class Body:
     def bindings(self, facts: Facts, start: Binding | None = None) -> Iterator[Binding]:
         return self._solve(facts, self.atoms, start or {})
 
-    def around(self, facts: Facts, fact: Fact) -> Iterator[Binding]:
-        """Those that have the fact, or whose negations may depend on it. Some may repeat."""
-        for pattern in self.patterns():
-            if (
-                pattern.name == fact[1]
-                and (found := pattern.matched(fact[0], fact[2], {})) is not None
-            ):
+    def around(self, facts: Facts, fact: Fact, steady: Container[Ends] = ()) -> Iterator[Binding]:
+        """Those that have the fact, or whose negations may depend on it. Some may repeat.
+
+        A negation does not if it only asks whether one of the `steady` ends has such a fact.
+        """
+        head, name, tail = fact
+        for pattern, (needs_head, needs_tail) in self._by_name.get(name, ()):
+            ends = head if needs_head else None, name, tail if needs_tail else None
+            if ends not in steady and (found := pattern.matched(head, tail, {})) is not None:
                 yield from self.bindings(facts, {v: found[v] for v in found if v in self.variables})
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[tuple[Pattern, list[bool]]]]:
+        """Each pattern, with whether it matters which head and which tail it matches."""
+        uses = Counter(end for each in self._goals() for end in each[::2])
+        found = defaultdict(list)
+        for each in self.patterns():
+            ends = each[::2]
+            matters = [not isinstance(e, Var) or e in self.variables or uses[e] > 1 for e in ends]
+            found[each.name].append((each, matters))
+        return found
+
+    def _goals(self) -> list[Pattern]:
+        return [*self.atoms, *self.tests, *(g for body in self.negations for g in body._goals())]
 
     def patterns(self) -> list[Pattern]:
         return [*self.atoms, *(each for body in self.negations for each in body.patterns())]

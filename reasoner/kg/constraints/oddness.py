@@ -33,7 +33,10 @@ class Oddness:
         values = self._data.values
         rows = values.rows(attribute)
         numbers = values.numbers[rows]
-        if kind is not None and (own := self._data.types[kind].members[values.owners[rows]]).any():
+        if (
+            kind is not None
+            and (own := self._data.types[kind].members.has(values.owners[rows])).any()
+        ):
             numbers = numbers[own]
         deciles = np.quantile(numbers, [0.1, 0.5, 0.9])
         is_size = not values.attributes[attribute].is_date and deciles[0] > 0

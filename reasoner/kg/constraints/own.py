@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import permutations
 
+import numpy as np
+
 from reasoner.errors import InputError
 from reasoner.kg.constraints.checking import Checker
 from reasoner.kg.constraints.constraint import ALWAYS, AT_MOST_ONE, DEPENDENCY, OWN, Constraint
@@ -77,9 +79,11 @@ def _form(body: Body, head: Atom) -> tuple[str | None, tuple[str, ...]]:
 def applicable(constraints: Iterable[Constraint], dataset: Dataset) -> Iterator[Constraint]:
     """Those whose relations a graph has. A learned one also needs some fact of each."""
     names = dataset.vocabulary
-    filled = {names.relations[r] for r in set(dataset.usable[:, 1].tolist())} | {*names.values.ids}
+    filled = {names.relations[r] for r in np.flatnonzero(dataset.shown.graph.sizes)} | {
+        *names.values.ids
+    }
     for each in constraints:
         needed = (name for name, _ in called(each.clause.body, ()) if name != "\\=")
         present = names.labels.relations if each.kind == OWN else filled
         if all(name in present for name in needed):
-            yield each
+            yield replace(each, offenders=None)

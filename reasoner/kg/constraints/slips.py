@@ -1,11 +1,14 @@
 """The slips that people make, each undone: a typo, a wrong unit or century, a reversed link."""
 
-from collections import Counter
-from collections.abc import Collection, Iterator
-from itertools import takewhile
+from collections.abc import Iterator
+
+import numpy as np
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
 
 from reasoner.kg.constraints.checking import Checker
 from reasoner.kg.constraints.facts import Fact, Facts
+from reasoner.kg.data.arcs import Y, arc_of
 from reasoner.kg.data.values import as_date, shown
 
 _MAX_NAMES = 2000  # that a name is compared with
@@ -37,47 +40,36 @@ def is_near_miss(fact: Fact, checker: Checker) -> bool:
 
 def typos(facts: Facts) -> dict[Fact, Fact]:
     """Facts whose tail nothing else has, and looks like one that many have; each with that one."""
-    names, found = facts.vocabulary, dict[Fact, Fact]()
-    pairs = {name: list(facts.pairs(name)) for name in names.relations}
-    uses = Counter(end for own in pairs.values() for pair in own for end in pair)
-    for name, own in pairs.items():
-        counts = Counter(str(tail) for _, tail in own)
-        lone = {tail for tail in counts if uses[tail] == 1}
-        common = [tail for tail, number in counts.most_common(_MAX_NAMES) if number > 1]
-        spellings = {names.labels.entities.label(tail): tail for tail in common}
-        if not lone or len(lone) > len(own) / 4 or _are_codes(list(spellings)):
+    names, graph, found = facts.vocabulary, facts.graph, dict[Fact, Fact]()
+    label = names.labels.entities.label
+    for relation, name in enumerate(names.relations):
+        pairs, counts = graph.pairs(relation), graph.adjacency(arc_of(relation, Y)).degree
+        if not 0 < len(lone := pairs[graph.degrees[pairs[:, 1]] == 1]) <= len(pairs) / 4:
             continue
-        for head, tail in own:
-            if tail in lone and (
-                near := _nearest(names.labels.entities.label(str(tail)), spellings)
-            ):
-                found[str(head), name, tail] = str(head), name, spellings[near]
+        order = np.argsort(-counts.values, kind="stable")[:_MAX_NAMES]
+        common = (names.entities[e] for e in counts.space.ids[order[counts.values[order] > 1]])
+        spellings = {label(tail): tail for tail in common}
+        if _are_codes(others := list(spellings)):
+            continue
+        folded = {other.casefold(): other for other in reversed(others)}
+        for head, tail in ((names.entities[h], names.entities[t]) for h, t in lone.tolist()):
+            if near := folded.get(label(tail).casefold()) or _nearest(label(tail), others):
+                found[head, name, tail] = head, name, spellings[near]
     return found
 
 
 def _are_codes(spellings: list[str]) -> bool:
     """Among names such as `Q41` and `Q42`, looking alike means nothing."""
-    sample = spellings[:: 1 + len(spellings) // 30]
-    alike = sum(bool(_nearest(name, [s for s in spellings if s != name])) for name in sample)
+    sample = range(0, len(spellings), 1 + len(spellings) // 30)
+    alike = sum(bool(_nearest(spellings[n], spellings[:n] + spellings[n + 1 :])) for n in sample)
     return alike > len(sample) / 3
 
 
-def _nearest(name: str, others: Collection[str]) -> str | None:
-    """One slip of a finger away, or else two if it is long. Of several, the first."""
-    for slips in range(1, 2 + (len(name) >= _LONG)):
-        for other in others:
-            if name.casefold() == other.casefold() or (
-                len(name) > 2 and _is_within(name, other, slips)
-            ):
-                return other
-    return None
+def _nearest(name: str, others: list[str]) -> str | None:
+    """One slip of a finger away, or else two if it is long. Of several, the first.
 
-
-def _is_within(a: str, b: str, slips: int) -> bool:
-    """A slip is a letter added, lost or changed, or two that are swapped."""
-    if a == b or not slips or abs(len(a) - len(b)) > slips:
-        return a == b
-    start = len(list(takewhile(bool, map(str.__eq__, a, b))))
-    a, b = a[start:], b[start:]
-    rests = [(a[1:], b[1:]), (a[1:], b), (a, b[1:]), *[(a[2:], b[2:])] * (a[:2] == b[1::-1])]
-    return any(_is_within(*rest, slips - 1) for rest in rests)
+    A slip is a letter added, lost or changed, or two that are swapped.
+    """
+    slips = (len(name) > 2) + (len(name) >= _LONG)
+    found = process.extractOne(name, others, scorer=OSA.distance, score_cutoff=slips)
+    return found[0] if found else None

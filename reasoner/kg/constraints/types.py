@@ -10,12 +10,14 @@ _STRAY = 0.01  # of a relation's ends, up to which a type's entities are taken f
 
 def misfits(data: Counted, arc: int) -> np.ndarray:
     """[E] among the answers of an arc. An entity with facts but no known type fits anywhere."""
-    ends = data.sources(inverse(arc))
-    wanted, others = np.zeros((2, len(ends)), bool)
-    if data.graph.sizes[relation_of(arc)] < MIN_CASES:
-        return others
-    for kind in data.types:
-        group = wanted if kind.members[ends].mean() > _STRAY else others
-        group |= kind.members
-    others |= data.graph.degrees == 0
-    return others & ~wanted & (wanted[ends].mean() >= 1 - MAX_SHARE)
+    ends, graph = data.sources(inverse(arc)), data.graph
+    wanted = np.zeros(graph.num_entities, bool)
+    if graph.sizes[relation_of(arc)] < MIN_CASES:
+        return wanted
+    for place in np.flatnonzero(data.by_type(ends) / len(ends) > _STRAY).tolist():
+        wanted[data.types[place].members.ids] = True
+    if wanted[ends].mean() < 1 - MAX_SHARE:
+        return np.zeros_like(wanted)
+    others = data.is_typed & ~wanted
+    others[graph.isolated] = True
+    return others

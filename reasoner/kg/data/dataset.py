@@ -160,8 +160,16 @@ class Dataset:
 
     @cached_property
     def known(self) -> Graph:
-        """The facts of all splits, which ranking filters out."""
-        return Graph(self.facts, self.graph.num_entities, self.graph.num_relations)
+        """The facts of all splits."""
+        if self.one_source:
+            return self.shown.graph
+        return Graph(self.facts, len(self.vocabulary.entities), len(self.vocabulary.relations))
+
+    @cached_property
+    def held_out(self) -> Graph:
+        """The validation and test facts."""
+        names = self.vocabulary
+        return Graph(np.r_[self.valid, self.test], len(names.entities), len(names.relations))
 
     @property
     def facts(self) -> np.ndarray:
@@ -209,11 +217,18 @@ class Dataset:
 
     def for_learning(self) -> "Dataset":
         """All that a learner may see: no test fact, and no name that only test facts use."""
-        head, relation, tail = np.concatenate([self.train, self.valid]).max(axis=0) + 1
+        own = [split for split in (self.train, self.valid) if len(split)]
+        head, relation, tail = (max(int(s[:, at].max()) for s in own) + 1 for at in range(3))
         names, size = self.vocabulary, max(head, tail)
         values = names.values.of_first(size)
         seen = Vocabulary(names.entities[:size], names.relations[:relation], values=values)
         return replace(self, vocabulary=seen, test=self.test[:0])
+
+    def anonymous(self) -> "Dataset":
+        """Without the names of its entities, and all that is said in them."""
+        return Dataset(
+            self.vocabulary.anonymous(), self.train, self.valid, self.test, self.one_source
+        )
 
     def with_relations(self, relations: Iterable[str]) -> "Dataset":
         """The same facts, with names for more relations."""

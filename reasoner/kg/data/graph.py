@@ -1,71 +1,23 @@
-"""Facts as one sparse matrix for each arc."""
+"""Facts, sorted by arc, with what is derived from them."""
 
 import copy
 from collections.abc import Hashable
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
-from reasoner.kg.data.arcs import orient, relation_of
+from reasoner.kg.data.adjacency import Adjacency
+from reasoner.kg.data.arcs import X, Y, arc_of, orient, relation_of
+from reasoner.kg.data.edges import Edges, Fans
+from reasoner.kg.data.space import BITS, Space, entity_of, packed, starts_of
 from reasoner.kg.data.values import Values
 from reasoner.runtime.cache import Cache
 
-_CACHE_BYTES = 2**28
-
-
-class Space:
-    """Some of the entities, numbered from 0: the axis of a dense block."""
-
-    def __init__(self, members: np.ndarray) -> None:
-        self.ids = np.flatnonzero(members).astype(np.int32)  # [n] entity at each position
-        self.positions = np.full(len(members), -1, np.int32)  # [E] position, -1 if absent
-        self.positions[self.ids] = np.arange(len(self.ids))
-
-
-class Adjacency:
-    """Weighted edges between entities."""
-
-    def __init__(self, matrix: sparse.csr_array) -> None:
-        self.matrix = matrix  # [E, E] float32
-        self.degree = np.diff(matrix.indptr)  # [E] edges out of each entity
-
-    @cached_property
-    def sources(self) -> Space:
-        """The entities that some edge leaves."""
-        return Space(self.degree > 0)
-
-    @cached_property
-    def targets(self) -> Space:
-        """The entities that some edge leads to."""
-        members = np.zeros(len(self.degree), bool)
-        members[self.matrix.indices] = True
-        return Space(members)
-
-    @cached_property
-    def _into_targets(self) -> sparse.csr_array:
-        return self.matrix.T.tocsr()[self.targets.ids]
-
-    def neighbours(self, entity: int) -> list[int]:
-        starts = self.matrix.indptr
-        return self.matrix.indices[starts[entity] : starts[entity + 1]].tolist()
-
-    def weights(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        """The weight of the edge from each source to its target, or 0."""
-        return self.matrix[sources, targets] if len(sources) else np.zeros(0, np.float32)
-
-    def from_space(self, space: Space) -> sparse.csr_array:
-        """[targets, space]: the edges that leave `space`, ready to multiply a dense block."""
-        edges = self._into_targets
-        columns = space.positions[edges.indices]
-        kept = columns >= 0
-        starts = np.concatenate([[0], kept.cumsum()]).astype(np.int32)[edges.indptr]
-        shape = (edges.shape[0], len(space.ids))
-        return sparse.csr_array((edges.data[kept], columns[kept], starts), shape=shape)
+_CACHE_BYTES, _CACHE_BYTES_A_FACT = 2**28, 48  # whichever is more
 
 
 class Graph:
-    """A set of facts. Matrices are made when first needed, and kept within a fixed memory."""
+    """A set of facts. An arc's matrix is made when it is needed, and kept within a fixed memory."""
 
     def __init__(
         self, facts: np.ndarray, num_entities: int, num_relations: int, values: Values | None = None
@@ -74,32 +26,38 @@ class Graph:
         self.num_entities = num_entities
         self.num_relations = num_relations
         self.values = values or Values()
-        facts = facts[np.lexsort((facts[:, 2], facts[:, 0], facts[:, 1]))].astype(np.int32)
         self.sizes = np.bincount(facts[:, 1], minlength=num_relations)  # [R] facts a relation
-        self._pairs = np.split(facts[:, [0, 2]], self.sizes.cumsum()[:-1])
-        self.everything = Space(np.ones(num_entities, bool))
+        self._by_arc, self._bounds = _by_arc(facts), starts_of(self.sizes.repeat(2)).tolist()
         self._hidden: dict[int, Hashable] = {}
-        self._cache = Cache(_CACHE_BYTES)
+        self._rest: dict[int, np.ndarray] = {}  # of the two arcs whose fold is hidden
+        self.cache_bytes = max(_CACHE_BYTES, _CACHE_BYTES_A_FACT * len(facts))
+        self._cache = Cache(self.cache_bytes)
 
     @property
     def facts(self) -> np.ndarray:
         """[N, 3] head, relation and tail."""
-        heads, tails = np.concatenate(self._pairs).T
-        return np.stack([heads, np.repeat(np.arange(self.num_relations), self.sizes), tails], 1)
+        heads, tails = np.hstack([self.ends(arc_of(r)) for r in range(self.num_relations)])
+        relations = np.arange(self.num_relations, dtype=np.int32).repeat(self.sizes)
+        return np.stack([heads, relations, tails], axis=1)
+
+    def ends(self, arc: int) -> np.ndarray:
+        """[2, N] where an arc's edges start and end, sorted."""
+        if arc in self._rest:
+            return self._rest[arc]
+        return self._by_arc[:, self._bounds[arc] : self._bounds[arc + 1]]
 
     def pairs(self, relation: int) -> np.ndarray:
         """[N, 2] the heads and tails of a relation's facts, sorted."""
-        return self._pairs[relation]
+        return self.ends(arc_of(relation)).T
 
     def adjacency(self, arc: int) -> Adjacency:
-        pairs = self._pairs[relation_of(arc)]
         key = ("adjacency", arc, self._hidden.get(relation_of(arc)))
-        size = 16 * self.num_entities + 24 * len(pairs)
-        return self._cache.get(key, lambda: self._edges(*orient(arc, *pairs.T)), size)
+        size = adjacency_bytes(int(self.sizes[relation_of(arc)]), self.num_entities)
+        return self._cache.get(key, lambda: Adjacency.of(self.ends(arc), self.num_entities), size)
 
     def folds(self, relation: int, count: int) -> np.ndarray:
         """[N] the fold of each of `pairs(relation)`: random, but always the same."""
-        size = len(self._pairs[relation])
+        size = int(self.sizes[relation])
         return self._cache.get(
             ("folds", relation, count, size),
             lambda: np.random.default_rng(relation).permutation(size) % count,
@@ -111,15 +69,18 @@ class Graph:
 
         def build() -> Graph:
             graph = copy.copy(self)
-            graph._pairs = list(self._pairs)
-            graph._pairs[relation] = self._pairs[relation][self.folds(relation, count) != fold]
+            for name in ("degrees", "log_degrees", "isolated", "edges", "fans"):
+                vars(graph).pop(name, None)
+            rest = self.ends(arc_of(relation)).compress(self.folds(relation, count) != fold, axis=1)
+            back = rest[::-1].take(np.argsort(rest[1], kind="stable"), axis=1)
+            graph._rest = {arc_of(relation, X): rest, arc_of(relation, Y): back}
             graph.sizes = self.sizes.copy()
-            graph.sizes[relation] = len(graph._pairs[relation])
+            graph.sizes[relation] = rest.shape[1]
             graph._hidden = {relation: (fold, count)}
             return graph
 
         assert not self._hidden, "only one fold can be hidden at a time"
-        size = 8 * len(self._pairs[relation]) + 16 * self.num_relations
+        size = 16 * int(self.sizes[relation]) + 16 * self.num_relations
         return self._cache.get(("without", relation, fold, count), build, size)
 
     @property
@@ -127,38 +88,58 @@ class Graph:
         """Tells this graph from those that share its cache."""
         return tuple(self._hidden.items())
 
-    def links(self, backwards: bool = False) -> Adjacency:
-        """The number of facts from each entity to each other, of any relation."""
+    @cached_property
+    def everything(self) -> Space:
+        return Space.everything(self.num_entities)
 
-        def build() -> Adjacency:
-            return self._edges(*self.facts[:, [2, 0] if backwards else [0, 2]].astype(np.int32).T)
+    @cached_property
+    def edges(self) -> Edges:
+        return Edges(self._all, self.sizes.repeat(2), self.degrees)
 
-        size = 8 * (int(self.sizes.sum()) + self.num_entities)
-        return self._cache.get(("links", backwards, self.version), build, size)
+    @cached_property
+    def fans(self) -> Fans:
+        return Fans(self._all, self.sizes.repeat(2), self.num_entities)
 
-    @property
-    def neighbours(self) -> Adjacency:
-        """The number of facts between each two entities, in either direction."""
-        return self._cache.get(
-            ("neighbours", self.version),
-            lambda: Adjacency(self.links().matrix + self.links(backwards=True).matrix),
-            16 * (int(self.sizes.sum()) + self.num_entities),
-        )
-
-    @property
+    @cached_property
     def degrees(self) -> np.ndarray:
         """[E] the facts of each entity. A self-loop counts twice."""
-        return self._cache.get(
-            ("degrees", self.version),
-            lambda: np.bincount(self.facts[:, [0, 2]].ravel(), minlength=self.num_entities),
-            8 * self.num_entities,
-        )
+        return np.bincount(self._all[0], minlength=self.num_entities).astype(np.int32)
 
-    def _edges(self, sources: np.ndarray, targets: np.ndarray) -> Adjacency:
-        ones, shape = np.ones(len(sources), np.float32), (self.num_entities, self.num_entities)
-        return Adjacency(sparse.csr_array((ones, (sources, targets)), shape))
+    @cached_property
+    def log_degrees(self) -> np.ndarray:
+        return np.log1p(self.degrees, dtype=np.float32)
+
+    @cached_property
+    def isolated(self) -> np.ndarray:
+        """The entities without a fact."""
+        return np.flatnonzero(self.degrees == 0)
+
+    @property
+    def _all(self) -> np.ndarray:
+        if not self._rest:
+            return self._by_arc
+        return np.hstack([self.ends(arc) for arc in range(2 * self.num_relations)])
+
+
+def adjacency_bytes(edges: int, num_entities: int) -> int:
+    """With all that it derives. The tables of its two spaces are kept only where they are small."""
+    return 40 * edges + 8 * num_entities * (num_entities <= max(2**16, 8 * edges))
 
 
 def oriented(facts: np.ndarray, arc: int) -> np.ndarray:
     """[N, 2] where each of `facts`, [M, 3], starts and ends, if it is an edge of `arc`."""
     return facts[facts[:, 1] == relation_of(arc)][:, orient(arc, 0, 2)]
+
+
+def _by_arc(facts: np.ndarray) -> np.ndarray:
+    """[2, 2 N] the starts and the ends of all edges, sorted by arc and then by those."""
+    heads, relations, tails = facts.T
+    keys = np.empty(2 * len(facts), np.int64)
+    for given, (starts, ends) in ((X, (heads, tails)), (Y, (tails, heads))):
+        keys.reshape(2, -1)[given] = packed(packed(arc_of(relations, given), starts), ends)
+    keys.sort()
+    found = np.empty((2, len(keys)), np.int32)
+    found[1] = entity_of(keys)
+    keys >>= BITS
+    found[0] = entity_of(keys)
+    return found

@@ -1,9 +1,9 @@
 """The names of a graph's entities and relations, with their labels and the entities' values."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -15,10 +15,22 @@ Triple = tuple[str, str, str]  # head, relation, tail
 
 
 @dataclass(frozen=True)
+class _Numerals(Sequence[str]):
+    numbers: range
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, index: Any) -> Any:
+        found = self.numbers[index]
+        return _Numerals(found) if isinstance(found, range) else str(found)
+
+
+@dataclass(frozen=True)
 class Vocabulary:
     """Names by id."""
 
-    entities: tuple[str, ...]
+    entities: Sequence[str]
     relations: tuple[str, ...]
     display_names: Mapping[str, str] = field(default_factory=dict, compare=False)  # by name
     values: Values = field(default_factory=Values)
@@ -35,6 +47,10 @@ class Vocabulary:
     def labels(self) -> Labels:
         """Its relations include those that hold values."""
         return Labels(self.display_names, self.entity_ids, self.relation_ids | self.values.ids)
+
+    def anonymous(self) -> "Vocabulary":
+        """With a numeral for each entity's name, so that a worker need not hold millions."""
+        return Vocabulary(_Numerals(range(len(self.entities))), self.relations, values=self.values)
 
     def entity(self, name: str, place: str = "") -> int:
         """Of a name or its label. A graph may have been made from whole numbers."""

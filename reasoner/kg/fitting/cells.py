@@ -9,12 +9,14 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from reasoner.kg.data.graph import Space
+from reasoner.kg.data.space import Space, found_in, packed
 from reasoner.kg.grounding.blocks import Block, Sparse
 
 Feature = tuple[np.ndarray, np.ndarray]  # the cells where it is not 0, and its values there
 
 NOWHERE: Feature = (np.zeros(0, np.int32), np.zeros(0, np.float32))
+
+_TABLE = 2**27  # entries, beyond which cells are searched for
 
 
 class Cells:
@@ -37,17 +39,15 @@ class Cells:
         """The cells of `rows` that a block reaches, with its counts."""
         width = self.shape[1]
         if isinstance(block, Sparse):
-            columns, table = self._slots
-            firsts = np.arange(rows.start, rows.stop) * table.shape[1]
-            slots = table.take(firsts.repeat(block.row_sizes()) + columns.take(block.entities))
+            slots = self._slots(rows, block)
             found = np.flatnonzero(slots > 0)
             firsts = np.arange(rows.start, rows.stop, dtype=np.int32) * width - 1
             starts = found.searchsorted(block.starts)
             cells = firsts.repeat(starts[1:] - starts[:-1]) + slots.take(found)
             return cells.astype(np.int32, copy=False), block.counts.take(found)
         if block.space not in self._inside:
-            positions = block.space.positions[self.candidates]
-            inside = positions >= 0
+            positions = block.space.places(self.candidates)
+            inside = positions < block.space.size
             self._inside[block.space] = self.ids[inside], self.rows[inside], positions[inside]
         cells, row, positions = self._inside[block.space]
         span = slice(*cells.searchsorted([rows.start * width, rows.stop * width]))
@@ -55,14 +55,31 @@ class Cells:
         found = np.flatnonzero(counts > 0)
         return cells[span].take(found), counts.take(found)
 
+    def _slots(self, rows: slice, block: Sparse) -> np.ndarray:
+        """For each entry of a block, its place in its row, from 1; or 0."""
+        drawn, own = self._drawn, np.arange(rows.start, rows.stop)
+        places = drawn.places(block.entities)
+        if self.shape[0] * drawn.size <= _TABLE:
+            return self._table.take((own * (drawn.size + 1)).repeat(block.row_sizes()) + places)
+        keys, slots = self._sorted
+        found, inside = np.zeros(block.size, slots.dtype), np.flatnonzero(places < drawn.size)
+        found[inside] = slots[found_in(keys, packed(own[block.rows[inside]], places[inside]))]
+        return found
+
     @cached_property
-    def _slots(self) -> tuple[np.ndarray, np.ndarray]:
-        """[E] a column for each entity, and [Q, columns] its place in each row, from 1, or 0."""
-        drawn = Space(np.bincount(self.candidates, minlength=self._num_entities) > 0)
-        columns = drawn.positions + 1
-        table = np.zeros((self.shape[0], len(drawn.ids) + 1), np.min_scalar_type(self.shape[1]))
-        table[self.rows, columns[self.candidates]] = self.ids % self.shape[1] + 1
-        return columns, table
+    def _drawn(self) -> Space:
+        return Space.of(self.candidates, self._num_entities, is_busy=True)
+
+    @cached_property
+    def _table(self) -> np.ndarray:
+        table = np.zeros((self.shape[0], self._drawn.size + 1), np.min_scalar_type(self.shape[1]))
+        table[self.rows, self._drawn.places(self.candidates)] = self.ids % self.shape[1] + 1
+        return table
+
+    @cached_property
+    def _sorted(self) -> tuple[np.ndarray, np.ndarray]:
+        keys = packed(self.rows, self._drawn.places(self.candidates))
+        return keys[order := keys.argsort()], np.append(self.ids[order] % self.shape[1] + 1, 0)
 
 
 def joined(features: Iterable[Feature]) -> Feature:

@@ -48,7 +48,7 @@ class Features:
         self.profiles: dict[Term, Profile] = {}  # of rules
         self.over_budget: set[Term] = set()  # for some query
         self._partial: set[Term] = set()  # grounded on only the first rows
-        likely = (graph.adjacency(inverse(queries.arc)).degree + 0.1)[negatives.entities]
+        likely = graph.adjacency(inverse(queries.arc)).degree[negatives.entities] + 0.1
         likely *= np.exp(negatives.offsets)
         self._likely = (likely / (likely.sum(axis=1, keepdims=True))).ravel()
 

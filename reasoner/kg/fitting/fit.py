@@ -17,7 +17,7 @@ from reasoner.kg.mining.constants import constant_rules
 from reasoner.kg.mining.queries import Queries
 from reasoner.kg.mining.training_data import TrainingData
 from reasoner.kg.mining.types import surprising_types
-from reasoner.kg.prediction.priors import candidate_priors
+from reasoner.kg.prediction.priors import base_priors
 from reasoner.kg.rules.rule import Rule
 
 _GOOD_SHARE = 0.05
@@ -131,9 +131,8 @@ class Fit:
 
     def _popularity_range(self) -> float:
         """From the entity that the priors favour least to a typical answer."""
-        graph = self._data.graph
-        values = candidate_priors(graph, self.queries.arc, np.arange(graph.num_entities))
-        scores = self.weights(list(values))[::2] @ np.stack(list(values.values()))
+        weights = {name: self.coefficients.get(name, (0, 0))[0] for name in self._priors}
+        scores = base_priors(self._data.graph, self.queries.arc, weights)
         answers = self._negatives.entities[:, 0]
         return float(np.median(scores[answers]) - scores.min())
 

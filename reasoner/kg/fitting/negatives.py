@@ -6,15 +6,19 @@ so that a rule that is new to the model is also seen where it is wrong.
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
 from reasoner.kg.data.arcs import inverse
+from reasoner.kg.data.space import Column, found_in
 from reasoner.kg.fitting.cells import Cells, Feature, joined
 from reasoner.kg.mining.queries import Queries
 from reasoner.kg.mining.training_data import TrainingData
 from reasoner.kg.prediction.ranking import LAST, highest
+from reasoner.kg.prediction.rows import Base, Row
 from reasoner.kg.prediction.scoring import Scorer
+from reasoner.kg.prediction.sums import Sums
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.weighting import Weighting
 
@@ -23,8 +27,6 @@ FEW_ENTITIES = 128  # All of so few are taken, and none is drawn.
 _BLIND = 0.25  # the share of the negatives
 _SOFTENING = 0.7  # multiplies the scores, so that middling candidates are drawn too
 _NOISE = 2**15  # Each query takes a window of one long run of random numbers.
-_FIRST_ROWS = 64  # which show how many fit into the memory
-_ENTRY_BYTES = 16  # of a block, with its share of the temporaries
 
 
 @dataclass(frozen=True)
@@ -49,24 +51,19 @@ def draw_negatives(
 ) -> Negatives:
     """About `number` for each query; all candidates, if there are not many more or `all_up_to`."""
     scorer = Scorer(data.grounder, queries.arc, [weighting])
-    sampler = _Sampler(data, queries, number, max(2 * number, all_up_to), rng)
+    sampler = _Sampler(data, queries, scorer.base, number, max(2 * number, all_up_to), rng)
     entities, offsets = sampler.entities, sampler.offsets
     found: dict[Rule | str, list[Feature]] = defaultdict(list)
     predictions: dict[Rule | str, float] = defaultdict(float)
-    start, size = 0, _FIRST_ROWS
-    while start < len(queries):
-        batch = slice(start, min(start + min(size, scorer.batch), len(queries)))
-        firings = list(scorer.ground(queries.anchors[batch], queries.hidden[batch]))
-        for rows, (scores,) in scorer.add_up(queries.anchors[batch], firings):
-            sampler.draw(slice(start + rows.start, start + rows.stop), scores)
-        cells = Cells(entities[batch], offsets[batch] > -np.inf, data.graph.num_entities)
-        for term, rows, block in firings:
+    for batch in scorer.batches(queries.anchors, queries.hidden, scorer.terms):
+        span = batch.span
+        sampler.draw(span, batch.sums[0])
+        cells = Cells(entities[span], offsets[span] > -np.inf, data.graph.num_entities)
+        for term, rows, block in batch.firings:
             reached, counts = cells.look_up(rows, block)
-            found[term].append((reached + start * entities.shape[1], counts))
-            predictions[term] += block.row_sizes() @ queries.shares[batch][rows]
-        row_bytes = _ENTRY_BYTES * sum(block.size for *_, block in firings) / (batch.stop - start)
-        start, size = batch.stop, max(1, int(data.grounder.memory // (row_bytes + 1)))
-        del firings
+            found[term].append((reached + span.start * entities.shape[1], counts))
+            predictions[term] += block.row_sizes() @ queries.shares[span][rows]
+        batch.firings.clear()
     features = {term: joined(found[term]) for term in (*scorer.grounded, *found)}
     return Negatives(entities, offsets, features, scorer.work, predictions)
 
@@ -78,13 +75,15 @@ class _Sampler:
         self,
         data: TrainingData,
         queries: Queries,
+        base: Base,
         number: int,
         all_up_to: int,
         rng: np.random.Generator,
     ) -> None:
         graph, arc, size = data.graph, queries.arc, data.graph.num_entities
-        self._anchors, self._fitted = queries.anchors, queries.fitted
-        self._true = graph.adjacency(arc), data.dataset.known.adjacency(arc)
+        self._true, first = graph.adjacency(arc).each(queries.anchors), queries.fitted
+        held_out = data.dataset.held_out.adjacency(arc).each(queries.anchors[first:])
+        self._true[first:] = map(np.append, self._true[first:], held_out)
         self._everyone = size <= all_up_to
         shape = len(queries), 1 + (size if self._everyone else number)
         self.entities, self.offsets = np.empty(shape, np.int32), np.zeros(shape, np.float32)
@@ -92,35 +91,58 @@ class _Sampler:
         if self._everyone:
             self.entities[:, 1:] = np.arange(size)
             return
-        frequency = np.sqrt(graph.adjacency(inverse(arc)).degree)
-        blind, draws = (frequency / frequency.sum() + 1 / size) / 2, round(_BLIND * number)
-        self._top, self._log_missed = number - draws, draws * np.log1p(-blind)
-        self.entities[:, -draws:] = rng.choice(size, (len(queries), draws), p=blind)
-        self._noise = (rng.gumbel(size=size + _NOISE) / _SOFTENING).astype(np.float32)
+        # Half of the blind draws are even, and half go by the root of an answer's frequency.
+        answers, self._draws = graph.adjacency(inverse(arc)).degree, round(_BLIND * number)
+        roots, blind = np.sqrt(answers.values), (len(queries), self._draws)
+        self._usual, self._top = Column(answers.space, roots / roots.sum()), number - self._draws
+        usual = rng.choice(answers.space.ids, blind, p=self._usual.values)
+        self.entities[:, -self._draws :] = np.where(
+            rng.random(blind) < 0.5, usual, rng.integers(size, size=blind)
+        )
+        self._noise = data.grounder.cache.get(_noise, partial(_noise, size), 4 * (size + _NOISE))
         self._shifts = rng.integers(0, _NOISE, len(queries)).tolist()
+        if not base.is_small:
+            # The highest noisy scores of the unlisted entities are the first arrivals of a Poisson
+            # process, so they can be drawn without looking at the others.
+            arrivals = len(queries), 2 * number
+            self._unlisted, mass = base.draw(rng.random(arrivals), _SOFTENING)
+            times = rng.exponential(size=arrivals).cumsum(axis=1) / mass
+            self._unlisted_keys = base.bar - np.log(times) / _SOFTENING
 
-    def draw(self, rows: slice, scores: np.ndarray) -> None:
-        """`scores`, [rows, E], is overwritten."""
-        for row, own in enumerate(scores, rows.start):
-            true, anchor = self._true[row >= self._fitted].matrix, self._anchors[row]
-            own[true.indices[true.indptr[anchor] : true.indptr[anchor + 1]]] = LAST
-        inclusion = (scores > LAST) * 1.0 if self._everyone else self._sample(rows, scores)
+    def draw(self, rows: slice, sums: Sums) -> None:
+        entities = self.entities[rows, 1:]
+        scores, thresholds = np.empty(entities.shape), np.zeros((len(entities), 1))
+        for at, row in enumerate(sums):
+            row.rule_out(self._true[rows.start + at])
+            if not self._everyone:
+                entities[at, : self._top], thresholds[at] = self._best(rows.start + at, row)
+                entities[at].sort()
+            scores[at] = row.scores.take(entities[at])
+        inclusion = (scores > LAST) * 1.0
+        if not self._everyone:
+            missed = self._draws * np.log1p(-(self._usual[entities] + 1 / sums.base.size) / 2)
+            rates = np.exp(np.minimum(_SOFTENING * (scores - thresholds), 10))
+            inclusion *= -np.expm1(missed - rates)
+            inclusion[:, 1:][entities[:, 1:] == entities[:, :-1]] = 0
         logs = np.log(inclusion, out=np.full(inclusion.shape, np.inf), where=inclusion > 0)
         self.offsets[rows, 1:] = -logs
 
-    def _sample(self, rows: slice, scores: np.ndarray) -> np.ndarray:
-        """The chance that each negative had of being drawn; 0 marks a gap.
+    def _best(self, query: int, row: Row) -> tuple[np.ndarray, float]:
+        """Scores with Gumbel noise are cut at a threshold, so each chance has a closed form."""
+        (entities, scores), shift = row.listed(), self._shifts[query]
+        keys = scores + self._noise[shift : shift + len(scores)]
+        best = highest(keys, min(self._top + 1, len(keys)))
+        if entities is None:
+            return best[:-1], keys[best[-1]]
+        others, other_keys = self._unlisted[query], self._unlisted_keys[query]
+        is_unlisted = found_in(entities, others) == len(entities)
+        keys = np.concatenate([keys[best], np.where(is_unlisted, other_keys, -np.inf)])
+        order = np.argsort(-keys)[: self._top + 1]
+        # Nothing is known of those after the last arrival. A repeat marks a gap.
+        threshold = max(keys[order[-1]], other_keys[-1])
+        drawn = np.concatenate([entities[best], others])[order[:-1]]
+        return np.where(keys[order[:-1]] > threshold, drawn, self.entities[query, -1]), threshold
 
-        Scores with Gumbel noise are cut at a threshold, which gives each chance in closed form.
-        """
-        entities, thresholds = self.entities[rows, 1:], np.empty((len(scores), 1))
-        for row, shift in enumerate(self._shifts[rows]):
-            keys = scores[row] + self._noise[shift : shift + scores.shape[1]]
-            best = highest(keys, self._top + 1)
-            entities[row, : self._top], thresholds[row] = best[:-1], keys[best[-1]]
-        entities.sort(axis=1)
-        drawn = np.take_along_axis(scores, entities, axis=1)
-        rates = np.exp(np.minimum(_SOFTENING * (drawn - thresholds), 10))
-        inclusion = -np.expm1(self._log_missed[entities] - rates)
-        inclusion[:, 1:][entities[:, 1:] == entities[:, :-1]] = 0
-        return inclusion * (drawn > LAST)
+
+def _noise(size: int) -> np.ndarray:
+    return (np.random.default_rng(0).gumbel(size=size + _NOISE) / _SOFTENING).astype(np.float32)

@@ -12,7 +12,6 @@ from scipy import special
 
 from reasoner.kg.data.arcs import relation_of
 from reasoner.kg.fitting.settings import FitSettings
-from reasoner.kg.grounding.hiding import NOTHING
 from reasoner.kg.mining.constants import ConstantRules, Family, constant_rules
 from reasoner.kg.mining.queries import Queries, draw_queries
 from reasoner.kg.mining.training_data import TrainingData
@@ -31,7 +30,6 @@ from reasoner.kg.rules.weighting import Weighting
 from reasoner.runtime.parts import storable
 
 _EASY = 0.15  # of the queries that the rules answer for certain are kept
-_ROWS = 1024  # that are grounded at once
 
 
 class Task(NamedTuple):
@@ -63,13 +61,14 @@ def lessons(
     rows = np.arange(every.fitted, len(every)) if validates else np.arange(every.fitted)[task.rows]
     draws, parts = rng.random(len(every)), in_parts(task.weighting)
     usable = np.ones(2 * data.graph.num_relations, bool)
-    scorer, found = Scorer(data.grounder, arc, parts), []
-    gatherer = Gatherer(data.grounder, arc, parts[JOINING], window, usable)
+    scorer, found = Scorer(data.grounder, arc, [task.weighting, *parts]), []
+    gatherer = Gatherer(data.graph, arc, parts[JOINING], window, usable)
     families = constant_rules(data, relation_of(arc), config.constant_rules * (not validates))
     coefficients = [each.coefficients(arc, parts[CONSTANTS].rules) for each in families]
-    for start in range(0, len(rows), size := min(scorer.batch, _ROWS)):
-        batch = _at(every, at := rows[start : start + size])
-        leaders, rates = _leaders(scorer, gatherer, batch), np.ones(len(at))
+    for scored in scorer.batches(every.anchors[rows], every.hidden[rows]):
+        batch = _at(every, at := rows[scored.span])
+        leaders = gatherer.leaders(batch.anchors, scored.sums, batch.hidden.targets)
+        rates = np.ones(len(at))
         if families:
             leaders = _honest(leaders, batch, zip(families, coefficients, strict=True))
         is_answer = leaders.entities == batch.answers[:, None]
@@ -88,7 +87,7 @@ def lessons(
     rivals, places = candidates >= 0, (candidates == answer).argmax(axis=1)
     if validates:
         anchors = evidence.nodes[:, 0].repeat(window.candidates)
-        is_true = data.dataset.known.adjacency(arc).weights(anchors, candidates.ravel().clip(0)) > 0
+        is_true = data.dataset.held_out.adjacency(arc).has(anchors, candidates.ravel().clip(0))
         rivals &= ~is_true.reshape(rivals.shape) | (candidates == answer)
     return Lessons(evidence, places, np.concatenate(weights).astype(np.float32), rivals, len(rows))
 
@@ -96,15 +95,6 @@ def lessons(
 def _at(queries: Queries, rows: np.ndarray | slice) -> Queries:
     anchors, answers, shares = queries.anchors[rows], queries.answers[rows], queries.shares[rows]
     return Queries(anchors, answers, queries.hidden[rows], len(anchors), shares)
-
-
-def _leaders(scorer: Scorer, gatherer: Gatherer, queries: Queries) -> Leaders:
-    anchors, lost, found = queries.anchors, queries.hidden.targets, []
-    hidden = queries.hidden if (lost != NOTHING).any() else None
-    for rows, parts in scorer.add_up(anchors, scorer.ground(anchors, hidden), hidden):
-        parts[:, np.arange(parts.shape[1]), anchors[rows]] = 0  # Three times LAST would overflow.
-        found.append(gatherer.leaders(anchors[rows], parts, lost[rows]))
-    return Leaders(*map(np.concatenate, zip(*found, strict=True)))
 
 
 def _honest(

@@ -31,7 +31,7 @@ def bodies(
     config: FitSettings, network: Network, data: TrainingData, task: Task
 ) -> dict[Rule, int]:
     """The rules that some training queries suggest, each with the number of those."""
-    found, around = Counter[Rule](), Surroundings.of(data.grounder)
+    found, around = Counter[Rule](), Surroundings(data.graph)
     if (wrong := lessons(config, network.window, data, task, only_wrong=True)) is None:
         return {}
     for start in range(0, len(wrong.answers), _ROWS):

@@ -13,9 +13,12 @@ from typing import TypeAlias
 import numpy as np
 from scipy import sparse
 
-from reasoner.kg.data.graph import Adjacency, Space
+from reasoner.kg.data.adjacency import Adjacency
+from reasoner.kg.data.space import BITS, Column, Space, entity_of, is_first, packed, spans
 
-_FEW_PRODUCTS = 1000  # Below this, the fixed cost of a call to SciPy is more than sorting them.
+# A call to SciPy has a fixed cost, and clears a table as wide as its result. A sort has neither.
+_FEW_PRODUCTS = 1000  # that are sorted in the time of the first
+_CLEARED = 40  # entities, in the time in which one is sorted
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +40,14 @@ class Sparse:
     def of(matrix: sparse.csr_array) -> "Sparse":
         return Sparse(matrix.indptr, matrix.indices, matrix.data, matrix.shape[1])
 
+    @staticmethod
+    def of_cells(
+        rows: np.ndarray, entities: np.ndarray, counts: np.ndarray, num_rows: int, num_entities: int
+    ) -> "Sparse":
+        """`rows` are sorted."""
+        starts = rows.searchsorted(np.arange(num_rows + 1)).astype(np.int32)
+        return Sparse(starts, entities.astype(np.int32), counts.astype(np.float32), num_entities)
+
     @property
     def num_rows(self) -> int:
         return len(self.starts) - 1
@@ -57,37 +68,36 @@ class Sparse:
     def row_sizes(self) -> np.ndarray:
         return self.starts[1:] - self.starts[:-1]
 
-    def reached(self) -> np.ndarray:
-        """[E] whether any row reaches each entity."""
-        members = np.zeros(self.num_entities, bool)
-        members[self.entities] = True
-        return members
+    def reached(self) -> Space:
+        return Space.of(self.entities, self.num_entities)
 
-    def fan_out(self, degree: np.ndarray) -> int:
-        """The multiplications that a sparse product with these out-degrees would make."""
-        return int(degree.take(self.entities).sum())
+    def fan_out(self, edges: Adjacency) -> int:
+        """The multiplications that a sparse product would make."""
+        return int(edges.degree.take(self.entities).sum())
 
     def times(self, edges: Adjacency, fan_out: int) -> "Sparse":
         """`self @ edges`, which takes `fan_out` multiplications."""
-        if fan_out + self.size > _FEW_PRODUCTS:
-            return Sparse.of(self.matrix() @ edges.matrix)
-        sizes, matrix = edges.degree.take(self.entities), edges.matrix
-        firsts = matrix.indptr.take(self.entities) - sizes.cumsum() + sizes
-        taken = firsts.repeat(sizes) + np.arange(fan_out)
-        cells = (self.rows * self.num_entities).repeat(sizes) + matrix.indices.take(taken)
-        distinct = np.unique(cells)
-        products = self.counts.repeat(sizes) * matrix.data.take(taken)
-        counts = np.bincount(distinct.searchsorted(cells), products).astype(np.float32)
-        starts = distinct.searchsorted(np.arange(self.num_rows + 1) * self.num_entities)
-        entities = (distinct % self.num_entities).astype(np.int32)
-        return Sparse(starts.astype(np.int32), entities, counts, self.num_entities)
+        places, width = edges.sources.places(self.entities), edges.num_entities
+        if not _is_sorted_sooner(fan_out + self.size, edges.targets.size):
+            shape = self.num_rows, edges.sources.size + 1
+            found = sparse.csr_array((self.counts, places, self.starts), shape) @ edges.table
+            return Sparse(found.indptr, edges.targets.entities(found.indices), found.data, width)
+        sizes = edges.degree.by_place.take(places)
+        taken = spans(edges.starts.take(places), sizes)
+        cells = (self.rows << BITS).repeat(sizes) | edges.ends.take(taken)
+        cells = cells.take(order := cells.argsort())
+        firsts = np.flatnonzero(is_first(cells))
+        products = (self.counts.repeat(sizes) * edges.counts.take(taken)).take(order)
+        cells = cells.take(firsts)
+        starts = cells.searchsorted(np.arange(self.num_rows + 1) << BITS).astype(np.int32)
+        return Sparse(starts, entity_of(cells), np.add.reduceat(products, firsts), width)
 
     def counts_at(self, rows: np.ndarray, entities: np.ndarray) -> np.ndarray:
         """Each row's count of the entity beside it."""
         if not self.size:
             return np.zeros(len(rows), np.float32)
-        keys = self.rows * self.num_entities + self.entities
-        wanted, order = rows.astype(np.int64) * self.num_entities + entities, keys.argsort()
+        keys = packed(self.rows, self.entities)
+        wanted, order = packed(rows, entities), keys.argsort()
         entries = order.take(keys.searchsorted(wanted, sorter=order), mode="clip")
         return self.counts[entries] * (keys[entries] == wanted)
 
@@ -122,8 +132,8 @@ class Sparse:
         entries = np.flatnonzero(self.entities == entities.repeat(self.row_sizes()))
         return self.starts.searchsorted(entries, "right") - 1, entries
 
-    def scaled(self, weights: np.ndarray) -> "Sparse":
-        """Multiplies each count by its entity's weight, from [E]."""
+    def scaled(self, weights: Column | np.ndarray) -> "Sparse":
+        """Multiplies each count by its entity's weight."""
         return self.recounted(self.counts * weights.take(self.entities))
 
     def recounted(self, counts: np.ndarray) -> "Sparse":
@@ -136,8 +146,8 @@ class Sparse:
 
     def as_dense(self, space: Space) -> "Dense":
         """Leaves out the entities that `space` lacks."""
-        counts = np.zeros((len(space.ids) + 1, self.num_rows), np.float32)
-        counts[space.positions.take(self.entities), self.rows] = self.counts
+        counts = np.zeros((space.size + 1, self.num_rows), np.float32)
+        counts[space.places(self.entities), self.rows] = self.counts
         return Dense(space, counts[:-1])
 
 
@@ -163,49 +173,47 @@ class Dense:
     def row_sizes(self) -> np.ndarray:
         return self.pattern.sum(axis=0, dtype=np.int32)
 
-    def reached(self) -> np.ndarray:
-        members = np.zeros(len(self.space.positions), bool)
-        members[self.space.ids] = self.pattern.any(axis=1)
-        return members
+    def reached(self) -> Space:
+        return Space(self.space.ids[self.pattern.any(axis=1)], self.space.num_entities)
 
-    def fan_out(self, degree: np.ndarray) -> int:
+    def fan_out(self, edges: Adjacency) -> int:
         rows = np.bitwise_count(np.packbits(self.pattern, axis=1)).sum(axis=1, dtype=int)
-        return int(rows @ degree[self.space.ids])
+        return int(rows @ edges.degree[self.space.ids])
 
     def counts_at(self, rows: np.ndarray, entities: np.ndarray) -> np.ndarray:
         if not self.size:
             return np.zeros(len(rows), np.float32)
-        positions = self.space.positions.take(entities)
-        return self.counts[positions, rows] * (positions >= 0)
+        places, size = self.space.places(entities), self.space.size
+        return self.counts[np.minimum(places, size - 1), rows] * (places < size)
 
     def holds(self, rows: np.ndarray, entities: np.ndarray) -> np.ndarray:
         return self.counts_at(rows, entities) > 0
 
     def picked(self, entities: np.ndarray) -> np.ndarray:
-        return self.counts_at(np.arange(self.num_rows), entities) * (entities >= 0)
+        return self.counts_at(np.arange(self.num_rows), entities)
 
     def lessened(self, entities: np.ndarray, amounts: np.ndarray) -> "Dense":
-        rows = np.flatnonzero((entities >= 0) & (self.space.positions[entities] >= 0))
-        cells = self.space.positions[entities[rows]], rows
+        rows = np.flatnonzero((places := self.space.places(entities)) < self.space.size)
+        cells = places[rows], rows
         counts = self.counts.copy()
         counts[cells] = np.maximum(counts[cells] - amounts[rows], 0)
         return Dense(self.space, counts)
 
-    def scaled(self, weights: np.ndarray) -> "Dense":
-        return Dense(self.space, self.counts * weights[self.space.ids, None])
+    def scaled(self, weights: Column | np.ndarray) -> "Dense":
+        return Dense(self.space, self.counts * weights.take(self.space.ids)[:, None])
 
     def as_sparse(self) -> Sparse:
-        positions, rows = np.divmod(np.flatnonzero(self.pattern), self.num_rows)
-        shape = (self.num_rows, len(self.space.positions))
+        positions, rows = np.divmod(np.flatnonzero(self.counts != 0), self.num_rows)
+        shape = (self.num_rows, self.space.num_entities)
         ends = (rows.astype(np.int32), self.space.ids[positions])
         return Sparse.of(sparse.csr_array((self.counts[positions, rows], ends), shape=shape))
 
     def as_dense(self, space: Space) -> "Dense":
         if space is self.space:
             return self
-        positions = self.space.positions[space.ids]
-        counts = np.zeros((len(positions), self.num_rows), np.float32)
-        counts[positions >= 0] = self.counts[positions[positions >= 0]]
+        inside = (places := self.space.places(space.ids)) < self.space.size
+        counts = np.zeros((space.size, self.num_rows), np.float32)
+        counts[inside] = self.counts[places[inside]]
         return Dense(space, counts)
 
 
@@ -215,7 +223,7 @@ Block: TypeAlias = Sparse | Dense
 def meet(a: Block, b: Block) -> Block:
     """The element-wise product."""
     if isinstance(a, Sparse):
-        if isinstance(b, Sparse):
+        if isinstance(b, Sparse) and not _is_sorted_sooner(a.size + b.size, a.num_entities):
             return Sparse.of(a.matrix().multiply(b.matrix()))
         return a.recounted(a.counts * b.counts_at(a.rows, a.entities))
     if isinstance(b, Sparse) or b.size < a.size:
@@ -223,8 +231,10 @@ def meet(a: Block, b: Block) -> Block:
     return Dense(a.space, a.counts * b.as_dense(a.space).counts)
 
 
-def stacked(parts: Sequence[tuple[int, Sparse]], num_rows: int, width: int) -> sparse.csr_array:
+def stacked(parts: Sequence[tuple[int, Sparse]], num_rows: int, width: int) -> Sparse:
     """[num_rows, width] of blocks that each begin at some row. Repeated entries stay apart."""
+    if len(parts) == 1 and parts[0][1].num_rows == num_rows:
+        return parts[0][1]
     none = np.zeros(0, np.int32)
     rows = np.concatenate([none, *(first + np.arange(part.num_rows) for first, part in parts)])
     sizes = np.concatenate([none, *(part.row_sizes() for _, part in parts)])
@@ -234,9 +244,14 @@ def stacked(parts: Sequence[tuple[int, Sparse]], num_rows: int, width: int) -> s
     order = rows.argsort(kind="stable")
     by_row = sparse.csr_array((counts, entities, starts), (len(rows), width))[order]
     starts = by_row.indptr[rows[order].searchsorted(np.arange(num_rows + 1))]
-    return sparse.csr_array((by_row.data, by_row.indices, starts), (num_rows, width))
+    return Sparse(starts, by_row.indices, by_row.data, width)
 
 
-def merged(matrix: sparse.csr_array) -> Sparse:
+def merged(block: Sparse) -> Sparse:
     """Adds up repeated entries. A product does so without the sort that `sum_duplicates` needs."""
-    return Sparse.of(sparse.eye_array(matrix.shape[0], dtype=np.float32, format="csr") @ matrix)
+    identity = sparse.eye_array(block.num_rows, dtype=np.float32, format="csr")
+    return Sparse.of(identity @ block.matrix())
+
+
+def _is_sorted_sooner(entries: int, width: int) -> bool:
+    return entries <= _FEW_PRODUCTS + width // _CLEARED

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from reasoner.kg.data.arcs import X, Y, arc_of
+from reasoner.kg.data.space import spans
 from reasoner.kg.grounding.grounder import Budget, Frontier, Grounder
 from reasoner.kg.grounding.hiding import Hidden
 from reasoner.kg.grounding.plan import Path, first_arc, plan
@@ -139,20 +140,19 @@ def _subjects(grounder: Grounder, relation: int, arc: int | None) -> tuple[_Fact
         return np.random.default_rng(0).permutation(graph.num_entities).astype(np.int32)
 
     def build() -> tuple[_Facts, np.ndarray]:
-        order = cache.get("shuffled", shuffle, 4 * graph.num_entities)
-        if arc is not None:
-            order = order[graph.adjacency(arc).degree[order] > 0]
+        order = (graph.everything if arc is None else graph.adjacency(arc).sources).ids
+        order = order[cache.get("shuffled", shuffle, 4 * graph.num_entities)[order].argsort()]
         relation_edges = graph.adjacency(arc_of(relation))
         degree = relation_edges.degree[order]
         subjects, sizes = order[degree > 0], degree[degree > 0]
         starts = np.concatenate([[0], sizes.cumsum()])
         rows = np.repeat(np.arange(len(subjects)), sizes)
         # `pairs` is sorted by subject, as the matrix is.
-        index = relation_edges.matrix.indptr[subjects][rows] + np.arange(len(rows)) - starts[rows]
+        index = spans(relation_edges.starts[relation_edges.sources.places(subjects)], sizes)
         tails, folds = graph.pairs(relation)[index, 1], graph.folds(relation, FOLDS)[index]
         return _Facts(subjects, starts, rows, tails, folds), order[degree == 0]
 
-    size = graph.num_entities if arc is None else len(graph.adjacency(arc).sources.ids)
+    size = graph.num_entities if arc is None else graph.adjacency(arc).sources.size
     return cache.get(("subjects", relation, arc), build, 12 * size + 20 * graph.sizes[relation])
 
 

@@ -4,12 +4,15 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from reasoner.kg.data.adjacency import Adjacency
 from reasoner.kg.data.arcs import arc_of
-from reasoner.kg.data.graph import Adjacency, Graph, Space
+from reasoner.kg.data.graph import Graph, adjacency_bytes
+from reasoner.kg.data.space import Column, Space
 from reasoner.kg.grounding.blocks import Block, Dense, Sparse, meet
 from reasoner.kg.grounding.hiding import Hidden
 from reasoner.kg.grounding.plan import (
@@ -22,6 +25,7 @@ from reasoner.kg.grounding.plan import (
     Passes,
     Path,
     Step,
+    first_arc,
     uses,
 )
 from reasoner.kg.grounding.types import Types
@@ -33,7 +37,6 @@ _DENSE_WORK = 1 / 12  # of one cell of a dense operation
 _CALL_WORK = 8000  # of a call to SciPy's sparse product, however small
 _SPARSE_BYTES = 32  # an entry of a sparse block, with the temporaries made from it
 _DENSE_BYTES = 12
-_CACHE_BYTES = 2**28
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,12 @@ class Grounder:
     def __init__(
         self, graph: Graph, memory: float = Budget.memory, cache: Cache | None = None
     ) -> None:
-        self.graph, self.memory, self.cache = graph, memory, cache or Cache(_CACHE_BYTES)
+        self.graph, self.memory, self.cache = graph, memory, cache or Cache(graph.cache_bytes)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Workers share what they would all derive."""
+        _ = self.graph.edges, self.graph.log_degrees, self.types
+        return vars(self)
 
     @cached_property
     def types(self) -> Types:
@@ -71,6 +79,11 @@ class Grounder:
 
     def without_fold(self, relation: int, fold: int, count: int) -> "Grounder":
         return Grounder(self.graph.without_fold(relation, fold, count), self.memory, self.cache)
+
+    def starts(self, path: Path) -> Space:
+        """The entities from which a path may lead anywhere."""
+        arc = first_arc(path)
+        return self.graph.everything if arc is None else self.graph.adjacency(arc).sources
 
     def sweep(self, path: Path, entities: np.ndarray, budget: Budget) -> Iterator[Batch]:
         """`Frontier.sweep`, for a single path."""
@@ -157,10 +170,11 @@ class _Steps:
             case int():
                 return self._along(block, [step], hidden)
             case Loop():
-                block = block.scaled(self.graph.adjacency(arc_of(step.relation)).matrix.diagonal())
+                block = block.scaled(self.graph.adjacency(arc_of(step.relation)).loops)
                 return hidden.from_loops(block) if hidden else block
             case Only():
-                return block.scaled(np.arange(self.graph.num_entities) == step.entity)
+                only = Space(np.array([step.entity]), self.graph.num_entities)
+                return block.scaled(Column(only, np.ones(1, np.float32)))
             case Passes():
                 everything = self.graph.everything.ids
                 return block.scaled(self._holds(step.test, everything, everything))
@@ -187,17 +201,18 @@ class _Steps:
             return block.scaled(self._arrivals(path))
         if len(path) == 1 and isinstance(path[0], int):
             return hidden.from_arrivals(block, block.scaled(self._arrivals(path)), path[0])
-        shape = (self.graph.num_entities, block.num_rows)
+        starts = self.grounder.starts(path)
+        shape = (starts.size, block.num_rows)
         self._charge(math.prod(shape) * _DENSE_WORK, math.prod(shape) * _DENSE_BYTES)
-        everywhere = Dense(self.graph.everything, np.ones(shape, np.float32))
+        everywhere = Dense(starts, np.ones(shape, np.float32))
         return meet(block, self.follow(everywhere, path, hidden))
 
     def _jump(self, block: Sparse, path: Path) -> Block:
-        ends = Space(self._arrivals(path) > 0)
+        ends = self._arrivals(path).space
         totals = np.bincount(block.rows, block.counts, block.num_rows).astype(np.float32)
-        cells = len(ends.ids) * block.num_rows
+        cells = ends.size * block.num_rows
         self._charge(cells * _DENSE_WORK, cells * _DENSE_BYTES)
-        return Dense(ends, np.tile(totals, (len(ends.ids), 1)))
+        return Dense(ends, np.tile(totals, (ends.size, 1)))
 
     def _charge(self, work: float, memory: float) -> None:
         load = max((self.work + work) / self.budget.work, memory / self.budget.memory)
@@ -208,15 +223,15 @@ class _Steps:
 
     def _product(self, block: Block, edges: Adjacency, shared: bool = True) -> Block:
         """`block @ edges`, sparse or dense, whichever is less work."""
-        num_edges = len(edges.matrix.data)
-        width = len(edges.targets.ids) + len(edges.sources.ids)
+        num_edges = len(edges.ends)
+        width = edges.targets.size + edges.sources.size
         dense_work = block.num_rows * (num_edges / 2 + width) * _DENSE_WORK + num_edges
-        sparse_work = _CALL_WORK + self.graph.num_entities / 8
+        sparse_work = _CALL_WORK + edges.targets.size / 8
         if dense_work > sparse_work:
-            fan_out = block.fan_out(edges.degree)
+            fan_out = block.fan_out(edges)
             sparse_work += fan_out + block.size * (_DENSE_WORK if isinstance(block, Dense) else 1)
             if dense_work > sparse_work:
-                entries = min(fan_out, block.num_rows * len(edges.targets.ids))
+                entries = min(fan_out, block.num_rows * edges.targets.size)
                 self._charge(sparse_work, entries * _SPARSE_BYTES)
                 return block.as_sparse().times(edges, fan_out)
         self._charge(dense_work, block.num_rows * width * _DENSE_BYTES)
@@ -229,22 +244,24 @@ class _Steps:
             matrix = edges.from_space(dense.space)
         return Dense(edges.targets, matrix @ dense.counts)
 
-    def _arrivals(self, path: Path) -> np.ndarray:
-        """[E] the number of groundings of `path` that end on each entity."""
+    def _arrivals(self, path: Path) -> Column:
+        """The number of groundings of `path` that end on each entity."""
         size = self.graph.num_entities
 
-        def build() -> np.ndarray | None:
-            arrivals = np.zeros(size, np.float32)
-            everywhere = Sparse.of(sparse.csr_array(np.ones((1, size), np.float32)))
+        def build() -> Column | None:
+            starts = self.grounder.starts(path)
+            ones, bounds = np.ones(starts.size, np.float32), np.array([0, starts.size], np.int32)
             try:
                 # Its own account, so that a rule's cost does not depend on what is cached.
-                block = _Steps(self.grounder, self.budget).follow(everywhere, path).as_sparse()
+                own = _Steps(self.grounder, self.budget)
+                block = own.follow(Sparse(bounds, starts.ids, ones, size), path).as_sparse()
             except OverBudget:
                 return None
-            arrivals[block.entities] = block.counts
-            return arrivals
+            order = block.entities.argsort()
+            return Column(Space(block.entities[order], size), block.counts[order])
 
-        arrivals = self.grounder.cache.get((path, self.budget, self.graph.version), build, 4 * size)
+        key = path, self.budget, self.graph.version
+        arrivals = self.grounder.cache.get(key, build, lambda c: 2 * c.space.nbytes if c else 0)
         if arrivals is None:
             raise OverBudget(np.inf)
         return arrivals
@@ -263,8 +280,8 @@ class _Steps:
         if hidden:  # What lies ahead of an entity then differs from row to row.
             links = tuple((0, path) for path in step.paths)
             return self._join(block.as_sparse(), Join((links,), 1), hidden)
-        middle = Space(block.reached())
-        if not len(middle.ids):
+        middle = block.reached()
+        if not middle.size:
             return block
         return self._compose(block, middle, self._meet(self.at(middle.ids), step, None))
 
@@ -274,23 +291,23 @@ class _Steps:
             return first
 
         def build() -> Adjacency:
-            return Adjacency(reduce(lambda a, b: a.multiply(b.matrix), others, first.matrix))
+            starts, ends = first.origins, first.ends
+            kept = np.all([each.has(starts, ends) for each in others], axis=0)
+            return Adjacency.of(np.stack([starts[kept], ends[kept]]), self.graph.num_entities)
 
-        size = 16 * self.graph.num_entities + 24 * len(first.matrix.data)
+        size = adjacency_bytes(len(first.ends), self.graph.num_entities)
         return self.grounder.cache.get((first, *others), build, size)
 
     def _compose(self, block: Block, middle: Space, onward: Block) -> Block:
         """`block @ onward`, where `onward` has a row for each entity of `middle`."""
         if isinstance(onward, Dense):
-            cells = block.num_rows * (len(middle.ids) + len(onward.space.ids))
+            cells = block.num_rows * (middle.size + onward.space.size)
             products = block.num_rows * onward.size / 16  # BLAS
             self._charge((cells + products) * _DENSE_WORK, cells * _DENSE_BYTES)
             return Dense(onward.space, onward.counts @ block.as_dense(middle).counts)
         size = self.graph.num_entities
-        starts = np.zeros(size + 1, np.int32)
-        starts[middle.ids + 1] = onward.row_sizes()
-        edges = Sparse(starts.cumsum(dtype=np.int32), onward.entities, onward.counts, size)
-        return self._product(block, Adjacency(edges.matrix()), shared=False)
+        edges = Adjacency(middle, onward.starts, onward.entities, size, onward.counts)
+        return self._product(block, edges, shared=False)
 
     def _join(self, block: Sparse, step: Join, hidden: Hidden | None) -> Block:
         rows, counts, bindings = block.rows, block.counts, [block.entities]

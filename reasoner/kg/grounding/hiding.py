@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from reasoner.kg.data.adjacency import Adjacency
 from reasoner.kg.data.arcs import inverse, relation_of
-from reasoner.kg.data.graph import Adjacency
 from reasoner.kg.grounding.blocks import Block
 
 NOTHING = -1
@@ -53,7 +53,7 @@ class Hidden:
             sources, targets = self.ends(arc)
             amounts = block.picked(sources)
             if len(arcs) > 1:
-                amounts *= edges.weights(sources, targets)
+                amounts *= edges.has(sources, targets)
             if index:  # A self-loop is one edge, whichever way it is read.
                 amounts *= sources != targets
             if amounts.any():

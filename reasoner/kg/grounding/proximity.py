@@ -10,8 +10,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from reasoner.kg.data.arcs import inverse, orient, relation_of
-from reasoner.kg.data.graph import Adjacency, Graph
+from reasoner.kg.data.adjacency import Adjacency
+from reasoner.kg.data.arcs import orient, relation_of
+from reasoner.kg.data.graph import Graph
+from reasoner.kg.data.space import spans
 from reasoner.kg.grounding.blocks import Sparse
 from reasoner.kg.grounding.grounder import Grounder
 from reasoner.kg.grounding.hiding import Hidden
@@ -35,9 +37,9 @@ def walks(
         trail = trail[: len(before) + 1]
         for letter in route[len(before) :]:
             if letter == "r":
-                trail.append(_step(trail[-1], answers, answers.degree, ends[:1]))
+                trail.append(_step(trail[-1], answers, ends[:1]))
             else:
-                trail.append(_step(trail[-1], graph.neighbours, graph.degrees, ends))
+                trail.append(_step(trail[-1], graph.edges.adjacency, ends))
         before = route
         yield name, trail
 
@@ -54,10 +56,9 @@ def main_path(
     lost = hidden.edges() if hidden else []
     entities, letters = [end], ""  # from the end backwards, and the steps between them
     for letter, block in zip(ROUTES[name][::-1], trail[-2::-1], strict=True):
-        back = graph.adjacency(inverse(arc)) if letter == "r" else graph.neighbours
-        degrees = graph.adjacency(arc).degree if letter == "r" else graph.degrees
-        facts = back.weights(np.full(block.size, entities[-1]), block.entities)
-        degrees = degrees[block.entities]
+        edges = graph.adjacency(arc) if letter == "r" else graph.edges.adjacency
+        pairs, degrees = (block.entities, np.array(entities[-1])), edges.degree[block.entities]
+        facts = edges.has(*pairs) * 1 if letter == "r" else graph.edges.between(*pairs)[1]
         for source, _, target in lost[: 1 if letter == "r" else 2]:
             degrees = degrees - (block.entities == source)
             facts = facts - (block.entities == source) * (entities[-1] == target)
@@ -69,7 +70,8 @@ def main_path(
         entities, letters = entities[: kept + 1], letters[:kept]
 
     def fact(b: int, a: int, letter: str) -> Fact:
-        arcs = (found for found, value, _ in grounder.types.of_entity(a, hidden) if value == b)
+        joining = graph.edges.arcs(spans(*graph.edges.between(np.array([a]), np.array([b]))))
+        arcs = (each for each in joining.tolist() if (a, each, b) not in lost)
         taken = arc if letter == "r" else next(arcs)
         head, tail = orient(taken, a, b)
         return head, relation_of(taken), tail
@@ -78,18 +80,16 @@ def main_path(
     return list(dict.fromkeys(reversed(backwards)))  # A way there and back has each fact twice.
 
 
-def _step(
-    block: Sparse, edges: Adjacency, degrees: np.ndarray, lost: list[tuple[np.ndarray, np.ndarray]]
-) -> Sparse:
+def _step(block: Sparse, edges: Adjacency, lost: list[tuple[np.ndarray, np.ndarray]]) -> Sparse:
     """Each of `lost` has, for every row, the start and the end of an edge that the row lacks."""
     if not block.size:
         return block
-    degree = degrees.take(block.entities).astype(np.float32)
+    degree = edges.degree.take(block.entities).astype(np.float32)
     for sources, _ in lost:
         degree -= block.entities == sources.repeat(block.row_sizes())
     shares = block.counts / np.maximum(degree, 1)
     block = block.recounted(shares * ((shares >= 1) & (degree > 0)))
-    product = block.times(edges, block.fan_out(edges.degree))
+    product = block.times(edges, block.fan_out(edges))
     for sources, targets in lost:
         if (amounts := block.picked(sources)).any():
             product = product.lessened(targets, amounts)

@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 
 from reasoner.kg.data.arcs import X, Y, arc_of, inverse, orient, relation_of
-from reasoner.kg.grounding.plan import first_arc, plan
+from reasoner.kg.grounding.plan import plan
 from reasoner.kg.mining import evidence
 from reasoner.kg.mining.settings import SearchSettings
 from reasoner.kg.mining.training_data import TrainingData
@@ -116,8 +116,7 @@ class Additions:
     def _errors(self, number: int) -> np.ndarray:
         """[N, 2] some pairs for which the body holds, and the head does not."""
         graph, path, budget = self._data.graph, plan(self._rule), self._config.search_budget
-        arc = first_arc(path)
-        heads = (graph.everything if arc is None else graph.adjacency(arc).sources).ids
+        heads = self._data.grounder.starts(path).ids
         heads, found, spent = self._rng.permutation(heads)[:_ROWS], [np.zeros((0, 2), int)], 0.0
         for rows, block, work in self._data.grounder.sweep(path, heads, budget):
             if block is not None and block.size:
@@ -127,7 +126,7 @@ class Additions:
                 break
         pairs = np.concatenate(found)
         pairs = pairs[self._rng.choice(len(pairs), min(len(pairs), 8 * number), replace=False)]
-        is_fact = graph.adjacency(arc_of(self._rule.relation)).weights(*pairs.T) > 0
+        is_fact = graph.adjacency(arc_of(self._rule.relation)).has(*pairs.T)
         return pairs[~is_fact & (pairs[:, 0] != pairs[:, 1])][:number]
 
 

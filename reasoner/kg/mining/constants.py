@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from reasoner.kg.data.arcs import X, Y, arc_of, given_variable, inverse
-from reasoner.kg.data.graph import Space
+from reasoner.kg.data.space import Space
 from reasoner.kg.grounding.hiding import Hidden
 from reasoner.kg.mining.queries import Queries
 from reasoner.kg.mining.training_data import TrainingData
@@ -59,19 +59,21 @@ class ConstantRules:
     def __init__(self, data: TrainingData, relation: int, variable: int, limit: int) -> None:
         self._relation, self._variable = relation, variable
         self._types = types = data.grounder.types
+        self._num_entities = data.graph.num_entities
         graph, arc = data.graph, arc_of(relation, variable)
         holders, by_constant = graph.adjacency(arc).sources.ids, graph.adjacency(inverse(arc))
         self._holders = max(len(holders), 1)
 
-        usable = (types.sizes[:-1] > _MIN_SUPPORT) & (types.arcs != ANY)
-        usable &= (types.arcs != arc) | (types.values != ANY)
-        held = types.by_entity[holders].sign()
-        known = np.bincount(held.indices, minlength=len(usable))[: len(usable)]
-        columns = np.flatnonzero(usable & (known >= _MIN_SUPPORT))
-        held, known = held[:, columns], known[columns]
-        constants = np.flatnonzero(by_constant.degree >= _MIN_SUPPORT)
-        constants = constants[np.argsort(-by_constant.degree[constants], kind="stable")]
-        facts = by_constant.matrix[constants][:, holders]
+        common, by_entity = types.common
+        held = by_entity[holders]
+        known = np.bincount(held.indices, minlength=len(common))
+        usable = np.flatnonzero(known >= _MIN_SUPPORT)
+        usable = usable[common[usable] != types.columns(arc, ANY)]
+        held, known, columns = held[:, usable].astype(np.float32), known[usable], common[usable]
+        answers = by_constant.degree.values
+        places = np.flatnonzero(answers >= _MIN_SUPPORT)
+        places = places[np.argsort(-answers[places], kind="stable")]
+        constants, facts = by_constant.sources.ids[places], by_constant.table[places]
         affordable = (facts @ np.diff(held.indptr)).cumsum().searchsorted(_MAX_WORK) + 1
         table = (facts[:affordable] @ held).tocoo()
         kept = np.flatnonzero(table.data >= _MIN_SUPPORT)
@@ -159,28 +161,28 @@ class ConstantRules:
         return {Family(self._variable, False): found[:2], Family(self._variable, True): found[2:]}
 
     def _rules(self, columns: np.ndarray, constants: np.ndarray) -> list[Rule]:
-        rows = np.c_[self._types.arcs[columns], self._types.values[columns], constants]
+        rows = np.c_[*self._types.described(columns), constants]
         return [unary_rule(self._relation, self._variable, *row) for row in rows.tolist()]
 
-    def _index(self) -> tuple[np.ndarray, np.ndarray]:
-        """[E] a row for each constant, or -1; and [rows, C] the number of each rule, or -1."""
-        constants = Space(np.bincount(self._constants, minlength=self._types.matrix.shape[0]) > 0)
-        numbers = np.full((len(constants.ids), len(self._columns)), -1, np.int16)
-        numbers[constants.positions[self._constants], self._column_of] = range(len(self._support))
-        return constants.positions, numbers
+    def _index(self) -> tuple[Space, np.ndarray]:
+        """The constants, and [constants, C] the number of each rule, or -1."""
+        constants = Space.of(self._constants, self._num_entities)
+        numbers = np.full((constants.size, len(self._columns)), -1, np.int16)
+        numbers[constants.places(self._constants), self._column_of] = range(len(self._support))
+        return constants, numbers
 
     def _firings(
         self,
         entities: np.ndarray,
         constants: np.ndarray,
-        index: tuple[np.ndarray, np.ndarray],
+        index: tuple[Space, np.ndarray],
         hidden: Hidden | None,
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each pair of an entity and a constant on which a rule fires, and that rule."""
-        positions, numbers = index
-        pairs = np.flatnonzero(positions.take(constants) >= 0)
+        space, numbers = index
+        pairs = np.flatnonzero((places := space.places(constants)) < space.size)
         held = self._types.groundings(entities[pairs], self._columns, hidden and hidden[pairs])
-        firsts = positions.take(constants[pairs]) * numbers.shape[1]
+        firsts = places[pairs] * numbers.shape[1]
         rules = numbers.take(firsts.repeat(np.diff(held.indptr)) + held.indices)
         fired = np.flatnonzero(rules >= 0)
         return pairs.repeat(np.diff(fired.searchsorted(held.indptr))), rules.take(fired).astype(int)
@@ -215,7 +217,7 @@ class ConstantRules:
 
         The numbers bring a family's coefficients to the size of a rule's weights.
         """
-        everyone = self._types.sizes[self._columns][self._column_of]
+        everyone = self._types.sizes(self._columns)[self._column_of]
         sizes = self._known if given_variable(arc) == self._variable else everyone
         lift, rarity = self._lift(support, facts, self._known), np.sqrt(self._holders / (facts + 1))
         factors = support / (sizes + _UNSEEN) * lift / 2, lift / 5, 4, rarity * 2 / 3

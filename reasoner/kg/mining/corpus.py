@@ -10,7 +10,7 @@ import numpy as np
 from reasoner.kg.grounding.counting import count
 from reasoner.kg.mining.settings import MiningSettings
 from reasoner.kg.mining.training_data import TrainingData
-from reasoner.kg.mining.walks import Edges, Walks, augment, closed_walks
+from reasoner.kg.mining.walks import Steps, Walks, augment, closed_walks
 from reasoner.kg.rules.matrices import decode, encode
 from reasoner.kg.rules.rule import Rule
 from reasoner.runtime.parts import storable
@@ -76,7 +76,7 @@ def walk_rules(
     rules: Counter[Rule] = Counter()
     if not len(facts := data.examples(relation)):
         return rules
-    edges, size = data.edges, config.max_variables
+    edges, size = Steps(data.graph), config.max_variables
     lengths = range(1, min(config.max_walk_length, size - 1) + 1)
     for length in lengths:
         # There are few bodies of one atom, and they need few walks.
@@ -92,7 +92,7 @@ def walk_rules(
 
 
 def _distinct_walks(
-    edges: Edges,
+    edges: Steps,
     relation: int,
     facts: np.ndarray,
     length: int,

@@ -9,8 +9,9 @@ _FEW_FACTS = 10
 
 def why_no_rules(graph: Graph) -> str:
     facts, largest = int(graph.sizes.sum()), int(graph.sizes.max())
+    links = graph.edges.adjacency.matrix
     # Each fact beyond those of a spanning forest closes a cycle.
-    cycles = facts - graph.num_entities + csgraph.connected_components(graph.links().matrix)[0]
+    cycles = facts - graph.num_entities + csgraph.connected_components(links, directed=False)[0]
     if not cycles:
         return (
             "no fact joins two entities that other facts connect, so none follows from"

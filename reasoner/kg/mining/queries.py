@@ -9,6 +9,9 @@ from reasoner.kg.data.graph import oriented
 from reasoner.kg.grounding.hiding import NOTHING, Hidden
 from reasoner.kg.mining.training_data import TrainingData
 
+_HUB = 2**13  # facts of an anchor
+_FEW = 8  # queries that are asked in any case
+
 
 @dataclass(frozen=True)
 class Queries:
@@ -41,13 +44,24 @@ def draw_queries(
     train = train[data.graph.degrees[train[:, 1]] > 1]
     if len(dataset.valid):
         train, valid = train[:number], rng.permutation(oriented(dataset.valid, arc))[:validation]
+        train, valid = _with_fewer_hubs(data, train), _with_fewer_hubs(data, valid)
         pairs, hidden = np.r_[train, valid], np.r_[train, np.full_like(valid, NOTHING)]
-        fitted = len(train)
     else:
         validation = min(validation, len(train) // 5)
-        pairs = hidden = train[: number + validation]
-        fitted = len(pairs) - validation
+        train = train[: number + validation]
+        train, valid = (
+            _with_fewer_hubs(data, p) for p in np.split(train, [len(train) - validation])
+        )
+        pairs = hidden = np.r_[train, valid]
+    fitted = len(train)
     anchors, answers = np.ascontiguousarray(pairs.T)
     shares = np.zeros(len(pairs))
     shares[:fitted] = 1 / data.graph.adjacency(arc).degree[anchors[:fitted]]
     return Queries(anchors, answers, Hidden(arc, *np.ascontiguousarray(hidden.T)), fitted, shares)
+
+
+def _with_fewer_hubs(data: TrainingData, pairs: np.ndarray) -> np.ndarray:
+    """A query costs as much as its anchor has facts, so a hub's are kept in that proportion."""
+    chances = np.minimum(_HUB / data.graph.degrees[pairs[:, 0]].clip(1), 1)
+    chances[:_FEW] = 1
+    return pairs[np.random.default_rng(0).random(len(pairs)) < chances]

@@ -2,20 +2,19 @@
 
 from collections.abc import Collection
 from functools import cached_property
+from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from reasoner.errors import InputError
-from reasoner.kg.data.arcs import Y, arc_of
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.data.graph import Graph
 from reasoner.kg.grounding.grounder import Budget, Grounder
-from reasoner.kg.mining.walks import Edges
 from reasoner.kg.rules.containment import Vetoes
 from reasoner.kg.rules.rule import Rule
 
 _RARE_LINKS = 0.1  # of the share that training facts lead one to expect
+_SAMPLE = 300_000  # training facts that give that share
 _EXPECTED_LINKS = 20  # validation facts, before their absence is believed
 
 
@@ -34,15 +33,21 @@ class TrainingData:
         heads: Collection[int] | None = None,
         suffix: str = "",
     ) -> None:
-        self.dataset, self._unlinked_only = dataset.for_learning(), unlinked_only
+        self.dataset, self._unlinked_only = dataset.for_learning().anonymous(), unlinked_only
         self.graph = self.dataset.graph
         self.grounder = Grounder(self.graph, memory)
-        self.vetoes = Vetoes(vetoes, dataset.vocabulary)
+        self.vetoes = Vetoes(vetoes, dataset.vocabulary.anonymous())
         self.heads = [r for r in range(self.graph.num_relations) if heads is None or r in heads]
         if heads is not None and not self.graph.sizes[self.heads].any():
             raise InputError("no relation that was asked for has a training fact")
-        self._is_head = set(self.heads).__contains__
+        self._is_unlinked: dict[int, np.ndarray] = {}
+        self._heads = set(self.heads)
         self._options, self._suffix = (unlinked_only, memory, vetoes, heads), suffix
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Workers share what they would all derive."""
+        _ = self.sizes, self.graph.fans.by_entity, self.grounder.types.common
+        return vars(self)
 
     def with_all_facts(self, dataset: Dataset) -> "TrainingData":
         """The same, with the facts that were held out of `dataset` as training facts too."""
@@ -54,9 +59,11 @@ class TrainingData:
 
     def examples(self, relation: int) -> np.ndarray:
         """[N, 2] the relation's training facts that rules should explain."""
-        pairs = self.graph.pairs(relation)[: None if self._is_head(relation) else 0]
-        unlinked = pairs[_other_links(self.graph, pairs, 1) == 0] if self._unlinked_only else pairs
-        return unlinked if len(unlinked) else pairs
+        pairs = self.graph.pairs(relation)[: None if relation in self._heads else 0]
+        if self._unlinked_only and relation not in self._is_unlinked:
+            self._is_unlinked[relation] = _other_links(self.graph, pairs, 1) == 0
+        is_unlinked = self._is_unlinked.get(relation)
+        return pairs[is_unlinked] if is_unlinked is not None and is_unlinked.any() else pairs
 
     @cached_property
     def sizes(self) -> np.ndarray:
@@ -69,10 +76,6 @@ class TrainingData:
         return np.sqrt(self.sizes) / np.sqrt(self.sizes).sum()
 
     @cached_property
-    def edges(self) -> Edges:
-        return Edges(self.graph)
-
-    @cached_property
     def columns(self) -> np.ndarray:
         """[3, N] the heads, relations and tails of the facts, by relation."""
         return np.ascontiguousarray(self.graph.facts.T)
@@ -80,11 +83,7 @@ class TrainingData:
     @cached_property
     def arcs_together(self) -> np.ndarray:
         """[2 R, 2 R] whether two arcs leave one entity."""
-        heads, relations, tails = self.graph.facts.T
-        cells = np.r_[heads, tails], np.r_[arc_of(relations), arc_of(relations, Y)]
-        shape = (self.graph.num_entities, 2 * self.graph.num_relations)
-        has = sparse.csr_array((np.ones(len(cells[0]), bool), cells), shape)
-        return (has.T @ has).toarray()
+        return self.graph.fans.together.astype(bool).toarray()
 
 
 def links_are_rare(dataset: Dataset) -> bool:
@@ -92,12 +91,15 @@ def links_are_rare(dataset: Dataset) -> bool:
 
     Training facts between such entities would then teach the wrong lesson.
     """
-    graph = dataset.graph
-    expected = len(dataset.valid) * (_other_links(graph, dataset.train[:, [0, 2]], 1) > 0).mean()
+    graph, sample = (
+        dataset.for_learning().graph,
+        dataset.train[:: 1 + len(dataset.train) // _SAMPLE],
+    )
+    expected = len(dataset.valid) * (_other_links(graph, sample[:, [0, 2]], 1) > 0).mean()
     found = (_other_links(graph, dataset.valid[:, [0, 2]], 0) > 0).sum()
     return bool(expected >= _EXPECTED_LINKS and found < _RARE_LINKS * expected)
 
 
 def _other_links(graph: Graph, pairs: np.ndarray, own: int) -> np.ndarray:
-    (heads, tails), links = pairs.T, graph.links()
-    return links.weights(heads, tails) + links.weights(tails, heads) * (heads != tails) - own
+    heads, tails = pairs.T
+    return graph.edges.between(heads, tails)[1] // (1 + (heads == tails)) - own

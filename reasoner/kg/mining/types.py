@@ -3,6 +3,7 @@
 import numpy as np
 
 from reasoner.kg.data.arcs import asked_variable, relation_of
+from reasoner.kg.data.space import Space
 from reasoner.kg.grounding.types import Types
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.unary import ANY, unary_rule
@@ -19,14 +20,18 @@ def surprising_types(
     There are `number` types with a value, and as many without.
     """
     is_answer = np.arange(entities.shape[1]) == 0
+    columns, by_entity = types.common
+    drawn = Space.of(entities, by_entity.shape[0])
+    held, places = by_entity[drawn.ids].T, drawn.places(entities).ravel()
     slope, expected = (
-        types.totals(np.bincount(entities.ravel(), values.ravel(), types.matrix.shape[0]))
+        held @ np.bincount(places, values.ravel())
         for values in (is_answer - probabilities, probabilities)
     )
+    usable = np.flatnonzero(slope)
+    usable = usable[types.sizes(columns[usable]) >= _MIN_TYPE_SIZE]
+    slope, expected = slope[usable], expected[usable]
     merit = slope**2 / (expected * (1 - expected / (len(entities) + 1)) + 2)
-    usable = np.flatnonzero((types.sizes[:-1] >= _MIN_TYPE_SIZE) & (types.arcs != ANY))
-    order = usable[np.argsort(-merit[usable], kind="stable")]
-    general = types.values[order] == ANY
-    best = np.r_[order[general][:number], order[~general][:number]]
-    found = np.c_[types.arcs[best], types.values[best]].tolist()
-    return [unary_rule(relation_of(arc), asked_variable(arc), *each) for each in found]
+    found = np.column_stack(types.described(columns[usable[np.argsort(-merit, kind="stable")]]))
+    general = found[:, 1] == ANY
+    best = np.r_[found[general][:number], found[~general][:number]].tolist()
+    return [unary_rule(relation_of(arc), asked_variable(arc), *each) for each in best]

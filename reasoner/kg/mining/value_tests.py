@@ -88,13 +88,13 @@ def _groundings(graph: Graph, rule: Rule) -> _Columns:
         left.remove(atom := max(left, key=lambda e: (e[0] in columns) + (e[2] in columns)))
         a, relation, b = atom
         if a in columns and b in columns:
-            rows = graph.adjacency(arc_of(relation)).weights(columns[a], columns[b]) > 0
+            rows = graph.adjacency(arc_of(relation)).has(columns[a], columns[b])
             columns = {variable: column[rows] for variable, column in columns.items()}
             continue
         start, end, given = (a, b, X) if a in columns else (b, a, Y)
         edges = graph.adjacency(arc_of(relation, given))
         within = edges.degree[columns[start]].cumsum().searchsorted(_GROUNDINGS, "right")
-        rows, entities = edges.matrix[columns[start][:within]].nonzero()
+        rows, entities = edges.leaving(columns[start][:within])
         columns = {variable: column[rows] for variable, column in columns.items()} | {end: entities}
     fair = np.ones(len(columns[X]), bool)
     for a, relation, b in rule.atoms:
@@ -106,7 +106,7 @@ def _groundings(graph: Graph, rule: Rule) -> _Columns:
 def _trials(graph: Graph, rule: Rule, columns: _Columns) -> Iterator[_Trial]:
     """Each threshold in each direction, and each comparison. One grounding speaks for its pair."""
     values, size = graph.values, graph.num_entities
-    known = graph.adjacency(arc_of(rule.relation)).weights(columns[X], columns[Y]) > 0
+    known = graph.adjacency(arc_of(rule.relation)).has(columns[X], columns[Y])
     pairs = np.unique(columns[X].astype(np.int64) * size + columns[Y], return_inverse=True)[1]
 
     def trial(test: ValueTest, scores: np.ndarray) -> _Trial:

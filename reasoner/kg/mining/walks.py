@@ -10,30 +10,16 @@ import numpy as np
 
 from reasoner.kg.data.arcs import Y, arc_of, inverse
 from reasoner.kg.data.graph import Graph
+from reasoner.kg.data.space import among
 
 _TRIES = 12  # to find each shape around a walk
 
 
-class Edges:
-    """Every fact in both directions, sorted by its two ends."""
+class Steps:
+    """Random edges of a graph."""
 
     def __init__(self, graph: Graph) -> None:
-        facts = graph.facts.astype(np.int64)
-        pairs, arcs = facts[:, [0, 2]], arc_of(facts[:, 1])
-        sources, targets = pairs.T.ravel(), pairs[:, ::-1].T.ravel()
-        keys = sources * graph.num_entities + targets
-        order = np.argsort(keys, kind="stable")
-        self._size = graph.num_entities
-        self._targets = targets[order]
-        self._arcs = np.concatenate([arcs, inverse(arcs)])[order]
-        self._starts = sources[order].searchsorted(np.arange(self._size + 1))
-        self._pairs, self._pair_starts, self._pair_sizes = np.unique(
-            keys[order], return_index=True, return_counts=True
-        )
-        kinds = sources[order] * 2 * graph.num_relations + self._arcs
-        _, kind, edges_of_kind = np.unique(kinds, return_inverse=True, return_counts=True)
-        # Each arc of an entity takes up a length of 1, divided among its edges.
-        self._lengths = np.concatenate([[0], (1 / edges_of_kind[kind]).cumsum()])
+        self._edges, self._fans = graph.edges, graph.fans
 
     def step(self, entities: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """The arc and the far end of a random edge from each entity, which must have one.
@@ -41,17 +27,14 @@ class Edges:
         Each of an entity's arcs is equally likely, so its one birthplace is not lost among its
         hundred awards.
         """
-        first, last = self._starts[entities], self._starts[entities + 1]
-        point = rng.uniform(self._lengths[first], self._lengths[last])
-        chosen = np.clip(self._lengths.searchsorted(point) - 1, first, last - 1)
-        return self._arcs[chosen], self._targets[chosen]
+        fans, own = self._fans, self._fans.by_entity
+        chosen = among(lows := own.indptr[entities], own.indptr[entities + 1] - lows, rng)
+        return own.indices[chosen], fans.ends[fans.random_edges(own.data[chosen], rng)]
 
     def between(self, a: np.ndarray, b: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """The arc of a random edge from each a to its b, or -1."""
-        keys = a * self._size + b
-        pair = np.minimum(self._pairs.searchsorted(keys), len(self._pairs) - 1)
-        chosen = self._pair_starts[pair] + rng.integers(self._pair_sizes[pair])
-        return np.where(self._pairs[pair] == keys, self._arcs[chosen], -1)
+        firsts, sizes = self._edges.between(a, b)
+        return np.where(sizes, self._edges.arcs(among(firsts, sizes, rng)), -1)
 
 
 @dataclass(frozen=True)
@@ -87,7 +70,7 @@ class Walks:
 
 
 def closed_walks(
-    edges: Edges, relation: int, facts: np.ndarray, length: int, rng: np.random.Generator
+    edges: Steps, relation: int, facts: np.ndarray, length: int, rng: np.random.Generator
 ) -> Walks:
     """Tries one walk for each of `facts`, [N, 2], and returns those that close.
 
@@ -112,7 +95,7 @@ def closed_walks(
     return walks.select(sound)
 
 
-def augment(edges: Edges, walks: Walks, size: int, rng: np.random.Generator) -> np.ndarray:
+def augment(edges: Steps, walks: Walks, size: int, rng: np.random.Generator) -> np.ndarray:
     """[M, S, S] each walk with one more shape of Figure 2, of those that exist around it."""
     tries = np.repeat(np.arange(len(walks)), _TRIES)
     tried, augmented = walks.select(tries), walks.matrices(size)
@@ -131,7 +114,7 @@ def augment(edges: Edges, walks: Walks, size: int, rng: np.random.Generator) -> 
 
 
 def _branch(
-    edges: Edges, walks: Walks, matrices: np.ndarray, rng: np.random.Generator
+    edges: Steps, walks: Walks, matrices: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """An edge from an entity of the walk to one outside it, unlike the walk's own edges there."""
     index, spare = np.arange(len(walks)), len(walks.slots)
@@ -146,7 +129,7 @@ def _branch(
 
 
 def _edge_cycle(
-    edges: Edges, walks: Walks, matrices: np.ndarray, rng: np.random.Generator
+    edges: Steps, walks: Walks, matrices: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """A second edge beside one of the walk's."""
     index = np.arange(len(walks))
@@ -158,7 +141,7 @@ def _edge_cycle(
 
 
 def _node_cycle(
-    edges: Edges, walks: Walks, matrices: np.ndarray, rng: np.random.Generator
+    edges: Steps, walks: Walks, matrices: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """A second way between two entities of the walk: an edge, or two through a new entity."""
     index, spare = np.arange(len(walks)), len(walks.slots)

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -136,12 +136,19 @@ class Answers:
             self.known.remove(hiding)
             self._hidden = Hidden(scorer.arc, anchors, np.array([hiding], np.int32))
         scorer.skipped.clear()
-        self.firings = list(scorer.ground(anchors, self._hidden))
+        (batch,) = scorer.batches(anchors, self._hidden, scorer.terms)
         warn_of_skipped(len(scorer.skipped), answerer.rules.vocabulary.entities[anchor])
-        self.scores = next(scorer.add_up(anchors, self.firings, self._hidden))[1][0, 0]  # [E]
-        self._correction = scorer.correction
-        self.new = self.scores.copy()  # [E] LAST for a known answer, and for one of a wrong type
-        self.new[self.known] = self.new[answerer.misfits] = LAST
+        self.firings, self._correction = batch.firings, batch.correction
+        for row in batch.sums[0]:
+            self.scores = row.scores + batch.sums[0].shifts  # [E]
+
+    @cached_property
+    def new(self) -> np.ndarray:
+        """[E] the scores, with LAST for a known answer, and for one of a wrong type."""
+        new = self.scores.copy()
+        np.putmask(new, self._answerer.misfits, LAST)
+        new[self.known] = LAST
+        return new
 
     def best(self, number: int, include_known: bool = False) -> np.ndarray:
         """Of equal scores, the first."""
@@ -155,8 +162,8 @@ class Answers:
         breakdowns = explainer.contributions.of(anchor, candidates, self.firings, hidden)
         for entity, parts in zip(candidates.tolist(), breakdowns, strict=True):
             if parts.is_backed or not backed:
-                if self._correction and (own := self._correction.part(entity)):
-                    parts.parts.append(Part(own[0], NETWORK, facts=own[1]))
+                if (own := self._correction) and (term := own.term(entity)):
+                    parts.parts.append(Part(term, NETWORK, facts=partial(own.facts, entity)))
                 because = tuple(explainer.explain(anchor, entity, parts, reasons, hidden))
                 score, known = sum(reason.contribution for reason in because), entity in self.known
                 fact = self._answerer.fact(anchor, entity)

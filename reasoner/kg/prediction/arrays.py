@@ -45,7 +45,7 @@ def _firings(
     grounder: Grounder, relation: int, rules: list[Rule], pairs: np.ndarray
 ) -> Iterator[tuple[Rule, np.ndarray, np.ndarray]]:
     arc, (heads, tails) = arc_of(relation), np.ascontiguousarray(pairs.T, np.int32)
-    is_known = grounder.graph.adjacency(arc).weights(heads, tails) > 0
+    is_known = grounder.graph.adjacency(arc).has(heads, tails)
     hidden = Hidden(arc, *(np.where(is_known, end, NOTHING) for end in (heads, tails)))
     (unary, others), skipped = unary_apart(rules), set()
     yield from grounder.types.firings(unary, (heads, tails), hidden)

@@ -4,19 +4,19 @@ A term's typical value is its median over a sample of the relation's answers. Th
 are the *baseline*, which every candidate shares.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from reasoner.kg.data.arcs import asked_variable, given_variable, inverse, relation_of
+from reasoner.kg.data.arcs import asked_variable, given_variable, inverse
 from reasoner.kg.grounding.grounder import Grounder
 from reasoner.kg.grounding.hiding import Hidden
 from reasoner.kg.grounding.witness import Fact
 from reasoner.kg.prediction.priors import candidate_priors
 from reasoner.kg.prediction.scoring import Firing
 from reasoner.kg.rules.rule import Rule, unary_apart
-from reasoner.kg.rules.unary import ANY, columns_of, unary_rule
+from reasoner.kg.rules.unary import ANY, columns_of
 from reasoner.kg.rules.weighting import ROUTES, Weighting
 
 POPULARITY, PROXIMITY, NETWORK = "popularity", "proximity", "network"
@@ -30,7 +30,7 @@ class Part(NamedTuple):
     source: Rule | str  # a rule, a prior, POPULARITY, PROXIMITY or NETWORK
     ways: int = 0  # groundings, or walkers
     route: str | None = None  # the one that does most for proximity
-    facts: Sequence[Fact] = ()  # that matter most to the network
+    facts: Callable[[], list[Fact]] = list  # that matter most to the network
 
 
 class Breakdown(NamedTuple):
@@ -47,18 +47,17 @@ class Contributions:
 
     def __init__(self, grounder: Grounder, weighting: Weighting, arc: int) -> None:
         self._grounder, self._weighting, self._arc = grounder, weighting, arc
-        answers = grounder.graph.adjacency(inverse(arc)).degree
-        # The order of a draw without replacement, in proportion to `answers`.
-        keys = np.log(answers + 1e-30) + np.random.default_rng(arc).gumbel(size=len(answers))
-        self._order, self._answers = np.argsort(-keys), np.count_nonzero(answers)
-        unary, _ = unary_apart(weighting.rules)
-        self._has_unary = bool(unary)
-        variables, arcs, values, constants = columns_of(unary)
-        own = np.flatnonzero((constants == ANY) & (variables == asked_variable(arc)))
-        self._types = [unary[index] for index in own]  # the rules about a candidate alone
-        self._type_edges = arcs[own], values[own]
-        columns = grounder.types.columns(*self._type_edges)
-        self._type_table = grounder.types.matrix[:, columns].tocsr()
+        answers, rng = grounder.graph.adjacency(inverse(arc)).degree, np.random.default_rng(arc)
+        # The order of a draw without replacement, in proportion to `answers`; then any others.
+        keys, size = (
+            np.log(answers.values) + rng.gumbel(size=answers.space.size),
+            answers.space.size,
+        )
+        others = rng.integers(grounder.graph.num_entities, size=_SAMPLE)
+        others = np.array(list(dict.fromkeys(others[~answers.space.has(others)].tolist())), int)
+        self._order, self._answers = np.r_[answers.space.ids[np.argsort(-keys)], others], size
+        self._unary, _ = unary_apart(weighting.rules)
+        self._rows = columns_of(self._unary)
 
     def sample(self, anchor: int) -> np.ndarray:
         """The anchor's known answers are no candidates, so they are not typical ones."""
@@ -86,10 +85,7 @@ class Contributions:
             term: weighting.of_pairs(term).contributions(counts[term]) for term, *_ in firings
         }
         terms: dict[Rule | str, np.ndarray] = {t: v for t, v in values.items() if t not in ROUTES}
-        types, (arcs, ends) = self._type_table[entities].T.toarray(), self._type_edges
-        for start, arc, end in hidden.edges() if hidden else ():
-            types -= np.outer((arcs == arc) & np.isin(ends, (end, ANY)), entities == start)
-        for rule, own in zip(self._types, types, strict=True):
+        for rule, own in self._groundings(asked_variable(self._arc), entities, ANY, hidden):
             counts[rule], terms[rule] = own, weighting.rules[rule].contributions(own)
         routes = [term for term in values if isinstance(term, str) and term in ROUTES]
         if routes:
@@ -130,13 +126,20 @@ class Contributions:
         self, variable: int, entity: int, constant: int, hidden: Hidden | None
     ) -> list[Part]:
         """Of the rules about `entity` whose head has `constant`."""
-        weights, parts = self._weighting.rules, []
-        for arc, value, count in (
-            self._grounder.types.of_entity(entity, hidden) if self._has_unary else ()
-        ):
-            rule = unary_rule(relation_of(self._arc), variable, arc, value, constant)
-            if weight := weights.get(rule):
-                parts.append(
-                    Part(float(weight.contributions(np.array([count], float))[0]), rule, count)
-                )
-        return parts
+        return [
+            Part(float(self._weighting.rules[rule].contributions(own)[0]), rule, int(own[0]))
+            for rule, own in self._groundings(variable, np.array([entity]), constant, hidden)
+        ]
+
+    def _groundings(
+        self, variable: int, entities: np.ndarray, constant: int, hidden: Hidden | None
+    ) -> list[tuple[Rule, np.ndarray]]:
+        """The rules about a variable whose head has `constant`, if one of `entities` fires them."""
+        own = np.flatnonzero((self._rows[0] == variable) & (self._rows[3] == constant))
+        if not len(own):
+            return []
+        arcs, values = self._rows[1:3, own, None]
+        counts = self._grounder.types.counts(entities, arcs, values).astype(float)
+        for start, arc, end in hidden.edges() if hidden else ():
+            counts -= (arcs == arc) & np.isin(values, (end, ANY)) & (entities == start)
+        return [(self._unary[own[at]], counts[at]) for at in np.flatnonzero(counts.any(axis=1))]

@@ -10,7 +10,7 @@ from reasoner.errors import InputError
 from reasoner.hooks import Hooks
 from reasoner.kg.data.arcs import X, Y, arc_of
 from reasoner.kg.data.dataset import Dataset
-from reasoner.kg.data.graph import oriented
+from reasoner.kg.data.graph import Graph, oriented
 from reasoner.kg.grounding.grounder import Budget, Grounder
 from reasoner.kg.prediction.measures import Metrics, Ranked, mrr_interval, summarise
 from reasoner.kg.prediction.predictor import Predictor
@@ -127,7 +127,8 @@ def rank_test_facts(
     arcs = [arc_of(relation, given) for relation in relations.tolist() for given in (X, Y)]
     tasks = [(arc, weighting(arc)) for arc in arcs]
     loads = sizes.repeat(2) * [1 + sum(not r.is_unary for r in own.rules) for _, own in tasks]
-    with Workers((dataset, Grounder(dataset.graph, memory)), workers, hooks) as pool:
+    context = Grounder(dataset.graph, memory), dataset.held_out, dataset.test
+    with Workers(context, workers, hooks) as pool:
         return pool.run_stage("evaluate", _rank_arc, tasks, loads.tolist())
 
 
@@ -148,7 +149,7 @@ def top_precision(
         calibration = calibration or calibrate(
             dataset.measured, rules, workers=1, rule_memory=memory
         )
-        predictor = Predictor(dataset.train, rules, calibration, rule_memory=memory)
+        predictor = Predictor(dataset.graph, rules, calibration, rule_memory=memory)
         found = predictor.missing(2 * _TOPS[-1])
     valid, test = (set(dataset.vocabulary.decode(split)) for split in (dataset.valid, dataset.test))
     found = [each for each in found if each.fact not in valid]
@@ -171,11 +172,11 @@ def top_precision(
     }
 
 
-def _rank_arc(context: tuple[Dataset, Grounder], task: tuple[int, Weighting]) -> Ranks:
-    (dataset, grounder), (arc, weighting) = context, task
-    scorer, queries = Scorer(grounder, arc, [weighting]), oriented(dataset.test, arc)
-    (ranks,) = rank(scorer, dataset.known, queries)
+def _rank_arc(context: tuple[Grounder, Graph, np.ndarray], task: tuple[int, Weighting]) -> Ranks:
+    (grounder, held_out, test), (arc, weighting) = context, task
+    scorer, queries = Scorer(grounder, arc, [weighting]), oriented(test, arc)
+    (ranks,) = rank(scorer, held_out, queries)
     popularity = Scorer(grounder, arc, [Weighting(priors={"frequency": 1.0})])
-    (baseline,) = rank(popularity, dataset.known, queries)
+    (baseline,) = rank(popularity, held_out, queries)
     affected = np.isin(queries[:, 0], list(set().union(*scorer.skipped.values())))
     return Ranks(ranks, baseline, list(scorer.skipped), int(affected.sum()))

@@ -36,7 +36,7 @@ def examples(grounder: Grounder, relation: int, rules: Sequence[Rule]) -> dict[R
 def exceptions(grounder: Grounder, rule: Rule) -> Iterator[list[Fact]]:
     """Facts that it predicts and the graph lacks, each with a fact for each atom."""
     graph, arc = grounder.graph, arc_of(rule.relation)
-    has_loops = graph.adjacency(arc).matrix.diagonal().any()
+    has_loops = graph.adjacency(arc).loops.space.size
     for head, tail in (_unary_pairs if rule.is_unary else _pairs)(grounder, rule):
         is_new = (has_loops or head != tail) and tail not in graph.adjacency(arc).neighbours(head)
         if is_new and (facts := witness(graph, rule, head, tail)) is not None:
@@ -46,13 +46,13 @@ def exceptions(grounder: Grounder, rule: Rule) -> Iterator[list[Fact]]:
 def _pairs(grounder: Grounder, rule: Rule) -> Iterator[tuple[int, int]]:
     """For each head, one tail that it lacks."""
     known = grounder.graph.adjacency(arc_of(rule.relation))
-    heads = np.random.default_rng(0).permutation(grounder.graph.num_entities).astype(np.int32)
     ((path, _),) = plans([rule], arc_of(rule.relation))
+    heads = np.random.default_rng(0).permutation(grounder.starts(path).ids)
     for rows, block, _ in grounder.sweep(path, heads, Budget(memory=grounder.memory)):
         if block is not None:
             places, tails = block.as_sparse().matrix().nonzero()
             own = heads[rows][places]
-            new = np.flatnonzero((known.weights(own, tails) == 0) & (own != tails))
+            new = np.flatnonzero(~known.has(own, tails) & (own != tails))
             firsts = new[np.unique(places[new], return_index=True)[1]]
             yield from zip(own[firsts].tolist(), tails[firsts].tolist(), strict=True)
 

@@ -132,7 +132,7 @@ class Explainer:
         assert isinstance(name, str)
         if name == NETWORK:
             note = "its correction, from the facts around the best candidates"
-            return Reason(contribution, name=name, facts=self._named(list(weighed)), note=note)
+            return Reason(contribution, name=name, facts=self._named(weighed()), note=note)
         if name != PROXIMITY:
             note = (
                 self._popularity(anchor, candidate, contribution, hidden)

@@ -3,24 +3,25 @@
 A fact's probability follows from those of both of its queries: for its tail and for its head.
 """
 
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from reasoner.kg.data.arcs import X, Y
 from reasoner.kg.data.graph import Graph
+from reasoner.kg.data.space import packed
 from reasoner.kg.grounding.hiding import NOTHING, Hidden
 from reasoner.kg.prediction.noisy_or import noisy_or
-from reasoner.kg.prediction.ranking import LAST, highest
-from reasoner.kg.prediction.scoring import Firing, Scorer
+from reasoner.kg.prediction.scoring import Scorer, grouped
 from reasoner.kg.rules.rule import Rule
 
 # As `calibration.json` names them. Its "promise" is the anchor's `noisy_or`.
 FEATURES = ("bias", "log_share", "log_odds", "promise", "has_answer", "answers", "degree")
 BIAS, LOG_SHARE, LOG_ODDS, NOISY_OR, _, ANSWERS, _ = range(len(FEATURES))
 
-_ROWS = 2048  # grounded at once
+_CELLS = 2**18  # candidates whose features are held at once
 
 
 class Shortlist(NamedTuple):
@@ -50,21 +51,15 @@ def shortlist(scorer: Scorer, anchors: np.ndarray, noisy_ors: np.ndarray, size: 
     """`noisy_ors` has the `noisy_or` of each anchor."""
     graph, arc = scorer.graph, scorer.arc
     size = min(size, graph.num_entities)
-    parts = [(np.zeros((0, size), int), np.zeros((0, size)), np.zeros((0, size, len(FEATURES))))]
-    for rows, (scores,) in scorer.runs(anchors):
-        scores[graph.adjacency(arc).matrix[anchors[rows]].nonzero()] = LAST
-        best = np.stack([highest(row, size) for row in scores])
-        own = np.take_along_axis(scores, best, axis=1)
-        shares = own - log_totals(scores)[:, None]
-        parts.append((best, own, features(graph, arc, anchors[rows], noisy_ors[rows], shares)))
-    return Shortlist(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-def log_totals(scores: np.ndarray) -> np.ndarray:
-    """[Q] `logsumexp`, which on rows of 15,000 scores takes 2.6 times as long."""
-    top = scores.max(axis=1).clip(-1e30)
-    totals = [np.exp((row - high).clip(-50)).sum() for row, high in zip(scores, top, strict=True)]
-    return top + np.log(totals, dtype=float)
+    best, scores = np.zeros((len(anchors), size), int), np.zeros((len(anchors), size))
+    shares = np.zeros_like(scores)
+    for batch in scorer.batches(anchors):
+        for at, row in enumerate(batch.without_known(graph, arc), batch.span.start):
+            best[at] = row.best(size)
+            scores[at] = row.scores[best[at]]
+            shares[at] = scores[at] - row.log_total()
+        scores[batch.span] += batch.sums[0].shifts[:, None]
+    return Shortlist(best, scores, features(graph, arc, anchors, noisy_ors, shares))
 
 
 def features(
@@ -98,34 +93,25 @@ def score_pairs(
     A known pair is scored with itself hidden. The others of one anchor share a row of scores.
     """
     graph, arc = scorer.graph, scorer.arc
-    hiding = np.where(graph.adjacency(arc).weights(*pairs.T)[:, None] > 0, pairs, NOTHING)
-    queries, row_of = np.unique(np.c_[pairs[:, 0], hiding], axis=0, return_inverse=True)
-    scores, found = np.zeros(len(pairs)), np.zeros((len(pairs), len(FEATURES)))
-    order, size = np.argsort(row_of, kind="stable"), min(scorer.batch, _ROWS)
-    firsts = row_of[order].searchsorted(np.arange(len(queries) + 1))
-    for start in range(0, len(queries), size):
-        anchors, *ends = np.ascontiguousarray(queries[start : start + size].T, np.int32)
-        hidden = Hidden(arc, *ends) if (ends[0] != NOTHING).any() else None
-        kept: list[Firing] = []
-        firings = _keeping(scorer.ground(anchors, hidden), confident, kept)
-        totals = np.zeros(len(anchors))
-        for rows, (table,) in scorer.add_up(anchors, firings, hidden):
-            own = order[firsts[start + rows.start] : firsts[start + rows.stop]]
-            scores[own] = table[row_of[own] - start - rows.start, pairs[own, 1]]
-            row, entity = graph.adjacency(arc).matrix[anchors[rows]].nonzero()
-            known = ends[1][rows][row] != entity
-            table[row[known], entity[known]] = LAST
-            totals[rows] = log_totals(table)
-        own = order[firsts[start] : firsts[start + len(anchors)]]
-        row, noisy_ors = (
-            row_of[own] - start,
-            noisy_or(graph, arc, confident, anchors, kept, hidden),
+    hiding = np.where(graph.adjacency(arc).has(*pairs.T)[:, None], pairs, NOTHING)
+    _, firsts, row_of = np.unique(
+        packed(pairs[:, 0], hiding[:, 1] + 1), return_index=True, return_inverse=True
+    )
+    anchors = pairs[firsts, 0].astype(np.int32)
+    hidden = Hidden(arc, *np.ascontiguousarray(hiding[firsts].T, np.int32))
+    asked, candidates = grouped(row_of, len(anchors)), np.ascontiguousarray(pairs[:, 1])
+    scores, (shifts, totals, noisy_ors) = np.zeros(len(pairs)), np.zeros((3, len(anchors)))
+    for batch in scorer.batches(anchors, hidden, confident):
+        span = batch.span
+        for at, row in enumerate(batch.without_known(graph, arc), span.start):
+            scores[asked[at]], totals[at] = row.scores[candidates[asked[at]]], row.log_total()
+        shifts[span] = batch.sums[0].shifts
+        noisy_ors[span] = noisy_or(
+            graph, arc, confident, batch.anchors, batch.firings, batch.hidden
         )
-        shares = (scores[own] - totals[row])[:, None]
-        found[own] = features(
-            graph, arc, anchors[row], noisy_ors[row], shares, hidden and hidden[row]
-        )[:, 0]
-    return scores, found
+    shares = (scores - totals[row_of])[:, None]
+    found = features(graph, arc, anchors[row_of], noisy_ors[row_of], shares, hidden[row_of])
+    return scores + shifts[row_of], found[:, 0]
 
 
 def features_of_all(
@@ -133,23 +119,12 @@ def features_of_all(
 ) -> Iterator[np.ndarray]:
     """[rows, E, F] for one run of the anchors after another: every candidate, as a new answer."""
     graph, arc = scorer.graph, scorer.arc
-    for start in range(0, len(anchors), scorer.batch):
-        batch, kept = anchors[start : start + scorer.batch], list[Firing]()
-        noisy_ors = None
-        for rows, (scores,) in scorer.add_up(
-            batch, _keeping(scorer.ground(batch), confident, kept)
-        ):
-            if noisy_ors is None:  # Only now are all rules grounded.
-                noisy_ors = noisy_or(graph, arc, confident, batch, kept)
-            scores[graph.adjacency(arc).matrix[batch[rows]].nonzero()] = LAST
-            shares = scores - log_totals(scores)[:, None]
-            yield features(graph, arc, batch[rows], noisy_ors[rows], shares)
-
-
-def _keeping(
-    firings: Iterable[Firing], terms: Container[object], kept: list[Firing]
-) -> Iterator[Firing]:
-    for firing in firings:
-        if firing[0] in terms:
-            kept.append(firing)
-        yield firing
+    size = max(1, _CELLS // graph.num_entities)
+    for batch in scorer.batches(anchors, kept=confident):
+        noisy_ors = noisy_or(graph, arc, confident, batch.anchors, batch.firings)
+        shares = (
+            row.scores - np.float64(row.log_total()) for row in batch.without_known(graph, arc)
+        )
+        for start in range(0, len(batch.anchors), size):
+            rows, own = slice(start, start + size), np.stack(list(islice(shares, size)))
+            yield features(graph, arc, batch.anchors[rows], noisy_ors[rows], own)

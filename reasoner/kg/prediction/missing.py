@@ -8,9 +8,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from reasoner.kg.data.arcs import arc_of, inverse, relation_of
+from reasoner.kg.data.arcs import inverse, relation_of
 from reasoner.kg.data.graph import Graph
 from reasoner.kg.prediction.answers import (
     Answerer,
@@ -66,10 +65,7 @@ def likeliest_missing(
 
 def usual_arcs(graph: Graph, entity: int) -> list[int]:
     """Those that leave the entities most like one, the commonest first."""
-    heads, relations, tails = graph.facts.T
-    cells = np.r_[heads, tails], np.r_[arc_of(relations), inverse(arc_of(relations))]
-    shape = graph.num_entities, 2 * graph.num_relations
-    has = sparse.csr_array((np.ones(len(cells[0])), cells), shape).sign()
+    has = graph.fans.counts().sign()
     shared = has @ has[[entity]].toarray()[0]
     likeness = shared / (has.sum(axis=1) + shared[entity] - shared).clip(1)  # Jaccard's
     usual = has.T @ likeness**4  # Or the many that are hardly like it would decide.
@@ -79,9 +75,14 @@ def usual_arcs(graph: Graph, entity: int) -> list[int]:
 def _likeliest(answerers: Answerers, arc: int, number: int) -> tuple[np.ndarray, np.ndarray]:
     """A head of the wrong type gets -1, which is never chosen."""
     noisy_ors = noisy_or_of_all(answerers(arc).grounder, arc, answerers(arc).confident)
-    noisy_ors = np.where(answerers(inverse(arc)).misfits, -1, noisy_ors)
-    anchors = np.argsort(-noisy_ors, kind="stable")[:number]
-    return anchors, noisy_ors[anchors]
+    misfits, size = answerers(inverse(arc)).misfits, noisy_ors.space.num_entities
+    anchors = noisy_ors.space.ids[noisy_ors.values > 0]
+    if (~misfits[anchors]).sum() < number:  # Those of no rule follow.
+        anchors = np.union1d(anchors, np.flatnonzero(~misfits)[:number])
+        anchors = np.union1d(anchors, np.arange(min(number, size)))
+    promises = np.where(misfits[anchors], -1, noisy_ors[anchors])
+    best = np.argsort(-promises, kind="stable")[:number]
+    return anchors[best], promises[best]
 
 
 def _likeliest_heads(

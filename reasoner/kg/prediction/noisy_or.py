@@ -4,12 +4,14 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from reasoner.kg.data.adjacency import Adjacency
 from reasoner.kg.data.arcs import given_variable, relation_of
-from reasoner.kg.data.graph import Adjacency, Graph
-from reasoner.kg.grounding.blocks import Block, Sparse
+from reasoner.kg.data.graph import Graph
+from reasoner.kg.data.space import Column, Space
+from reasoner.kg.grounding.blocks import Block
 from reasoner.kg.grounding.grounder import Budget, Grounder
 from reasoner.kg.grounding.hiding import Hidden
-from reasoner.kg.grounding.plan import first_arc, plan
+from reasoner.kg.grounding.plan import plan
 from reasoner.kg.prediction.scoring import Firing
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet
@@ -48,21 +50,23 @@ def noisy_or(
     return 1 - all_wrong
 
 
-def noisy_or_of_all(grounder: Grounder, arc: int, rules: dict[Rule, float]) -> np.ndarray:
-    """[E] every entity's `noisy_or`. A costly rule is tried on as many as one budget covers."""
+def noisy_or_of_all(grounder: Grounder, arc: int, rules: dict[Rule, float]) -> Column:
+    """Every entity's `noisy_or`. A costly rule is tried on as many as one budget covers."""
     graph, budget = grounder.graph, Budget(_WORK, grounder.memory)
-    known, all_wrong = graph.adjacency(arc), np.ones(graph.num_entities)
+    known, fired = graph.adjacency(arc), list[tuple[np.ndarray, float]]()
     for rule, confidence in rules.items():
-        first = first_arc(path := plan(rule, given_variable(arc)))
-        anchors = (graph.everything if first is None else graph.adjacency(first).sources).ids
-        spent = 0.0
+        anchors, spent = grounder.starts(path := plan(rule, given_variable(arc))).ids, 0.0
         for rows, block, work in grounder.sweep(path, anchors, budget):
             if block is not None and block.size:
                 own = anchors[rows]
-                all_wrong[own] *= 1 - confidence * _has_new_answer(known, own, block)
+                fired.append((own[_has_new_answer(known, own, block)], confidence))
             if (spent := spent + work) > _WORK:
                 break
-    return 1 - all_wrong
+    entities = np.concatenate([np.zeros(0, np.int32), *(own for own, _ in fired)])
+    all_wrong = np.ones((space := Space.of(entities, graph.num_entities)).size)
+    for own, confidence in fired:
+        all_wrong[space.places(own)] *= 1 - confidence
+    return Column(space, 1 - all_wrong)
 
 
 def _has_new_answer(known: Adjacency, anchors: np.ndarray, block: Block) -> np.ndarray:
@@ -70,8 +74,8 @@ def _has_new_answer(known: Adjacency, anchors: np.ndarray, block: Block) -> np.n
     others = block.row_sizes() - (block.picked(anchors) > 0)
     doubtful = np.flatnonzero((others > 0) & (others <= known.degree[anchors]))
     if len(doubtful):
-        answers = Sparse.of(known.matrix[anchors[doubtful]])
-        rows = doubtful[answers.rows]
-        old = block.holds(rows, answers.entities) & (answers.entities != anchors[rows])
+        places, answers = known.leaving(anchors[doubtful])
+        rows = doubtful[places]
+        old = block.holds(rows, answers) & (answers != anchors[rows])
         others = others - np.bincount(rows, old, len(anchors))
     return others > 0

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from reasoner.errors import InputError
-from reasoner.kg.constraints.blame import Blame, blame
+from reasoner.kg.constraints.blame import Blame, accused, blame
 from reasoner.kg.constraints.checking import Checker
 from reasoner.kg.constraints.facts import Fact, Facts, as_fact
 from reasoner.kg.constraints.mining.counted import Counted
@@ -43,17 +43,18 @@ from reasoner.kg.prediction.ranked.query import linked
 from reasoner.kg.prediction.ranked.results import Answer, ranked_answers
 from reasoner.kg.prediction.ranked.search import default_beam
 from reasoner.kg.prediction.ranking import LAST
-from reasoner.kg.prediction.suspects import most_suspect
+from reasoner.kg.prediction.suspects import BREACHES, most_suspect
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet
 from reasoner.logic.parser import parse_query
 from reasoner.logic.terms import Atom
+from reasoner.runtime import memory
 
 _ANCHORS = 3000  # scored at least, in a search for missing facts
 _HOPELESS = 0.01  # the probability below which no more are sought in place of forbidden ones
 _USUAL_ARCS, _WORTH_A_LOOK = 12, 0.1  # for the missing facts of one entity, and their probability
 _CHUNK = 50_000  # facts that are checked at once
-_KEPT_CELLS = 2**22  # entities times the arcs whose scorers are kept
+_ARC_BYTES = 24  # for each entity, of an arc whose scorer is kept
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ class Predictor:
 
     def __init__(
         self,
-        facts: np.ndarray | Rows,
+        facts: Graph | np.ndarray | Rows,
         rules: RuleSet,
         calibration: Calibration | None = None,
         *,
@@ -79,10 +80,12 @@ class Predictor:
     ) -> None:
         self._curation = curation or Curation(tuple, is_typed=False)
         self._names, self.rules = rules.vocabulary, rules
-        if not (isinstance(facts, np.ndarray) and facts.dtype.kind in "iu"):
-            facts = self._all_ids(set(as_triples(facts)))
         names = self._names
-        self._graph = Graph(facts, len(names.entities), len(names.relations), names.values)
+        if not isinstance(facts, Graph):
+            if not (isinstance(facts, np.ndarray) and facts.dtype.kind in "iu"):
+                facts = self._all_ids(set(as_triples(facts)))
+            facts = Graph(facts, len(names.entities), len(names.relations), names.values)
+        self._graph = facts
         self.calibration = calibration or Calibration({})
         self._counted = Counted(names, self._graph)
         barred = self._numbered(self._curation.rejected)
@@ -97,7 +100,8 @@ class Predictor:
             else None,
             types=self._counted if self._curation.is_typed else None,
         )
-        self._answerer = lru_cache(max(16, _KEPT_CELLS // self._graph.num_entities))(make)
+        room = 2 * min(self._graph.cache_bytes, memory.for_a_cache())
+        self._answerer = lru_cache(max(16, room // (_ARC_BYTES * self._graph.num_entities)))(make)
 
     def answer(
         self,
@@ -224,11 +228,16 @@ class Predictor:
         found = islice(exceptions(self._answerer(arc_of(rule.relation)).grounder, rule), number)
         return [self._names.decode(np.array(facts)) for facts in found]
 
-    def suspects(self, number: int, relations: Iterable[str] | None = None) -> list[Suspect]:
-        """The known facts and values that are likeliest to be wrong, without the rules' reasons."""
+    def suspects(
+        self, number: int, relations: Iterable[str] | None = None, *, bounded: bool = False
+    ) -> list[Suspect]:
+        """The known facts and values that are likeliest to be wrong, without the rules' reasons.
+
+        With `bounded`, the rules judge only about 100,000: those with the least usual tails.
+        """
         names = None if relations is None else self._names.labels.relations.ids(relations)
         return most_suspect(
-            self._answerer, self.checker, self._counted, number, names, self._confirmed
+            self._answerer, self.checker, self._counted, number, names, self._confirmed, bounded
         )
 
     def taught(self, truth: Mapping[Triple, bool]) -> Calibration:
@@ -257,7 +266,7 @@ class Predictor:
 
     @cached_property
     def checker(self) -> Checker:
-        return Checker(Facts(self._names, self._graph.facts), self._curation.constraints())
+        return Checker(Facts(self._names, self._graph), self._curation.constraints())
 
     @cached_property
     def _confirmed(self) -> set[Fact]:
@@ -267,7 +276,8 @@ class Predictor:
     def _blamed(self) -> dict[Fact, Blame]:
         """By the constraints alone, since the rules take long to judge every fact."""
         odd, checker, spared = Oddness(self._counted), self.checker, self._confirmed
-        return blame(checker, self._counted, lambda f: 0 if type(f[2]) is str else odd(f), spared)
+        parties = accused(checker, self._counted, BREACHES)
+        return blame(checker, parties, lambda f: 0 if type(f[2]) is str else odd(f), spared)
 
     def _admitted(self, found: Prediction) -> Missing | None:
         if not self._curation.constraints():
@@ -329,7 +339,7 @@ class Predictor:
         for relation in np.unique(ids[is_named, 1]).tolist():
             rows = np.flatnonzero(is_named & (ids[:, 1] == relation))
             verdicts = judge(self._answerer, relation, pairs := ids[rows, ::2])
-            known = self._graph.adjacency(arc_of(relation)).weights(*pairs.T) > 0
+            known = self._graph.adjacency(arc_of(relation)).has(*pairs.T)
             skipped += verdicts.skipped
             for at, (row, score) in enumerate(
                 zip(rows.tolist(), verdicts.scores.tolist(), strict=True)

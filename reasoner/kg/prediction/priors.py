@@ -1,11 +1,12 @@
 """Evidence that no clause states. Each prior has a name, and a value for every candidate."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 
 import numpy as np
 
 from reasoner.kg.data.arcs import given_variable, inverse
 from reasoner.kg.data.graph import Graph
+from reasoner.kg.data.space import is_first, packed
 from reasoner.kg.grounding.blocks import Sparse
 from reasoner.kg.grounding.hiding import Hidden
 from reasoner.kg.grounding.proximity import walks
@@ -26,6 +27,17 @@ def candidate_priors(
     return logs | {"isolated": (counts["degree"] == 0).astype(np.float32)}
 
 
+def base_priors(graph: Graph, arc: int, weights: Mapping[str, float]) -> np.ndarray:
+    """[E] the sum of the `candidate_priors`, each times its weight."""
+    degree, isolated, frequency = (
+        np.float32(weights.get(name, 0)) for name in ("degree", "isolated", "frequency")
+    )
+    scores, answers = graph.log_degrees * degree, graph.adjacency(inverse(arc)).degree
+    scores[graph.isolated] += isolated
+    scores[answers.space.ids] += frequency * np.log1p(answers.values, dtype=np.float32)
+    return scores
+
+
 def pair_priors(
     graph: Graph,
     arc: int,
@@ -37,11 +49,16 @@ def pair_priors(
     itself = Sparse.at(anchors.astype(np.int32), graph.num_entities)
     if "itself" in names:
         yield "itself", itself
-    for way, name in enumerate(("linked", "linked_back")):
-        if name in names:
-            links = graph.links(backwards=given_variable(arc) != way).matrix[anchors]
-            asked = graph.adjacency(arc).matrix[anchors]  # The fact in question is no link.
-            asked = asked.multiply(itself.matrix()) if way else asked
-            yield name, Sparse.of((links - asked).sign())
+    if "linked" in names or "linked_back" in names:
+        rows, edges = graph.edges.leaving(anchors)
+        arcs, ends = graph.edges.arcs(edges), graph.edges.ends.take(edges)
+        # The fact in question is no link.
+        is_other = (arcs != arc) & ((arcs != inverse(arc)) | (ends != anchors.take(rows)))
+        for way, name in enumerate(("linked", "linked_back")):
+            if name in names:
+                own = np.flatnonzero(is_other & (given_variable(arcs ^ arc) == way))
+                own = own[is_first(packed(rows.take(own), ends.take(own)))]
+                cells = rows.take(own), ends.take(own), np.ones(len(own), np.float32)
+                yield name, Sparse.of_cells(*cells, len(anchors), graph.num_entities)
     for name, trail in walks(graph, arc, anchors, ROUTES.keys() & set(names), hidden):
         yield name, trail[-1]

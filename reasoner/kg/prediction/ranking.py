@@ -1,23 +1,8 @@
-"""Places in a row of scores: of an answer, and of the best few."""
+"""The best few in a row of scores."""
 
 import numpy as np
 
 LAST = float(np.finfo(np.float32).min)  # the score of a candidate that is ruled out
-
-
-def places(
-    scores: np.ndarray, rows: np.ndarray, answers: np.ndarray, filtered: tuple[np.ndarray, ...]
-) -> np.ndarray:
-    """[N, 2] the best and worst rank of each answer in its row of `scores`, [Q, E]."""
-    own = scores[rows, answers]
-    scores[filtered] = -np.inf
-    found = np.ones((len(rows), 2), np.int64)
-    for index, (row, answer) in enumerate(zip(rows, own, strict=True)):
-        found[index] += (
-            np.count_nonzero(scores[row] > answer),
-            np.count_nonzero(scores[row] >= answer),
-        )
-    return found
 
 
 def highest(scores: np.ndarray, number: int) -> np.ndarray:

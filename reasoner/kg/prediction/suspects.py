@@ -4,20 +4,24 @@ import math
 from collections.abc import Collection
 from itertools import groupby
 from operator import itemgetter
+from typing import cast
 
 import numpy as np
 from scipy import special
 
-from reasoner.kg.constraints.blame import Blame, Scene, blame
+from reasoner.kg.constraints.blame import Blame, Scene, accused, blame
 from reasoner.kg.constraints.checking import Checker
 from reasoner.kg.constraints.facts import Fact
 from reasoner.kg.constraints.mining.counted import Counted
 from reasoner.kg.constraints.oddness import Oddness
 from reasoner.kg.data.arcs import arc_of
+from reasoner.kg.data.graph import Graph
 from reasoner.kg.data.vocabulary import Triple
 from reasoner.kg.prediction.answers import Answerers, Prediction, judge, shortlisted
 from reasoner.kg.prediction.audit import TYPICAL, Belief, Suspect, Violation, beliefs
 from reasoner.kg.prediction.explanation import Reason
+
+FACTS, BREACHES = 100_000, 10_000  # in an audit that nobody asked for
 
 
 def most_suspect(
@@ -27,13 +31,24 @@ def most_suspect(
     number: int,
     relations: Collection[str] | None,
     confirmed: Collection[Fact],
+    is_bounded: bool,
 ) -> list[Suspect]:
-    """Without the rules' reasons. A fact's place follows from the rules' doubt, plus its blame."""
+    """Without the rules' reasons. A fact's place follows from the rules' doubt, plus its blame.
+
+    If it `is_bounded`, about `FACTS` facts and at most `BREACHES` breaches are looked at.
+    """
     names, rules = checker.facts.vocabulary, answerers(0).rules
     wanted = [name for name in names.relations if relations is None or name in relations]
     # Blame is shared among relations, so it needs the doubt of all.
     judged = names.relations if checker.constraints else wanted
-    own = beliefs(answerers, [arc_of(r) for r in map(names.relation, judged) if rules.of(r)])
+    parties, graph = accused(checker, data, BREACHES if is_bounded else None), data.graph
+    needed = names.encode(cast(Triple, f) for f in parties.proposals if isinstance(f[2], str))
+    own = beliefs(
+        answerers,
+        [arc_of(r) for r in map(names.relation, judged) if rules.of(r)],
+        FACTS / max(graph.sizes.sum(), 1) if is_bounded else 1,
+        Graph(needed, graph.num_entities, graph.num_relations),
+    )
 
     def place(fact: Fact) -> tuple[Belief, int] | None:
         if (belief := own.get(names.relation_ids.get(fact[1], -1))) is None:
@@ -49,7 +64,7 @@ def most_suspect(
         return _doubt(found[0].log_odds[found[1]]) if found else 0.0
 
     oddness = Oddness(data)
-    blamed = blame(checker, data, doubt, confirmed)
+    blamed = blame(checker, parties, doubt, confirmed)
     scores = {fact: each.score for fact, each in blamed.items()}
     for relation, belief in own.items():
         for row in np.argsort(belief.log_odds, kind="stable")[

@@ -1,84 +1,109 @@
 """What unary rules add to scores: as matrices, so that they can be many."""
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy import sparse
 
+from reasoner.kg.data.adjacency import Adjacency
 from reasoner.kg.data.arcs import given_variable
+from reasoner.kg.data.space import Space
+from reasoner.kg.grounding.blocks import Sparse
+from reasoner.kg.grounding.grounder import Grounder, OverBudget
 from reasoner.kg.grounding.hiding import Hidden
-from reasoner.kg.grounding.types import Types
+from reasoner.kg.prediction.sums import Sums
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.unary import ANY, columns_of
 from reasoner.kg.rules.weighting import Weight
 
 
-class AnchorScores(NamedTuple):
-    """What depends on each of Q anchors."""
+class _Side:
+    """The rules about anchors, or about candidates. They have C types and K constants.
 
-    shared: np.ndarray  # [Q] for all candidates
-    pairs: sparse.csr_array  # [distinct anchors, E] from rules with a constant
-    places: np.ndarray  # [Q] each anchor's row of those
+    An entity's *evidence*, [2 C], says if it has each type, and the log of how often.
+    """
 
-    def add(self, rows: slice, scores: np.ndarray) -> None:
-        starts = self.pairs.indptr
-        for row, place in zip(scores, self.places[rows].tolist(), strict=True):
-            span = slice(starts[place], starts[place + 1])
-            np.add.at(row, self.pairs.indices[span], self.pairs.data[span])
-        if self.shared.any():
-            scores += self.shared[rows, None]
+    def __init__(self, grounder: Grounder, rules: np.ndarray, weights: np.ndarray) -> None:
+        (_, arcs, values, constants), self._types = rules, grounder.types
+        columns = self._types.columns(arcs, values)
+        self.columns, column_of = np.unique(columns, return_inverse=True)
+        self.constants = Space.of(constants[constants != ANY], grounder.graph.num_entities)
+        places = column_of[:, None] + [0, len(self.columns)]
+        cells = self.constants.places(constants).repeat(2), places.ravel()
+        shape = self.constants.size + 1, 2 * len(self.columns)
+        table = sparse.csr_array((weights.ravel(), cells), shape)
+        self.free = table[[-1]].toarray()[0]  # [2 C] the weights of the rules without a constant
+        table.data[table.indptr[-2] :] = 0
+        table.eliminate_zeros()
+        self.bound = table  # [K + 1, 2 C] those of the others
+
+    def evidence(self, entities: np.ndarray, hidden: Hidden | None) -> sparse.csr_array:
+        """[N, 2 C]."""
+        groundings = self._types.groundings(entities, self.columns, hidden)
+        return sparse.hstack(_evidence(groundings), format="csr")
+
+    def holders(self, places: np.ndarray) -> sparse.csr_array:
+        """[N, E] every entity's evidence at some sorted places of the 2 C."""
+        size = len(self.columns)
+        firsts, seconds = places[places < size], places[places >= size] - size
+        parts = (self._types.holders(self.columns[own]) for own in (firsts, seconds))
+        return sparse.vstack([_evidence(part)[at] for at, part in enumerate(parts)], format="csr")
 
 
 class UnaryScores:
-    """For one arc. An entity's *evidence* says, for C types, if it has each, and how often."""
+    """For one arc. An anchor's types speak for constants, and a constant anchor for types."""
 
-    def __init__(self, types: Types, arc: int, rules: dict[Rule, Weight]) -> None:
-        variables, arcs, values, constants = columns_of(rules)
-        columns, column_of = np.unique(types.columns(arcs, values), return_inverse=True)
-        self._types, self._columns = types, columns
-        self._evidence = evidence = _evidence(types.matrix[:, columns].tocsr())  # [E, 2 C]
-        weights = np.array(list(rules.values()), np.float32)
-
-        def by_constant(chosen: np.ndarray) -> sparse.csr_array:
-            """[E, 2 C]; the rules without a constant are in row 0."""
-            places = column_of[chosen, None] + [0, len(columns)]
-            cells = constants[chosen].clip(0).repeat(2), places.ravel()
-            return sparse.csr_array((weights[chosen].ravel(), cells), evidence.shape)
-
-        about_anchor, free = variables == given_variable(arc), constants == ANY
-        self._anchor_types, self._candidate_types = (
-            by_constant(side & free).sum(axis=0) for side in (about_anchor, ~about_anchor)
+    def __init__(self, grounder: Grounder, arc: int, rules: dict[Rule, Weight]) -> None:
+        table, weights = columns_of(rules), np.array(list(rules.values()), np.float32)
+        is_about_anchor = table[0] == given_variable(arc)
+        self._anchor, self._candidate = (
+            _Side(grounder, table[:, own], weights[own])
+            for own in (is_about_anchor, ~is_about_anchor)
         )
-        self.of_candidate = evidence @ self._candidate_types  # [E]
-        # An anchor's types speak for constants, and an anchor that is a constant for types.
-        self._as_constant = by_constant(~about_anchor & ~free)
-        by_candidate = [by_constant(about_anchor & ~free), evidence]
-        self._by_candidate = sparse.hstack(by_candidate, format="csr").T.tocsr()
+        self._everything = grounder.graph.everything
+        self._to_constants = self._anchor.bound.T.tocsr()
+        used = np.unique(self._candidate.bound.indices)
+        holders = self._candidate.holders(used)
+        sources, size = Space(used, 2 * len(self._candidate.columns)), self._everything.size
+        self._to_holders = Adjacency(sources, holders.indptr, holders.indices, size, holders.data)
+        self._to_holders.targets = self._everything
 
-    def of_anchors(self, anchors: np.ndarray, hidden: Hidden | None) -> AnchorScores:
-        """Candidates count with all their facts, also those at the ends of a hidden one."""
-        if hidden:
-            distinct, places = anchors, np.arange(len(anchors))
-            evidence = self._without(anchors, hidden)
-        else:
-            distinct, places = np.unique(anchors, return_inverse=True)
-            evidence = self._evidence[distinct]
-        by_anchor = sparse.hstack([evidence, self._as_constant[distinct]], format="csr")
-        shared = (evidence @ self._anchor_types)[places]
-        return AnchorScores(shared, by_anchor @ self._by_candidate, places)
+    def add_to_base(self, scores: np.ndarray) -> None:
+        """What a candidate gets whatever the anchor is. `scores` is [E]."""
+        used = np.flatnonzero(free := self._candidate.free)
+        holders = self._candidate.holders(used)
+        amounts = holders.data * free[used].repeat(np.diff(holders.indptr))
+        np.add.at(scores, holders.indices, amounts)
+
+    def add(self, sums: Sums, anchors: np.ndarray, hidden: Hidden | None, most: float) -> None:
+        """Candidates count with all their facts, also those at the ends of a hidden one.
+
+        Raises OverBudget if that takes more than the `most` numbers.
+        """
+        size, constants = self._everything.size, self._candidate.constants
+        used, places = np.unique(constants.places(anchors), return_inverse=True)
+        if (weights := Sparse.of(self._candidate.bound[used])).size:
+            fan_out = weights.fan_out(self._to_holders)
+            if (entries := min(fan_out, len(used) * size)) > most:
+                raise OverBudget(entries / most)
+            sums.add_shared(weights.times(self._to_holders, fan_out), places)
+        if len(self._anchor.columns):
+            evidence = self._anchor.evidence(anchors, hidden)
+            sums.shifts += evidence @ self._anchor.free
+            found = evidence @ self._to_constants
+            entities = self._anchor.constants.ids.take(found.indices)
+            sums.add(slice(0, len(anchors)), Sparse(found.indptr, entities, found.data, size))
 
     def change(self, anchors: np.ndarray, candidates: np.ndarray, hidden: Hidden) -> np.ndarray:
         """[Q] in one candidate's score, by what hiding takes from its own evidence."""
-        lost = self._without(candidates, hidden) - self._evidence[candidates]
-        return lost @ self._candidate_types + lost.multiply(self._as_constant[anchors]).sum(axis=1)
-
-    def _without(self, entities: np.ndarray, hidden: Hidden) -> sparse.csr_array:
-        return _evidence(self._types.groundings(entities, self._columns, hidden))
+        own = self._candidate
+        lost = own.evidence(candidates, hidden) - own.evidence(candidates, None)
+        return lost @ own.free + lost.multiply(own.bound[own.constants.places(anchors)]).sum(axis=1)
 
 
-def _evidence(groundings: sparse.csr_array) -> sparse.csr_array:
-    logs = groundings.copy()
-    logs.data = np.log(logs.data)
-    evidence = sparse.hstack([groundings.sign(), logs], format="csr")
-    evidence.eliminate_zeros()
-    return evidence
+def _evidence(groundings: sparse.csr_array) -> tuple[sparse.csr_array, sparse.csr_array]:
+    cells, several = (groundings.indices, groundings.indptr), np.flatnonzero(groundings.data > 1)
+    starts = several.searchsorted(groundings.indptr).astype(np.int32)
+    logs = np.log(groundings.data[several]), groundings.indices[several], starts
+    ones = np.ones(groundings.nnz, np.float32)
+    return sparse.csr_array((ones, *cells), groundings.shape), sparse.csr_array(
+        logs, groundings.shape
+    )

@@ -19,7 +19,7 @@ def beats_chance(each: WeightedRule, graph: Graph) -> bool:
     Chance picks any of the relation's tails for one of its heads.
     """
     rule, counts = each.rule, each.counts.held_out
-    heads, tails = (len(graph.adjacency(arc_of(rule.relation, v)).sources.ids) for v in (X, Y))
+    heads, tails = (graph.adjacency(arc_of(rule.relation, v)).sources.size for v in (X, Y))
     chance = min(counts.head_size / max(heads * tails, 1), 0.5)
     found = np.array([counts.pca_confidence, 1 - counts.pca_confidence]).clip(0, 1)
     saved = counts.pca_body_size * special.rel_entr(found, [chance, 1 - chance]).sum()

@@ -26,7 +26,9 @@ from reasoner.kg.mining.training_data import TrainingData
 from reasoner.kg.prediction.network import evidence
 from reasoner.kg.prediction.network.forward import Pass
 from reasoner.kg.prediction.network.surroundings import Surroundings
+from reasoner.kg.prediction.rows import Base
 from reasoner.kg.prediction.scoring import Scorer
+from reasoner.kg.prediction.sums import Sums
 from reasoner.kg.rules.network import Window
 from reasoner.kg.rules.weighting import Weighting
 from reasoner.run import Run
@@ -52,14 +54,14 @@ def rules(dataset):
 
 def seen(graph, arc, anchor, lost, hub=256):
     """With the same scores in every graph, and room for all nodes and facts."""
-    grounder, usable = Grounder(graph), np.ones(2 * graph.num_relations, bool)
-    gatherer = evidence.Gatherer(grounder, arc, Weighting(), Window(2, 2 + ENTITIES, 200), usable)
-    parts = np.random.default_rng(0).random((3, 1, ENTITIES), np.float32)
+    usable = np.ones(2 * graph.num_relations, bool)
+    gatherer = evidence.Gatherer(graph, arc, Weighting(), Window(2, 2 + ENTITIES, 200), usable)
+    parts = [Sums(Base(s), 1, 99) for s in np.random.default_rng(0).random((3, ENTITIES), "f")]
     anchors, lost = np.array([anchor], np.int32), np.array([lost], np.int32)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(evidence, "HUB", hub)
         found = gatherer.gather(anchors, gatherer.leaders(anchors, parts, lost), lost)
-    degrees = Surroundings.of(grounder).degrees(found.nodes, found.arcs, found.lost).toarray()
+    degrees = Surroundings(graph).degrees(found.nodes, found.arcs, found.lost).toarray()
     nodes, edges = found.nodes[0], zip(found.ends[0], found.edges[0], strict=True)
     described = {n: np.r_[f, d] for n, f, d in zip(nodes, found.features[0], degrees, strict=True)}
     return described, sorted((nodes[h], e // 2, nodes[t]) for (h, t), e in edges if e >= 0)
@@ -89,9 +91,7 @@ def test_it_learns_what_no_rule_says_also_of_new_entities(dataset, rules):
 def test_scores_know_nothing_of_the_facts_that_evaluation_filters(dataset, rules):
     graph, arc = dataset.graph, arc_of(dataset.vocabulary.relation("leads"))
     anchors = dataset.test[:, 0]
-    scores = np.vstack(
-        [s[0] for _, s in Scorer(Grounder(graph), arc, [rules.weighting(arc)]).runs(anchors)]
-    )
+    (scores,) = Scorer(Grounder(graph), arc, [rules.weighting(arc)]).table(anchors)
     rivals = np.argsort(-scores)[:, :3]
     extra = [
         (h, r, other)
@@ -118,7 +118,7 @@ def test_a_known_fact_is_scored_as_if_it_were_missing(dataset, rules):
             (without, None),
         ):
             scorer = Scorer(Grounder(graph), arc, [rules.weighting(arc)])
-            found += [s for _, s in scorer.add_up(anchors, scorer.ground(anchors, hidden), hidden)]
+            found.append(scorer.table(anchors, hidden))
         assert found[0][0, 0, tail] == pytest.approx(found[1][0, 0, tail], abs=0.05)
 
 
@@ -127,7 +127,7 @@ def lesson(dataset, rules):
     data, arc = TrainingData(dataset), arc_of(dataset.vocabulary.relation("leads"))
     task = Task(arc, rules.with_network(None).weighting(arc), 60, 0, slice(0, 60))
     found = lessons(Config.for_dataset(dataset), rules.network.window, data, task)
-    return found.evidence, Surroundings.of(data.grounder)
+    return found.evidence, Surroundings(data.graph)
 
 
 def test_the_pass_in_numpy_and_its_slopes_are_those_of_flax(rules, lesson):

@@ -1,15 +1,16 @@
 """Always and never: a border goes both ways, a capital is a city, nothing flows into itself."""
 
 from collections.abc import Iterator
-from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
 from reasoner.kg.constraints.constraint import ALWAYS, NEVER, Constraint
 from reasoner.kg.constraints.mining import counted as c
 from reasoner.kg.constraints.mining.counted import MIN_CASES, Counted, X, Y, Z, a, negation
-from reasoner.kg.data.arcs import arc_of, given_variable, inverse, relation_of
+from reasoner.kg.data.arcs import arc_of, given_variable, inverse
+from reasoner.kg.data.graph import Graph
+from reasoner.kg.data.space import is_first, spans
+from reasoner.kg.grounding.blocks import Sparse
 from reasoner.logic.terms import Term, Var
 
 _SAMPLED = 1000  # edges of an arc, from which paths are tried
@@ -24,13 +25,13 @@ def types(data: Counted) -> Iterator[Constraint]:
         pairs, goals, words, saved = data.graph.pairs(relation), [], [], 0.0
         fit = np.ones(len(pairs), bool)
         for end, variable in enumerate((X, Y)) if len(pairs) else ():
-            entities = np.unique(pairs[:, end])
+            entities = data.sources(arc_of(relation, end))
             kind = data.type_of(pairs[:, end])
             if kind and kind.arc != arc_of(relation, end):
                 goals.append(data.guard(kind, variable, end + 1))
-                fit &= kind.members[pairs[:, end]]
-                expected = 1 - data.share_of_ends(kind.members, end)
-                saved += c.nats(len(entities), (~kind.members[entities]).sum(), expected)
+                fit &= kind.members.has(pairs[:, end])
+                expected = 1 - data.share_of_ends(kind.members.ids, end)
+                saved += c.nats(len(entities), (~kind.members.has(entities)).sum(), expected)
             if kind:
                 words.append((("from", "to")[end], kind))
         counts = len(pairs), int((~fit).sum())
@@ -38,16 +39,20 @@ def types(data: Counted) -> Iterator[Constraint]:
             ends = (f"{word} {_of_type(t, at)}" for at, (word, t) in enumerate(words, 1))
             wording = f"{{0}} leads {' '.join(ends)}.", name, *(data.name(t.arc) for _, t in words)
             body = data.atom(arc_of(relation), X, Y), negation(*goals)
-            yield c.constraint(ALWAYS, [X, Y], body, wording, counts, saved)
-    for kind in data.types:
-        for arc in (arc for arc in data.arcs if not given_variable(arc) and arc != kind.arc):
-            counts = int(kind.members.sum()), int((kind.members & ~data.sources(arc)).sum())
-            saved = c.nats(*counts, 1 - data.sources(arc).mean())
-            if c.is_near(*counts) and c.is_beyond_chance(saved, tried):
+            offenders = data.named(pairs[~fit, 0])
+            yield c.constraint(ALWAYS, [X, Y], body, wording, counts, saved, offenders)
+    having = {arc: data.by_type(data.sources(arc)) for arc in data.arcs[::2]}
+    for place, kind in enumerate(data.types):
+        for arc in (arc for arc in having if arc != kind.arc):
+            if not c.is_near(*(counts := (size := kind.members.size, size - having[arc][place]))):
+                continue
+            saved = c.nats(*counts, 1 - len(data.sources(arc)) / data.graph.num_entities)
+            if c.is_beyond_chance(saved, tried):
+                offenders = data.named(np.setdiff1d(kind.members.ids, data.sources(arc), True))
                 every = kind.noun or _of_type(kind, 1).removeprefix("an ")
                 wording = f"Every {every} has some {{0}}.", data.name(arc), data.name(kind.arc)
                 body = data.guard(kind, X), negation(data.atom(arc, X, Var("_", 2)))
-                yield c.constraint(ALWAYS, [X], body, wording, counts, saved)
+                yield c.constraint(ALWAYS, [X], body, wording, counts, saved, offenders)
 
 
 def _of_type(kind: c.Type, place: int) -> str:
@@ -64,47 +69,56 @@ def loops(data: Counted) -> Iterator[Constraint]:
         arc, size = arc_of(relation), int(data.graph.sizes[relation])
         if size < MIN_CASES:
             continue
-        edges, back = data.graph.adjacency(arc), data.graph.adjacency(inverse(arc))
-        tails = data.sources(inverse(arc))
-        others = (tails & ~data.sources(arc)).sum()
-        saved = c.nats(tails.sum(), others, 1 - data.share_of_ends(data.sources(arc), 1))
+        edges, tails = data.graph.adjacency(arc), data.sources(inverse(arc))
+        others = (~edges.sources.has(tails)).sum()
+        saved = c.nats(len(tails), others, 1 - data.share_of_ends(data.sources(arc), 1))
         if not c.is_beyond_chance(saved, data.graph.num_relations):
             continue
-        noun, mutual = data.called(data.sources(arc)), edges.matrix.multiply(back.matrix).nnz
-        if c.is_near(size, mutual):
+        noun, (heads, tails) = data.called(data.sources(arc)), data.graph.ends(arc)
+        mutual, looping = heads[edges.has(tails, heads)], edges.loops.space.ids
+        if c.is_near(*(counts := (size, len(mutual)))):
             text = f"{{0}} never leads from {a(noun)} to itself, or both ways."
             body = data.atom(arc, X, Y), data.atom(arc, Y, X)
-            yield c.constraint(NEVER, [X, Y], body, (text, name), (size, mutual), saved)
-        elif c.is_near(*(counts := (len(edges.sources.ids), edges.matrix.diagonal().sum()))):
+            yield c.constraint(NEVER, [X, Y], body, (text, name), counts, saved, data.named(mutual))
+        elif c.is_near(*(counts := (edges.sources.size, len(looping)))):
             text = f"{{0}} never leads from {a(noun)} to itself."
-            yield c.constraint(NEVER, [X], [data.atom(arc, X, X)], (text, name), counts, saved)
+            yield c.constraint(
+                NEVER, [X], [data.atom(arc, X, X)], (text, name), counts, saved, data.named(looping)
+            )
 
 
 def implications(data: Counted) -> Iterator[Constraint]:
     """Wherever one fact or two lead, another does. By chance, it would join any of those ends."""
-    links, tried = _Links(data), len(data.arcs) ** 2
+    graph, tried, rng = data.graph, len(data.arcs) ** 2, np.random.default_rng(0)
     for first in data.arcs:
-        for path, head in links.likely(first):
-            reached = data.graph.adjacency(first).matrix
+        edges = graph.adjacency(first)
+        facts = Sparse(edges.starts[:-1], edges.ends, edges.counts, graph.num_entities)
+        for path, head in _likely(graph, first, rng):
+            reached = facts
             if len(path) == 2:
-                onward = data.graph.adjacency(path[1])
-                if onward.degree[reached.indices].sum() > _MAX_PATHS:
+                if (paths := facts.fan_out(onward := graph.adjacency(path[1]))) > _MAX_PATHS:
                     continue
-                reached = reached @ onward.matrix
-            starts, ends = reached.nonzero()
-            matrix = data.graph.adjacency(head).matrix
-            counts = len(starts), int(np.count_nonzero(matrix[starts, ends] == 0))
-            starts, ends = np.unique(starts), np.unique(ends)
-            density = matrix[starts][:, ends].nnz / len(starts) / len(ends)
+                reached = facts.times(onward, paths)
+            starts, closing = edges.sources.ids[reached.rows], graph.adjacency(head)
+            offenders = starts[~closing.has(starts, reached.entities)]
+            if not c.is_near(*(counts := (len(starts), len(offenders)))):
+                continue
+            starts, ends = starts[is_first(starts)], reached.reached()
+            density = ends.has(closing.leaving(starts)[1]).sum() / len(starts) / ends.size
             # Pairs that share an end are no independent witnesses.
-            witnesses = max(len(starts), len(ends))
+            witnesses = max(len(starts), ends.size)
             saved = c.nats(witnesses, witnesses * counts[1] / counts[0], 1 - density)
-            if c.is_near(*counts) and witnesses >= MIN_CASES and c.is_beyond_chance(saved, tried):
-                yield _implication(data, path, head, counts, saved)
+            if witnesses >= MIN_CASES and c.is_beyond_chance(saved, tried):
+                yield _implication(data, path, head, counts, saved, offenders)
 
 
 def _implication(
-    data: Counted, path: tuple[int, ...], head: int, counts: tuple[int, int], saved: float
+    data: Counted,
+    path: tuple[int, ...],
+    head: int,
+    counts: tuple[int, int],
+    saved: float,
+    offenders: np.ndarray,
 ) -> Constraint:
     stops = (X, Y) if len(path) == 1 else (X, Z, Y)
     body = [data.atom(arc, *ends) for arc, *ends in zip(path, stops, stops[1:], strict=False)]
@@ -125,52 +139,29 @@ def _implication(
         said = [f"{{{at}}}({words[s]}, {words[e]})" for at, (_, (s, e)) in enumerate(atoms)]
         text = f"If {' and '.join(said[:-1])}, then {said[-1]}."
     wording = text, *(atom.predicate for atom in atoms)
-    return c.constraint(ALWAYS, [X, Y], [*body, negation(atoms[-1])], wording, counts, saved)
+    return c.constraint(
+        ALWAYS, [X, Y], [*body, negation(atoms[-1])], wording, counts, saved, data.named(offenders)
+    )
 
 
-class _Links:
-    """The arcs between each two entities, and a random edge of each arc at each entity."""
+def _likely(
+    graph: Graph, first: int, rng: np.random.Generator
+) -> Iterator[tuple[tuple[int, ...], int]]:
+    """Paths that start with an arc, each with a forward arc that most of a sample have too.
 
-    def __init__(self, data: Counted) -> None:
-        self._graph, self._rng = data.graph, np.random.default_rng(0)
-        heads, relations, tails = data.graph.facts.T.astype(np.int64)
-        self._starts, self._ends = np.r_[heads, tails], np.r_[tails, heads]
-        self._arcs = np.r_[arc_of(relations), inverse(arc_of(relations))]
-        self._width = 2 * data.graph.num_relations
-        self._pairs, places = np.unique(self._starts << 32 | self._ends, return_inverse=True)
-        shape = len(self._pairs) + 1, self._width  # The last row is for pairs without a link.
-        self._between = sparse.csr_array((np.ones(len(places)), (places, self._arcs)), shape)
-
-    @cached_property
-    def _onward(self) -> sparse.csr_array:
-        """[E, arcs] 1 more than where the edge leads."""
-        order = self._rng.permutation(len(self._starts))
-        edges = order[np.unique((self._starts << 32 | self._arcs)[order], return_index=True)[1]]
-        cells, shape = (
-            (self._starts[edges], self._arcs[edges]),
-            (self._graph.num_entities, self._width),
-        )
-        return sparse.csr_array((self._ends[edges] + 1, cells), shape)
-
-    def likely(self, first: int) -> Iterator[tuple[tuple[int, ...], int]]:
-        """Paths that start with an arc, each with a forward arc that most of a sample have too."""
-        pairs = self._rng.permutation(self._graph.pairs(relation_of(first)))[:_SAMPLED]
-        starts, middles = pairs.T.astype(np.int64)[:: 1 - 2 * given_variable(first)]
-        onward = self._onward[middles].tocoo()
-        alone = self._width  # in the place of a second arc
-        seconds = np.r_[onward.col, np.full(len(starts), alone)]
-        keys = np.r_[starts[onward.row] << 32 | onward.data - 1, starts << 32 | middles]
-        places = np.asarray(self._pairs.searchsorted(keys))
-        is_linked = self._pairs.take(places, mode="clip") == keys
-        places = np.where(is_linked, places, len(self._pairs))
-        shape = alone + 1, len(self._pairs) + 1
-        hits = (
-            sparse.csr_array((np.ones(len(keys)), (seconds, places)), shape) @ self._between
-        ).tocoo()
-        likely = hits.data >= _LIKELY * np.bincount(seconds)[hits.row]
-        for second, head in sorted(
-            zip(hits.row[likely].tolist(), hits.col[likely].tolist(), strict=True)
-        ):
-            path = (first,) if second == alone else (first, second)
-            if not given_variable(head) and path != (head,) and path != (first, inverse(first)):
-                yield path, head
+    From the end of each sampled edge, a random edge of each arc leads on.
+    """
+    fans, (starts, middles) = graph.fans, graph.ends(first)
+    sample = np.sort(rng.choice(len(starts), min(len(starts), _SAMPLED), replace=False))
+    starts, middles = starts[sample], middles[sample]
+    onward, alone = fans.by_entity[middles], 2 * graph.num_relations  # in the place of a second arc
+    seconds = np.r_[onward.indices, np.full(len(starts), alone)]
+    ends = np.r_[fans.ends[fans.random_edges(onward.data, rng)], middles]
+    lows, sizes = graph.edges.between(np.r_[starts.repeat(np.diff(onward.indptr)), starts], ends)
+    closed = seconds.repeat(sizes).astype(int) * alone + graph.edges.arcs(spans(lows, sizes))
+    cells, hits = np.unique(closed, return_counts=True)
+    for cell in cells[hits >= _LIKELY * np.bincount(seconds)[cells // alone]].tolist():
+        second, head = divmod(cell, alone)
+        path = (first,) if second == alone else (first, second)
+        if not given_variable(head) and path != (head,) and path != (first, inverse(first)):
+            yield path, head

@@ -45,7 +45,7 @@ def orders(data: Counted) -> Iterator[Constraint]:
         low, high = attributes[first], attributes[second]
         found, saved = counts(most[first], least[second], _OVERLAP)
         if saved and low.is_date == high.is_date:
-            noun = data.called(~np.isnan(most[first] + least[second]))
+            noun = data.called(np.flatnonzero(~np.isnan(most[first] + least[second])))
             text = f"The {{0}} of {a(noun)} is not {'after' if low.is_date else 'above'} its {{1}}."
             body = Atom(low.name, (X, A)), Atom(high.name, (X, B)), Builtin.of(">", A, B)
             yield c.constraint(ORDER, [X], body, (text, low.name, high.name), found, saved)
@@ -73,9 +73,9 @@ def ranges(data: Counted) -> Iterator[Constraint]:
     for index, (name, is_date, _) in enumerate(data.values.attributes):
         rows = data.values.rows(index)
         owners, numbers = data.values.owners[rows], data.values.numbers[rows]
-        kinds = [t for t in data.types if t.members[owners].sum() >= MIN_CASES]
+        kinds = [t for t in data.types if t.members.has(owners).sum() >= MIN_CASES]
         for kind in [None] if len(kinds) < 2 else kinds:
-            own = np.ones(len(owners), bool) if kind is None else kind.members[owners]
+            own = np.ones(len(owners), bool) if kind is None else kind.members.has(owners)
             if own.sum() < MIN_CASES or not (bounds := _bounds(numbers[own], is_date)):
                 continue
             outside = own & ((numbers < bounds[0]) | (numbers > bounds[1]))
@@ -83,7 +83,7 @@ def ranges(data: Counted) -> Iterator[Constraint]:
             if counts[1] > (1 - _TAIL[1]) * counts[0]:
                 continue
             low, high = (shown(bound, is_date) for bound in bounds)
-            noun = data.called(np.bincount(owners[own], minlength=data.graph.num_entities) > 0)
+            noun = data.called(np.unique(owners[own]))
             whose = a(noun) if kind is None or kind.noun else "an entity with some {1}"
             ends = (f"{end:,}" if not isinstance(end, str) else end for end in (low, high))
             text = f"The {{0}} of {whose} is from {' to '.join(ends)}."

@@ -11,18 +11,19 @@ from typing import NamedTuple
 import numpy as np
 
 from reasoner.kg.data.arcs import arc_of, inverse, orient, relation_of
-from reasoner.kg.grounding.grounder import Grounder
+from reasoner.kg.data.graph import Graph
 from reasoner.kg.grounding.hiding import NOTHING, Hidden
 from reasoner.kg.grounding.proximity import walks
 from reasoner.kg.prediction.network.surroundings import HUB, Surroundings
-from reasoner.kg.prediction.ranking import LAST, highest
+from reasoner.kg.prediction.ranking import LAST
+from reasoner.kg.prediction.sums import Sums
 from reasoner.kg.rules.network import Window
 from reasoner.kg.rules.rule import unary_apart
 from reasoner.kg.rules.unary import ANY, row_of
 from reasoner.kg.rules.weighting import Weighting
 from reasoner.runtime.parts import storable
 
-PARTS = JOINING, CONSTANTS, OTHERS = range(3)  # of a score
+JOINING, CONSTANTS, OTHERS = range(3)  # the parts of a score
 FEATURES = 16  # of a node
 
 _STEPS = 3  # of the walkers
@@ -70,23 +71,19 @@ def joined(several: Sequence[Evidence]) -> Evidence:
 
 
 def in_parts(weighting: Weighting) -> list[Weighting]:
-    """Those of `PARTS`, which add up to it."""
+    """Those of JOINING and of CONSTANTS. The OTHERS are what they leave."""
     unary, others = unary_apart(weighting.rules)
-    parts = [Weighting(), Weighting(), Weighting(priors=weighting.priors)]
-    parts[JOINING].rules.update((rule, weighting.rules[rule]) for rule in others)
-    for rule in unary:
-        part = OTHERS if row_of(rule).constant == ANY else CONSTANTS
-        parts[part].rules[rule] = weighting.rules[rule]
-    return parts
+    constants = [rule for rule in unary if row_of(rule).constant != ANY]
+    return [Weighting({r: weighting.rules[r] for r in own}) for own in (others, constants)]
 
 
 class Gatherer:
     """For the queries of one arc. Facts of the arcs that are not `usable`, [2 R], are no edges."""
 
     def __init__(
-        self, grounder: Grounder, arc: int, joining: Weighting, window: Window, usable: np.ndarray
+        self, graph: Graph, arc: int, joining: Weighting, window: Window, usable: np.ndarray
     ) -> None:
-        self._grounder, self._graph, self._arc, self._window = grounder, grounder.graph, arc, window
+        self._graph, self._arc, self._window = graph, arc, window
         weights = np.zeros(len(usable))
         for rule, weight in joining.rules.items():
             weights[[arc_of(r) for r in rule.relations]] += max(map(abs, weight))
@@ -94,17 +91,20 @@ class Gatherer:
         ranks = np.r_[0.1, 1 : window.candidates + 1, 1 : window.nodes - window.candidates]
         self._importance = ranks**-0.5  # [N]
 
-    def leaders(self, anchors: np.ndarray, parts: np.ndarray, lost: np.ndarray) -> Leaders:
-        """From the `PARTS` of all entities' scores, [3, Q, E]."""
-        new, rows = parts.sum(axis=0), np.arange(len(anchors))
-        owners, known = self._graph.adjacency(self._arc).matrix[anchors].nonzero()
-        is_known = known != lost[owners]
-        new[owners[is_known], known[is_known]] = new[rows, anchors] = LAST
-        number = min(_LEADERS * self._window.candidates, new.shape[1])
-        best = np.stack([highest(row, number) for row in new])
-        is_new = new[rows[:, None], best] > LAST
-        own = np.where(is_new, parts[:, rows[:, None], best], 0).transpose(1, 2, 0)
-        return Leaders(np.where(is_new, best, -1), own)
+    def leaders(self, anchors: np.ndarray, sums: Sequence[Sums], lost: np.ndarray) -> Leaders:
+        """From the sums of whole scores, and of those `in_parts`."""
+        shape = len(anchors), min(_LEADERS * self._window.candidates, self._graph.num_entities)
+        best, parts = np.empty(shape, int), np.empty((*shape, 3), np.float32)
+        known = self._graph.adjacency(self._arc).each(anchors)
+        for at, (whole, joining, constants) in enumerate(zip(*sums, strict=True)):
+            whole.rule_out(np.append(known[at][known[at] != lost[at]], anchors[at]))
+            best[at] = own = whole.best(shape[1])
+            for part, row in ((JOINING, joining), (CONSTANTS, constants), (OTHERS, whole)):
+                parts[at, :, part] = row.scores[own]
+        is_new = parts[..., OTHERS] > LAST
+        parts *= is_new[..., None]
+        parts[..., OTHERS] -= parts[..., JOINING] + parts[..., CONSTANTS]
+        return Leaders(np.where(is_new, best, -1), parts)
 
     def gather(self, anchors: np.ndarray, leaders: Leaders, lost: np.ndarray) -> Evidence:
         (candidates, size, most), number = self._window, len(anchors)
@@ -123,7 +123,7 @@ class Gatherer:
             np.full((number, most), -1, np.int16),
         )
         walkers = np.zeros((number, size, _STEPS), np.float32)
-        query = _Query(self._grounder, self._arc, self._window)
+        query = _Query(self._graph, self._arc, self._window)
         for row, anchor in enumerate(anchors.tolist()):
             spans = (slice(*block.starts[row : row + 2]) for block in trail[1:])
             steps = [(b.entities[s], b.counts[s]) for b, s in zip(trail[1:], spans, strict=True)]
@@ -158,7 +158,7 @@ class Gatherer:
         role[own] = 1 / np.arange(1, own.stop)
         sums = leaders.parts[rows, places].transpose(2, 0, 1)
         anchors = nodes[:, 0].repeat(nodes.shape[1])
-        is_known = graph.adjacency(self._arc).weights(anchors, nodes.ravel().clip(0)) > 0
+        is_known = graph.adjacency(self._arc).has(anchors, nodes.ravel().clip(0))
         # Only the first is 0 where nothing fires; the others may be shifted by any amount.
         sums[1:] -= (sums[1:, :, own] * np.exp(found.log_shares)).sum(axis=2, keepdims=True)
         is_hiding = (found.lost != NOTHING)[:, None]
@@ -186,9 +186,9 @@ class Gatherer:
 class _Query:
     """One query at a time. Its tables over all entities are clean between calls."""
 
-    def __init__(self, grounder: Grounder, arc: int, window: Window) -> None:
-        self._around, self._degrees = Surroundings.of(grounder), grounder.graph.degrees
-        self._arc, self._window, size = arc, window, grounder.graph.num_entities
+    def __init__(self, graph: Graph, arc: int, window: Window) -> None:
+        self._around, self._degrees = Surroundings(graph), graph.degrees
+        self._arc, self._window, size = arc, window, graph.num_entities
         self._places = np.full(size + 1, -1, np.int16)  # The last is for gaps.
         self._amounts = np.zeros(size + 1, np.float32)
 

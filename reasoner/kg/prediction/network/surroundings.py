@@ -1,39 +1,24 @@
-"""A graph's edges by entity, for finding the facts among a few entities."""
+"""The facts among a few entities, and their numbers of edges."""
 
 import numpy as np
 from scipy import sparse
 
-from reasoner.kg.data.arcs import Y, arc_of, given_variable, inverse
+from reasoner.kg.data.arcs import Y, given_variable, inverse
 from reasoner.kg.data.graph import Graph
-from reasoner.kg.grounding.grounder import Grounder
+from reasoner.kg.data.space import spans
 from reasoner.kg.grounding.hiding import NOTHING
 
 HUB = 256  # edges, above which an entity's are looked up and never listed
 
 
 class Surroundings:
-    """Each fact is an edge from either of its ends. They are sorted by start, end and arc."""
-
     def __init__(self, graph: Graph) -> None:
-        (heads, relations, tails), size = graph.facts.T.astype(np.int64), graph.num_entities
-        starts, ends = np.r_[heads, tails], np.r_[tails, heads]
-        arcs = np.r_[arc_of(relations), arc_of(relations, Y)]
-        order = np.lexsort((arcs, keys := starts << 32 | ends))
-        self._keys, self.ends, self.arcs = keys[order], ends[order], arcs[order].astype(np.int16)
-        self._firsts = self._keys.searchsorted(np.arange(size + 1) << 32)
-        ones, shape = np.ones(len(arcs), np.float32), (size + 1, 2 * graph.num_relations)
-        self._counts = sparse.csr_array((ones, (starts, arcs)), shape)  # The last row is for gaps.
-
-    @staticmethod
-    def of(grounder: Grounder) -> "Surroundings":
-        graph = grounder.graph
-        size = 50 * int(graph.sizes.sum()) + 12 * graph.num_entities
-        return grounder.cache.get((Surroundings, graph.version), lambda: Surroundings(graph), size)
+        self._edges, self._fans, self.ends = graph.edges, graph.fans, graph.edges.ends
 
     def listed(self, entities: np.ndarray, is_hub: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The edges of those that are no hubs: the place of each one's start, and its own."""
-        lows = self._firsts[entities]
-        return _spans(lows, np.where(is_hub, 0, self._firsts[entities + 1] - lows))
+        places, edges = self._edges.leaving(entities[others := np.flatnonzero(~is_hub)])
+        return others[places], edges
 
     def among(
         self, entities: np.ndarray, is_hub: np.ndarray, places: np.ndarray
@@ -44,13 +29,11 @@ class Surroundings:
         """
         starts, edges = self.listed(entities, is_hub)
         if len(hubs := np.flatnonzero(is_hub)):
-            own = entities[hubs].astype(np.int64)
-            keys = (own[:, None] << 32 | own).ravel()
-            lows = self._keys.searchsorted(keys)
-            pairs, more = _spans(lows, self._keys.searchsorted(keys, "right") - lows)
-            starts, edges = np.r_[starts, hubs[pairs // len(hubs)]], np.r_[edges, more]
+            lows, sizes = self._edges.between(entities[hubs, None], entities[hubs])
+            starts = np.r_[starts, hubs.repeat(sizes.sum(axis=1))]
+            edges = np.r_[edges, spans(lows.ravel(), sizes.ravel())]
         inside = np.flatnonzero((ends := places[self.ends[edges]]) >= 0)
-        starts, ends, arcs = starts[inside], ends[inside], self.arcs[edges[inside]]
+        starts, ends, arcs = starts[inside], ends[inside], self._edges.arcs(edges[inside])
         is_back = given_variable(arcs) == Y
         kept = ~is_back | (is_hub[ends] & ~is_hub[starts])
         heads, tails = np.where(is_back, ends, starts), np.where(is_back, starts, ends)
@@ -61,7 +44,7 @@ class Surroundings:
 
         `nodes`, [Q, N], start with the anchor, whose edge of `arcs` to `lost`, [Q], is left out.
         """
-        counts = self._counts[nodes.ravel()]
+        counts = self._fans.counts(nodes.ravel())
         rows = np.flatnonzero(lost != NOTHING)
         row, place = np.nonzero((nodes == lost[:, None]) & (lost != NOTHING)[:, None])
         firsts = np.r_[rows, row] * nodes.shape[1]
@@ -69,9 +52,3 @@ class Surroundings:
         if len(firsts):
             counts -= sparse.csr_array((np.ones(len(firsts), np.float32), cells), counts.shape)
         return counts.log1p()
-
-
-def _spans(lows: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For all members of some ranges: the number of the range, and the member."""
-    owners = np.arange(len(lows)).repeat(sizes)
-    return owners, np.arange(len(owners)) + (lows - sizes.cumsum() + sizes)[owners]

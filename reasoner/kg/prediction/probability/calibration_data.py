@@ -12,17 +12,16 @@ from reasoner.kg.data.arcs import X, Y, arc_of, orient
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.data.fact_table import Rows, as_negatives
 from reasoner.kg.data.graph import oriented
+from reasoner.kg.data.space import Space
 from reasoner.kg.grounding.grounder import Grounder
 from reasoner.kg.prediction.features import (
     ANSWERS,
     LOG_SHARE,
     NOISY_OR,
     Direction,
-    log_totals,
     score_facts,
 )
 from reasoner.kg.prediction.noisy_or import confident_rules, noisy_or_of_all
-from reasoner.kg.prediction.ranking import LAST
 from reasoner.kg.prediction.scoring import Scorer
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet, WeightedRule
@@ -105,7 +104,7 @@ def _directions(grounder: Grounder, relation: int, terms: _Terms) -> list[Direct
 def _examples(grounder: Grounder, task: tuple[int, _Terms, np.ndarray, int]) -> Examples:
     (relation, terms, held_out, quota), graph = task, grounder.graph
     rng, directions = np.random.default_rng(relation), _directions(grounder, relation, terms)
-    is_known = graph.adjacency(arc_of(relation)).weights(*held_out.T) > 0
+    is_known = graph.adjacency(arc_of(relation)).has(*held_out.T)
     # An entity with no other fact would not be in the graph, so no candidate is like such a fact.
     usable = held_out[graph.degrees[held_out].min(axis=1, initial=2) > is_known]
     facts = rng.permutation(usable)[:quota]
@@ -128,23 +127,25 @@ class _Sampler:
 
     def __init__(self, grounder: Grounder, direction: Direction, anchors: int) -> None:
         self._scorer, graph = direction.scorer, grounder.graph
-        promises = noisy_or_of_all(grounder, self._scorer.arc, direction.confident)
-        answers = graph.adjacency(self._scorer.arc).degree
-        self._has_facts = graph.degrees > 0
-        self._scales = anchors / 3 / self._appeals(promises, answers).sum(axis=1).clip(1)
-        self._rates = self._anchor_rates(promises, answers) * self._has_facts
+        self._promises = noisy_or_of_all(grounder, self._scorer.arc, direction.confident)
+        self._answers, self._degrees = graph.adjacency(self._scorer.arc).degree, graph.degrees
+        totals = [(self._promises.values**4).sum(), self._answers.values.sum(), graph.num_entities]
+        self._scales = anchors / 3 / np.clip(totals, 1, None)
 
     def draw(self, rng: np.random.Generator) -> list[tuple[int, int]]:
         """Heads and tails."""
-        scorer, pairs = self._scorer, list[tuple[int, int]]()
-        anchors = np.flatnonzero(rng.random(len(self._rates)) < self._rates)
-        for rows, (scores,) in scorer.runs(anchors):
-            scores[scorer.graph.adjacency(scorer.arc).matrix[anchors[rows]].nonzero()] = LAST
-            shares = np.exp((scores - log_totals(scores)[:, None].astype(np.float32)).clip(-50))
-            row, entity = np.nonzero(rng.random(scores.shape, np.float32) < self._rate(shares))
-            kept = (scores[row, entity] > LAST) & self._has_facts[entity]
-            ends = anchors[rows][row[kept]].tolist(), entity[kept].tolist()
-            pairs += zip(*orient(scorer.arc, *ends), strict=True)
+        scorer, pairs, size = self._scorer, list[tuple[int, int]](), len(self._degrees)
+        special = np.r_[self._promises.space.ids, self._answers.space.ids]
+        special = Space.of(special, size)
+        others = rng.choice(size, rng.binomial(size, min(self._scales[2], 1)), replace=False)
+        anchors = special.ids[rng.random(special.size) < self._rates(special.ids)]
+        anchors = np.union1d(anchors, others[~special.has(others) & (self._degrees[others] > 0)])
+        for batch in scorer.batches(anchors):
+            rows = batch.without_known(scorer.graph, scorer.arc)
+            for anchor, row in zip(batch.anchors.tolist(), rows, strict=True):
+                drawn = row.draw(_CANDIDATES, 1 / size, rng)
+                drawn = drawn[self._degrees[drawn] > 0]
+                pairs += (orient(scorer.arc, anchor, entity) for entity in drawn.tolist())
         return pairs
 
     def chances(self, anchors: np.ndarray, features: np.ndarray) -> np.ndarray:
@@ -153,20 +154,17 @@ class _Sampler:
         The two differ where a rule was too costly to try on every anchor.
         """
         nominal = self._anchor_rates(features[:, NOISY_OR], np.expm1(features[:, ANSWERS]))
-        return np.stack([nominal, self._rates[anchors]]) * self._rate(
-            np.exp(features[:, LOG_SHARE])
-        )
+        shares = np.exp(features[:, LOG_SHARE])
+        rates = np.minimum(_CANDIDATES * shares + 1 / len(self._degrees), 1)
+        return np.stack([nominal, self._rates(anchors)]) * rates
 
-    def _rate(self, shares: np.ndarray) -> np.ndarray:
-        return np.minimum(_CANDIDATES * shares + 1 / len(self._rates), 1)
+    def _rates(self, anchors: np.ndarray) -> np.ndarray:
+        rates = self._anchor_rates(self._promises[anchors], self._answers[anchors])
+        return rates * (self._degrees[anchors] > 0)
 
     def _anchor_rates(self, promises: np.ndarray, answers: np.ndarray) -> np.ndarray:
-        return np.minimum(self._scales @ self._appeals(promises, answers), 1)
-
-    @staticmethod
-    def _appeals(promises: np.ndarray, answers: np.ndarray) -> np.ndarray:
-        """[3, N] three ways to draw anchors, each of which draws a third."""
-        return np.stack([promises**4, answers, np.ones(len(answers))])
+        """There are three ways to draw anchors, each of which draws a third."""
+        return np.minimum(self._scales @ [promises**4, answers, np.ones(len(answers))], 1)
 
 
 def classified_examples(

@@ -100,15 +100,16 @@ class Search:
         """With no constant to start from, the beam takes heads that likely miss a fact."""
         answerer = self._answerer(arc_of(link.relation or 0))
         likely = noisy_or_of_all(answerer.grounder, answerer.arc, answerer.confident)
-        return Bindings.of(link.ends[X], np.argsort(-likely, kind="stable"))
+        return Bindings.of(link.ends[X], np.argsort(-likely.dense(), kind="stable"))
 
     def _extended(self, rows: Bindings, arc: int, source: int, target: int) -> Bindings:
-        matrix, anchors = self._graph.adjacency(arc).matrix, rows.entities[source]
-        starts, stops = matrix.indptr[anchors], matrix.indptr[anchors + 1]
+        edges, anchors = self._graph.adjacency(arc), rows.entities[source]
+        starts = edges.starts[edges.sources.places(anchors)]
+        stops = starts + edges.degree[anchors]
         origins, places = ranges(starts, stops, _MAX_ROWS)
-        by_facts = rows.at(origins).with_node(target, matrix.indices[places])
+        by_facts = rows.at(origins).with_node(target, edges.ends[places])
         chosen, index = self._in_beam(anchors)
-        kept = np.flatnonzero(index >= 0)[: max(self._beam, _MAX_ROWS // matrix.shape[1])]
+        kept = np.flatnonzero(index >= 0)[: max(self._beam, _MAX_ROWS // edges.num_entities)]
         self.is_whole &= len(kept) == rows.size and len(places) == (stops - starts).sum()
         if not len(kept):
             return by_facts
@@ -150,9 +151,9 @@ class Search:
                 np.concatenate([own.law.half(end, features) for features in runs], axis=1),
                 np.concatenate([own.law.half(1 - end, s[:, anchors]) for s in back], axis=1).mT,
             )
-        chances[self._graph.adjacency(arc).matrix[anchors].nonzero()] = 0
+        chances[self._graph.adjacency(arc).leaving(anchors)] = 0
         if own.scorer.rejected is not None:
-            chances[own.scorer.rejected[anchors].nonzero()] = 0
+            chances[own.scorer.rejected.leaving(anchors)] = 0
         return chances
 
     def _in_beam(self, anchors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -191,4 +192,4 @@ def are_known(graph: Graph, link: Link, rows: Bindings) -> np.ndarray:
         return ~link.test.holds(graph.values, graph.num_entities, heads, tails)
     if link.relation is None or not rows.size:
         return heads == tails
-    return graph.adjacency(arc_of(link.relation)).weights(heads, tails) > 0
+    return graph.adjacency(arc_of(link.relation)).has(heads, tails)

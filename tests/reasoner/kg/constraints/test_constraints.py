@@ -80,7 +80,7 @@ def test_the_prover_and_sqlite_list_exactly_the_exceptions(spoiled):
 def test_the_effect_of_a_change_is_what_counting_again_gives(spoiled):
     own, rng = spoiled.predictor.checker, random.Random(0)
     constraints = [each for each in own.constraints if each.kind != DEPENDENCY]
-    checker = Checker(Facts(spoiled.dataset.vocabulary, spoiled.dataset.usable), constraints)
+    checker = Checker(Facts(spoiled.dataset.vocabulary, spoiled.dataset.shown.graph), constraints)
 
     def exceptions():
         return {(i, found) for i in range(len(constraints)) for found, _ in checker.exceptions(i)}
@@ -137,7 +137,7 @@ def test_a_learned_constraint_that_a_user_adds_is_checked_in_the_same_way(spoile
     own = Checker(learned.facts, [counted(c.clause, learned.facts) for c in learned.constraints])
     for index, each in enumerate(learned.constraints):
         assert own.constraints[index].exceptions == each.exceptions
-        assert own.breaches(index) == learned.breaches(index)
+        assert set(own.breaches(index)) == set(learned.breaches(index))
     renamed = parse_clause(
         "broken(K) :- town(Q, U), zip(Q, K), zip(R, K), town(R, V), V \\= U.", ""
     )

@@ -29,6 +29,8 @@ from tests.reasoner.kg.oracle import (
     with_constant_head,
 )
 
+pytestmark = pytest.mark.usefixtures("any_size")
+
 
 def scores_of(features, shape):
     """Random coefficients for every term, and the scores that they give."""
@@ -87,7 +89,7 @@ def test_a_familys_rules_score_a_new_fact_as_the_family_does(end, monkeypatch):
 
     weighting = weighting_of(arc, coefficients, constants)
     assert 100 < len(weighting.rules) <= 400
-    ((_, (expected,)),) = Scorer(data.grounder, arc, [weighting]).runs(queries.anchors)
+    (expected,) = Scorer(data.grounder, arc, [weighting]).table(queries.anchors)
     drawn = np.isfinite(negatives.offsets)
     expected = np.take_along_axis(expected, negatives.entities, axis=1)
     np.testing.assert_allclose(scores[drawn], expected[drawn], atol=1e-4)

@@ -20,13 +20,14 @@ LABEL = 2 * WORLD.vocabulary.relation_ids["friend_of"]
 
 
 @pytest.mark.parametrize("number", [16, 300])
+@pytest.mark.usefixtures("any_size")
 def test_negatives_stand_for_all_wrong_answers_under_any_scores(number):
     rng, graph = np.random.default_rng(0), WORLD.graph
     queries = draw_queries(DATA, LABEL, 1000, 0, rng)
     negatives = draw_negatives(DATA, queries, Weighting(priors={"linked": 3.0}), number, rng)
 
     other = Weighting(priors={"linked": 2.0, "degree": 0.5})
-    ((_, (scores,)),) = Scorer(DATA.grounder, LABEL, [other]).runs(queries.anchors)
+    (scores,) = Scorer(DATA.grounder, LABEL, [other]).table(queries.anchors)
     scores[graph.adjacency(LABEL).matrix[queries.anchors].nonzero()] = LAST
     drawn = np.take_along_axis(scores, negatives.entities, axis=1)[:, 1:]
     assert (negatives.entities[:, 0] == queries.answers).all()

@@ -13,6 +13,8 @@ from reasoner.kg.rules.rule import Rule, make_rule
 from reasoner.logic import parse_clauses
 from tests.reasoner.kg.oracle import bodies, fact_sets, graph_of, groundings, with_constant_head
 
+pytestmark = pytest.mark.usefixtures("any_size")
+
 ZIGZAG = make_rule(0, [(0, 0, 2), (3, 0, 2), (3, 0, 1)])
 
 

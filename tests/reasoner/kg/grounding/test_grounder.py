@@ -20,6 +20,8 @@ from tests.reasoner.kg.oracle import (
     with_constants,
 )
 
+pytestmark = pytest.mark.usefixtures("any_size")
+
 BRIDGED_DIAMOND = ((0, 0, 2), (0, 1, 3), (2, 2, 3), (2, 1, 1), (3, 0, 1))
 
 

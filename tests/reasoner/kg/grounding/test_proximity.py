@@ -1,11 +1,14 @@
 from itertools import pairwise
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from reasoner.kg.grounding.proximity import main_path
 from reasoner.kg.rules.weighting import ROUTES
 from tests.reasoner.kg.oracle import ENTITIES, fact_sets, grounder_of, walkers
+
+pytestmark = pytest.mark.usefixtures("any_size")
 
 
 @given(fact_sets(), st.sampled_from(list(ROUTES)), st.integers(0, 1))

@@ -11,6 +11,8 @@ from reasoner.kg.rules.unary import row_of, unary_rule
 from reasoner.logic import parse_clauses
 from tests.reasoner.kg.oracle import fact_sets, graph_of, groundings, unary_rules
 
+pytestmark = pytest.mark.usefixtures("any_size")
+
 NAMES = Vocabulary(("a", "X", "1", "_"), ("p", "q", "r"))
 
 

@@ -2,6 +2,7 @@ import operator
 from unittest import mock
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -19,6 +20,8 @@ from tests.reasoner.kg.oracle import (
     unary_rules,
     with_constant_head,
 )
+
+pytestmark = pytest.mark.usefixtures("any_size")
 
 NUMBERS = st.sampled_from([-1.5, 0.0, 0.25, 2.0])
 WEIGHTS = st.builds(Weight, NUMBERS, NUMBERS)
@@ -41,7 +44,7 @@ WEIGHTINGS = st.builds(
 def test_a_score_is_the_sum_of_its_contributions(facts, weightings, inverse):
     anchors = np.array([2, 0, 2, 3, 1])
     with mock.patch.object(scoring, "_CELL_BYTES", Budget.memory // (6 * ENTITIES)):
-        runs = list(scoring.Scorer(Grounder(graph_of(facts)), inverse, weightings).runs(anchors))
+        found = scoring.Scorer(Grounder(graph_of(facts)), inverse, weightings).table(anchors)
     has_loops = any((e, 0, e) in facts for e in range(ENTITIES))
     expected = [
         [
@@ -55,7 +58,7 @@ def test_a_score_is_the_sum_of_its_contributions(facts, weightings, inverse):
         ]
         for weighting in weightings
     ]
-    np.testing.assert_allclose(np.concatenate([s for _, s in runs], axis=1), expected, atol=1e-4)
+    np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
 @given(st.integers(1, 3000), st.sampled_from([1, 3, 10**6]), st.integers(1, 50))
