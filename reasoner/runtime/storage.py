@@ -122,8 +122,11 @@ def read_log(path: Path) -> Iterator[dict[str, Any]]:
 
 
 def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
+    """Large ones are not compressed: they would take long to write, and seconds to open."""
+    is_large = sum(np.asarray(each).nbytes for each in arrays.values()) > 2**25
     with replacing(path) as file:
-        np.savez_compressed(file, format_version=FORMAT_VERSION, **arrays)
+        save = np.savez if is_large else np.savez_compressed
+        save(file, format_version=FORMAT_VERSION, **arrays)
 
 
 def read_arrays(path: Path) -> Arrays:

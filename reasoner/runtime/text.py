@@ -8,7 +8,8 @@ from pathlib import Path
 
 from reasoner.errors import InputError, LimitError
 
-MAX_BYTES = 2**30
+MAX_BYTES = 2**32
+AS_COLUMNS, AS_ROWS = 4, 10  # bytes of memory that reading takes, for each one of a file
 
 _UNPACK, _EXPORT = "unpack it first", "export it as CSV or Parquet"
 _OTHER_KINDS = {  # how a file starts that is no text of ours, and what to do about it
@@ -36,7 +37,17 @@ _OTHER_KINDS = {  # how a file starts that is no text of ours, and what to do ab
 }
 
 
-def read_bytes(path: Path, *expected: str) -> bytes:
+def check_room(source: Path | str, size: int, weight: int) -> None:
+    """Refuses so many bytes of text if they are past the limit, or past the memory."""
+    if size > MAX_BYTES:
+        raise LimitError(f"{source}: holds more than the limit of {MAX_BYTES >> 30} GiB of text")
+    if size > 2**24:
+        from reasoner.runtime import memory  # Small files must not wait for psutil.
+
+        memory.check_fits(f"{source}: reading it", 0, weight * 10**6, size // 10**6, "MB of it")
+
+
+def read_bytes(path: Path, *expected: str, weight: int = AS_ROWS) -> bytes:
     """Decompresses a file named `*.gz`. One of another kind is refused, unless it is `expected`."""
     try:
         size, data = path.stat().st_size, io.BytesIO()
@@ -44,23 +55,23 @@ def read_bytes(path: Path, *expected: str) -> bytes:
             data.write(start := file.read(512))
             _refuse_another_kind(path, start, expected)
             # `read(n)` allocates n bytes, whatever the file holds.
-            while max(size, data.tell()) <= MAX_BYTES and data.write(file.read(2**20)):
-                pass
+            check_room(path, size, weight)
+            while data.write(file.read(2**20)):
+                check_room(path, data.tell(), weight)
     except (gzip.BadGzipFile, EOFError, zlib.error):
         with path.open("rb") as file:
             _refuse_another_kind(path, file.read(512), ("compressed with gzip",))
         raise InputError(f"{path}: is cut short, or not a gzip file") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    if max(size, data.tell()) > MAX_BYTES:
-        raise LimitError(f"{path}: holds more than the limit of {MAX_BYTES >> 30} GiB of text")
     return data.getvalue()
 
 
-def read_text(path: Path, newline: str | None = None) -> str:
+def read_text(path: Path, newline: str | None = None, weight: int = AS_ROWS) -> str:
     """Reads UTF-8, without a byte-order mark. Lines end in `\\n`, or as they do if `newline=""`."""
     try:
-        return io.TextIOWrapper(io.BytesIO(read_bytes(path)), "utf-8-sig", newline=newline).read()
+        data = io.BytesIO(read_bytes(path, weight=weight))
+        return io.TextIOWrapper(data, "utf-8-sig", newline=newline).read()
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}:{line}: the file is not UTF-8; save it as UTF-8") from None

@@ -11,7 +11,7 @@ from dataclasses import replace
 from itertools import islice, repeat
 
 from reasoner.errors import InputError
-from reasoner.runtime.text import MAX_BYTES
+from reasoner.runtime.text import AS_ROWS, check_room
 from reasoner.tables.table import Table, from_rows
 
 SEPARATORS = {"tsv": "\t", "csv": ",", "semicolons": ";", "bars": "|", "spaces": " "}
@@ -22,12 +22,14 @@ _QUOTED = re.compile('"(?:[^"]|"")*+"')
 # A cell that starts with a quote, which is still open at the next tab or line.
 _HELD = re.compile(r'"(?<![^\t\r\n ]")(?:[^"\t\r\n]|"")*+[\t\r\n]')
 _LINE = re.compile(r"[^\r\n]+")
+_LINE_END = re.compile(r"\r\n?|(?<!\r)\n")
+_CHUNK = 2**20  # characters that are split at once
 _COMMENT = re.compile("[#%]+(?: |$)")
 _SAMPLE = 50  # rows that decide the separator
 
 _log = logging.getLogger(__name__)
 
-csv.field_size_limit(MAX_BYTES)
+csv.field_size_limit(2**30)
 
 
 def sample(text: str) -> list[str]:
@@ -53,6 +55,7 @@ def read_delimited(
     is_plain = '"' not in text or (separator == "\t" and not is_trusted and not _HELD.search(text))
     if is_plain and separator != " " and (columns := _plain_columns(text, separator)):
         return Table(source, kind, columns, range(1, len(columns[0]) + 1), separator=separator)
+    check_room(source, len(text), AS_ROWS)
     lines = io.StringIO(text, newline="").readlines()
     with suppress(csv.Error):
         if len(rows := list(_reader(iter(lines), separator))) == len(lines):
@@ -92,15 +95,26 @@ def _find_separator(source: str, lines: list[str], width: int) -> str:
 
 
 def _plain_columns(text: str, separator: str) -> list[list[str]] | None:
-    """Several times as quick as `csv`. None unless all lines have as many cells."""
-    text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\n")
-    marks, *others = set(map(str.count, text.split("\n"), repeat(separator)))
-    if others:
-        return None
-    cells = text.replace("\n", separator).split(separator)
-    if '"' in text:
-        cells = [_unquoted(cell) if '"' in cell else cell for cell in cells]
-    return [cells[place :: marks + 1] for place in range(marks + 1)]
+    """Several times as quick as `csv`, and equal cells are one object.
+
+    None unless all lines have as many cells.
+    """
+    columns, once, start, stop = list[list[str]](), dict[str, str](), 0, len(text)
+    while stop and text[stop - 1] in "\r\n":
+        stop -= 1
+    while start <= stop:
+        end = _LINE_END.search(text, start + _CHUNK, stop)
+        part = text[start : end.start() if end else stop].replace("\r\n", "\n").replace("\r", "\n")
+        marks, *others = set(map(str.count, part.split("\n"), repeat(separator)))
+        if others or len(columns := columns or [[] for _ in range(marks + 1)]) != marks + 1:
+            return None
+        cells = part.replace("\n", separator).split(separator)
+        if '"' in part:
+            cells = [_unquoted(cell) if '"' in cell else cell for cell in cells]
+        for place, column in enumerate(columns):
+            column += map(once.setdefault, own := cells[place :: marks + 1], own)
+        start = end.end() if end else stop + 1
+    return columns
 
 
 def _reader(lines: Iterator[str], separator: str) -> Iterator[tuple[str, ...]]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from reasoner.errors import InputError
-from reasoner.runtime.text import read_bytes, read_text
+from reasoner.runtime.text import AS_COLUMNS, read_bytes, read_text
 from reasoner.tables import records
 from reasoner.tables.delimited import SEPARATORS, read_delimited, sample
 from reasoner.tables.frames import is_frame, read_frame, read_parquet, read_rows
@@ -138,7 +138,7 @@ def _read_file(
             return _RECORDS[kind](source, read_text(path))
         except RecursionError:
             raise InputError(f"{source}: is nested too deeply") from None
-    text = read_text(path, newline="")
+    text = read_text(path, newline="", weight=AS_COLUMNS)
     if (zero := text.find("\0")) >= 0:
         line = text.count("\n", 0, zero) + 1
         raise InputError(f"{path}:{line}: the file is not UTF-8 text; save it as UTF-8")

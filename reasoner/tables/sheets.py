@@ -8,12 +8,11 @@ from dataclasses import replace
 from typing import Any
 
 from reasoner.errors import InputError, LimitError
-from reasoner.runtime.text import MAX_BYTES
 from reasoner.tables.frames import typed_cell
 from reasoner.tables.table import Table, from_rows
 
 _PADDED = re.compile("00+")  # a number format that shows 7 as 007
-_MAX_CELLS = 10**7
+_MAX_CELLS, MAX_BYTES = 10**7, 2**30
 
 
 def read_sheet(source: str, data: bytes, name: str | None) -> Table:

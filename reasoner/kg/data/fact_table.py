@@ -9,8 +9,11 @@ from numbers import Integral
 from os import PathLike
 from typing import Any
 
+import numpy as np
+
 from reasoner.errors import InputError
 from reasoner.kg.data.columns import ROLES, Columns, as_order, find_columns
+from reasoner.kg.data.triples import Triples
 from reasoner.kg.data.vocabulary import Triple
 from reasoner.runtime.wording import counted
 from reasoner.tables import Table, cell_text, is_frame, read_table
@@ -62,6 +65,10 @@ class FactTable:
     def __iter__(self) -> Iterator[tuple[int, Triple]]:
         """Without the rows that are marked false, or that lack a name."""
         return self._facts(self._false)
+
+    def triples(self) -> Triples:
+        """Those that iterating gives."""
+        return self._kept(self._false, "false")[1]
 
     @property
     def has_types(self) -> bool:
@@ -120,7 +127,7 @@ class FactTable:
     def place(self, line: int) -> str:
         return self.source if self.is_fixed else f"{self.source}:{line}"
 
-    def _named_rows(self) -> tuple[list[Triple], int]:
+    def _named_rows(self) -> tuple[Triples, int]:
         """Also how many of them are edges without a relation of their own."""
         head, relation, tail = self.columns[:3]
         names = {at: self._names(at) for at in (head, relation, tail)}
@@ -131,25 +138,29 @@ class FactTable:
         is_edges = self._layout and self._layout.is_edges and not head < (relation or 0) < tail
         if unnamed := names[relation].count("") if is_edges or relation is None else 0:
             names[relation] = [name or self._relation for name in names[relation]]
-        return list(zip(names[head], names[relation], names[tail], strict=True)), unnamed
+        return Triples.of_columns([names[head], names[relation], names[tail]]), unnamed
 
     def _facts(self, denied: set[int], mark: str = "false") -> Iterator[tuple[int, Triple]]:
+        return zip(*self._kept(denied, mark), strict=True)
+
+    def _kept(self, denied: set[int], mark: str) -> tuple[Sequence[int], Triples]:
+        """Lines, and their facts."""
         rows, lines = self._rows, self.table.lines
-        gaps = [] if all(map(all, rows)) else [r for r, fact in enumerate(rows) if "" in fact]
+        gaps = np.flatnonzero(rows.has({""}, slice(None)).any(axis=0)).tolist()
         self._check_gaps(gaps)
         if gone := denied.union(gaps):
-            kept = [row for row in range(len(rows)) if row not in gone]
-            rows, lines = [rows[row] for row in kept], [lines[row] for row in kept]
+            kept = np.delete(np.arange(len(rows)), list(gone))
+            rows, lines = rows[kept], [lines[row] for row in kept.tolist()]
         notes = [f"left out {counted(len(denied), 'row')} marked {mark}"] * bool(denied)
         is_logged = not self.is_fixed and _log.isEnabledFor(logging.INFO)
-        if is_logged and (repeats := len(rows) - len(set(rows))):
+        if is_logged and (repeats := rows.repeats()):
             notes.append(f"{counted(repeats, 'repeat')} of a fact")
         if back := sorted(self._both_ways - gone):
             notes.append(f"{counted(len(back), 'undirected edge')}, read both ways")
-            rows = rows + [self._rows[row][::-1] for row in back]
+            rows = rows + self._rows[np.array(back)].reversed()
             lines = [*lines, *(self.table.lines[row] for row in back)]
         self._report(notes)
-        return zip(lines, rows, strict=True)
+        return lines, rows
 
     def _check_gaps(self, gaps: list[int]) -> None:
         """A row may leave a cell empty. One that ends too soon may have lost a separator."""

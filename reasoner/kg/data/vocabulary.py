@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import count
 from typing import Any, cast
 
 import numpy as np
 
 from reasoner.errors import InputError
+from reasoner.kg.data.space import BITS, entity_of, packed
 from reasoner.kg.data.values import Values
 from reasoner.logic.labels import Labels
 
@@ -37,7 +39,7 @@ class Vocabulary:
 
     @cached_property
     def entity_ids(self) -> dict[str, int]:
-        return {name: index for index, name in enumerate(self.entities)}
+        return dict(zip(self.entities, count()))
 
     @cached_property
     def relation_ids(self) -> dict[str, int]:
@@ -81,10 +83,16 @@ class Vocabulary:
         """[N, 3] ids, sorted by relation, head and tail."""
         entity, relation = self.entity_ids, self.relation_ids
         ids = [(entity[h], relation[r], entity[t]) for h, r, t in triples]
-        facts = np.array(ids, np.int32).reshape(-1, 3)
-        return facts[np.lexsort((facts[:, 2], facts[:, 0], facts[:, 1]))]
+        return in_order(*np.array(ids, np.int32).reshape(-1, 3).T)
 
     def decode(self, facts: np.ndarray) -> list[Triple]:
         return [
             (self.entities[h], self.relations[r], self.entities[t]) for h, r, t in facts.tolist()
         ]
+
+
+def in_order(heads: np.ndarray, relations: np.ndarray, tails: np.ndarray) -> np.ndarray:
+    """[N, 3] those facts, sorted by relation, head and tail."""
+    keys = packed(packed(relations, heads), tails)
+    keys.sort()
+    return np.stack([entity_of(keys >> BITS), entity_of(keys >> 2 * BITS), entity_of(keys)], axis=1)

@@ -4,12 +4,14 @@ import logging
 import re
 import shlex
 import unicodedata
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from itertools import chain
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+import numpy as np
 
 from reasoner.errors import InputError
 from reasoner.kg.data.fact_table import FactTable
+from reasoner.kg.data.triples import Triples
 from reasoner.kg.data.vocabulary import Triple
 from reasoner.tables import cell_text, is_value, layouts
 from reasoner.tables.header import maybe_a_header
@@ -25,12 +27,12 @@ _log = logging.getLogger(__name__)
 
 
 def check_the_reading(
-    table: FactTable, facts: Sequence[Triple], header: bool | None, file_format: str | None
+    table: FactTable, facts: Triples, header: bool | None, file_format: str | None
 ) -> None:
     """Refuses a default that the facts contradict. `header` and `file_format` are as given."""
     if table.is_fixed:
         return
-    columns = [{fact[at] for fact in facts} for at in range(3)]
+    columns = [set(facts.named(facts.distinct(at))) for at in range(3)]
     if header is None and not table.table.header:
         _check_first_row(table, facts)
     if table.columns.is_default and table.columns.relation is not None:
@@ -105,14 +107,15 @@ def _are_one_kind(titles: tuple[str, str], facts: Sequence[Triple], shared: set[
     return len(links) >= _ENOUGH_ROWS and all((tail, head) in links for head, tail in links)
 
 
-def _check_first_row(table: FactTable, facts: Sequence[Triple]) -> None:
+def _check_first_row(table: FactTable, facts: Triples) -> None:
     step = 2 if table.columns.relation is None else 1  # passes over a relation that all have
     first = facts[0][::step]
     if len(facts) <= _ENOUGH_ROWS or any(map(is_value, first)):
         return
-    if set(first).isdisjoint(chain.from_iterable(facts[1:])):
-        uses = Counter(chain.from_iterable(facts))
-        if all(any(uses[name] > 1 for name in fact[::step]) for fact in facts[1:]):
+    later = np.bincount(facts.codes[:, 1:].ravel(), minlength=len(facts.names))
+    if not later[facts.codes[::step, 0]].any():
+        later[facts.codes[:, 0]] += 1
+        if (later > 1)[facts.codes[::step, 1:]].any(axis=0).all():
             raise maybe_a_header(table.table, "it alone shares no name with another row")
 
 
@@ -149,16 +152,15 @@ def _check_order(table: FactTable, facts: Sequence[Triple], columns: list[set[st
     )
 
 
-def warn_of_values(source: str, facts: Iterable[Triple]) -> None:
+def warn_of_values(source: str, by_relation: Mapping[str, Triples]) -> None:
     """Where the heads are numbers too, they are ids."""
-    with_names, with_named_heads = set(), set()
-    for head, relation, tail in facts:
-        if relation not in with_names:
-            if not is_value(tail):
-                with_names.add(relation)
-            elif not (head.isdecimal() and tail.isdecimal()):
-                with_named_heads.add(relation)
-    if found := sorted(with_named_heads - with_names):
+    if found := sorted(
+        name
+        for name, facts in by_relation.items()
+        if is_value(facts[0][2])
+        and all(map(is_value, facts.named(facts.distinct(2))))
+        and not all(map(str.isdecimal, facts.named(facts.distinct(slice(0, 3, 2)))))
+    ):
         _log.warning(
             "warning: %s: all tails of %s are numbers or dates; they are treated as names, so 41"
             " is no nearer to 42 than to 7",
@@ -166,12 +168,18 @@ def warn_of_values(source: str, facts: Iterable[Triple]) -> None:
         )
 
 
-def warn_of_look_alikes(source: str, names: Iterable[str]) -> None:
+def warn_of_look_alikes(source: str, names: Sequence[str]) -> None:
     """Names that differ only in how a letter is encoded, or in their spaces."""
-    by_look = defaultdict(list)
-    for name in names:
+
+    def look_of(name: str) -> str:
         look = name if name.isascii() else unicodedata.normalize("NFC", name).translate(_INVISIBLE)
-        by_look[" ".join(look.split())].append(name)
+        return " ".join(look.split())
+
+    odd = {name: look for name in names if (look := look_of(name)) != name}
+    looks, by_look = set(odd.values()), defaultdict(list)
+    for name in names if odd else ():
+        if (look := odd.get(name, name)) in looks:
+            by_look[look].append(name)
     groups = [group for group in by_look.values() if len(group) > 1]
     for group in groups[:_SHOWN]:
         spelled = " and ".join(map(ascii, group))

@@ -7,11 +7,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import platformdirs
 
 from reasoner.errors import InputError
 from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.data.fact_table import FactTable, Rows, as_triples, read_fact_table, with_types
+from reasoner.kg.data.triples import Triples
 from reasoner.kg.data.vocabulary import Triple
 from reasoner.kg.files import demo
 from reasoner.kg.files.benchmarks import BENCHMARKS, download
@@ -164,7 +166,7 @@ class _Loader:
         for table in tables.values():
             table.keep_apart(typed)
         facts = _training_facts(tables[train], self.reading)
-        more, valid, test = ([fact for _, fact in tables.get(path, ())] for path in paths[1:])
+        more, valid, test = (tables[p].triples() if p in tables else facts[:0] for p in paths[1:])
         for path in splits:
             if path not in paths:
                 names = ", ".join(each.name for each in paths if each != paths[1])
@@ -172,7 +174,9 @@ class _Loader:
         dataset = self._of(str(folder), [facts + more, valid, test], literals)
         return _with_denials(dataset, [tables[path] for path in paths[:2] if path in tables])
 
-    def _of(self, source: str, splits: list[list[Triple]], literals: Literals | None) -> Dataset:
+    def _of(
+        self, source: str, splits: Sequence[Sequence[Triple]], literals: Literals | None
+    ) -> Dataset:
         return _reported(source, with_values(source, splits, self.schema, self.seed, literals))
 
 
@@ -189,8 +193,8 @@ def _stem(path: Path) -> str:
     return path.name.partition(".")[0].lower()
 
 
-def _training_facts(table: FactTable, reading: dict[str, Any]) -> list[Triple]:
-    if not (facts := [fact for _, fact in table]):
+def _training_facts(table: FactTable, reading: dict[str, Any]) -> Triples:
+    if not (facts := table.triples()):
         raise InputError(f"{table.source}: holds no facts")
     check_the_reading(table, facts, reading["header"], reading["file_format"])
     return facts
@@ -207,7 +211,7 @@ def _reported(source: str, dataset: Dataset) -> Dataset:
     )
     for kind in (names.entities, names.relations):
         warn_of_look_alikes(source, kind)
-    if (dataset.graph.sizes[dataset.test[:, 1]] == 0).sum() > len(dataset.test) / 2:
+    if np.isin(dataset.test[:, 1], dataset.train[:, 1], invert=True).sum() > len(dataset.test) / 2:
         _log.warning(
             "warning: most test facts have a relation that training lacks; check the columns"
         )

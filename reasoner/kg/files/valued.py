@@ -5,8 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from reasoner.errors import InputError
 from reasoner.kg.data.dataset import Dataset
+from reasoner.kg.data.triples import Triples
 from reasoner.kg.data.values import as_date, as_number
 from reasoner.kg.data.vocabulary import Triple
 from reasoner.kg.files.misreadings import warn_of_values
@@ -31,13 +34,14 @@ def with_values(
 
     `literals` are those of the training facts, if these are RDF, which needs no guess.
     """
-    train, *held_out = splits
+    train, *held_out = every = list(map(Triples.of, splits))
     if schema.tables and not schema.is_of_a_run:
         raise schema.error(f"{source} is a list of facts, so `tables` has no meaning")
-    relations = {relation for _, relation, _ in train}
+    by_relation = train.by_relation()
+    relations = set(by_relation)
     if literals is None:
-        chosen = _guess(source, train, schema.relations)
-        values = [fact for fact in train if fact[1] in chosen] if chosen else []
+        chosen = _guess(source, train, by_relation, schema.relations)
+        values = [fact for name in sorted(chosen) for fact in by_relation[name]]
     else:
         chosen = literals.typed - relations - schema.relations.keys()
         chosen |= {name for name, kind in schema.relations.items() if kind == "values"}
@@ -47,7 +51,7 @@ def with_values(
     if not schema.is_of_a_run:
         known = relations.union(fact[1] for fact in (literals.facts if literals else ()))
         schema.check_names(schema.relations, known, f"{source} has no relation")
-    links = [[f for f in split if f[1] not in chosen] if chosen else split for split in splits]
+    links = [split[~split.has(chosen, 1)] if chosen else split for split in every]
     if train and not links[0]:
         raise InputError(
             f"{source}: all its relations hold values, so there is no link to learn from; if some"
@@ -61,7 +65,8 @@ def with_values(
     labels = iri_labels(dataset.vocabulary, literals)
     _report(source, dataset, labels, sum(map(len, held_out)) - sum(map(len, links[1:])))
     if literals is None:
-        warn_of_values(source, (fact for fact in links[0] if fact[1] not in schema.relations))
+        guessed = relations - chosen - schema.relations.keys()
+        warn_of_values(source, {name: by_relation[name] for name in guessed})
     if values or schema.relations or literals is not None:
         names = dataset.vocabulary
         kinds = dict.fromkeys(sorted(relations - chosen), "links")
@@ -72,21 +77,19 @@ def with_values(
     return dataset.labelled(labels) if labels else dataset
 
 
-def _guess(source: str, facts: Sequence[Triple], given: Mapping[str, str]) -> set[str]:
+def _guess(
+    source: str, facts: Triples, by_relation: Mapping[str, Triples], given: Mapping[str, str]
+) -> set[str]:
     """Those whose tails are all numbers or all dates, none of which is ever a head."""
-    heads, tails, with_named_heads = set(), defaultdict(set), set()
-    for head, relation, tail in facts:
-        heads.add(head)
-        tails[relation].add(tail)
-        if not head.isdecimal():
-            with_named_heads.add(relation)
-    chosen = {name for name in tails if given.get(name) == "values"}
-    whole = set[str]()
-    for name, own in tails.items():
-        are_whole = all(map(str.isdecimal, own))
-        if name in given or (are_whole and name not in with_named_heads):
+    is_head = np.bincount(facts.codes[0], minlength=len(facts.names)) > 0
+    chosen, whole = {name for name in by_relation if given.get(name) == "values"}, set[str]()
+    for name, some in by_relation.items():
+        if name in given or is_head[some.codes[2]].any():
             continue
-        if not own.isdisjoint(heads) or not (kinds := _kinds(own)):
+        are_whole = all(map(str.isdecimal, own := some.named(some.distinct(2))))
+        if (are_whole and all(head.isdecimal() for head, _, _ in some)) or not (
+            kinds := _kinds(own)
+        ):
             continue
         if len(kinds) == 1 and None not in kinds:
             (whole if are_whole else chosen).add(name)
@@ -96,7 +99,7 @@ def _guess(source: str, facts: Sequence[Triple], given: Mapping[str, str]) -> se
                 " make it values",
                 *(source, name, min(tail for tail in own if not _kind(tail))),
             )
-    return chosen if chosen | whole == tails.keys() else chosen | whole
+    return chosen if chosen | whole == by_relation.keys() else chosen | whole
 
 
 def _kinds(texts: Collection[str]) -> Counter[str | None]:
