@@ -8,7 +8,9 @@ from typing import Any
 from launch.jobs.job import Job, Reader
 from reasoner.run import Run
 from reasoner.run.folder import CALIBRATIONS, METRICS, REPORT, RULEBOOK, RULES, Folder
-from reasoner.run.measuring import aside, measure
+from reasoner.run.measuring import as_metrics, aside, measure, measurements
+
+_CALIBRATE = "rulebook-calibrate"
 
 
 def finish(run: Run, wanted: Collection[str], job: Job, with_missing: bool = True) -> None:
@@ -20,20 +22,24 @@ def finish(run: Run, wanted: Collection[str], job: Job, with_missing: bool = Tru
             folder.write_calibration(RULES, calibration)
     # The stored one is rounded, and a resumed job must give the same results.
     run = replace(run, calibrator=partial(folder.calibration, RULES))
-    metrics = measured(run, job, with_missing) if METRICS in wanted else None
+    if METRICS in wanted:
+        run.evaluate()  # The whole team does.
     job.team.leave()
 
-    rulebook = run.rulebook if CALIBRATIONS[RULEBOOK] in wanted else None
-    with aside(run.rulebook_calibrator, run.dataset, rulebook) as rulebooks_calibration:
+    book = run.rulebook if run.has_rulebook else None
+    jobs = measurements(run, book, with_missing) if METRICS in wanted else {}
+    if book and CALIBRATIONS[RULEBOOK] in wanted:
+        jobs[_CALIBRATE] = run.rulebook_calibrator, book
+    with aside(run, jobs) as wait:
         if REPORT in wanted:
             from launch.report import grid as report  # Matplotlib is slow to import.
 
             with job.stage("report", 1):
                 findings = report.findings(run, folder.path)
-        if rulebook:
-            folder.write_calibration(RULEBOOK, rulebooks_calibration())
-    if metrics:
-        metrics |= job.report()
+        done = wait()
+    if _CALIBRATE in done:
+        folder.write_calibration(RULEBOOK, done[_CALIBRATE])
+    metrics = _with_job(as_metrics(run, book, done), job) if METRICS in wanted else None
     if REPORT in wanted:
         report.write_report(folder.path, findings, metrics or folder.metrics() or {})
     if metrics:
@@ -42,8 +48,11 @@ def finish(run: Run, wanted: Collection[str], job: Job, with_missing: bool = Tru
     job.discard_parts()
 
 
-def measured(run: Run, job: Reader, with_missing: bool = True) -> dict[str, Any]:
+def measured(run: Run, job: Reader) -> dict[str, Any]:
     """Its `metrics.json`. Only the leader returns from this."""
-    metrics = measure(run, run.rulebook if run.has_rulebook else None, with_missing)
+    return _with_job(measure(run, run.rulebook if run.has_rulebook else None), job)
+
+
+def _with_job(metrics: dict[str, Any], job: Reader) -> dict[str, Any]:
     metrics["too_costly"] |= job.too_costly()
     return metrics | job.report()

@@ -107,7 +107,7 @@ class Job(Reader):
     ) -> None:
         super().__init__(workdir, team, uses_devices=uses_devices)
         self._interval, self._keep = checkpoint_seconds, keep_checkpoints
-        self._saved = time.monotonic()
+        self._saved, self._timed = time.monotonic(), -math.inf
         self._parts = workdir / "checkpoints" / "parts"
         self._times = workdir / "checkpoints" / "seconds.json"
         self._monitor = monitor.Monitor(workdir, profile, self._devices) if team.leads else None
@@ -160,7 +160,8 @@ class Job(Reader):
     def save_part(self, stage: str, index: int, arrays: storage.Arrays) -> None:
         if self.team.leads:
             storage.write_arrays(self._parts / f"{stage}-{index}.npz", arrays)
-            self._save_times()
+            if time.monotonic() - self._timed > _SECONDS_BETWEEN_POLLS:
+                self._save_times()
 
     def load_parts(self, stage: str, number: int) -> dict[int, storage.Arrays]:
         parts = {}
@@ -177,6 +178,7 @@ class Job(Reader):
 
     def _save_times(self) -> None:
         storage.write_json(self._times, {**self.seconds, "wall": self._wall_seconds()})
+        self._timed = time.monotonic()
 
     def _stop_signal(self) -> int:
         return self._poll.stop_signal if self._poll else super()._stop_signal()

@@ -66,6 +66,8 @@ def to_arrays(result: Any) -> Arrays:
     arrays: Arrays = {}
 
     def tagged(value: Any) -> Any:
+        if type(value) is int or type(value) is float:
+            return value
         if isinstance(value, np.generic):
             return value.item()
         if isinstance(value, int | float | str | None):

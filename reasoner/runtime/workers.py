@@ -31,11 +31,12 @@ class Workers(Generic[Context]):
     """
 
     def __init__(
-        self, context: Context, count: int | None = None, hooks: Hooks | None = None
+        self, context: Context, count: int | None = None, hooks: Hooks | None = None, spare: int = 0
     ) -> None:
+        """Of several cores, a `spare` one is left to the caller."""
         self.context, self._hooks = context, hooks or Hooks()
         self._wanted = count = count or loky.cpu_count()
-        self._shared = None
+        self._shared, self._spare = None, spare
         if sum(self._hooks.team.gather(count)) > 1:
             self._shared = Shared.of(context)
             count = min(count, memory.workers_beside(self._shared.nbytes))
@@ -159,7 +160,7 @@ class Workers(Generic[Context]):
 
             inline = ({index: alone(task)} for index, task in tasks.items())
             return lambda seconds: next(inline) if seconds else {}
-        most = self._cores[self._hooks.team.index]
+        most = max(self._cores[self._hooks.team.index] - self._spare, 1)
         submitted = POOL.submit(self._shared, function, list(tasks.values()), most)
         futures = dict(zip(submitted, tasks, strict=True))
         for future in futures:

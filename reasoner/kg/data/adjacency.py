@@ -4,8 +4,11 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse._sparsetools import csr_matmat
 
 from reasoner.kg.data.space import Column, Space, found_in, is_first, packed, spans, starts_of
+
+Rows = tuple[np.ndarray, np.ndarray, np.ndarray]  # where each starts, the entities, their counts
 
 
 class Adjacency:
@@ -56,6 +59,40 @@ class Adjacency:
         """[E, E]. It is made anew, in time that follows all entities."""
         arrays = self.counts, self.ends, starts_of(self.degree.dense())
         return sparse.csr_array(arrays, (self.sources.num_entities, self.num_entities))
+
+    def times(
+        self, starts: np.ndarray, entities: np.ndarray, counts: np.ndarray, most: int
+    ) -> Rows:
+        """Some compressed rows times this matrix, with no more than the `most` entries.
+
+        SciPy's own product takes twice as long: it checks three matrices, and counts the entries.
+        """
+        is_whole = self.sources.is_of_few and self.num_entities == self.sources.num_entities
+        if is_whole:
+            width, own = self.num_entities, (self._all_starts, self.ends, self.counts)
+        else:
+            width, own = self.targets.size, (self.starts, self.table.indices, self.counts)
+            entities = self.sources.places(entities)
+        most, size = min(most, (len(starts) - 1) * width), len(starts) - 1
+        bounds, ends = np.empty(size + 1, np.int32), np.empty(most, np.int32)
+        csr_matmat(
+            size,
+            width,
+            starts,
+            entities,
+            counts,
+            *own,
+            bounds,
+            ends,
+            sums := np.empty(most, np.float32),
+        )
+        for each in (ends, sums):
+            each.resize(bounds[-1], refcheck=False)
+        return bounds, ends if width == self.num_entities else self.targets.ids.take(ends), sums
+
+    @cached_property
+    def _all_starts(self) -> np.ndarray:
+        return starts_of(self.degree.dense())
 
     @cached_property
     def loops(self) -> Column:

@@ -122,8 +122,8 @@ class Graph:
 
 
 def adjacency_bytes(edges: int, num_entities: int) -> int:
-    """With all that it derives. The tables of its two spaces are kept only where they are small."""
-    return 40 * edges + 8 * num_entities * (num_entities <= max(2**16, 8 * edges))
+    """With all that it derives. Tables over all entities are kept only where they are small."""
+    return 40 * edges + 16 * num_entities * (num_entities <= max(2**16, 8 * edges))
 
 
 def oriented(facts: np.ndarray, arc: int) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 
 BITS = 24  # of an entity in a key. Two of them and an arc fit into 63.
 
-_SMALL_TABLE = 2**16  # entities, for which any space keeps a table
+_FEW = 2**16  # entities, over all of which any table may go
 _SPARE = 16  # entries of a table that a member pays for
 _SEARCH = 64  # entries of a table that are filled in the time of one binary search
 
@@ -17,8 +17,8 @@ class Space:
     def __init__(self, ids: np.ndarray, num_entities: int, is_busy: bool = False) -> None:
         """One that `is_busy` keeps a table over all entities, however few it has."""
         self.ids, self.size = ids.astype(np.int32, copy=False), len(ids)
-        self.num_entities = num_entities
-        self._keeps_table = is_busy or num_entities <= max(_SMALL_TABLE, _SPARE * len(ids))
+        self.num_entities, self.is_of_few = num_entities, num_entities <= _FEW
+        self._keeps_table = is_busy or self.is_of_few or num_entities <= _SPARE * len(ids)
 
     @staticmethod
     def of(entities: np.ndarray, num_entities: int, is_busy: bool = False) -> "Space":
@@ -46,9 +46,6 @@ class Space:
     def has(self, entities: np.ndarray) -> np.ndarray:
         return self.places(entities) < self.size
 
-    def entities(self, places: np.ndarray) -> np.ndarray:
-        return places if self.size == self.num_entities else self.ids.take(places)
-
     @cached_property
     def _table(self) -> np.ndarray:
         return self._new_table()
@@ -67,9 +64,15 @@ class Column:
         self.values = self.by_place[:-1]
 
     def take(self, entities: np.ndarray | int) -> np.ndarray:
+        if self.space.is_of_few:
+            return self._table.take(entities)
         return self.by_place.take(self.space.places(entities))
 
     __getitem__ = take
+
+    @cached_property
+    def _table(self) -> np.ndarray:
+        return np.append(self.dense(), self.by_place[-1:])
 
     def dense(self) -> np.ndarray:
         found = np.zeros(self.space.num_entities, self.values.dtype)

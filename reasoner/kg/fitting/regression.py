@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import optimize, sparse
 
+_FULL = 0.25  # of the cells, from which a feature is multiplied sooner as a dense one
 _STEPS = 25  # Fits start from the one before, and ranking gains nothing from more.
 
 
@@ -23,10 +24,12 @@ class Penalty:
 def softmax(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The softmax of [Q, M], and [Q] the cross-entropy of each answer."""
     shifted = scores - scores.max(axis=1, keepdims=True)
+    lead = shifted[:, 0].copy()
     # Unlike `special.softmax`, this keeps denormal numbers, which are very slow, out of products.
-    weights = np.exp(np.maximum(shifted, -40))
-    totals = weights.sum(axis=1, keepdims=True)
-    return weights / totals, np.log(totals[:, 0]) - shifted[:, 0]
+    weights = np.exp(np.maximum(shifted, -40, out=shifted), out=shifted)
+    totals = weights @ np.ones(scores.shape[1], scores.dtype)
+    weights /= totals[:, None]
+    return weights, np.log(totals) - lead
 
 
 def residuals(probabilities: np.ndarray) -> np.ndarray:
@@ -64,11 +67,16 @@ def fit(
     features: sparse.csr_array, offsets: np.ndarray, penalty: Penalty, start: np.ndarray
 ) -> np.ndarray:
     """[F] weights for `features`, [F, Q * M], whose scores are added to `offsets`, [Q, M]."""
-    transposed, size = features.T, len(start)
-    signed = np.flatnonzero(penalty.signs <= 0)
+    size, signed = len(start), np.flatnonzero(penalty.signs <= 0)
+    is_full = np.diff(features.indptr) > _FULL * offsets.size
+    full, others = np.flatnonzero(is_full), np.flatnonzero(~is_full)
+    dense, rest = features[full].toarray(), features[others]
+    transposed = rest.T
 
     def predict(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return softmax((transposed @ weights.astype(np.float32)).reshape(offsets.shape) + offsets)
+        own = weights.astype(np.float32)
+        scores = transposed @ own[others] + own[full] @ dense
+        return softmax(scores.reshape(offsets.shape) + offsets)
 
     # L-BFGS-B sees a positive part of each weight, and a negative part of the signed ones, in
     # units that even out the curvature.
@@ -84,7 +92,9 @@ def fit(
         parts = scaled * scale
         weights = join(parts)
         probabilities, losses = predict(weights)
-        slope = penalty.l2 * weights - features @ residuals(probabilities)
+        slope, residual = penalty.l2 * weights, residuals(probabilities)
+        slope[full] -= dense @ residual
+        slope[others] -= rest @ residual
         loss = losses.sum(dtype=float) + (penalty.l2 * weights**2).sum() / 2 + (l1 * parts).sum()
         return loss, (np.r_[slope, -slope[signed]] + l1) * scale
 

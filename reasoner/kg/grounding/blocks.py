@@ -16,9 +16,9 @@ from scipy import sparse
 from reasoner.kg.data.adjacency import Adjacency
 from reasoner.kg.data.space import BITS, Column, Space, entity_of, is_first, packed, spans
 
-# A call to SciPy has a fixed cost, and clears a table as wide as its result. A sort has neither.
-_FEW_PRODUCTS = 1000  # that are sorted in the time of the first
-_CLEARED = 40  # entities, in the time in which one is sorted
+# SciPy clears a table as wide as its result. For a few entries of a large graph, a sort is quicker.
+_CLEARED = 40  # entities, in the time in which one entry is sorted
+_FEW = 1000  # entries that are sorted in the time that any call to SciPy's matrices takes
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,11 +77,14 @@ class Sparse:
 
     def times(self, edges: Adjacency, fan_out: int) -> "Sparse":
         """`self @ edges`, which takes `fan_out` multiplications."""
-        places, width = edges.sources.places(self.entities), edges.num_entities
-        if not _is_sorted_sooner(fan_out + self.size, edges.targets.size):
-            shape = self.num_rows, edges.sources.size + 1
-            found = sparse.csr_array((self.counts, places, self.starts), shape) @ edges.table
-            return Sparse(found.indptr, edges.targets.entities(found.indices), found.data, width)
+        width = edges.num_entities
+        if _CLEARED * (fan_out + self.size + _FEW // 2) > edges.targets.size:
+            starts, entities = (
+                a.astype(np.int32, copy=False) for a in (self.starts, self.entities)
+            )
+            counts = self.counts.astype(np.float32, copy=False)
+            return Sparse(*edges.times(starts, entities, counts, fan_out), width)
+        places = edges.sources.places(self.entities)
         sizes = edges.degree.by_place.take(places)
         taken = spans(edges.starts.take(places), sizes)
         cells = (self.rows << BITS).repeat(sizes) | edges.ends.take(taken)
@@ -137,7 +140,9 @@ class Sparse:
         return self.recounted(self.counts * weights.take(self.entities))
 
     def recounted(self, counts: np.ndarray) -> "Sparse":
-        kept = np.flatnonzero(counts > 0)
+        if (is_kept := counts > 0).all():
+            return Sparse(self.starts, self.entities, counts, self.num_entities)
+        kept = np.flatnonzero(is_kept)
         starts = kept.searchsorted(self.starts).astype(np.int32)
         return Sparse(starts, self.entities.take(kept), counts.take(kept), self.num_entities)
 
@@ -147,7 +152,9 @@ class Sparse:
     def as_dense(self, space: Space) -> "Dense":
         """Leaves out the entities that `space` lacks."""
         counts = np.zeros((space.size + 1, self.num_rows), np.float32)
-        counts[space.places(self.entities), self.rows] = self.counts
+        cells = np.multiply(space.places(self.entities), self.num_rows, dtype=np.intp)
+        cells += self.rows
+        counts.ravel()[cells] = self.counts
         return Dense(space, counts[:-1])
 
 
@@ -171,7 +178,8 @@ class Dense:
         return self.counts > 0
 
     def row_sizes(self) -> np.ndarray:
-        return self.pattern.sum(axis=0, dtype=np.int32)
+        kind = np.min_scalar_type(self.space.size)  # The narrower, the quicker.
+        return self.pattern.view(np.uint8).sum(axis=0, dtype=kind).astype(np.int32)
 
     def reached(self) -> Space:
         return Space(self.space.ids[self.pattern.any(axis=1)], self.space.num_entities)
@@ -203,10 +211,13 @@ class Dense:
         return Dense(self.space, self.counts * weights.take(self.space.ids)[:, None])
 
     def as_sparse(self) -> Sparse:
-        positions, rows = np.divmod(np.flatnonzero(self.counts != 0), self.num_rows)
-        shape = (self.num_rows, self.space.num_entities)
-        ends = (rows.astype(np.int32), self.space.ids[positions])
-        return Sparse.of(sparse.csr_array((self.counts[positions, rows], ends), shape=shape))
+        size = self.space.size
+        cells = np.flatnonzero(np.ascontiguousarray((self.counts != 0).T))
+        starts = cells.searchsorted(np.arange(self.num_rows + 1) * size).astype(np.int32)
+        rows = np.arange(self.num_rows).repeat(starts[1:] - starts[:-1])
+        places = cells - rows * size
+        counts = self.counts.take(places * self.num_rows + rows)
+        return Sparse(starts, self.space.ids.take(places), counts, self.space.num_entities)
 
     def as_dense(self, space: Space) -> "Dense":
         if space is self.space:
@@ -223,7 +234,7 @@ Block: TypeAlias = Sparse | Dense
 def meet(a: Block, b: Block) -> Block:
     """The element-wise product."""
     if isinstance(a, Sparse):
-        if isinstance(b, Sparse) and not _is_sorted_sooner(a.size + b.size, a.num_entities):
+        if isinstance(b, Sparse) and _CLEARED * (a.size + b.size - _FEW) > a.num_entities:
             return Sparse.of(a.matrix().multiply(b.matrix()))
         return a.recounted(a.counts * b.counts_at(a.rows, a.entities))
     if isinstance(b, Sparse) or b.size < a.size:
@@ -251,7 +262,3 @@ def merged(block: Sparse) -> Sparse:
     """Adds up repeated entries. A product does so without the sort that `sum_duplicates` needs."""
     identity = sparse.eye_array(block.num_rows, dtype=np.float32, format="csr")
     return Sparse.of(identity @ block.matrix())
-
-
-def _is_sorted_sooner(entries: int, width: int) -> bool:
-    return entries <= _FEW_PRODUCTS + width // _CLEARED

@@ -34,7 +34,7 @@ from reasoner.runtime.cache import Cache
 
 # Work is counted in multiply-adds of a sparse product, about 10 ns each.
 _DENSE_WORK = 1 / 12  # of one cell of a dense operation
-_CALL_WORK = 8000  # of a call to SciPy's sparse product, however small
+_CALL_WORK = 8000  # of a step, however small
 _SPARSE_BYTES = 32  # an entry of a sparse block, with the temporaries made from it
 _DENSE_BYTES = 12
 

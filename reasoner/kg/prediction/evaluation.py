@@ -133,7 +133,7 @@ def rank_test_facts(
 
 
 def top_precision(
-    dataset: Dataset, rules: RuleSet, calibration: Calibration | None, hooks: Hooks, memory: float
+    dataset: Dataset, rules: RuleSet, calibration: Calibration | None, memory: float
 ) -> dict[str, list[Metrics]]:
     """How many of the likeliest missing facts, other than validation facts, are test facts.
 
@@ -144,13 +144,10 @@ def top_precision(
     """
     if not len(dataset.test):
         return {}
-    with hooks.stage("missing", 1):
-        rules = measured_rules(dataset, rules)
-        calibration = calibration or calibrate(
-            dataset.measured, rules, workers=1, rule_memory=memory
-        )
-        predictor = Predictor(dataset.graph, rules, calibration, rule_memory=memory)
-        found = predictor.missing(2 * _TOPS[-1])
+    rules = measured_rules(dataset, rules)
+    calibration = calibration or calibrate(dataset.measured, rules, workers=1, rule_memory=memory)
+    predictor = Predictor(dataset.graph, rules, calibration, rule_memory=memory)
+    found = predictor.missing(2 * _TOPS[-1])
     valid, test = (set(dataset.vocabulary.decode(split)) for split in (dataset.valid, dataset.test))
     found = [each for each in found if each.fact not in valid]
     hits = np.array([each.fact in test for each in found])

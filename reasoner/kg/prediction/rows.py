@@ -10,7 +10,7 @@ import numpy as np
 from reasoner.kg.data.space import distinct, found_in
 from reasoner.kg.prediction.ranking import LAST, highest
 
-FEW_ENTITIES = 2**14  # All of so few are looked at sooner than those that were reached.
+FEW_ENTITIES = 2**17  # All of so few are looked at sooner than those that were reached.
 
 _LEADERS = 256
 _CROWDED = 8  # A row is handled as a whole once it has reached one in so many entities.

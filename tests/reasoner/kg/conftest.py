@@ -2,7 +2,6 @@ import pytest
 
 from reasoner.kg.data import space
 from reasoner.kg.fitting import cells
-from reasoner.kg.grounding import blocks
 from reasoner.kg.prediction import rows
 
 
@@ -12,10 +11,9 @@ def any_size(request):
     with pytest.MonkeyPatch.context() as patch:
         if request.param == "large":
             for module, name, value in (
-                (space, "_SMALL_TABLE", 0),
+                (space, "_FEW", 0),
                 (space, "_SPARE", 0),
                 (space, "_SEARCH", 0),
-                (blocks, "_FEW_PRODUCTS", 10**9),
                 (cells, "_TABLE", 0),
                 (rows, "FEW_ENTITIES", 0),
                 (rows, "_LEADERS", 2),

@@ -76,9 +76,9 @@ def test_each_row_is_grounded_without_its_own_fact(call_work, dense_work, facts,
 @given(fact_sets(), bodies(max_variables=5))
 def test_scipy_and_numpy_make_the_same_sparse_products(facts, body):
     with mock.patch.multiple(grounder, _CALL_WORK=0, _DENSE_WORK=1000):
-        by_numpy = ground(graph_of(facts), path_of(body), Budget(work=1e12))
-        with mock.patch.object(blocks, "_FEW_PRODUCTS", 0):
-            assert ground(graph_of(facts), path_of(body), Budget(work=1e12)) == by_numpy
+        by_scipy = ground(graph_of(facts), path_of(body), Budget(work=1e12))
+        with mock.patch.object(blocks, "_CLEARED", 0):
+            assert ground(graph_of(facts), path_of(body), Budget(work=1e12)) == by_scipy
 
 
 def test_shared_steps_change_neither_a_count_nor_the_work():
