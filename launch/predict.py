@@ -59,7 +59,7 @@ def main() -> int:
     if FLAGS.export:
         sys.stdout.write(theory.export(FLAGS.export))
     elif FLAGS.evaluate:
-        with heartbeat():
+        with heartbeat(doing="scoring facts"):
             metrics = theory.evaluate()
         if FLAGS.format == "jsonl":
             print(json.dumps(metrics))
@@ -69,7 +69,7 @@ def main() -> int:
         Output(FLAGS.format, theory.labels).duplicates(theory.duplicates(FLAGS.duplicates))
     else:
         output = Output(FLAGS.format, theory.labels)
-        with heartbeat():
+        with heartbeat(doing="scoring facts"):
             is_asked = FLAGS.query or FLAGS.queries is not None
             relations = (_answer if is_asked else _list)(theory, output)
         output.close(theory.calibration, theory.has_pattern(relations))

@@ -166,7 +166,7 @@ def _heartbeat() -> AbstractContextManager[object]:
         return nullcontext()
     from launch.cli.progress import heartbeat  # A small program must not wait for it.
 
-    return heartbeat()
+    return heartbeat(doing="proving")
 
 
 def _check_flags() -> None:

@@ -10,6 +10,7 @@ import numpy as np
 import optax
 
 from grid_jax.model import constraints, diffusion, mesh
+from grid_jax.model.compiling import QuickJit
 from grid_jax.model.denoiser import Denoiser
 from grid_jax.model.encoding import num_edge_types
 from grid_jax.model.settings import ModelSettings
@@ -55,12 +56,10 @@ def create_model(config: ModelSettings, shares: np.ndarray) -> tuple[Model, Para
 
     model = Model(process, apply, num_cells)
     blank = jnp.zeros((1, model.num_cells), jnp.int32), jnp.ones(1), jnp.zeros(1, jnp.int32)
-    # It runs once, so optimising it would take longer than it saves.
-    init = jax.jit(denoiser.init, compiler_options={"xla_backend_optimization_level": 0})
-    return model, init(jax.random.key(config.seed), *blank)
+    return model, QuickJit(denoiser.init)(jax.random.key(config.seed), *blank)
 
 
-@jax.jit
+@QuickJit
 def roll_out(model: Model, params: Params, key: jax.Array, heads: jax.Array) -> jax.Array:
     """[T + 1, B, C] a trajectory for each relation in `heads`."""
     shape = (len(heads), model.num_cells)
@@ -68,7 +67,7 @@ def roll_out(model: Model, params: Params, key: jax.Array, heads: jax.Array) -> 
     return mesh.whole(diffusion.sample(model.process, network, key, shape))
 
 
-@jax.jit
+@QuickJit
 def constrain(
     model: Model,
     params: Params,

@@ -9,6 +9,7 @@ import numpy as np
 import optax
 
 from grid_jax.model import diffusion, mesh
+from grid_jax.model.compiling import QuickJit
 from grid_jax.model.encoding import to_cells
 from grid_jax.model.network import Model, Params
 from grid_jax.training.settings import TrainingSettings
@@ -66,7 +67,7 @@ def init(params: Params) -> State:
     return mesh.whole(State(params, _DIRECTION.init(params)))
 
 
-@partial(jax.jit, static_argnames="config")
+@partial(QuickJit, static_argnames="config")
 def step(
     model: Model, state: State, key: jax.Array, batch: Batch, rate: float, config: TrainingSettings
 ) -> tuple[State, dict[str, jax.Array]]:

@@ -10,6 +10,7 @@ import numpy as np
 import optax
 
 from grid_jax.model import diffusion, mesh
+from grid_jax.model.compiling import QuickJit
 from grid_jax.model.encoding import to_matrices
 from grid_jax.model.network import Model, Params, roll_out
 from grid_jax.training.rewards import Rewards
@@ -20,7 +21,6 @@ from reasoner.kg.rules.matrices import Samples
 from reasoner.runtime.loop import Curves, train
 
 STAGE = "reinforce"
-_FEW_PASSES = 16  # of the denoiser over a batch. For so few, optimised code is not worth its wait.
 
 
 @flax.struct.dataclass
@@ -42,8 +42,6 @@ def fine_tune(
     model: Model, params: Params, rewards: Rewards, config: ReinforceSettings, hooks: Hooks
 ) -> tuple[Params, Samples]:
     """Also returns every rule that was generated on the way."""
-    is_brief = config.reinforce_steps * model.process.steps <= _FEW_PASSES
-    update = _unoptimised_step if is_brief else step
 
     def advance(now: Snapshot[State]) -> tuple[Snapshot[State], Curves]:
         rng, key = streams(config.seed, STAGE, now.step + 1)
@@ -51,7 +49,7 @@ def fine_tune(
         trajectories = roll_out(model, now.state.params, key, heads)
         bodies = to_matrices(np.asarray(trajectories)[-1])
         earned, seen, diversity = rewards(Samples(heads, bodies), now.host)
-        state, info = update(model, now.state, Episodes(heads, trajectories, earned), config)
+        state, info = step(model, now.state, Episodes(heads, trajectories, earned), config)
         return Snapshot(now.step + 1, state, seen), info | diversity
 
     first = Snapshot(0, init(params, len(rewards.shares), config), rewards.table({}))
@@ -65,7 +63,7 @@ def init(params: Params, num_relations: int, config: ReinforceSettings) -> State
     return mesh.whole(State(params, _optimiser(config).init(params), zeros, zeros))
 
 
-@partial(jax.jit, static_argnames="config")
+@partial(QuickJit, static_argnames="config")
 def step(
     model: Model, state: State, episodes: Episodes, config: ReinforceSettings
 ) -> tuple[State, dict[str, jax.Array]]:
@@ -84,11 +82,6 @@ def step(
         decay * state.reward_counts + counts,
     )
     return mesh.whole((state, {"reward": rewards.mean(), "entropy": entropy}))
-
-
-_unoptimised_step = jax.jit(
-    step, static_argnames="config", compiler_options={"xla_backend_optimization_level": 0}
-)
 
 
 def _gradients(

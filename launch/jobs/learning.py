@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from grid_jax.config import Config
+from launch.cli import progress
 from launch.jobs.claim import claim
 from launch.jobs.finishing import finish
 from launch.jobs.job import Job
+from launch.jobs.plan import plan_of
 from reasoner.kg import Dataset, RuleSet
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import WeightedRule
@@ -47,6 +49,7 @@ def learn_into(
         config = stored_settings(Config, settings)
         heads = dataset.vocabulary.relations_of(record["data"]["heads"])
         uses_devices = (config.uses_model and RULES in wanted) or NETWORK in wanted
+        progress.follow(plan_of(config, dataset.one_source))
         with start_job(workdir, team, uses_devices=uses_devices) as job:
 
             def learn() -> RuleSet:

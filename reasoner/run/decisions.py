@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from typing import Any, NamedTuple, Self
+from weakref import WeakKeyDictionary
 
 from reasoner.errors import InputError
 from reasoner.kg import Dataset
@@ -15,6 +15,8 @@ from reasoner.logic.parser import parse_clause
 from reasoner.logic.terms import Clause
 
 ACCEPTED, REJECTED, ADDED, VETOED = "accepted", "rejected", "added", "vetoed"
+
+_KNOWN = WeakKeyDictionary[Dataset, Mapping[Fact, Triple]]()  # An edit asks again and again.
 
 
 class Decision(NamedTuple):
@@ -107,8 +109,10 @@ class Decisions:
         return cls(tuple(facts), constraints)
 
 
-@lru_cache(2)  # An edit asks again and again for those before it and after it.
 def known_facts(dataset: Dataset) -> Mapping[Fact, Triple]:
     """With the spelling of each."""
-    names = dataset.vocabulary
-    return {as_fact(f, names): f for f in (*names.decode(dataset.usable), *names.value_facts())}
+    if dataset not in _KNOWN:
+        names = dataset.vocabulary
+        facts = *names.decode(dataset.usable), *names.value_facts()
+        _KNOWN[dataset] = {as_fact(fact, names): fact for fact in facts}
+    return _KNOWN[dataset]

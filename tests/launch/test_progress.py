@@ -17,4 +17,4 @@ def test_a_long_task_and_the_time_between_stages_are_not_silent(caplog, monkeypa
             advance(2)
             wait_for("count: 2/7")
         caplog.clear()
-        wait_for("working: ")
+        wait_for("after count")

@@ -12,7 +12,7 @@ from reasoner.kg.prediction.ranking import LAST, highest
 
 FEW_ENTITIES = 2**17  # All of so few are looked at sooner than those that were reached.
 
-_LEADERS = 256
+_LEADERS, _GROUP = 256, 16
 _CROWDED = 8  # A row is handled as a whole once it has reached one in so many entities.
 _RARE = 0.1  # the chance of a draw, below which Poisson's law stands for Bernoulli's
 
@@ -24,7 +24,7 @@ class Base:
         self.scores, self.size = scores, len(scores)  # [E] float32
         self.is_small = self.size <= FEW_ENTITIES
         self.spare: list[np.ndarray] = []  # copies of the scores, for rows to use
-        self._ends: dict[float, np.ndarray] = {}
+        self._ends: dict[float, tuple[np.ndarray, np.ndarray]] = {}
 
     @cached_property
     def leaders(self) -> np.ndarray:
@@ -47,9 +47,14 @@ class Base:
     def draw(self, draws: np.ndarray, power: float = 1) -> tuple[np.ndarray, float]:
         """For each uniform number, an entity in proportion to its mass; and the sum of all."""
         if power not in self._ends:
-            self._ends = {power: self.masses(self.scores, power).cumsum(dtype=float)}
-        ends = self._ends[power]
-        return ends.searchsorted(draws * ends[-1]), float(ends[-1])
+            # A running sum is slow, so it goes over groups of entities.
+            masses = np.zeros((_GROUP, -(-self.size // _GROUP)), np.float32)
+            masses.ravel()[: self.size] = self.masses(self.scores, power)
+            self._ends = {power: (masses, np.r_[0, masses.sum(axis=0).cumsum(dtype=float)])}
+        masses, ends = self._ends[power]
+        groups = ends.searchsorted(points := draws * ends[-1], "right").clip(1, len(ends) - 1) - 1
+        members = (masses[:-1, groups].cumsum(axis=0) <= points - ends[groups]).sum(axis=0)
+        return np.minimum(members * masses.shape[1] + groups, self.size - 1), float(ends[-1])
 
 
 class Row:

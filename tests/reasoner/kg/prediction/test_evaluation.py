@@ -24,6 +24,7 @@ from tests.reasoner.kg.oracle import ENTITIES, bodies, fact_sets, graph_of, grou
 @given(
     fact_sets(), fact_sets(), st.lists(bodies(4), max_size=4, unique=True), st.sampled_from([0, 1])
 )
+@pytest.mark.usefixtures("any_size")
 def test_ranks_match_algorithm_one_by_enumeration(train, test, rule_bodies, inverse):
     def asked(pair):
         return pair[::-1] if inverse else pair
