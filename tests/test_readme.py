@@ -10,6 +10,7 @@ def blocks(language, page="README.md"):
 
 
 def without_figures(text):
+    text = text.replace(" 1 rule\n", " 1 of 1 rules\n")
     return [re.sub(r"[-+]?\b\d[\d.]*", "#", line).split() for line in text.strip().splitlines()]
 
 

@@ -13,7 +13,7 @@ from tqdm import tqdm
 from reasoner.hooks import Hooks
 
 _SECONDS_BETWEEN_LINES, _SECONDS_BETWEEN_DRAWINGS = 8.0, 0.25
-_ENOUGH = 0.03  # of the work, from which the time left is estimated
+_ENOUGH, _MINUTE = 0.15, 60  # After such a part of the work, or so long, the rest is estimated.
 
 _log = logging.getLogger(__name__)
 
@@ -53,10 +53,10 @@ class _Course:
 
     def time_left(self) -> str:
         started, first = self._since
-        if self.share - first < _ENOUGH or self.share >= 1:
+        seconds, done = time.monotonic() - started, self.share - first
+        if done < (_ENOUGH if seconds < _MINUTE else _ENOUGH / 10) or self.share >= 1:
             return ""
-        seconds = (time.monotonic() - started) * (1 - self.share) / (self.share - first)
-        return f"about {tqdm.format_interval(seconds)} left"
+        return f"about {tqdm.format_interval(seconds * (1 - self.share) / done)} left"
 
     def _planned(self) -> str | None:
         names = self.stage, re.sub(r"-\d+$", "", self.stage)

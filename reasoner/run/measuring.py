@@ -58,7 +58,9 @@ def aside(
         def wait() -> dict[str, Any]:
             done = dict(zip(jobs, finish(), strict=True))
             for name, (_, seconds) in done.items():
-                theory.hooks.add_seconds(name, round(seconds, 2))
+                theory.hooks.add_seconds(name, seconds)
+                with theory.hooks.stage(name, 1):  # This shows that it is done.
+                    pass
             return {name: result for name, (result, _) in done.items()}
 
         yield wait

@@ -11,6 +11,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from multiprocessing import util
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM
 _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**28), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
 # loky would take a worker's bounded caches for a leak, and replace it.
 _KEEP_WORKERS = {"LOKY_MAX_MEMORY_LEAK_SIZE": str(2**40)}
+_FIRST = 100  # among what is done at exit
 _IDLE_SECONDS = 300  # after which a worker ends
 
 
@@ -38,6 +40,9 @@ class _Pool:
         """For each task, the result of `function(context, task)` and the seconds that it took."""
         if not tasks:
             return []
+        if self._executor is None:
+            # Unlike `atexit`, this also runs in a child process, which would wait for idle workers.
+            util.Finalize(None, self.stop, exitpriority=_FIRST)
         self._open = {future for future in self._open if not future.done()}
         if not self._open:  # A change of size would wait for them.
             self._size = min(most, max(self._size, len(tasks)))

@@ -35,7 +35,7 @@ def test_a_run_reports_metrics_rules_and_files(finished):
     assert metrics["resumed_from"] is None
     assert metrics["devices"] >= 1
     assert metrics["data"]["relations"] == 15
-    stages = {line.partition(":")[0] for line in log.splitlines()} - {"working", "devices"}
+    stages = {line.partition(":")[0] for line in log.splitlines() if ": done in " in line}
     assert stages == metrics["seconds"].keys() - {"load"}
 
 

@@ -16,7 +16,7 @@ from reasoner.kg.fitting.network_examples import Task, lessons
 from reasoner.kg.fitting.settings import FitSettings
 from reasoner.kg.mining.training_data import TrainingData
 from reasoner.kg.prediction.network.evidence import Evidence
-from reasoner.kg.prediction.network.forward import Pass
+from reasoner.kg.prediction.network.forward import Pass, effects
 from reasoner.kg.prediction.network.surroundings import Surroundings
 from reasoner.kg.rules.network import Network
 from reasoner.kg.rules.rule import Rule, make_rule
@@ -39,23 +39,23 @@ def bodies(
         best = (evidence.log_shares + Pass(network, evidence, around).terms).argmax(axis=1)
         for row in np.flatnonzero(best == wrong.answers[rows]).tolist():
             own = evidence.at(slice(row, row + 1))
-            (effects,) = Pass(network, own, around).effects(best[row : row + 1])
-            found.update(suggested(own, effects, 1 + int(best[row])))
+            (raised,) = effects(network, own, around, best[row : row + 1])
+            found.update(suggested(own, raised, 1 + int(best[row])))
     return dict(found)
 
 
-def suggested(evidence: Evidence, effects: np.ndarray, answer: int) -> Iterator[Rule]:
+def suggested(evidence: Evidence, raised: np.ndarray, answer: int) -> Iterator[Rule]:
     """Of one query: the way to the answer's node that matters most, and that with a fact more.
 
-    `effects`, [M], says by how much each fact raises the answer.
+    `raised`, [M], says by how much each fact raises the answer.
     """
     (arc,), (ends,), (edges,) = evidence.arcs.tolist(), evidence.ends.tolist(), evidence.edges
-    facts = [at for at in np.argsort(-effects).tolist() if edges[at] >= 0 and len({*ends[at]}) > 1]
+    facts = [at for at in np.argsort(-raised).tolist() if edges[at] >= 0 and len({*ends[at]}) > 1]
     size = evidence.nodes.shape[1]
     strongest = np.full((size, size), -1)
     for at in reversed(facts):
         strongest[*ends[at]] = strongest[*ends[at][::-1]] = at
-    lengths = (strongest >= 0) / (effects[strongest].clip(0) + _IDLE)
+    lengths = (strongest >= 0) / (raised[strongest].clip(0) + _IDLE)
     _, before = csgraph.dijkstra(lengths, indices=0, return_predecessors=True)
     nodes = [answer]
     while nodes[-1] > 0:
@@ -63,7 +63,7 @@ def suggested(evidence: Evidence, effects: np.ndarray, answer: int) -> Iterator[
     if nodes[-1] < 0:
         return
     way = [int(strongest[pair]) for pair in pairwise(nodes)]
-    others = (at for at in facts[:_BESIDE] if effects[at] > 0 and at not in way)
+    others = (at for at in facts[:_BESIDE] if raised[at] > 0 and at not in way)
     beside = [[*way, at] for at in others if not {*ends[at]}.isdisjoint(nodes)]
     for chosen in (way, *beside[:1]):
         variables = {0: given_variable(arc), answer: asked_variable(arc)}

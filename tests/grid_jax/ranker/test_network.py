@@ -24,7 +24,7 @@ from reasoner.kg.grounding.hiding import Hidden
 from reasoner.kg.mining.constants import constant_rules
 from reasoner.kg.mining.training_data import TrainingData
 from reasoner.kg.prediction.network import evidence
-from reasoner.kg.prediction.network.forward import Pass
+from reasoner.kg.prediction.network.forward import Pass, effects
 from reasoner.kg.prediction.network.surroundings import Surroundings
 from reasoner.kg.prediction.rows import Base
 from reasoner.kg.prediction.scoring import Scorer
@@ -144,22 +144,28 @@ def test_the_pass_in_numpy_and_its_slopes_are_those_of_flax(rules, lesson):
     slopes, raw = jax.jit(jax.grad(term, has_aux=True))(np.ones(own.edges.shape, np.float32))
     assert np.ptp(raw) > 1
     np.testing.assert_allclose(Pass(network, own, around).outputs, raw, atol=1e-3)
-    effects = Pass(network, own.at(slice(1)), around).effects(np.array([1]))
-    np.testing.assert_allclose(effects[0], slopes[0], atol=1e-3)
+    found = Pass(network, own.at(slice(1)), around).slopes(np.array([1]))
+    np.testing.assert_allclose(found[0], slopes[0], atol=1e-3)
 
 
 def test_the_facts_that_are_shown_move_the_term_more_than_others(rules, lesson):
-    (every, around), rng, moves = lesson, np.random.default_rng(0), []
+    """And nearly as much as those that are found by taking each fact away in turn."""
+    (every, around), network, rng, moves = lesson, rules.network, np.random.default_rng(0), []
     for row in range(len(every.arcs)):
-        done = Pass(rules.network, own := every.at(slice(row, row + 1)), around)
-        order = np.argsort(-done.effects(np.array([0]))[0] * np.sign(term := done.terms[0, 0]))
-        order = order[own.edges[0, order] >= 0]
-        for taken in (order[:3], rng.permutation(order[3:])[:3]):
-            kept = ~np.isin(np.arange(own.edges.shape[1]), taken)[None]
-            moves.append(
-                (term - Pass(rules.network, own, around, kept).terms[0, 0]) * np.sign(term)
-            )
-    assert np.mean(moves[::2]) > 3 * np.abs(moves[1::2]).mean()
+        own, size = every.at(slice(row, row + 1)), every.edges.shape[1]
+        term, facts = Pass(network, own, around).terms[0, 0], np.flatnonzero(own.edges[0] >= 0)
+
+        def moved(kept, own=own, term=term):
+            after = Pass(network, own.at(np.zeros(len(kept), int)), around, kept).terms[:, 0]
+            return (term - after) * np.sign(term)
+
+        pushes = effects(network, own, around, np.array([0]))[0] * np.sign(term)
+        shown = facts[np.argsort(-pushes[facts])]
+        best = facts[np.argsort(-moved(~np.eye(size, dtype=bool)[facts]))]
+        taken = shown[:3], best[:3], rng.permutation(shown[3:])[:3]
+        moves.append(moved(np.array([~np.isin(np.arange(size), each) for each in taken])))
+    shown, best, others = np.transpose(moves)
+    assert shown.mean() > max(0.8 * best.mean(), np.abs(others).mean())
 
 
 def test_it_is_one_term_of_a_sum_and_shows_real_facts(dataset, rules):

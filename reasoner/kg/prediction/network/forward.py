@@ -26,7 +26,7 @@ class _Layer(NamedTuple):
 
 
 class Pass:
-    """Over queries of one arc. Only `kept` facts, [Q, M], send messages; by default all."""
+    """Over queries of one arc. `kept`, [Q, M], scales each fact's messages; by default 1."""
 
     def __init__(
         self,
@@ -80,7 +80,7 @@ class Pass:
         total = special.logsumexp((shares + raw).clip(-1e30), axis=1, keepdims=True)
         return np.where(shares > -np.inf, raw - total, 0)
 
-    def effects(self, candidates: np.ndarray) -> np.ndarray:
+    def slopes(self, candidates: np.ndarray) -> np.ndarray:
         """[C, M] of a single query: the slope of some candidates' terms in each fact's messages."""
         p, (state,), width = self._p, self._state, self._state.shape[2]
         shares = np.exp(self._evidence.log_shares[0] + self.terms[0])
@@ -115,3 +115,15 @@ class Pass:
         effects = np.zeros((len(candidates), self._evidence.edges.shape[1]), np.float32)
         effects[:, self._slots] = (found[: count // 2] + found[count // 2 :]).T
         return effects
+
+
+def effects(
+    network: Network, evidence: Evidence, around: Surroundings, candidates: np.ndarray
+) -> np.ndarray:
+    """[C, M] of a single query: by how much each fact raises some candidates' terms.
+
+    These are the slopes where all messages have half their strength, as integrated gradients with
+    one point have it (Sundararajan et al. 2017). At full strength a sure network is flat.
+    """
+    halves = np.full(evidence.edges.shape, 0.5, np.float32)
+    return Pass(network, evidence, around, halves).slopes(candidates)
