@@ -3,6 +3,7 @@
 The network that corrects the rules is trained afterwards. This one would do their work twice.
 """
 
+import logging
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -25,6 +26,8 @@ STAGE, ORIGIN = "scout", "network"
 
 _BRIEF = 0.25  # of the steps and of the queries
 
+_log = logging.getLogger(__name__)
+
 
 def with_suggestions(
     dataset: Dataset,
@@ -42,6 +45,7 @@ def with_suggestions(
     with Workers(data, cores, hooks) as workers:
         network = trained(STAGE, data, Feed(workers, own, brief), brief, hooks)
         if not network.scale:
+            _log.info("validation facts do not speak for the scout, so it suggests no rules")
             return rules
         tasks, times = Feed(workers, own, config).training(0, 1), Counter[Rule]()
         loads = [task.rows.stop - task.rows.start for task in tasks]
@@ -50,4 +54,7 @@ def with_suggestions(
         known = {each.rule for each in own}
         new = (r for r, _ in times.most_common() if r not in known and not data.vetoes.ban(r))
         origins = dict.fromkeys(islice(new, config.network_rules), ORIGIN)
-        return with_candidates(workers, dataset, rules, origins, config, hooks)
+        rules = with_candidates(workers, dataset, rules, origins, config, hooks)
+    kept = sum(each.origin == ORIGIN for each in rules)
+    _log.info("the scout suggested %d rules, of which %d are kept", len(origins), kept)
+    return rules

@@ -6,7 +6,8 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, redirect_stdout
+from typing import Any, TextIO, cast
 
 from tqdm import tqdm
 
@@ -80,11 +81,34 @@ def heartbeat(shown: bool = True, doing: str = "preparing") -> Iterator[None]:
     show = _draw if sys.stderr.isatty() else _write
     thread = threading.Thread(target=show if shown else None, args=(done,), daemon=True)
     thread.start()
-    try:
-        yield
-    finally:
+
+    def stop() -> None:
         done.set()
         thread.join()
+
+    try:
+        with (
+            redirect_stdout(cast(TextIO, _Ending(sys.stdout, stop)))
+            if show is _draw
+            else nullcontext()
+        ):
+            yield
+    finally:
+        stop()
+
+
+class _Ending:
+    """A stream that ends the bar before anything is written, which would run into it."""
+
+    def __init__(self, stream: TextIO, stop: Callable[[], None]) -> None:
+        self._stream, self._stop = stream, stop
+
+    def write(self, text: str) -> int:
+        self._stop()
+        return self._stream.write(text)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
 
 
 def _write(done: threading.Event) -> None:

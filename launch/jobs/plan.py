@@ -17,10 +17,10 @@ def plan_of(config: Config, is_one_source: bool) -> dict[str, float]:
         plan |= {"fit-all": 12, "count-all": 4}
     if config.network and config.network_rules:
         plan |= {"scout": 70, "suggest": 50, "validate-scout": 20}
-    if config.network:
-        plan["network"] = 250
     plan["rulebook"] = 10
     if is_one_source:
         plan["rulebook-all"] = 10
+    if config.network:
+        plan["network"] = 250
     slower = 3 if config.network else 1
     return plan | {"calibrate": 4 * slower, "evaluate": 2 * slower, "report": 9 * slower}

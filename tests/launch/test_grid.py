@@ -207,11 +207,13 @@ def test_bad_flags_get_one_line_and_make_no_folder(tmp_path, arguments, cause):
     assert (output, error.count("\n"), list(tmp_path.iterdir())) == ("", 1, [])
 
 
-def test_an_origin_is_the_source_that_offered_a_rule_first(finished):
+def test_an_origin_is_the_source_that_offered_a_rule_first(tmp_path):
     """Round 1 offers only walks, so the model can be the origin only of what round 2 added."""
-    rules = (rule for _, rule in storage.read_json_lines(finished[0] / "rules.jsonl"))
+    few = "--candidates=80", "--search=0"  # Or the walks leave the model nothing to find.
+    run("grid", *SMALL, *few, "--workers=1", f"--workdir={tmp_path}")
+    rules = (rule for _, rule in storage.read_json_lines(tmp_path / "rules.jsonl"))
     origins = Counter(rule["origin"] for rule in rules if any(rule["weights"].values()))
-    rounds = [r for r in storage.read_log(finished[0] / "training.jsonl") if r["stage"] == "weigh"]
+    rounds = [r for r in storage.read_log(tmp_path / "training.jsonl") if r["stage"] == "weigh"]
     assert 0 < origins["diffusion"] <= rounds[1]["added"] < origins["walk"]
 
 

@@ -16,7 +16,7 @@ from reasoner.kg.fitting.network_examples import Task, lessons
 from reasoner.kg.fitting.settings import FitSettings
 from reasoner.kg.mining.training_data import TrainingData
 from reasoner.kg.prediction.network.evidence import Evidence
-from reasoner.kg.prediction.network.forward import Pass, effects
+from reasoner.kg.prediction.network.forward import Pass, halved
 from reasoner.kg.prediction.network.surroundings import Surroundings
 from reasoner.kg.rules.network import Network
 from reasoner.kg.rules.rule import Rule, make_rule
@@ -39,7 +39,7 @@ def bodies(
         best = (evidence.log_shares + Pass(network, evidence, around).terms).argmax(axis=1)
         for row in np.flatnonzero(best == wrong.answers[rows]).tolist():
             own = evidence.at(slice(row, row + 1))
-            (raised,) = effects(network, own, around, best[row : row + 1])
+            (raised,) = halved(network, own, around).slopes(best[row : row + 1])
             found.update(suggested(own, raised, 1 + int(best[row])))
     return dict(found)
 

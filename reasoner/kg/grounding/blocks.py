@@ -247,6 +247,8 @@ def stacked(parts: Sequence[tuple[int, Sparse]], num_rows: int, width: int) -> S
     if len(parts) == 1 and parts[0][1].num_rows == num_rows:
         return parts[0][1]
     none = np.zeros(0, np.int32)
+    if not parts:
+        return Sparse.of_cells(none, none, none, num_rows, width)
     rows = np.concatenate([none, *(first + np.arange(part.num_rows) for first, part in parts)])
     sizes = np.concatenate([none, *(part.row_sizes() for _, part in parts)])
     entities = np.concatenate([none, *(part.entities for _, part in parts)])

@@ -38,7 +38,9 @@ def admitted(
     if len(rivals) > 1 or any(rival in confirmed for rival in rivals):
         return None
     replaced = checker.facts.shown(rivals[0]) if rivals else None
-    if checker.forbids(found.fact, rivals) or (replaced and belief(replaced) >= belief(found.fact)):
+    if checker.forbids(found.fact, rivals):
+        return None
+    if replaced and belief(replaced) >= (found.probability or belief(found.fact)):
         return None
     return Missing(found.fact, found.score, found.probability, False, replaces=replaced)
 

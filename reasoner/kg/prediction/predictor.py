@@ -87,6 +87,7 @@ class Predictor:
             facts = Graph(facts, len(names.entities), len(names.relations), names.values)
         self._graph = facts
         self.calibration = calibration or Calibration({})
+        self._belief = lru_cache(_CHUNK)(self._judged)  # One known fact is in the way of many.
         self._counted = Counted(names, self._graph)
         barred = self._numbered(self._curation.rejected)
         barred = barred[(barred >= 0).all(axis=1)]
@@ -284,7 +285,7 @@ class Predictor:
             return Missing(found.fact, found.score, found.probability, False)
         return admitted(found, self.checker, self._confirmed, self._belief)
 
-    def _belief(self, fact: Triple) -> float:
+    def _judged(self, fact: Triple) -> float:
         head, relation, tail = self._ids(fact)
         verdicts = judge(self._answerer, relation, np.array([[head, tail]]))
         return verdicts.probability(0) or float(np.exp(verdicts.features[0, LOG_SHARE]))

@@ -121,7 +121,9 @@ class Row:
         """The `logsumexp` of all scores."""
         (entities, scores), base = self.listed(), self.base
         top = max(scores.max(), np.float32(-1e30))
-        total = float(top) + np.log(np.exp((scores - top).clip(-50)).sum(), dtype=float)
+        shifted = np.maximum(scores, top - np.float32(50))  # Denormal numbers are very slow.
+        shifted -= top
+        total = float(top) + np.log(np.exp(shifted, out=shifted).sum(), dtype=float)
         if entities is None or len(entities) == base.size:
             return total
         rest = base.total - base.masses(base.scores.take(entities)).sum(dtype=float)

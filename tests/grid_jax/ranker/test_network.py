@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from grid_jax import Config, learn
 from grid_jax.ranker.model import Inputs, Ranker
 from grid_jax.ranker.training import with_network
+from launch.jobs.plan import plan_of
 from reasoner.hooks import Hooks
 from reasoner.kg import Dataset, Predictor, RuleSet, evaluate
 from reasoner.kg.data.arcs import arc_of, orient
@@ -24,7 +25,7 @@ from reasoner.kg.grounding.hiding import Hidden
 from reasoner.kg.mining.constants import constant_rules
 from reasoner.kg.mining.training_data import TrainingData
 from reasoner.kg.prediction.network import evidence
-from reasoner.kg.prediction.network.forward import Pass, effects
+from reasoner.kg.prediction.network.forward import Pass, halved
 from reasoner.kg.prediction.network.surroundings import Surroundings
 from reasoner.kg.prediction.rows import Base
 from reasoner.kg.prediction.scoring import Scorer
@@ -159,7 +160,7 @@ def test_the_facts_that_are_shown_move_the_term_more_than_others(rules, lesson):
             after = Pass(network, own.at(np.zeros(len(kept), int)), around, kept).terms[:, 0]
             return (term - after) * np.sign(term)
 
-        pushes = effects(network, own, around, np.array([0]))[0] * np.sign(term)
+        pushes = halved(network, own, around).slopes(np.array([0]))[0] * np.sign(term)
         shown = facts[np.argsort(-pushes[facts])]
         best = facts[np.argsort(-moved(~np.eye(size, dtype=bool)[facts]))]
         taken = shown[:3], best[:3], rng.permutation(shown[3:])[:3]
@@ -220,7 +221,11 @@ def test_a_job_resumes_in_it_and_is_evaluated_compared_edited_and_asked_without_
         "--workers=1",
     ]
     flags += [f"--{name}={value}" for name, value in FLAGS.items()]
-    assert "The network is used" in run("grid", *flags, "--workdir=whole", cwd=tmp_path)[0]
+    output, log = run("grid", *flags, "--workdir=whole", cwd=tmp_path)
+    assert "The network is used" in output
+    plan = list(plan_of(Config(rounds=1, **FLAGS), is_one_source=True))
+    stages = [line.partition(":")[0] for line in log.splitlines() if ": done in " in line]
+    assert [stage for stage in stages if stage in plan] == plan
     job = start("grid", *flags, "--workdir=run", "--checkpoint_seconds=0", cwd=tmp_path)
     kill_when(job, tmp_path, "run/checkpoints/network/[0-9]")
 

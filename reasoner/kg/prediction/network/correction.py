@@ -1,6 +1,6 @@
 """The network's term of a score, and the facts that it rests on."""
 
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from reasoner.kg.grounding.grounder import Grounder
 from reasoner.kg.grounding.hiding import NOTHING, Hidden
 from reasoner.kg.grounding.witness import Fact
 from reasoner.kg.prediction.network.evidence import JOINING, Evidence, Gatherer, in_parts
-from reasoner.kg.prediction.network.forward import Pass, effects
+from reasoner.kg.prediction.network.forward import Pass, halved
 from reasoner.kg.prediction.network.surroundings import Surroundings
 from reasoner.kg.prediction.sums import Sums
 from reasoner.kg.rules.network import UNKNOWN, Network
@@ -24,7 +24,7 @@ class Correction:
     """Of a few queries."""
 
     def __init__(self, network: Network, evidence: Evidence, around: Surroundings) -> None:
-        self.evidence, self._effects = evidence, partial(effects, network, evidence, around)
+        self.evidence, self._halved = evidence, cache(partial(halved, network, evidence, around))
         self.terms = Pass(network, evidence, around).terms  # [Q, K]
         self.candidates = evidence.nodes[:, 1 : 1 + self.terms.shape[1]]  # [Q, K]
 
@@ -35,7 +35,7 @@ class Correction:
     def facts(self, entity: int) -> list[Fact]:
         """Of the only query: those that push a candidate's term most the way that it goes."""
         places = np.flatnonzero(self.candidates[0] == entity)
-        (pushes,) = self._effects(places) * np.sign(self.term(entity))
+        (pushes,) = self._halved().slopes(places) * np.sign(self.term(entity))
         best = [at for at in np.argsort(-pushes)[:_FACTS] if pushes[at] > 0]
         heads, tails = self.evidence.nodes[0][self.evidence.ends[0, best]].T
         facts = np.c_[heads, relation_of(self.evidence.edges[0, best]), tails]

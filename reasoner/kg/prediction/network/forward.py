@@ -6,7 +6,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse, special
+from scipy import sparse
 
 from reasoner.kg.data.arcs import inverse
 from reasoner.kg.prediction.network.evidence import Evidence
@@ -77,7 +77,7 @@ class Pass:
     def terms(self) -> np.ndarray:
         """[Q, K] what is added to the candidates' scores. Together they keep their share."""
         shares, raw = self._evidence.log_shares, self._network.scale * self.outputs
-        total = special.logsumexp((shares + raw).clip(-1e30), axis=1, keepdims=True)
+        total = np.logaddexp.reduce((shares + raw).clip(-1e30), axis=1, keepdims=True)
         return np.where(shares > -np.inf, raw - total, 0)
 
     def slopes(self, candidates: np.ndarray) -> np.ndarray:
@@ -117,13 +117,10 @@ class Pass:
         return effects
 
 
-def effects(
-    network: Network, evidence: Evidence, around: Surroundings, candidates: np.ndarray
-) -> np.ndarray:
-    """[C, M] of a single query: by how much each fact raises some candidates' terms.
+def halved(network: Network, evidence: Evidence, around: Surroundings) -> Pass:
+    """With all messages at half their strength. Its `slopes` say how much each fact matters.
 
-    These are the slopes where all messages have half their strength, as integrated gradients with
-    one point have it (Sundararajan et al. 2017). At full strength a sure network is flat.
+    That is integrated gradients with one point (Sundararajan et al. 2017). At full strength, a
+    network that is sure is flat.
     """
-    halves = np.full(evidence.edges.shape, 0.5, np.float32)
-    return Pass(network, evidence, around, halves).slopes(candidates)
+    return Pass(network, evidence, around, np.full(evidence.edges.shape, 0.5, np.float32))
