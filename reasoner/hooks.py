@@ -1,9 +1,9 @@
 """What a learner tells the job that runs it, and asks of it: progress and checkpoints."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from reasoner.runtime.storage import Arrays
 from reasoner.runtime.team import Team
@@ -20,6 +20,16 @@ class Snapshot(Generic[State]):
     host: Arrays = field(default_factory=dict)
 
 
+class TaskTimes(NamedTuple):
+    """Of this process's part of some tasks that are all awaited together, in seconds."""
+
+    stage: str
+    tasks: list[float]  # that each took, in the order in which they were started
+    given: float  # when the workers got them, since the epoch
+    awaited: float  # when the caller began to wait
+    done: float
+
+
 class Hooks:
     """Shows nothing and stores nothing. A job overrides what it needs."""
 
@@ -33,8 +43,8 @@ class Hooks:
     def add_seconds(self, stage: str, seconds: float) -> None:
         """Takes the time for which a stage ran in the background, before it is spanned."""
 
-    def add_tasks(self, stage: str, seconds: Sequence[float]) -> None:
-        """Takes the times of some tasks of a host stage."""
+    def add_tasks(self, times: TaskTimes) -> None:
+        """Takes those of a host stage, or of a step of one."""
 
     def record(self, stage: str, step: int, values: Mapping[str, float]) -> None:
         """Takes a point of the training curves."""
@@ -56,3 +66,16 @@ class Hooks:
     def load_parts(self, stage: str, number: int) -> dict[int, Arrays]:
         """What `save_part` stored of a stage's `number` tasks. A team merges what it finds."""
         return {}
+
+
+class Prefixed(Hooks):
+    """For host stages that a job runs a second time, on something else."""
+
+    def __init__(self, hooks: Hooks, prefix: str) -> None:
+        self._hooks, self._prefix, self.team = hooks, prefix, hooks.team
+
+    def stage(self, name: str, total: int, done: int = 0) -> Any:
+        return self._hooks.stage(self._prefix + name, total, done)
+
+    def add_tasks(self, times: TaskTimes) -> None:
+        self._hooks.add_tasks(times._replace(stage=self._prefix + times.stage))

@@ -16,7 +16,7 @@ from reasoner.runtime.manifest import MANIFEST, Files, find_fault, record, unrec
 from reasoner.runtime.run_config import read_config, write_config
 from reasoner.runtime.team import Team
 
-_RECORDS = ("config.json", MANIFEST, "jobs.jsonl", "training.jsonl", LOCK)
+_RECORDS = ("config.json", MANIFEST, "jobs.jsonl", "tasks.jsonl", "training.jsonl", LOCK)
 _FOLDERS = ("checkpoints", "tensorboard", "profile")
 _AFTER_LEARNING = ("rulebook", "calibrate", "evaluate")
 

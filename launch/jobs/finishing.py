@@ -1,6 +1,7 @@
 """The results of a run that has its rules: probabilities, metrics and the report."""
 
 from collections.abc import Collection
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -8,9 +9,7 @@ from typing import Any
 from launch.jobs.job import Job, Reader
 from reasoner.run import Run
 from reasoner.run.folder import CALIBRATIONS, METRICS, REPORT, RULEBOOK, RULES, Folder
-from reasoner.run.measuring import as_metrics, aside, measure, measurements
-
-_CALIBRATE = "rulebook-calibrate"
+from reasoner.run.measuring import as_metrics, measure, precision_aside
 
 
 def finish(run: Run, wanted: Collection[str], job: Job, with_missing: bool = True) -> None:
@@ -27,19 +26,18 @@ def finish(run: Run, wanted: Collection[str], job: Job, with_missing: bool = Tru
     job.team.leave()
 
     book = run.rulebook if run.has_rulebook else None
-    jobs = measurements(run, book, with_missing) if METRICS in wanted else {}
     if book and CALIBRATIONS[RULEBOOK] in wanted:
-        jobs[_CALIBRATE] = run.rulebook_calibrator, book
-    with aside(run, jobs) as wait:
+        folder.write_calibration(RULEBOOK, book.calibration)
+    if book and METRICS in wanted:
+        book.evaluate()
+    is_measured = with_missing and METRICS in wanted
+    with precision_aside(run) if is_measured else nullcontext(dict) as precision:
         if REPORT in wanted:
             from launch.report import grid as report  # Matplotlib is slow to import.
 
             with job.stage("report", 1):
                 findings = report.findings(run, folder.path)
-        done = wait()
-    if _CALIBRATE in done:
-        folder.write_calibration(RULEBOOK, done[_CALIBRATE])
-    metrics = _with_job(as_metrics(run, book, done), job) if METRICS in wanted else None
+        metrics = _with_job(as_metrics(run, book, precision), job) if METRICS in wanted else None
     if REPORT in wanted:
         report.write_report(folder.path, findings, metrics or folder.metrics() or {})
     if metrics:

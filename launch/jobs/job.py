@@ -15,7 +15,7 @@ from typing import Any, Self
 from launch.cli.progress import Progress
 from launch.jobs import monitor, signals
 from reasoner.errors import InputError, Interrupted
-from reasoner.hooks import Snapshot, State
+from reasoner.hooks import Snapshot, State, TaskTimes
 from reasoner.runtime import storage
 from reasoner.runtime.team import Team
 
@@ -141,6 +141,10 @@ class Job(Reader):
         super().record(stage, step, values)
         if self._monitor:
             self._monitor.record(stage, step, values)
+
+    def add_tasks(self, times: TaskTimes) -> None:
+        if self._monitor and times.tasks:
+            self._monitor.add_tasks(times)
 
     def checkpoint_due(self) -> bool:
         if self._poll is None:  # From here on, the stage has progress to save before it stops.

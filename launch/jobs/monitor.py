@@ -1,4 +1,4 @@
-"""What a job writes for those who watch it: its curves, its environment and a profile."""
+"""What a job writes for those who watch it: its curves, its environment, times and a profile."""
 
 import importlib.metadata
 import importlib.util
@@ -12,6 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from reasoner.errors import writing_to
+from reasoner.hooks import TaskTimes
+from reasoner.run.folder import TASKS
 from reasoner.runtime import storage
 from reasoner.runtime.run_config import versions
 from reasoner.runtime.team import Team
@@ -60,6 +62,10 @@ class Monitor:
             with writing_to(self._workdir / "tensorboard"):
                 self._board.write_event(event)
                 self._board.flush()
+
+    def add_tasks(self, times: TaskTimes) -> None:
+        line = times._replace(tasks=[round(seconds, 3) for seconds in times.tasks])._asdict()
+        storage.append_json_line(self._workdir / TASKS, line)
 
     def close(self) -> None:
         if self._board:

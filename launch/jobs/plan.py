@@ -23,4 +23,5 @@ def plan_of(config: Config, is_one_source: bool) -> dict[str, float]:
     if config.network:
         plan["network"] = 250
     slower = 3 if config.network else 1
-    return plan | {"calibrate": 4 * slower, "evaluate": 2 * slower, "report": 9 * slower}
+    plan |= {"calibrate": 4 * slower, "evaluate": 2 * slower}
+    return plan | {"rulebook-calibrate": 3, "rulebook-evaluate": 1, "report": 7 * slower}

@@ -9,7 +9,6 @@ from launch.cli.summary import network, too_costly
 from launch.report.charts import chart
 from launch.report.drawings import Drawings
 from launch.report.page import write_page
-from reasoner.kg.prediction.suspects import FACTS
 from reasoner.run import Run
 from reasoner.run.findings import EXPLAINED_MISSING, EXPLAINED_SUSPECTS, Findings
 from reasoner.run.folder import CURVES, REPORT, Folder
@@ -33,7 +32,7 @@ def findings(run: Run, workdir: Path) -> dict[str, Any]:
         "config": run.config,
         "meaning": run.calibration.meaning,
         "constraints": run.constraints(),
-        "judged": FACTS if len(run.dataset.usable) > FACTS else None,
+        "limits": found.limits,
         "suspects": found.suspects[:EXPLAINED_SUSPECTS],
         "sections": list(sections),
         "missing": found.missing[:EXPLAINED_MISSING],

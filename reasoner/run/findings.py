@@ -9,7 +9,9 @@ from scipy import special
 
 from reasoner.errors import InputError
 from reasoner.kg import Missing, Prediction, Reason, Suspect
-from reasoner.kg.prediction.audit import TYPICAL, Violation
+from reasoner.kg.prediction.audit import Violation
+from reasoner.kg.prediction.beliefs import TYPICAL
+from reasoner.kg.prediction.suspects import BREACHES, FACTS
 from reasoner.run.folder import FINDINGS, Folder, digest
 from reasoner.run.theory import Theory
 from reasoner.runtime import storage
@@ -32,6 +34,7 @@ class Findings:
     suspects: Sequence[Suspect]
     missing: Sequence[Missing]  # spread over the relations
     meaning: str  # of their probabilities
+    limits: str = ""  # in words, if not every fact was judged
 
     @classmethod
     def of(cls, theory: Theory) -> Self:
@@ -42,7 +45,7 @@ class Findings:
         )
         suspects[:EXPLAINED_SUSPECTS] = [own.explain(e) for e in suspects[:EXPLAINED_SUSPECTS]]
         missing[:EXPLAINED_MISSING] = [own.explain(e) for e in missing[:EXPLAINED_MISSING]]
-        return cls(suspects, missing, theory.calibration.meaning)
+        return cls(suspects, missing, theory.calibration.meaning, _limits(theory))
 
     @cached_property
     def doubted(self) -> list[Suspect]:
@@ -73,9 +76,20 @@ class Findings:
         if found.get("of") != _origin(folder):
             return None
         suspects = [_record(Suspect, each) for each in found["suspects"]]
-        return cls(
-            suspects, [_record(Missing, each) for each in found["missing"]], found["meaning"]
+        missing = [_record(Missing, each) for each in found["missing"]]
+        return cls(suspects, missing, found["meaning"], found.get("limits", ""))
+
+
+def _limits(theory: Theory) -> str:
+    said = []
+    if len(theory.dataset.usable) > FACTS:
+        said.append(
+            f"The rules judged about {FACTS:,} of the facts: those with the least usual tails, and"
+            " those that break a constraint."
         )
+    if sum(each.exceptions for each in theory.predictor.checker.constraints) > BREACHES:
+        said.append(f"Only {BREACHES:,} exceptions, to the surest constraints, were looked at.")
+    return " ".join(said)
 
 
 def _origin(folder: Folder) -> str | None:

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
-from reasoner.hooks import Hooks
+from reasoner.hooks import Hooks, Prefixed
 from reasoner.kg import Calibration, Dataset, Predictor, RuleSet, calibrate
 from reasoner.kg.data.fact_table import Rows
 from reasoner.kg.files.labels import with_labels
@@ -101,7 +101,10 @@ class Run(Theory):
         """A few rules for each relation, with weights and probabilities of their own."""
         make_rules = self.make_rulebook or self._select_rulebook
         return self._with(
-            dataset=self.dataset, make_rules=make_rules, calibrator=self.rulebook_calibrator
+            dataset=self.dataset,
+            make_rules=make_rules,
+            calibrator=self.rulebook_calibrator,
+            hooks=Prefixed(self.hooks, "rulebook-"),
         )
 
     @cached_property

@@ -49,6 +49,7 @@ from reasoner.run.constraints import LearnedConstraint, constraints_of, listed
 from reasoner.run.decisions import ACCEPTED, REJECTED, Decisions
 from reasoner.run.questions import Goals, Query
 from reasoner.run.results import Results
+from reasoner.runtime.pool import POOL
 
 if TYPE_CHECKING:
     from reasoner.prover import Program, Prover
@@ -76,7 +77,7 @@ class Theory:
     heads: list[str] | None = None  # the only relations that rules were learned for
     rule_memory: float = Budget.memory
     hooks: Hooks = field(default_factory=Hooks)
-    workers: int | None = None  # processes for calibrating and evaluating; by default one a core
+    workers: int | None = None  # processes for host work; by default one a core
     learned_on: "Theory | None" = None  # if these are other facts than its rules were learned on
 
     def __repr__(self) -> str:
@@ -99,11 +100,11 @@ class Theory:
 
     @cached_property
     def predictor(self) -> Predictor:
-        facts, memory = self.dataset.shown.graph, self.rule_memory
+        facts = self.dataset.shown.graph
         accepted, denied = self.decisions.having(ACCEPTED), set(self.dataset.denied)
         rejected = denied.difference(self.decisions.added).union(self.decisions.having(REJECTED))
         curation = Curation(lambda: self._constraints, accepted, rejected, self.is_typed)
-        return Predictor(facts, self.rule_set, self._taught, rule_memory=memory, curation=curation)
+        return Predictor(facts, self.rule_set, self._taught, curation=curation, **self.options)
 
     @cached_property
     def _taught(self) -> Calibration:
@@ -129,8 +130,9 @@ class Theory:
 
     @property
     def options(self) -> dict[str, Any]:
-        """For `calibrate` and `evaluate`."""
-        workers = 1 if len(self.dataset.train) < _FEW_FACTS else self.workers
+        """For `calibrate`, `evaluate` and the `Predictor`."""
+        is_small = len(self.dataset.train) < _FEW_FACTS
+        workers = 1 if is_small and not POOL.is_running else self.workers
         return {"hooks": self.hooks, "workers": workers, "rule_memory": self.rule_memory}
 
     @overload

@@ -15,7 +15,7 @@ from reasoner.runtime.team import Team
 Class = TypeVar("Class", bound=type)
 Result = TypeVar("Result")
 
-_REVISION = 5  # Raise it when any task's result changes its form or its meaning.
+_REVISION = 6  # Raise it when any task's result changes its form or its meaning.
 _BUILDERS: dict[str, Callable[[list[Any]], Any]] = {"tuple": tuple, "dict": dict}
 
 _log = logging.getLogger(__name__)

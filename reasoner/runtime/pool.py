@@ -34,6 +34,10 @@ class _Pool:
         self._executor: Any = None
         self._size, self._open = 0, set[Future[Any]]()
 
+    @property
+    def is_running(self) -> bool:
+        return self._executor is not None
+
     def submit(
         self, context: Shared, function: Callable[..., Any], tasks: list[Any], most: int
     ) -> list[Future[tuple[Any, float]]]:

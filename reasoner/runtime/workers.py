@@ -1,16 +1,18 @@
 """Host work on the cores that the job was granted, as far as its memory goes."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import wait
-from typing import Generic, Self, TypeVar
+from typing import Generic, NamedTuple, Self, TypeVar
 
 import loky
+import numpy as np
 from loky.process_executor import TerminatedWorkerError
 from threadpoolctl import threadpool_limits
 
 from reasoner.errors import Interrupted, LimitError
-from reasoner.hooks import Hooks
+from reasoner.hooks import Hooks, TaskTimes
 from reasoner.runtime import memory
 from reasoner.runtime.parts import load_results, save_result, share_results
 from reasoner.runtime.pool import POOL
@@ -22,6 +24,23 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 _SECONDS_BETWEEN_COLLECTIONS = 1.0
+_MOST_PIECES = 64  # Each repeats some work on the whole.
+
+
+class Piece(NamedTuple):
+    """One of the tasks into which a large one is split."""
+
+    number: int
+    of: int
+
+    def taken(self, rows: np.ndarray) -> np.ndarray:
+        return np.array_split(rows, self.of)[self.number]
+
+
+def pieces(size: float, most: int) -> list[Piece]:
+    """Of about the `most` units. They follow the work and not the cores, so results do too."""
+    count = min(math.ceil(size / most), _MOST_PIECES)
+    return [Piece(number, count) for number in range(count)]
 
 
 class Workers(Generic[Context]):
@@ -31,12 +50,11 @@ class Workers(Generic[Context]):
     """
 
     def __init__(
-        self, context: Context, count: int | None = None, hooks: Hooks | None = None, spare: int = 0
+        self, context: Context, count: int | None = None, hooks: Hooks | None = None
     ) -> None:
-        """Of several cores, a `spare` one is left to the caller."""
         self.context, self._hooks = context, hooks or Hooks()
         self._wanted = count = count or loky.cpu_count()
-        self._shared, self._spare = None, spare
+        self._shared = None
         if sum(self._hooks.team.gather(count)) > 1:
             self._shared = Shared.of(context)
             count = min(count, memory.workers_beside(self._shared.nbytes))
@@ -114,12 +132,12 @@ class Workers(Generic[Context]):
         results |= {i: function(self.context, tasks[i]) for i, load in enumerate(loads) if not load}
         open_loads = {index: load for index, load in enumerate(loads) if index not in results}
         own = divide(open_loads, self._cores)[team.index]
-        started, ends = time.monotonic(), list[float]()
+        started, ends, taken = time.time(), list[float](), dict[int, float]()
         collect = self._submit(function, {index: tasks[index] for index in own}, ends)
 
         def store(seconds: float) -> int:
             timed = collect(seconds)
-            hooks.add_tasks(stage, [taken for _, taken in timed.values()])
+            taken.update({index: own for index, (_, own) in timed.items()})
             new = share_results(team, {index: result for index, (result, _) in timed.items()})
             for index, result in new.items() if stage else ():
                 save_result(hooks, stage, index, result)
@@ -127,13 +145,16 @@ class Workers(Generic[Context]):
             return len(new)
 
         def finish() -> list[Result]:
+            awaited = time.time()
             if self._shared and own:
-                until = max(ends) if len(ends) == len(own) else time.monotonic()
+                until = max(ends) if len(ends) == len(own) else awaited
                 hooks.add_seconds(stage, until - started)
             with hooks.stage(stage, len(tasks), len(results)) as advance:
                 while len(results) < len(tasks):
                     advance(store(_SECONDS_BETWEEN_COLLECTIONS))
             self._unfinished.remove(store)
+            seconds = [taken[index] for index in own]
+            self._hooks.add_tasks(TaskTimes(stage, seconds, started, awaited, time.time()))
             return [results.pop(index) for index in range(len(tasks))]
 
         def is_done() -> bool:
@@ -160,9 +181,9 @@ class Workers(Generic[Context]):
 
             inline = ({index: alone(task)} for index, task in tasks.items())
             return lambda seconds: next(inline) if seconds else {}
-        most = max(self._cores[self._hooks.team.index] - self._spare, 1)
+        most = self._cores[self._hooks.team.index]
         submitted = POOL.submit(self._shared, function, list(tasks.values()), most)
         futures = dict(zip(submitted, tasks, strict=True))
         for future in futures:
-            future.add_done_callback(lambda _: ends.append(time.monotonic()))
+            future.add_done_callback(lambda _: ends.append(time.time()))
         return lambda seconds: {futures.pop(f): f.result() for f in wait(futures, seconds).done}

@@ -4,11 +4,9 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse._sparsetools import csr_matmat
 
+from reasoner.kg.data.kernels import Rows, product
 from reasoner.kg.data.space import Column, Space, found_in, is_first, packed, spans, starts_of
-
-Rows = tuple[np.ndarray, np.ndarray, np.ndarray]  # where each starts, the entities, their counts
 
 
 class Adjacency:
@@ -63,31 +61,14 @@ class Adjacency:
     def times(
         self, starts: np.ndarray, entities: np.ndarray, counts: np.ndarray, most: int
     ) -> Rows:
-        """Some compressed rows times this matrix, with no more than the `most` entries.
-
-        SciPy's own product takes twice as long: it checks three matrices, and counts the entries.
-        """
+        """Some compressed rows times this matrix, with no more than the `most` entries."""
         is_whole = self.sources.is_of_few and self.num_entities == self.sources.num_entities
         if is_whole:
             width, own = self.num_entities, (self._all_starts, self.ends, self.counts)
         else:
             width, own = self.targets.size, (self.starts, self.table.indices, self.counts)
             entities = self.sources.places(entities)
-        most, size = min(most, (len(starts) - 1) * width), len(starts) - 1
-        bounds, ends = np.empty(size + 1, np.int32), np.empty(most, np.int32)
-        csr_matmat(
-            size,
-            width,
-            starts,
-            entities,
-            counts,
-            *own,
-            bounds,
-            ends,
-            sums := np.empty(most, np.float32),
-        )
-        for each in (ends, sums):
-            each.resize(bounds[-1], refcheck=False)
+        bounds, ends, sums = product((starts, entities, counts), own, width, most)
         return bounds, ends if width == self.num_entities else self.targets.ids.take(ends), sums
 
     @cached_property

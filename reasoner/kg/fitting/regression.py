@@ -8,6 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import optimize, sparse
 
+from reasoner.kg.data.kernels import product
+
 _FULL = 0.25  # of the cells, from which a feature is multiplied sooner as a dense one
 _STEPS = 25  # Fits start from the one before, and ranking gains nothing from more.
 
@@ -43,10 +45,12 @@ def curvatures(features: sparse.csr_array, probabilities: np.ndarray) -> np.ndar
     """[F] the second derivative of the loss by each weight."""
     (num_rows, width), size = probabilities.shape, probabilities.size
     rows = np.arange(num_rows, dtype=np.int32).repeat(width)
-    by_row = sparse.csr_array((probabilities.ravel(), rows, np.arange(size + 1, dtype=np.int32)))
-    means = features @ by_row
+    by_row = np.arange(size + 1, dtype=np.int32), rows, probabilities.ravel()
+    own = features.indptr, features.indices, features.data
+    starts, columns, means = product(own, by_row, num_rows, features.nnz)
+    means = sparse.csr_array((means**2, columns, starts), (features.shape[0], num_rows))
     squares = _squared(features) @ probabilities.ravel()
-    return np.maximum(squares - _squared(means) @ np.ones(num_rows, np.float32), 0)
+    return np.maximum(squares - means @ np.ones(num_rows, np.float32), 0)
 
 
 def _squared(matrix: sparse.csr_array) -> sparse.csr_array:

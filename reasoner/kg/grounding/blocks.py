@@ -79,11 +79,7 @@ class Sparse:
         """`self @ edges`, which takes `fan_out` multiplications."""
         width = edges.num_entities
         if _CLEARED * (fan_out + self.size + _FEW // 2) > edges.targets.size:
-            starts, entities = (
-                a.astype(np.int32, copy=False) for a in (self.starts, self.entities)
-            )
-            counts = self.counts.astype(np.float32, copy=False)
-            return Sparse(*edges.times(starts, entities, counts, fan_out), width)
+            return Sparse(*edges.times(self.starts, self.entities, self.counts, fan_out), width)
         places = edges.sources.places(self.entities)
         sizes = edges.degree.by_place.take(places)
         taken = spans(edges.starts.take(places), sizes)
@@ -179,14 +175,18 @@ class Dense:
 
     def row_sizes(self) -> np.ndarray:
         kind = np.min_scalar_type(self.space.size)  # The narrower, the quicker.
-        return self.pattern.view(np.uint8).sum(axis=0, dtype=kind).astype(np.int32)
+        return np.einsum("ij->j", self.pattern.view(np.uint8), dtype=kind).astype(np.int32)
 
     def reached(self) -> Space:
         return Space(self.space.ids[self.pattern.any(axis=1)], self.space.num_entities)
 
     def fan_out(self, edges: Adjacency) -> int:
-        rows = np.bitwise_count(np.packbits(self.pattern, axis=1)).sum(axis=1, dtype=int)
-        return int(rows @ edges.degree[self.space.ids])
+        return int(self._rows_an_entity @ edges.degree[self.space.ids])
+
+    @cached_property
+    def _rows_an_entity(self) -> np.ndarray:
+        kind = np.min_scalar_type(self.num_rows)  # Along a short axis, `sum` is three times slower.
+        return np.einsum("ij->i", self.pattern.view(np.uint8), dtype=kind).astype(int)
 
     def counts_at(self, rows: np.ndarray, entities: np.ndarray) -> np.ndarray:
         if not self.size:

@@ -227,9 +227,9 @@ class _Steps:
         width = edges.targets.size + edges.sources.size
         dense_work = block.num_rows * (num_edges / 2 + width) * _DENSE_WORK + num_edges
         sparse_work = _CALL_WORK + edges.targets.size / 8
+        sparse_work += block.size * (_DENSE_WORK if isinstance(block, Dense) else 1)
         if dense_work > sparse_work:
-            fan_out = block.fan_out(edges)
-            sparse_work += fan_out + block.size * (_DENSE_WORK if isinstance(block, Dense) else 1)
+            sparse_work += (fan_out := block.fan_out(edges))
             if dense_work > sparse_work:
                 entries = min(fan_out, block.num_rows * edges.targets.size)
                 self._charge(sparse_work, entries * _SPARSE_BYTES)

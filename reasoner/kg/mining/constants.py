@@ -77,10 +77,11 @@ class ConstantRules:
         affordable = (facts @ np.diff(held.indptr)).cumsum().searchsorted(_MAX_WORK) + 1
         table = (facts[:affordable] @ held).tocoo()
         kept = np.flatnonzero(table.data >= _MIN_SUPPORT)
-        support, constant, column = table.data[kept], constants[table.row[kept]], table.col[kept]
+        support, row, column = table.data[kept], table.row[kept], table.col[kept]
+        constant, heads = constants[row], types.columns(arc, constants[:affordable])
 
-        merits = self._merits(support, by_constant.degree[constant], known[column])
-        merits[types.columns(arc, constant) == columns[column]] = 0  # The body is the head.
+        merits = self._merits(support, answers[places][row], known[column])
+        merits[heads[row] == columns[column]] = 0  # The body is the head.
         best, self._bars = _best(merits, constant, limit)
         if data.vetoes.concern(relation):
             rules = self._rules(columns[column[best]], constant[best])

@@ -6,7 +6,7 @@ the pairs in whose groundings it may stand there.
 
 import numpy as np
 
-from reasoner.kg.data.arcs import X, Y, arc_of, inverse
+from reasoner.kg.data.arcs import X, Y, arc_of, inverse, orient
 from reasoner.kg.data.graph import Graph
 from reasoner.kg.rules.rule import Body
 
@@ -22,14 +22,29 @@ def domains(graph: Graph, body: Body, pairs: np.ndarray) -> np.ndarray:
     found[[X, Y]] = 0
     for end in (X, Y):
         np.bitwise_or.at(found[end], pairs[:, end], _BIT[: len(pairs)])
-    for a, relation, b in (*body, *body[::-1], *body):
-        heads, tails = graph.pairs(relation).T
+    left = {atom: _possible(graph, atom, pairs) for atom in body}
+    for atom in (*body, *body[::-1], *body):
+        (a, _, b), (heads, tails) = atom, left[atom]
         both = found[a].take(heads) & found[b].take(tails)
         kept = np.flatnonzero(both)
-        for variable, entities in ((a, heads), (b, tails)):
+        left[atom] = heads[kept], tails[kept]
+        for variable, entities in zip((a, b), left[atom], strict=True):
             found[variable] = 0
-            np.bitwise_or.at(found[variable], entities[kept], both[kept])
+            np.bitwise_or.at(found[variable], entities, both[kept])
     return found
+
+
+def _possible(
+    graph: Graph, atom: tuple[int, int, int], pairs: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The heads and the tails of the facts that an atom may stand for."""
+    for given, variable in ((X, atom[0]), (Y, atom[2])):
+        if variable in (X, Y):
+            starts = np.unique(pairs[:, variable])
+            rows, ends = graph.adjacency(arc := arc_of(atom[1], given)).leaving(starts)
+            return orient(arc, starts[rows], ends)
+    heads, tails = graph.ends(arc_of(atom[1]))
+    return heads, tails
 
 
 def covers(graph: Graph, body: Body, pairs: np.ndarray) -> np.ndarray:

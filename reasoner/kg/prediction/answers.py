@@ -24,6 +24,7 @@ from reasoner.kg.prediction.probability.calibration import Calibration
 from reasoner.kg.prediction.ranking import LAST, highest
 from reasoner.kg.prediction.scoring import Scorer
 from reasoner.kg.rules.rule_set import RuleSet
+from reasoner.kg.rules.weighting import Weighting
 
 _SPARE = 20
 
@@ -51,22 +52,25 @@ class Answerer:
         rejected: Graph | None = None,
         types: Counted | None = None,
     ) -> None:
-        self._rejected, self._types = rejected, types
+        self.rejected, self._types = rejected, types
         self.grounder, self.rules, self.arc = grounder, rules, arc
         self.confident = confident_rules(rules, arc)
         self.law = calibration.laws.get(rules.vocabulary.relations[relation_of(arc)])
 
     @cached_property
     def scorer(self) -> Scorer:
-        return Scorer(self.grounder, self.arc, [self.rules.weighting(self.arc)], self._rejected)
+        return Scorer(self.grounder, self.arc, [self.rules.weighting(self.arc)], self.rejected)
 
     @cached_property
     def plain_scorer(self) -> Scorer:
         """By the rules alone, for a first look at very many queries."""
         if not self.rules.is_corrected:
             return self.scorer
-        weighting = replace(self.rules.weighting(self.arc), network=None)
-        return Scorer(self.grounder, self.arc, [weighting], self._rejected)
+        return Scorer(self.grounder, self.arc, [self.plain_weighting], self.rejected)
+
+    @property
+    def plain_weighting(self) -> Weighting:
+        return replace(self.rules.weighting(self.arc), network=None)
 
     @cached_property
     def misfits(self) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Which entities most likely miss a fact: a first guess, far cheaper than scoring them all."""
 
 from collections.abc import Iterable
+from functools import partial
 
 import numpy as np
 
@@ -52,6 +53,12 @@ def noisy_or(
 
 def noisy_or_of_all(grounder: Grounder, arc: int, rules: dict[Rule, float]) -> Column:
     """Every entity's `noisy_or`. A costly rule is tried on as many as one budget covers."""
+    key = noisy_or_of_all, arc, *rules.items()
+    build = partial(_noisy_or_of_all, grounder, arc, rules)
+    return grounder.cache.get(key, build, lambda found: 3 * found.space.nbytes)
+
+
+def _noisy_or_of_all(grounder: Grounder, arc: int, rules: dict[Rule, float]) -> Column:
     graph, budget = grounder.graph, Budget(_WORK, grounder.memory)
     known, fired = graph.adjacency(arc), list[tuple[np.ndarray, float]]()
     for rule, confidence in rules.items():

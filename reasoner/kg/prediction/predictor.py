@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from reasoner.errors import InputError
+from reasoner.hooks import Hooks
 from reasoner.kg.constraints.blame import Blame, accused, blame
 from reasoner.kg.constraints.checking import Checker
 from reasoner.kg.constraints.facts import Fact, Facts, as_fact
@@ -77,7 +78,11 @@ class Predictor:
         *,
         rule_memory: float = Budget.memory,
         curation: Curation | None = None,
+        workers: int | None = 1,
+        hooks: Hooks | None = None,
     ) -> None:
+        """`workers` judge the facts for `suspects`; None is one for each core."""
+        self._workers = workers, hooks
         self._curation = curation or Curation(tuple, is_typed=False)
         self._names, self.rules = rules.vocabulary, rules
         names = self._names
@@ -237,9 +242,8 @@ class Predictor:
         With `bounded`, the rules judge only about 100,000: those with the least usual tails.
         """
         names = None if relations is None else self._names.labels.relations.ids(relations)
-        return most_suspect(
-            self._answerer, self.checker, self._counted, number, names, self._confirmed, bounded
-        )
+        parts = self._answerer, self.checker, self._counted
+        return most_suspect(*parts, number, names, self._confirmed, bounded, *self._workers)
 
     def taught(self, truth: Mapping[Triple, bool]) -> Calibration:
         """Its calibration, moved by a person's verdicts on facts that it proposed."""

@@ -10,7 +10,7 @@ import numpy as np
 from reasoner.kg.data.space import distinct, found_in
 from reasoner.kg.prediction.ranking import LAST, highest
 
-FEW_ENTITIES = 2**17  # All of so few are looked at sooner than those that were reached.
+FEW_ENTITIES = 2**16  # All of so few are looked at sooner than those that were reached.
 
 _LEADERS, _GROUP = 256, 16
 _CROWDED = 8  # A row is handled as a whole once it has reached one in so many entities.

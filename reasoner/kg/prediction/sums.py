@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from reasoner.kg.data.kernels import add_at, add_rows
 from reasoner.kg.data.space import Space
 from reasoner.kg.grounding.blocks import Block, Sparse, merged, stacked
 from reasoner.kg.prediction.ranking import LAST
@@ -23,7 +24,6 @@ class Sums:
         self._merged = self._entries = 0
         self._dense: dict[Space, np.ndarray] = {}
         self._shared: list[tuple[Sparse, np.ndarray]] = []
-        self._everyone: np.ndarray | None = None  # if a dense sum has all entities
         self._barred: list[tuple[int, Sparse]] = []
 
     @property
@@ -65,10 +65,8 @@ class Sums:
         for (out, _), *terms in zip(barred, *parts, strict=True):
             touched = [out]
             for entities, amounts in terms:
-                if entities is self._everyone:
-                    scores += amounts
-                elif len(entities):
-                    np.add.at(scores, entities, amounts)
+                if len(entities):
+                    add_at(scores, entities, amounts)
                 touched.append(entities)
             scores[out] = LAST
             yield (row := Row(base, scores, touched))
@@ -85,20 +83,17 @@ class Sums:
     def _dense_rows(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         self._unite()
         ((space, by_entity),) = self._dense.items()
-        entities, size = space.ids.astype(np.intp), max(16, _CELLS // 16 // max(space.size, 1))
-        self._everyone = entities if space.size == self.base.size else None
+        size = max(16, _CELLS // 16 // max(space.size, 1))
         for start in range(0, self._num_rows, size):
             for amounts in np.ascontiguousarray(by_entity[:, start : start + size].T):
-                yield entities, amounts
+                yield space.ids, amounts
 
     def _unite(self) -> None:
         if len(self._dense) > 1:
             union = Space.of(np.concatenate([space.ids for space in self._dense]), self.base.size)
-            if 3 * union.size > self.base.size:  # A whole row is added sooner.
-                union = Space.everything(self.base.size)
             total = np.zeros((union.size, self._num_rows), np.float32)
             for space, counts in self._dense.items():
-                total[union.places(space.ids)] += counts
+                add_rows(total, union.places(space.ids), counts)
             self._dense = {union: total}
 
 

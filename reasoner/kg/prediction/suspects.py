@@ -9,6 +9,7 @@ from typing import cast
 import numpy as np
 from scipy import special
 
+from reasoner.hooks import Hooks
 from reasoner.kg.constraints.blame import Blame, Scene, accused, blame
 from reasoner.kg.constraints.checking import Checker
 from reasoner.kg.constraints.facts import Fact
@@ -18,7 +19,8 @@ from reasoner.kg.data.arcs import arc_of
 from reasoner.kg.data.graph import Graph
 from reasoner.kg.data.vocabulary import Triple
 from reasoner.kg.prediction.answers import Answerers, Prediction, judge, shortlisted
-from reasoner.kg.prediction.audit import TYPICAL, Belief, Suspect, Violation, beliefs
+from reasoner.kg.prediction.audit import Suspect, Violation
+from reasoner.kg.prediction.beliefs import TYPICAL, Belief, beliefs
 from reasoner.kg.prediction.explanation import Reason
 
 FACTS, BREACHES = 100_000, 10_000  # in an audit that nobody asked for
@@ -32,6 +34,8 @@ def most_suspect(
     relations: Collection[str] | None,
     confirmed: Collection[Fact],
     is_bounded: bool,
+    workers: int | None,
+    hooks: Hooks | None,
 ) -> list[Suspect]:
     """Without the rules' reasons. A fact's place follows from the rules' doubt, plus its blame.
 
@@ -44,10 +48,11 @@ def most_suspect(
     parties, graph = accused(checker, data, BREACHES if is_bounded else None), data.graph
     needed = names.encode(cast(Triple, f) for f in parties.proposals if isinstance(f[2], str))
     own = beliefs(
-        answerers,
-        [arc_of(r) for r in map(names.relation, judged) if rules.of(r)],
-        FACTS / max(graph.sizes.sum(), 1) if is_bounded else 1,
+        [answerers(arc_of(r)) for r in map(names.relation, judged) if rules.of(r)],
+        min(FACTS / max(graph.sizes.sum(), 1), 1) if is_bounded else 1,
         Graph(needed, graph.num_entities, graph.num_relations),
+        workers,
+        hooks,
     )
 
     def place(fact: Fact) -> tuple[Belief, int] | None:

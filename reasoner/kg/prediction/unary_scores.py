@@ -5,6 +5,7 @@ from scipy import sparse
 
 from reasoner.kg.data.adjacency import Adjacency
 from reasoner.kg.data.arcs import given_variable
+from reasoner.kg.data.kernels import add_at
 from reasoner.kg.data.space import Space
 from reasoner.kg.grounding.blocks import Sparse
 from reasoner.kg.grounding.grounder import Grounder, OverBudget
@@ -71,7 +72,7 @@ class UnaryScores:
         used = np.flatnonzero(free := self._candidate.free)
         holders = self._candidate.holders(used)
         amounts = holders.data * free[used].repeat(np.diff(holders.indptr))
-        np.add.at(scores, holders.indices, amounts)
+        add_at(scores, holders.indices, amounts)
 
     def add(self, sums: Sums, anchors: np.ndarray, hidden: Hidden | None, most: float) -> None:
         """Candidates count with all their facts, also those at the ends of a hidden one.

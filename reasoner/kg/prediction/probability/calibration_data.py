@@ -27,12 +27,13 @@ from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet, WeightedRule
 from reasoner.kg.rules.weighting import Weighting
 from reasoner.runtime.parts import storable
-from reasoner.runtime.workers import Workers
+from reasoner.runtime.workers import Piece, Workers, pieces
 
 MIN_EXAMPLES = 10  # of each class
 
 _FACTS = 6000  # that are held out, over all relations; and as many anchors in each direction
 _MIN_FACTS = 20  # of a relation
+_FACTS_A_TASK = 500
 _CANDIDATES = 2  # of an anchor by their shares, beside one at random
 _FIRM_SUPPORT = 30
 _CLASSIFIED = 10_000  # of each class, at most
@@ -50,6 +51,16 @@ class Examples(NamedTuple):
     found: np.ndarray  # [N] whether it is a fact
     rates: np.ndarray  # [N] how much likelier than a fact a candidate with these features is drawn
     weights: np.ndarray  # [N] the examples that it stands for at that rate
+
+
+class _Task(NamedTuple):
+    """Each piece of a relation is a sample of its own, at its share of the rates."""
+
+    relation: int
+    terms: _Terms
+    held_out: np.ndarray  # [N, 2]
+    quota: int
+    piece: Piece
 
 
 def sampled_examples(
@@ -71,11 +82,18 @@ def sampled_examples(
     fitted = [r for r in range(seen.graph.num_relations) if len(facts) and rules.scores(r)]
     total = max(np.isin(facts[:, 1], fitted).sum(), 1)
     chosen = [r for r in fitted if relations is None or r in relations]
-    held_out = [oriented(facts, arc_of(r)) for r in chosen]
-    quotas = [max(_MIN_FACTS, round(_FACTS * len(pairs) / total)) for pairs in held_out]
-    tasks = list(zip(chosen, (_terms(rules, r) for r in chosen), held_out, quotas, strict=True))
+    tasks = []
+    for relation in chosen:
+        pairs, terms = oriented(facts, arc_of(relation)), _terms(rules, relation)
+        quota = max(_MIN_FACTS, round(_FACTS * len(pairs) / total))
+        own = pieces(max(min(quota, len(pairs)), 1), _FACTS_A_TASK)
+        tasks += [_Task(relation, terms, pairs, quota, piece) for piece in own]
     with Workers(Grounder(seen.graph, memory), workers, hooks) as pool:
-        return dict(zip(chosen, pool.run_stage("calibrate", _examples, tasks, quotas), strict=True))
+        parts = pool.run_stage("calibrate", _examples, tasks, [t.quota / t.piece.of for t in tasks])
+    found: dict[int, list[Examples]] = {relation: [] for relation in chosen}
+    for task, part in zip(tasks, parts, strict=True):
+        found[task.relation].append(part)
+    return {r: Examples(*map(np.concatenate, zip(*own, strict=True))) for r, own in found.items()}
 
 
 def _terms(rules: RuleSet, relation: int) -> _Terms:
@@ -101,14 +119,15 @@ def _directions(grounder: Grounder, relation: int, terms: _Terms) -> list[Direct
     ]
 
 
-def _examples(grounder: Grounder, task: tuple[int, _Terms, np.ndarray, int]) -> Examples:
-    (relation, terms, held_out, quota), graph = task, grounder.graph
+def _examples(grounder: Grounder, task: _Task) -> Examples:
+    (relation, terms, held_out, quota, piece), graph = task, grounder.graph
     rng, directions = np.random.default_rng(relation), _directions(grounder, relation, terms)
     is_known = graph.adjacency(arc_of(relation)).has(*held_out.T)
     # An entity with no other fact would not be in the graph, so no candidate is like such a fact.
     usable = held_out[graph.degrees[held_out].min(axis=1, initial=2) > is_known]
-    facts = rng.permutation(usable)[:quota]
-    samplers = [_Sampler(grounder, direction, quota) for direction in directions]
+    facts = piece.taken(rng.permutation(usable)[:quota])
+    rng = rng.spawn(piece.number)[-1] if piece.number else rng
+    samplers = [_Sampler(grounder, direction, quota / piece.of) for direction in directions]
     drawn = {(h, t) for sampler in samplers for h, t in sampler.draw(rng)}
     others = np.array(sorted(drawn.difference(map(tuple, held_out.tolist()))), int).reshape(-1, 2)
     pairs = np.r_[facts, others]
@@ -116,7 +135,7 @@ def _examples(grounder: Grounder, task: tuple[int, _Terms, np.ndarray, int]) -> 
     found = np.arange(len(pairs)) < len(facts)
     chances = [s.chances(pairs[:, end], features[:, end]) for end, s in enumerate(samplers)]
     nominal, actual = 1 - np.prod(1 - np.array(chances), axis=0)
-    taken = len(facts) / len(usable) if len(usable) else 1
+    taken = len(facts) / len(usable) if len(facts) else 1 / piece.of
     return Examples(
         features, found, nominal / taken, np.where(found, 1, nominal / actual.clip(1e-30))
     )
@@ -125,7 +144,7 @@ def _examples(grounder: Grounder, task: tuple[int, _Terms, np.ndarray, int]) -> 
 class _Sampler:
     """Draws candidates in one direction, most of them where a missing fact is likely."""
 
-    def __init__(self, grounder: Grounder, direction: Direction, anchors: int) -> None:
+    def __init__(self, grounder: Grounder, direction: Direction, anchors: float) -> None:
         self._scorer, graph = direction.scorer, grounder.graph
         self._promises = noisy_or_of_all(grounder, self._scorer.arc, direction.confident)
         self._answers, self._degrees = graph.adjacency(self._scorer.arc).degree, graph.degrees
