@@ -1,14 +1,16 @@
 """The model as one of the full method's sources of rules."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
+import jax
 import numpy as np
 
 from grid_jax.config import Config
 from grid_jax.model.network import create_model
 from grid_jax.training.generation import generate
 from grid_jax.training.pretraining import pretrain
-from grid_jax.training.reinforce import fine_tune
+from grid_jax.training.reinforce import compile_ahead, fine_tune
 from grid_jax.training.restoring import latest_model
 from grid_jax.training.rewards import Rewards
 from reasoner.hooks import Hooks
@@ -41,7 +43,12 @@ class Generator:
         config, hooks = self._config, self._hooks
         if self._trained is None and len(self._corpus().heads):
             model, params = create_model(config, self._workers.context.shares)
-            params = pretrain(model, params, self._corpus(), config, hooks)
+            with ThreadPoolExecutor(1) as aside:
+                # XLA compiles on one core. Several devices would meet in another order.
+                if jax.device_count() == 1 and config.reinforce_steps:
+                    relations = len(self._workers.context.shares)
+                    aside.submit(compile_ahead, model, params, relations, config)
+                params = pretrain(model, params, self._corpus(), config, hooks)
             params, seen = fine_tune(model, params, Rewards(self._workers, config), config, hooks)
             self._trained, self._seen = (model, params), [seen]
 

@@ -57,6 +57,13 @@ def fine_tune(
     return last.state.params, Samples(last.host["heads"], last.host["bodies"])
 
 
+def compile_ahead(model: Model, params: Params, relations: int, config: ReinforceSettings) -> None:
+    """Takes a step and forgets it, so that `fine_tune` finds its programs compiled."""
+    state, heads = init(params, relations, config), np.zeros(config.reinforce_batch_size, np.int32)
+    trajectories = roll_out(model, state.params, streams(config.seed, STAGE, 0)[1], heads)
+    step(model, state, Episodes(heads, trajectories, np.zeros(len(heads), np.float32)), config)
+
+
 @partial(jax.jit, static_argnames=("num_relations", "config"))
 def init(params: Params, num_relations: int, config: ReinforceSettings) -> State:
     zeros = jnp.zeros(num_relations)

@@ -13,6 +13,8 @@ from reasoner.kg.rules.rule import Rule
 from reasoner.runtime.storage import Arrays
 from reasoner.runtime.workers import Workers
 
+_RULES = 8  # in a task. Neighbours have one head, so they hide the same facts.
+
 
 class Rewards:
     """Scores bodies on the host. Each canonical rule is counted once."""
@@ -32,8 +34,7 @@ class Rewards:
         rules = self._decode(*samples)
         valid = [rule for rule in rules if rule]
         new = sorted({rule for rule in valid if rule not in self._index})
-        number = min(2 * self._workers.count, len(new))
-        tasks = [new[start::number] for start in range(number)]
+        tasks = [new[start : start + _RULES] for start in range(0, len(new), _RULES)]
         score = partial(_rewards, self._config)
         parts = self._workers.run_stage("", score, tasks, list(map(len, tasks)))
         earned = dict(sorted(pair for part in parts for pair in part.items()))

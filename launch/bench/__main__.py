@@ -1,6 +1,7 @@
 """Measures speed and peak memory, beside a baseline in the same run.
 
 $ gridhorn bench --only=ranking,tabling --dataset=umls
+$ gridhorn bench --on_paper=run
 
 On a graph: counting, ranking, fitting, generation and learning. The baseline is Algorithm 1 as
 printed, and gridhorn/N runs on N cores. For the prover: search, tabling, closure, table and
@@ -13,7 +14,7 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
-from launch.bench import graph, prover
+from launch.bench import cores, graph, prover
 from launch.bench.timing import Measurement
 from launch.cli import command
 from launch.cli.flags import Flags
@@ -30,6 +31,7 @@ FLAGS.add("effort", tuple(EFFORTS), "standard", "Of `fitting` and `learning`.")
 FLAGS.add("kb", str, None, "The program for `tabling`. Default: a generated one.")
 FLAGS.add("max_nodes", int, 100_000, "For a query of `search`.", 1)
 FLAGS.add("repeats", int, 3, "Runs of each; the fastest counts.", 1)
+FLAGS.add("on_paper", str, None, "A run folder, whose time on 2 to 64 cores is worked out.")
 FLAGS.add("format", ("text", "jsonl"), "text", "Of the results.")
 
 
@@ -73,6 +75,13 @@ _READERS = dict.fromkeys(
 
 
 def main() -> int:
+    if run := _path(FLAGS.on_paper):
+        FLAGS.warn_if_given(["only", *_READERS], "with --on_paper")
+        for each in (cores.schedule(run, 2**power) for power in range(1, 7)):
+            words = f"{each.seconds:6.0f} s, of which it waits {each.waited:5.0f} s for host tasks"
+            text = f"{each.cores:2} cores: {words}"
+            print(json.dumps(each._asdict()) if FLAGS.format == "jsonl" else text)
+        return command.DONE
     names = FLAGS.only or list(BENCHMARKS)
     if unknown := sorted(set(names) - BENCHMARKS.keys()):
         raise InputError(f"no benchmark {unknown[0]!r}; there are {', '.join(BENCHMARKS)}")

@@ -14,7 +14,6 @@ class Schedule(NamedTuple):
     cores: int
     seconds: float  # of the whole run
     waited: float  # of those, for host tasks
-    busy: float  # the share of the cores' time that those take
 
 
 def schedule(workdir: Path, cores: int) -> Schedule:
@@ -36,5 +35,4 @@ def schedule(workdir: Path, cores: int) -> Schedule:
                 heapq.heapreplace(free, end)
     metrics = storage.read_json(workdir / METRICS)
     whole = metrics["wall_seconds"] + metrics["seconds"].get("load", 0) - saved
-    work = sum(sum(step.tasks) for step in steps)
-    return Schedule(cores, whole, waits, work / (cores * whole))
+    return Schedule(cores, whole, waits)

@@ -4,9 +4,11 @@ import shutil
 import numpy as np
 import pytest
 
+from launch.bench.cores import schedule
 from launch.bench.graph import scaled
 from launch.bench.timing import race
 from reasoner.kg.files import demo
+from reasoner.runtime import storage
 from tests.launch.commands import run
 
 
@@ -39,3 +41,20 @@ def test_a_scaled_graph_has_distinct_facts_and_no_held_out_one(factor):
     graph = scaled(dataset, factor)
     assert len(graph.train) == pytest.approx(factor * len(dataset.train), rel=0.1)
     assert len(np.unique(graph.facts, axis=0)) == len(graph.facts)
+
+
+def test_a_run_on_paper_gains_only_where_it_waited(tmp_path):
+    # On two cores: 8 s of tasks that run beside 3 s of training, then 1 s alone, then a wait.
+    steps = [("weigh", [4, 4, 4, 4], 100, 103, 108), ("count", [5, 1], 109, 109, 114)]
+    keys = "stage", "tasks", "given", "awaited", "done"
+    for step in steps:
+        storage.append_json_line(tmp_path / "tasks.jsonl", dict(zip(keys, step, strict=True)))
+    storage.write_json(tmp_path / "metrics.json", {"wall_seconds": 14, "seconds": {"load": 2}})
+    found = [schedule(tmp_path, cores) for cores in (1, 2, 4, 64)]
+    assert found == [(1, 25, 19), (2, 16, 10), (4, 12, 6), (64, 12, 6)]
+
+
+def test_a_run_keeps_the_times_of_its_tasks(finished):
+    lines = run("bench", f"--on_paper={finished[0]}", "--format=jsonl")[0].splitlines()
+    waits = [json.loads(line)["waited"] for line in lines]
+    assert waits[0] > waits[-1] > 0

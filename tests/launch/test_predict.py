@@ -17,6 +17,7 @@ from reasoner.kg.rules.clauses import from_clause
 from reasoner.kg.rules.weighting import Weight, Weighting
 from reasoner.logic import parse_clauses
 from tests.launch.commands import MARKUP, ODD, run, world
+from tests.reasoner.kg.scores import all_scores
 
 USE = """
 search.value = "<img";
@@ -148,7 +149,7 @@ def test_swi_prolog_makes_the_same_predictions_with_each_exported_rule(home):
         for number, clause in enumerate(rule_clauses(rules), 1)
         for rule in [from_clause(clause, names)]
         for scorer in [Scorer(Grounder(graph), 2 * rule.relation, [alone(rule)])]
-        for x, y in np.argwhere(scorer.table(np.arange(graph.num_entities))[0] > 0)
+        for x, y in np.argwhere(all_scores(scorer, np.arange(graph.num_entities))[0] > 0)
     }
     found = {clause.head.args for clause in parse_clauses(swipl.stdout)}
     assert swipl.stderr == ""

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from reasoner.kg.data.kernels import Rows, product
-from reasoner.kg.data.space import Column, Space, found_in, is_first, packed, spans, starts_of
+from reasoner.kg.data.space import Column, Space, found_in, is_first, members, packed, starts_of
 
 
 class Adjacency:
@@ -93,9 +93,8 @@ class Adjacency:
     def leaving(self, entities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For all edges of some entities: the place of its start among those, and its end."""
         places = self.sources.places(entities)
-        sizes = self.degree.by_place.take(places)
-        rows = np.arange(len(entities)).repeat(sizes)
-        return rows, self.ends.take(spans(self.starts.take(places), sizes))
+        rows, edges = members(self.starts.take(places), self.degree.by_place.take(places))
+        return rows, self.ends.take(edges)
 
     def each(self, entities: np.ndarray) -> list[np.ndarray]:
         """The ends of each one's edges."""

@@ -2,8 +2,7 @@
 
 import hashlib
 import json
-import logging
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,10 +10,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from reasoner.errors import InputError, LimitError
+from reasoner.errors import InputError
 from reasoner.kg.data.fact_table import Rows, as_triples
 from reasoner.kg.data.graph import Graph
-from reasoner.kg.data.space import BITS, Space, entity_of, found_in, is_first, packed
+from reasoner.kg.data.numbering import apart, check_sizes, numbered
 from reasoner.kg.data.triples import Triples
 from reasoner.kg.data.values import Attribute, Values
 from reasoner.kg.data.vocabulary import Triple, Vocabulary, in_order
@@ -22,10 +21,7 @@ from reasoner.logic.terms import DIFFERENT, EQUAL
 from reasoner.runtime import storage
 from reasoner.runtime.manifest import verify
 
-MAX_RELATIONS, MAX_ENTITIES = 10_000, 2**BITS - 1
 _MAX_HELD_OUT = 5000
-
-_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,17 +54,17 @@ class Dataset:
         `values` are facts whose tails spell numbers or ISO dates. The names of `first` are kept.
         """
         given = Triples.with_one_table([_as_columns(split) for split in (train, valid, test)])
-        splits = _apart(given)
+        splits = apart(given)
         if not splits[0]:
             raise InputError("there are no training facts")
-        entity_ids, entity_of_code = _numbered(
+        entity_ids, entity_of_code = numbered(
             splits, slice(0, 3, 2), first.entities if first else ()
         )
-        relations, relation_of_code = _numbered(splits, 1, first.relations if first else ())
+        relations, relation_of_code = numbered(splits, 1, first.relations if first else ())
         values = set(values)
         for entity in sorted({entity for entity, _, _ in values}):
             entity_ids.setdefault(entity, len(entity_ids))
-        _check_sizes(len(entity_ids), len(relations))
+        check_sizes(len(entity_ids), len(relations))
         typed = Values.of(values, entity_ids)
         if both := relations.keys() & typed.ids.keys():
             raise InputError(f"{min(both)} cannot hold both entities and values")
@@ -86,7 +82,7 @@ class Dataset:
     @classmethod
     def from_facts(cls, facts: Rows, seed: int = 0, *, values: Iterable[Triple] = ()) -> Self:
         """Holds out a tenth of the facts, at most 5,000, for validation, and as many to test."""
-        (own,) = _apart([_as_columns(facts)])
+        (own,) = apart([_as_columns(facts)])
         ranks = np.argsort(sorted(range(len(own.names)), key=own.names.__getitem__)).astype(
             np.int32
         )
@@ -288,58 +284,3 @@ class Dataset:
 
 def _as_columns(rows: Rows) -> Triples:
     return rows if isinstance(rows, Triples) else Triples.of(as_triples(rows))
-
-
-def _check_sizes(entities: int, relations: int) -> None:
-    if relations > MAX_RELATIONS:
-        raise LimitError(
-            f"there are {relations:,} relations, and the limit is {MAX_RELATIONS:,}; is the"
-            " relation in the second column?"
-        )
-    if entities > MAX_ENTITIES:
-        raise LimitError(f"there are {entities:,} entities, and the limit is {MAX_ENTITIES:,}")
-
-
-def _apart(splits: Sequence[Triples]) -> list[Triples]:
-    """Each fact once, in the last of the splits that have it. They have the same names."""
-    names = splits[0].names
-    entities, relations = (
-        Space.of(np.concatenate([split.distinct(at) for split in splits]), len(names), is_busy=True)
-        for at in (slice(0, 3, 2), 1)
-    )
-    _check_sizes(entities.size, relations.size)
-
-    def as_keys(split: Triples) -> np.ndarray:
-        heads, tails = entities.places(split.codes[::2])
-        keys = packed(packed(relations.places(split.codes[1]), heads), tails)
-        keys.sort()
-        return keys[is_first(keys)]
-
-    def as_facts(keys: np.ndarray) -> Triples:
-        heads, tails = (entities.ids[entity_of(each)] for each in (keys >> BITS, keys))
-        return Triples(names, np.stack([heads, relations.ids[keys >> 2 * BITS], tails]))
-
-    every = list(map(as_keys, splits))
-    for index, name in enumerate(["training", "validation"][: len(every) - 1]):
-        places = np.unique(found_in(own := every[index], np.concatenate(every[index + 1 :])))
-        if len(places := places[places < len(own)]):
-            _log.warning(
-                "%d %s facts are also in a later split and are not learned from, such as %s",
-                *(len(places), name, ", ".join(min(as_facts(own[places])))),
-            )
-            every[index] = np.delete(own, places)
-    return list(map(as_facts, every))
-
-
-def _numbered(
-    splits: Sequence[Triples], columns: int | slice, first: Sequence[str]
-) -> tuple[dict[str, int], np.ndarray]:
-    """Ids for the `first` names, and then for each split's in their order; by name and by code."""
-    ids, by_code = (
-        {name: n for n, name in enumerate(first)},
-        np.zeros(len(splits[0].names), np.int32),
-    )
-    for split in splits:
-        codes = sorted(split.distinct(columns).tolist(), key=split.names.__getitem__)
-        by_code[codes] = [ids.setdefault(split.names[code], len(ids)) for code in codes]
-    return ids, by_code

@@ -13,8 +13,8 @@ from reasoner.kg.data.space import (
     entity_of,
     found_in,
     is_first,
+    members,
     packed,
-    spans,
     starts_of,
 )
 
@@ -41,8 +41,7 @@ class Edges:
     def leaving(self, entities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For all edges of some entities: the place of its start among those, and its own."""
         lows = self.firsts.take(entities)
-        sizes = self.firsts.take(entities + 1) - lows
-        return np.arange(len(lows)).repeat(sizes), spans(lows, sizes)
+        return members(lows, self.firsts.take(entities + 1) - lows)
 
     def between(self, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each pair, its first edge and the number of its edges."""

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Hashable
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -67,15 +67,21 @@ class Graph:
     def without_fold(self, relation: int, fold: int, count: int) -> "Graph":
         """This graph with one of `count` folds of a relation's facts hidden."""
 
+        def by_tail() -> np.ndarray:
+            order = partial(np.argsort, self.pairs(relation)[:, 1], kind="stable")
+            return self._cache.get(("by tail", relation), order, lambda found: found.nbytes)
+
         def build() -> Graph:
             graph = copy.copy(self)
             for name in ("degrees", "log_degrees", "isolated", "edges", "fans"):
                 vars(graph).pop(name, None)
-            rest = self.ends(arc_of(relation)).compress(self.folds(relation, count) != fold, axis=1)
-            back = rest[::-1].take(np.argsort(rest[1], kind="stable"), axis=1)
-            graph._rest = {arc_of(relation, X): rest, arc_of(relation, Y): back}
+            is_kept = self.folds(relation, count) != fold
+            graph._rest = {
+                arc: self.ends(arc).compress(own, axis=1)
+                for arc, own in enumerate((is_kept, is_kept[by_tail()]), arc_of(relation))
+            }
             graph.sizes = self.sizes.copy()
-            graph.sizes[relation] = rest.shape[1]
+            graph.sizes[relation] = is_kept.sum()
             graph._hidden = {relation: (fold, count)}
             return graph
 

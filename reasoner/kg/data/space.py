@@ -83,9 +83,9 @@ class Column:
 def distinct(entities: np.ndarray, num_entities: int) -> np.ndarray:
     """Sorted, and many times sooner than by `np.unique`."""
     if 8 * entities.size > num_entities:
-        members = np.zeros(num_entities, bool)
-        members[entities] = True
-        return np.flatnonzero(members)
+        is_there = np.zeros(num_entities, bool)
+        is_there[entities] = True
+        return np.flatnonzero(is_there)
     ordered = np.sort(entities, axis=None)
     return ordered[is_first(ordered)]
 
@@ -101,6 +101,11 @@ def spans(lows: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """The members of some ranges, one range after another."""
     offsets = (lows - sizes.cumsum() + sizes).repeat(sizes)
     return offsets + np.arange(len(offsets))
+
+
+def members(lows: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each of the `spans`: which range it is in, and itself."""
+    return np.arange(len(lows)).repeat(sizes), spans(lows, sizes)
 
 
 def among(lows: np.ndarray, sizes: np.ndarray, rng: np.random.Generator) -> np.ndarray:

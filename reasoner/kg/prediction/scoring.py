@@ -105,16 +105,6 @@ class Scorer:
             yield batch
             del batch
 
-    def table(self, anchors: np.ndarray, hidden: Hidden | None = None) -> np.ndarray:
-        """[W, Q, E] all scores, for a few queries or a small graph."""
-        shape = len(self.weightings), len(anchors), self.graph.num_entities
-        found = np.empty(shape, np.float32)
-        for batch in self.batches(anchors, hidden):
-            for own, sums in zip(found[:, batch.span], batch.sums, strict=True):
-                for at, row in enumerate(sums):
-                    own[at] = row.scores + sums.shifts[at]
-        return found
-
     def _batch(
         self,
         span: slice,

@@ -37,6 +37,7 @@ from tests.conftest import once
 from tests.grid_jax.ranker.clubs import FLAGS, dataset_of, world
 from tests.launch.commands import ROOT, kill_when, run, start
 from tests.reasoner.kg.oracle import ENTITIES, fact_sets, graph_of
+from tests.reasoner.kg.scores import all_scores
 
 
 @pytest.fixture(scope="session")
@@ -92,7 +93,7 @@ def test_it_learns_what_no_rule_says_also_of_new_entities(dataset, rules):
 def test_scores_know_nothing_of_the_facts_that_evaluation_filters(dataset, rules):
     graph, arc = dataset.graph, arc_of(dataset.vocabulary.relation("leads"))
     anchors = dataset.test[:, 0]
-    (scores,) = Scorer(Grounder(graph), arc, [rules.weighting(arc)]).table(anchors)
+    (scores,) = all_scores(Scorer(Grounder(graph), arc, [rules.weighting(arc)]), anchors)
     rivals = np.argsort(-scores)[:, :3]
     extra = [
         (h, r, other)
@@ -119,7 +120,7 @@ def test_a_known_fact_is_scored_as_if_it_were_missing(dataset, rules):
             (without, None),
         ):
             scorer = Scorer(Grounder(graph), arc, [rules.weighting(arc)])
-            found.append(scorer.table(anchors, hidden))
+            found.append(all_scores(scorer, anchors, hidden))
         assert found[0][0, 0, tail] == pytest.approx(found[1][0, 0, tail], abs=0.05)
 
 

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from reasoner.kg.data.space import members
+
 
 class Bindings(NamedTuple):
     """N rows. Those that the known facts give come first, and then the likeliest, once `sorted`."""
@@ -78,6 +80,4 @@ class Bindings(NamedTuple):
 def ranges(starts: np.ndarray, stops: np.ndarray, limit: int) -> tuple[np.ndarray, np.ndarray]:
     """For each of the first `limit` members of some ranges: which range it is in, and itself."""
     ends = (stops - starts).cumsum().clip(max=limit)
-    sizes = np.diff(ends, prepend=0)
-    rows = np.arange(len(starts)).repeat(sizes)
-    return rows, np.arange(len(rows)) + (starts - ends + sizes)[rows]
+    return members(starts, np.diff(ends, prepend=0))

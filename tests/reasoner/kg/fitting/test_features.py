@@ -28,6 +28,7 @@ from tests.reasoner.kg.oracle import (
     unary_rules,
     with_constant_head,
 )
+from tests.reasoner.kg.scores import all_scores
 
 pytestmark = pytest.mark.usefixtures("any_size")
 
@@ -89,7 +90,7 @@ def test_a_familys_rules_score_a_new_fact_as_the_family_does(end, monkeypatch):
 
     weighting = weighting_of(arc, coefficients, constants)
     assert 100 < len(weighting.rules) <= 400
-    (expected,) = Scorer(data.grounder, arc, [weighting]).table(queries.anchors)
+    (expected,) = all_scores(Scorer(data.grounder, arc, [weighting]), queries.anchors)
     drawn = np.isfinite(negatives.offsets)
     expected = np.take_along_axis(expected, negatives.entities, axis=1)
     np.testing.assert_allclose(scores[drawn], expected[drawn], atol=1e-4)

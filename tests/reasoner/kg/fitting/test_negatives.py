@@ -13,6 +13,7 @@ from reasoner.kg.prediction.ranking import LAST
 from reasoner.kg.prediction.scoring import Scorer
 from reasoner.kg.rules.rule import make_rule
 from reasoner.kg.rules.weighting import Weight, Weighting
+from tests.reasoner.kg.scores import all_scores
 
 WORLD = demo.generate()
 DATA = TrainingData(WORLD)
@@ -27,7 +28,7 @@ def test_negatives_stand_for_all_wrong_answers_under_any_scores(number):
     negatives = draw_negatives(DATA, queries, Weighting(priors={"linked": 3.0}), number, rng)
 
     other = Weighting(priors={"linked": 2.0, "degree": 0.5})
-    (scores,) = Scorer(DATA.grounder, LABEL, [other]).table(queries.anchors)
+    (scores,) = all_scores(Scorer(DATA.grounder, LABEL, [other]), queries.anchors)
     scores[graph.adjacency(LABEL).matrix[queries.anchors].nonzero()] = LAST
     drawn = np.take_along_axis(scores, negatives.entities, axis=1)[:, 1:]
     assert (negatives.entities[:, 0] == queries.answers).all()

@@ -5,7 +5,9 @@ from hypothesis import strategies as st
 
 from reasoner import InputError
 from reasoner.kg import Calibration, Dataset, Predictor, RuleSet, calibrate
+from reasoner.kg.prediction import beliefs, suspects
 from reasoner.kg.prediction.features import FEATURES
+from reasoner.kg.prediction.probability import calibration_data
 from reasoner.kg.rules.weighting import PRIORS, ROUTES
 from tests.reasoner.kg.oracle import fact_sets
 from tests.reasoner.kg.prediction.test_predictor import NAMES, WEIGHTED, law_of, rule_set
@@ -82,15 +84,42 @@ def test_a_contradicted_fact_is_suspect_and_one_of_an_entity_with_no_other_fact_
     dataset = held_out([*world(600), wrong, lonely], 0.2)
     rules = rule_set(dataset, RULE + " knows(X, Y) :- born(X, A), born(Y, A).")
     audit = Predictor(dataset.usable, rules, calibrate(dataset, rules, workers=1))
-    suspects = audit.suspects(10_000)
-    assert lonely in [each.fact for each in suspects[100:]]
-    first = audit.explain(suspects[0])
+    found = audit.suspects(10_000)
+    assert lonely in [each.fact for each in found[100:]]
+    first = audit.explain(found[0])
     assert first.fact == wrong
     assert first.probability == pytest.approx(audit.check(wrong).probability)
     assert [reason.rule or reason.name for reason in first.because] == ["rank", RULE]
     (instead,) = first.instead
     assert instead.because[0].facts == (("p0", "born", "c0"), ("c0", "within", "l0"))
     assert Predictor(dataset.usable, rules).suspects(1, "citizen")[0].fact == wrong
+
+
+def test_a_relation_in_pieces_is_judged_and_calibrated_as_a_whole_one(monkeypatch):
+    wrong = "p0", "citizen", "l5"
+    rules = rule_set(dataset := held_out([*world(1500, exceptions=40), wrong], 0.2), RULE)
+    calibration = calibrate(dataset, rules, workers=1)
+    whole = Predictor(dataset.usable, rules, calibration)
+    expected = {each.fact: each.probability for each in whole.suspects(10_000)}
+    monkeypatch.setattr(beliefs, "_FACTS_A_TASK", 100)
+    monkeypatch.setattr(calibration_data, "_FACTS_A_TASK", 50)
+    found = Predictor(dataset.usable, rules, calibration, workers=2).suspects(10_000)
+    assert found[0].fact == wrong
+    assert {each.fact: each.probability for each in found} == pytest.approx(expected)
+    in_pieces = Predictor(dataset.usable, rules, calibrate(dataset, rules, workers=1))
+    exception = "p1", "citizen", "l1"
+    chance = in_pieces.check(exception).probability
+    assert chance == pytest.approx(whole.check(exception).probability, abs=0.05)
+
+
+def test_a_bounded_audit_judges_the_facts_with_unusual_tails(monkeypatch):
+    wrong = "p0", "citizen", "c3"
+    rules = rule_set(dataset := held_out([*world(600), wrong], 0.2), RULE)
+    rules.priors[2 * dataset.vocabulary.relation("citizen")] = {"frequency": 1.0}
+    monkeypatch.setattr(suspects, "FACTS", 300)
+    found = Predictor(dataset.usable, rules).suspects(10_000, bounded=True)
+    assert found[0].fact == wrong
+    assert 20 < len(found) < 100
 
 
 def test_negatives_set_the_threshold_and_bad_ones_are_named(caplog):

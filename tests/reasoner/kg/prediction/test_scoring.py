@@ -20,6 +20,7 @@ from tests.reasoner.kg.oracle import (
     unary_rules,
     with_constant_head,
 )
+from tests.reasoner.kg.scores import all_scores
 
 pytestmark = pytest.mark.usefixtures("any_size")
 
@@ -44,7 +45,7 @@ WEIGHTINGS = st.builds(
 def test_a_score_is_the_sum_of_its_contributions(facts, weightings, inverse):
     anchors = np.array([2, 0, 2, 3, 1])
     with mock.patch.object(scoring, "_CELL_BYTES", Budget.memory // (6 * ENTITIES)):
-        found = scoring.Scorer(Grounder(graph_of(facts)), inverse, weightings).table(anchors)
+        found = all_scores(scoring.Scorer(Grounder(graph_of(facts)), inverse, weightings), anchors)
     has_loops = any((e, 0, e) in facts for e in range(ENTITIES))
     expected = [
         [
