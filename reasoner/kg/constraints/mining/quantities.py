@@ -17,6 +17,7 @@ from reasoner.logic.terms import Atom, Builtin
 _TAIL = 0.75, 0.9  # the quantiles from which a tail is extended; errors lie beyond them
 _OVERLAP = 0.15  # of random pairs must be out of order, or two attributes just have other units
 _STEP = 5  # times the size before it, which a right size is at most
+_SEVERAL = 3
 _RARE = 20  # to 1, the odds against a right value outside a range
 
 
@@ -104,7 +105,7 @@ def _bounds(numbers: np.ndarray, is_date: bool) -> tuple[float, float] | None:
         return as_date(f"{first // 100 * 100 or 1:04}-01-01") or 0.0, as_date(
             f"{last + 1:04}-01-01"
         ) or 0.0
-    is_signed = (numbers < 0).mean() > c.MAX_SHARE
+    is_signed = _is_signed(numbers)
     low = _rounded(-_upper_bound(-numbers), math.floor) if is_signed else 0.0
     if is_signed or np.quantile(numbers, _TAIL[0]) <= 0:
         return low, _rounded(_upper_bound(numbers), math.ceil)
@@ -112,6 +113,16 @@ def _bounds(numbers: np.ndarray, is_date: bool) -> tuple[float, float] | None:
     top = logs[logs >= np.quantile(logs, _TAIL[1])]
     last = top[np.append(np.diff(top) > math.log(_STEP), True).argmax()]
     return low, _rounded(math.exp(min(_upper_bound(logs), last + math.log(_STEP), 700)), math.ceil)
+
+
+def _is_signed(numbers: np.ndarray) -> bool:
+    """Whether many are negative, or a tail runs on past zero, as that of lakes' altitudes does.
+
+    A mark such as -1 repeats, and a stray minus stands before a number of any size.
+    """
+    below = np.unique(numbers[numbers < 0])
+    is_tail = len(below) >= _SEVERAL and -below[0] < np.quantile(numbers, _TAIL[0])
+    return bool(is_tail or (numbers < 0).mean() > c.MAX_SHARE)
 
 
 def _upper_bound(numbers: np.ndarray) -> float:

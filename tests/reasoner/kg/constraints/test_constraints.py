@@ -184,3 +184,15 @@ def test_constraints_that_always_break_together_count_once():
     assert all(len(each.violates) > 1 for each in found if each.fact in seconds)
     assert set(seconds) <= {each.fact for each in found}
     assert [each.fact[1] for each in found[:2]] == ["c", "c"]
+
+
+@pytest.mark.parametrize(
+    ("below_zero", "exceptions"),
+    [([-0.1, -0.4, -0.9, -1.5], 0), ([-1, -1, -1, -1], 4), ([-3, -7, -60], 3)],
+)
+def test_a_tail_may_run_past_zero_but_marks_and_stray_signs_may_not(below_zero, exceptions):
+    numbers = [*(round(0.2 * n + n**2 / 500, 2) for n in range(1, 120)), *below_zero]
+    rates = [(f"land:{i}", "rate", str(number)) for i, number in enumerate(numbers)]
+    links = [(land, "within", "world:0") for land, _, _ in rates]
+    (found,) = without_rules(g.dataset(links, rates)).constraints("rate")
+    assert found.exceptions == exceptions
