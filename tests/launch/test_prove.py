@@ -1,6 +1,5 @@
 import json
 import re
-import shlex
 import subprocess
 import sys
 
@@ -62,19 +61,6 @@ def test_a_false_query_points_out_a_mistyped_name(prove):
 def test_output_is_utf_8_whatever_the_locale(prove, monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
     assert "zoë" in prove("--query=parent('Bo Li', X)")[0]
-
-
-def test_the_manuals_examples(tmp_path):
-    text = (ROOT / "docs/proving.md").read_text("utf-8")
-    for name, content in re.findall(r"`(\w+\.\w+)`:\n\n```\w*\n(.*?)```", text, re.DOTALL):
-        (tmp_path / name).write_text(content)
-    sessions = "".join(re.findall(r"```console\n(.*?)```", text, re.DOTALL))
-    examples = re.findall(r"^\$ python -m launch.prove (.*)\n([^$]*)", sessions, re.MULTILINE)
-    assert len(examples) == 3
-    for line, shown in examples:
-        output, _ = run("prove", *shlex.split(line), cwd=tmp_path, status=int("false." in shown))
-        assert output.strip() == shown.strip()
-    exec(re.search(r"```python\n(.*?)```", text, re.DOTALL)[1], {})
 
 
 def test_a_cut_off_is_a_limit(prove):

@@ -6,9 +6,12 @@ import re
 
 import pytest
 
+from launch.reproduce.__main__ import TABLES
 from tests.launch.commands import ROOT
+from tests.manual.pages import PAGES
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+COMMANDS = "grid predict rules prove horn review.__main__ bench.__main__ reproduce.__main__".split()
+SLURMS = {"wait", "cpus-per-task", "gpus-per-node", "gpus-per-task"}
 PACKAGE = "(?:reasoner|grid_jax|horn_jax|launch)"
 
 
@@ -17,7 +20,9 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [*PAGES.values(), ROOT / "CHANGELOG.md"], ids=lambda page: page.name
+)
 def test_links_files_and_functions_exist(page):
     text = page.read_text("utf-8")
     for name, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text):
@@ -28,6 +33,14 @@ def test_links_files_and_functions_exist(page):
         assert (ROOT / path).exists()
     for name in re.findall(rf"`({PACKAGE}\.[\w.]+)", text):
         assert pkgutil.resolve_name(name)
+
+
+def test_flags_and_tables_exist():
+    text = "".join(page.read_text("utf-8") for page in PAGES.values())
+    flags = {flag for name in COMMANDS for flag in importlib.import_module(f"launch.{name}").FLAGS}
+    flags |= {"help", "helpfull", *SLURMS, *(f"no{flag}" for flag in flags)}
+    assert set(re.findall(r"`--([\w-]+)", text)) <= flags
+    assert set(re.findall(r"`((?:grid|horn)-[\w-]+)`", text)) <= TABLES.keys()
 
 
 def test_the_public_names_are_listed():
