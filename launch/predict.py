@@ -9,6 +9,7 @@ Give one of --query or --queries, --check, --missing, --suspect, --duplicates, -
 
 import json
 import sys
+from dataclasses import replace
 
 from launch.cli import command, summary
 from launch.cli.flags import Flags
@@ -37,6 +38,7 @@ FLAGS.add("rulebook", bool, False, "Use the rulebook alone.")
 FLAGS.add("evaluate", bool, False, "Rank the test facts of --graph.")
 FLAGS.add("export", EXPORTS, None, "Print the rules, or a query for the new facts of each.")
 FLAGS.add("graph", str, None, "Other facts: a file, a folder or a database.")
+FLAGS.add("workers", int, None, "For --suspect and --evaluate. Default: one a core.", 1)
 FLAGS.add_columns()
 FLAGS.add_labels()
 FLAGS.add("format", ("text", "jsonl", "tsv"), "text", "Of the results.")
@@ -79,6 +81,7 @@ def main() -> int:
 def _theory() -> Theory:
     labels = FLAGS.labels or ()
     run = Run.open(FLAGS.workdir, labels=labels if FLAGS.graph is None else ())
+    run = replace(run, workers=FLAGS.workers)
     theory = run.rulebook if FLAGS.rulebook else run
     if FLAGS.graph is not None:
         theory = theory.on(FLAGS.graph, labels=labels, **FLAGS.reading())

@@ -21,7 +21,7 @@ class Snapshot(Generic[State]):
 
 
 class TaskTimes(NamedTuple):
-    """Of this process's part of some tasks that are all awaited together, in seconds."""
+    """Of some tasks that are all awaited together, in seconds."""
 
     stage: str
     tasks: list[float]  # that each took, in the order in which they were started

@@ -18,7 +18,7 @@ from reasoner.runtime.team import Team
 
 _RECORDS = ("config.json", MANIFEST, "jobs.jsonl", "tasks.jsonl", "training.jsonl", LOCK)
 _FOLDERS = ("checkpoints", "tensorboard", "profile")
-_AFTER_LEARNING = ("rulebook", "calibrate", "evaluate")
+_AFTER_LEARNING = ("rulebook", "calibrate", "evaluate", "missing")
 
 _log = logging.getLogger(__name__)
 

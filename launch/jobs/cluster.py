@@ -17,6 +17,7 @@ import psutil
 from launch.cli.flags import Flags
 from launch.jobs import signals
 from reasoner.errors import InputError, LimitError
+from reasoner.runtime import memory
 from reasoner.runtime.pool import POOL
 from reasoner.runtime.team import Team
 
@@ -57,6 +58,7 @@ def job_team(values: Flags, needs_devices: bool = True) -> Iterator[Team]:
         if values.distributed:
             with _joined(*(values[name].value for name in _ADDRESSING)) as team:
                 team.check_agreement({n: values[n].value for n in _COURSE if n in values})
+                memory.divide_among(team.gather(host := socket.gethostname()).count(host))
                 yield team
         else:
             signals.catch()

@@ -31,6 +31,12 @@ def granted() -> int:
     return min(limit for limit in limits if limit > 0)  # To Slurm, 0 is all.
 
 
+def divide_among(members: int) -> None:
+    """Leaves this process, with the workers that it starts, its part of a host's memory."""
+    os.environ["GRIDHORN_MEMORY"] = str(granted() / members / 1e9)
+    granted.cache_clear()
+
+
 def share_among(processes: int) -> None:
     global _processes
     _processes = processes

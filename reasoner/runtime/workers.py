@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import wait
+from itertools import chain
 from typing import Generic, NamedTuple, Self, TypeVar
 
 import loky
@@ -153,7 +154,8 @@ class Workers(Generic[Context]):
                 while len(results) < len(tasks):
                     advance(store(_SECONDS_BETWEEN_COLLECTIONS))
             self._unfinished.remove(store)
-            seconds = [taken[index] for index in own]
+            every = dict(chain(*team.gather(list(taken.items()))))
+            seconds = [every[index] for index in divide(open_loads, [1])[0]]
             self._hooks.add_tasks(TaskTimes(stage, seconds, started, awaited, time.time()))
             return [results.pop(index) for index in range(len(tasks))]
 

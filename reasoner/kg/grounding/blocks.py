@@ -212,7 +212,7 @@ class Dense:
 
     def as_sparse(self) -> Sparse:
         size = self.space.size
-        cells = np.flatnonzero(np.ascontiguousarray((self.counts != 0).T))
+        cells = np.flatnonzero(np.ascontiguousarray(self.pattern.T))
         starts = cells.searchsorted(np.arange(self.num_rows + 1) * size).astype(np.int32)
         rows = np.arange(self.num_rows).repeat(starts[1:] - starts[:-1])
         places = cells - rows * size

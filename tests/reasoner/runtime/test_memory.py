@@ -55,3 +55,9 @@ def test_a_large_array_is_mapped_and_not_copied():
     assert found["large"][0] == 7
     shared.remove()
     assert not Path(shared.path).exists()
+
+
+def test_the_processes_of_a_host_divide_its_memory(grant):
+    grant("GRIDHORN_MEMORY", "2")
+    memory.divide_among(4)
+    assert memory.granted() == 5e8

@@ -105,8 +105,8 @@ def _bounds(numbers: np.ndarray, is_date: bool) -> tuple[float, float] | None:
         return as_date(f"{first // 100 * 100 or 1:04}-01-01") or 0.0, as_date(
             f"{last + 1:04}-01-01"
         ) or 0.0
-    is_signed = _is_signed(numbers)
-    low = _rounded(-_upper_bound(-numbers), math.floor) if is_signed else 0.0
+    is_signed = (numbers < 0).mean() > c.MAX_SHARE
+    low = _rounded(-_upper_bound(-numbers), math.floor) if is_signed else _floor(numbers)
     if is_signed or np.quantile(numbers, _TAIL[0]) <= 0:
         return low, _rounded(_upper_bound(numbers), math.ceil)
     logs = np.sort(np.log(numbers[numbers > 0]))
@@ -115,14 +115,16 @@ def _bounds(numbers: np.ndarray, is_date: bool) -> tuple[float, float] | None:
     return low, _rounded(math.exp(min(_upper_bound(logs), last + math.log(_STEP), 700)), math.ceil)
 
 
-def _is_signed(numbers: np.ndarray) -> bool:
-    """Whether many are negative, or a tail runs on past zero, as that of lakes' altitudes does.
+def _floor(numbers: np.ndarray) -> float:
+    """Zero, unless a tail runs on past it, as that of lakes' altitudes does.
 
-    A mark such as -1 repeats, and a stray minus stands before a number of any size.
+    A mark such as -1 repeats or stands alone, and a stray minus stands before a number of any size.
     """
     below = np.unique(numbers[numbers < 0])
-    is_tail = len(below) >= _SEVERAL and -below[0] < np.quantile(numbers, _TAIL[0])
-    return bool(is_tail or (numbers < 0).mean() > c.MAX_SHARE)
+    if len(below) < _SEVERAL or -below[0] >= np.quantile(numbers, _TAIL[0]):
+        return 0.0
+    near = numbers[abs(numbers) <= -below[0]]
+    return _rounded(below[0], math.floor) if np.median(near) > 0 else 0.0
 
 
 def _upper_bound(numbers: np.ndarray) -> float:

@@ -188,7 +188,12 @@ def test_constraints_that_always_break_together_count_once():
 
 @pytest.mark.parametrize(
     ("below_zero", "exceptions"),
-    [([-0.1, -0.4, -0.9, -1.5], 0), ([-1, -1, -1, -1], 4), ([-3, -7, -60], 3)],
+    [
+        ([-0.1, -0.4, -0.9, -1.5], 0),
+        ([-1, -1, -1, -1], 4),
+        ([-0.01, -0.02, -0.09], 3),
+        ([-3, -7, -60], 3),
+    ],
 )
 def test_a_tail_may_run_past_zero_but_marks_and_stray_signs_may_not(below_zero, exceptions):
     numbers = [*(round(0.2 * n + n**2 / 500, 2) for n in range(1, 120)), *below_zero]
