@@ -76,7 +76,8 @@ def _train(team: Team, workers: int) -> tuple[Run, Path, Path]:
     run_folder.check_training_flags(FLAGS)
     FLAGS.warn_of_idle_data_flags()
     started, seed = time.monotonic(), Config(**_given()).seed
-    carried = _carried(_load(seed))
+    with command.loading():
+        carried = _carried(_load(seed))
     dataset = carried.dataset
     config = Config.for_dataset(dataset, FLAGS.effort, **_given())
     effective = _warn_of_idle_settings(config, _given())

@@ -57,7 +57,8 @@ COMMON = (
 
 def main() -> int:
     _check_flags()
-    theory = _theory()
+    with command.loading():
+        command.keep_until_exit(theory := _theory())
     if FLAGS.export:
         sys.stdout.write(theory.export(FLAGS.export))
     elif FLAGS.evaluate:

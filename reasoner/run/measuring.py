@@ -1,7 +1,9 @@
 """The figures of `metrics.json`, other than those about the job that made them."""
 
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 from reasoner.kg.prediction.evaluation import top_precision
@@ -9,6 +11,8 @@ from reasoner.run.theory import Theory
 from reasoner.runtime.workers import Workers
 
 Figures = dict[str, Any]
+
+_MANY_FACTS = 2 * 10**6  # from which two predictors at once would set the peak of memory
 
 
 def measure(theory: Theory, rulebook: Theory | None) -> Figures:
@@ -40,8 +44,12 @@ def precision_aside(theory: Theory) -> Iterator[Callable[[], Figures]]:
         return
     known = None if theory.dataset.one_source else theory.calibration
     context = theory.dataset, theory.rule_set, known, theory.rule_memory
-    with Workers(context, theory.options["workers"], theory.hooks) as pool:
-        finish = pool.start_stage("missing", _precision, [theory.heads], [1])
+    is_large = len(theory.dataset.train) > _MANY_FACTS
+    with Workers(context, 1 if is_large else theory.options["workers"], theory.hooks) as pool:
+        finish = cache(pool.start_stage("missing", _precision, [theory.heads], [1]))
+        if is_large:
+            finish()
+            gc.collect()  # its predictor
         yield lambda: finish()[0]
 
 

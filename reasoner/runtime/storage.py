@@ -65,7 +65,7 @@ def write_json(path: Path, content: Mapping[str, Any]) -> None:
 
 
 def read_json(path: Path) -> dict[str, Any]:
-    return _decode(read_text(path), str(path))
+    return decode(read_text(path), str(path))
 
 
 def version_of(path: Path) -> int:
@@ -111,14 +111,14 @@ def read_json_lines(path: Path, *, appended: bool = False) -> Iterator[tuple[str
     for number, line in enumerate(lines, 1):
         if line.strip():
             place = f"{path}:{number}"
-            yield place, _decode(line, place)
+            yield place, decode(line, place)
 
 
 def read_log(path: Path) -> Iterator[dict[str, Any]]:
     """The whole records of a file that is appended to, if there is one."""
     for line in path.read_bytes().split(b"\n") if path.exists() else ():
         with suppress(ValueError):
-            yield _decode(line.decode(), str(path))
+            yield decode(line.decode(), str(path))
 
 
 def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
@@ -164,7 +164,7 @@ def _finite(text: str) -> float:
 _DECODER = json.JSONDecoder(parse_float=_finite, parse_constant=_finite)
 
 
-def _decode(text: str, place: str) -> dict[str, Any]:
+def decode(text: str, place: str) -> dict[str, Any]:
     try:
         content = _DECODER.decode(text)
     except ValueError as error:

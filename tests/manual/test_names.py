@@ -11,7 +11,7 @@ from tests.launch.commands import ROOT
 from tests.manual.pages import PAGES
 
 COMMANDS = "grid predict rules prove horn review.__main__ bench.__main__ reproduce.__main__".split()
-SLURMS = {"wait", "cpus-per-task", "gpus-per-node", "gpus-per-task"}
+SLURMS = {"wait", "requeue", "cpus-per-task", "gpus-per-node", "gpus-per-task"}
 PACKAGE = "(?:reasoner|grid_jax|horn_jax|launch)"
 
 

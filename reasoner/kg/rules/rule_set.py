@@ -1,5 +1,6 @@
 """Weighted rules and priors, and their files."""
 
+import json
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -73,7 +74,7 @@ class RuleSet:
         self._by_relation: dict[int, list[WeightedRule]] = defaultdict(list)
         for rule in rules:
             self._by_relation[rule.rule.relation].append(rule)
-        self._unparsed: dict[int, list[tuple[str, dict[str, Any]]]] = {}  # with their places
+        self._path, self._unparsed = Path(), dict[int, list[tuple[int, bytes]]]()  # numbered lines
 
     def __iter__(self) -> Iterator[WeightedRule]:
         relations = sorted({*self._by_relation, *self._unparsed})
@@ -115,7 +116,9 @@ class RuleSet:
 
     def of(self, relation: int) -> list[WeightedRule]:
         if lines := self._unparsed.get(relation):
-            self._by_relation[relation] = [_parse(line, self.vocabulary, at) for at, line in lines]
+            self._by_relation[relation] = [
+                _parse_line(self._path, *e, self.vocabulary) for e in lines
+            ]
             self._unparsed = {r: own for r, own in self._unparsed.items() if r != relation}
         return self._by_relation.get(relation, [])
 
@@ -202,11 +205,14 @@ class RuleSet:
                 priors |= _parse_priors(record, vocabulary, place)
         has_measured = _measured_file(path).exists() or find_fault(_measured_file(path))
         measured = partial(_load_measured, path, vocabulary) if has_measured else None
-        lines = list(storage.read_json_lines(path))
-        unparsed = _by_head(lines, vocabulary) if is_as_written(path) else {}
-        rules = (_parse(record, vocabulary, place) for place, record in lines if not unparsed)
-        found = cls(vocabulary, rules, priors, measured)
-        found._unparsed = unparsed
+        if is_as_written(path):
+            found = cls(vocabulary, (), priors, measured)
+            found._path, found._unparsed = path, _by_head(path, vocabulary)
+        else:
+            lines = storage.read_json_lines(path)
+            found = cls(
+                vocabulary, (_parse(r, vocabulary, at) for at, r in lines), priors, measured
+            )
         if (own := network_file(path)).exists() or find_fault(own):
             verify(own)
             found.network = Network.load(own, vocabulary.relations)
@@ -277,16 +283,22 @@ def _load_measured(path: Path, vocabulary: Vocabulary) -> RuleSet:
     return RuleSet.load(measured, vocabulary)
 
 
-def _by_head(
-    lines: list[tuple[str, dict[str, Any]]], vocabulary: Vocabulary
-) -> dict[int, list[tuple[str, dict[str, Any]]]]:
-    """Empty if the head of some line cannot be told without parsing it."""
-    ids, found = {quote(name): r for name, r in vocabulary.relation_ids.items()}, defaultdict(list)
-    for place, record in lines:
-        if (relation := ids.get(record["rule"].partition("(")[0])) is None:
-            return {}
-        found[relation].append((place, record))
+def _by_head(path: Path, vocabulary: Vocabulary) -> dict[int, list[tuple[int, bytes]]]:
+    """Only a line that begins otherwise than the one before it is parsed."""
+    found, start = defaultdict[int, list[tuple[int, bytes]]](list), None
+    with path.open("rb") as lines:
+        for number, line in enumerate(lines, 1):
+            if start is None or not line.startswith(start):
+                relation = _parse_line(path, number, line, vocabulary).rule.relation
+                head = {"rule": quote(vocabulary.relations[relation]) + "("}
+                start = json.dumps(head, ensure_ascii=False).removesuffix('"}').encode()
+            found[relation].append((number, line))
     return dict(found)
+
+
+def _parse_line(path: Path, number: int, line: bytes, vocabulary: Vocabulary) -> WeightedRule:
+    place = f"{path}:{number}"
+    return _parse(storage.decode(line.decode(), place), vocabulary, place)
 
 
 def _measured_for(rules: RuleSet, vocabulary: Vocabulary) -> RuleSet:

@@ -199,5 +199,5 @@ def test_a_tail_may_run_past_zero_but_marks_and_stray_signs_may_not(below_zero, 
     numbers = [*(round(0.2 * n + n**2 / 500, 2) for n in range(1, 120)), *below_zero]
     rates = [(f"land:{i}", "rate", str(number)) for i, number in enumerate(numbers)]
     links = [(land, "within", "world:0") for land, _, _ in rates]
-    (found,) = without_rules(g.dataset(links, rates)).constraints("rate")
-    assert found.exceptions == exceptions
+    found = without_rules(g.dataset(links, rates)).constraints()
+    assert [each.exceptions for each in found if each.kind == "range"] == [exceptions]
