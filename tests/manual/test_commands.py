@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import tomllib
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -14,7 +15,8 @@ import pytest
 from reasoner.kg import load_dataset, read_rules
 from reasoner.kg.files import demo
 from reasoner.logic import parse_clauses
-from tests.launch.commands import ROOT, SMALL, SMALL_HORN, printed
+from tests.conftest import once
+from tests.launch.commands import ROOT, SMALL, SMALL_HORN, printed, run
 from tests.manual.pages import PAGES, blocks
 
 ON_MONDIAL = "README", "first-database"
@@ -67,6 +69,9 @@ def test_the_commands(page, tmp_path, request):
         source = request.getfixturevalue("shared") / "datasets/mondial/mondial.sqlite"
         shutil.copyfile(source, tmp_path / source.name)
         small = ["--effort=quick", "--source=walks"]
+        learn = partial(run, "grid", f"--dataset={source}", "--workdir=run", *small)
+        learned, _ = once("mondial", lambda home: learn(cwd=home))  # Each page then resumes it.
+        shutil.copytree(learned / "run", tmp_path / "run")
     elif page == "curating":
         shutil.copytree(request.getfixturevalue("home") / "run", tmp_path / "run")
     (benchmark := tmp_path / "data/yago3-10").mkdir(parents=True)
@@ -82,7 +87,7 @@ def test_the_commands(page, tmp_path, request):
             shell(text, tmp_path, small)
         is_learned |= "gridhorn grid" in text
         for line, shown in re.findall(r"^\$ (.*)\n((?:[^$\n].*\n|\n)*)", text, re.M):
-            output = shell(line, tmp_path, small)
+            output = shell(line, tmp_path, small).replace("\n\n", "\n")
             assert not shown or re.fullmatch(as_pattern(shown, is_learned), output), output
 
 
