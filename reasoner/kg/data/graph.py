@@ -13,7 +13,7 @@ from reasoner.kg.data.space import BITS, Space, entity_of, packed, starts_of
 from reasoner.kg.data.values import Values
 from reasoner.runtime.cache import Cache
 
-_CACHE_BYTES, _CACHE_BYTES_A_FACT = 2**28, 48  # whichever is more
+_CACHE_BYTES, _CACHE_BYTES_A_FACT = 2**28, 32  # whichever is more
 
 
 class Graph:
