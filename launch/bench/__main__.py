@@ -33,6 +33,7 @@ FLAGS.add("max_nodes", int, 100_000, "For a query of `search`.", 1)
 FLAGS.add("repeats", int, 3, "Runs of each; the fastest counts.", 1)
 FLAGS.add("on_paper", str, None, "A run folder, whose time on 2 to 64 cores is worked out.")
 FLAGS.add("format", ("text", "jsonl"), "text", "Of the results.")
+COMMON = "only dataset rules scale effort kb repeats on_paper format".split()
 
 
 @cache
@@ -101,4 +102,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(command.run(main, FLAGS, __doc__, sys.argv[1:]))
+    sys.exit(command.run(main, FLAGS, __doc__, sys.argv[1:], COMMON))
