@@ -78,7 +78,7 @@ _READERS = dict.fromkeys(
 def main() -> int:
     if run := _path(FLAGS.on_paper):
         FLAGS.warn_if_given(["only", *_READERS], "with --on_paper")
-        for each in (cores.schedule(run, 2**power) for power in range(1, 7)):
+        for each in cores.schedules(run, (2, 4, 8, 16, 32, 64)):
             words = f"{each.seconds:6.0f} s, of which it waits {each.waited:5.0f} s for host tasks"
             text = f"{each.cores:2} cores: {words}"
             print(json.dumps(each._asdict()) if FLAGS.format == "jsonl" else text)

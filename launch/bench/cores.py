@@ -1,6 +1,7 @@
 """How long a run would take on more cores: on paper, from the times of its tasks."""
 
 import heapq
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,11 +17,17 @@ class Schedule(NamedTuple):
     waited: float  # of those, for host tasks
 
 
-def schedule(workdir: Path, cores: int) -> Schedule:
+def schedules(workdir: Path, cores: Iterable[int]) -> list[Schedule]:
     """Each task takes as long as it did, and goes to the first free core. The rest is as it was."""
     steps = [TaskTimes(**line) for line in storage.read_log(workdir / TASKS)]
     if not steps:
         raise InputError(f"{workdir}: has no times of tasks; give a run that launch.grid learned")
+    metrics = storage.read_json(workdir / METRICS)
+    seconds = metrics["wall_seconds"] + metrics["seconds"].get("load", 0)
+    return [_schedule(steps, seconds, number) for number in cores]
+
+
+def _schedule(steps: list[TaskTimes], whole: float, cores: int) -> Schedule:
     given = [(step.given, False, index) for index, step in enumerate(steps)]
     awaited = [(step.awaited, True, index) for index, step in enumerate(steps)]
     free, ends, saved, waits = [0.0] * cores, [0.0] * len(steps), 0.0, 0.0
@@ -33,6 +40,4 @@ def schedule(workdir: Path, cores: int) -> Schedule:
             for seconds in step.tasks:
                 ends[index] = max(ends[index], end := max(free[0], now) + seconds)
                 heapq.heapreplace(free, end)
-    metrics = storage.read_json(workdir / METRICS)
-    whole = metrics["wall_seconds"] + metrics["seconds"].get("load", 0) - saved
-    return Schedule(cores, whole, waits)
+    return Schedule(cores, whole - saved, waits)

@@ -12,11 +12,12 @@ from typing import Any
 from launch.jobs.locking import LOCK, lock
 from launch.jobs.run_folder import check_same
 from reasoner.errors import InputError, LimitError
+from reasoner.run.folder import CURVES, JOBS, TASKS
 from reasoner.runtime.manifest import MANIFEST, Files, find_fault, record, unrecorded
-from reasoner.runtime.run_config import read_config, write_config
+from reasoner.runtime.run_config import CONFIG, read_config, write_config
 from reasoner.runtime.team import Team
 
-_RECORDS = ("config.json", MANIFEST, "jobs.jsonl", "tasks.jsonl", "training.jsonl", LOCK)
+_RECORDS = (CONFIG, MANIFEST, JOBS, TASKS, CURVES, LOCK)
 _FOLDERS = ("checkpoints", "tensorboard", "profile")
 _AFTER_LEARNING = ("rulebook", "calibrate", "evaluate", "missing")
 
@@ -47,7 +48,7 @@ def claim(
 def _claim(
     workdir: Path, config: Mapping[str, Any], kind: type, files: Files, stale: Collection[str]
 ) -> Iterator[tuple[dict[str, Any], list[str]]]:
-    path, names = workdir / "config.json", list(chain(*files))
+    path, names = workdir / CONFIG, list(chain(*files))
     if path.exists() or (workdir / MANIFEST).exists():
         settings = _settings(workdir, config, kind)
         if not _to_make(workdir, files, stale) and not unrecorded(workdir, names):

@@ -16,6 +16,7 @@ from launch.cli.progress import Progress
 from launch.jobs import monitor, signals
 from reasoner.errors import InputError, Interrupted
 from reasoner.hooks import Snapshot, State, TaskTimes
+from reasoner.run.folder import CURVES
 from reasoner.runtime import storage
 from reasoner.runtime.team import Team
 
@@ -75,7 +76,7 @@ class Reader(Progress):
 
     def too_costly(self) -> dict[str, int | None]:
         """What learning left out for its cost: in this job, or else in the one that learned."""
-        logged = storage.read_log(self.workdir / "training.jsonl")
+        logged = storage.read_log(self.workdir / CURVES)
         *_, last = {}, *(record for record in logged if record.get("stage") == "too_costly")
         return {name: (self._too_costly or last).get(name) for name in ("candidates", "dropped")}
 

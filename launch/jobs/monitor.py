@@ -13,7 +13,7 @@ from typing import Any
 
 from reasoner.errors import writing_to
 from reasoner.hooks import TaskTimes
-from reasoner.run.folder import TASKS
+from reasoner.run.folder import CURVES, JOBS, TASKS
 from reasoner.runtime import storage
 from reasoner.runtime.run_config import versions
 from reasoner.runtime.team import Team
@@ -49,11 +49,11 @@ class Monitor:
             with writing_to(folder):
                 self._board = EventsWriter(str(folder / "events"), f".{os.getpid()}")
         started = {"time": _now(), **devices, "versions": versions()}
-        storage.append_json_line(workdir / "jobs.jsonl", started)
+        storage.append_json_line(workdir / JOBS, started)
 
     def record(self, stage: str, step: int, values: Mapping[str, float]) -> None:
         line = {"stage": stage, "step": step, **values, "time": _now()}
-        storage.append_json_line(self._workdir / "training.jsonl", line)
+        storage.append_json_line(self._workdir / CURVES, line)
         if self._board:
             from tensorboardX.proto.event_pb2 import Event
 

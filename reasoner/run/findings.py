@@ -11,7 +11,7 @@ from reasoner.errors import InputError
 from reasoner.kg import Missing, Prediction, Reason, Suspect
 from reasoner.kg.prediction.audit import Violation
 from reasoner.kg.prediction.beliefs import TYPICAL
-from reasoner.kg.prediction.suspects import BREACHES, FACTS
+from reasoner.kg.prediction.suspects import bounds_in_words
 from reasoner.run.folder import FINDINGS, Folder, digest
 from reasoner.run.theory import Theory
 from reasoner.runtime import storage
@@ -45,7 +45,8 @@ class Findings:
         )
         suspects[:EXPLAINED_SUSPECTS] = [own.explain(e) for e in suspects[:EXPLAINED_SUSPECTS]]
         missing[:EXPLAINED_MISSING] = [own.explain(e) for e in missing[:EXPLAINED_MISSING]]
-        return cls(suspects, missing, theory.calibration.meaning, _limits(theory))
+        limits = bounds_in_words(len(theory.dataset.usable), own.checker)
+        return cls(suspects, missing, theory.calibration.meaning, limits)
 
     @cached_property
     def doubted(self) -> list[Suspect]:
@@ -78,18 +79,6 @@ class Findings:
         suspects = [_record(Suspect, each) for each in found["suspects"]]
         missing = [_record(Missing, each) for each in found["missing"]]
         return cls(suspects, missing, found["meaning"], found.get("limits", ""))
-
-
-def _limits(theory: Theory) -> str:
-    said = []
-    if len(theory.dataset.usable) > FACTS:
-        said.append(
-            f"The rules judged about {FACTS:,} of the facts: those with the least usual tails, and"
-            " those that break a constraint."
-        )
-    if sum(each.exceptions for each in theory.predictor.checker.constraints) > BREACHES:
-        said.append(f"Only {BREACHES:,} exceptions, to the surest constraints, were looked at.")
-    return " ".join(said)
 
 
 def _origin(folder: Folder) -> str | None:

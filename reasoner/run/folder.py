@@ -31,7 +31,7 @@ SCHEMA, DECISIONS = "schema.toml", "decisions.jsonl"
 RULES, RULEBOOK = "rules.jsonl", "rulebook.jsonl"
 CALIBRATIONS = {RULES: "calibration.json", RULEBOOK: "rulebook.calibration.json"}
 METRICS, REPORT, CURVES = "metrics.json", "report.html", "training.jsonl"
-TASKS = "tasks.jsonl"
+JOBS, TASKS = "jobs.jsonl", "tasks.jsonl"
 FINDINGS, DRAFT, RANKS = "findings.json", "review.jsonl", "ranks.jsonl"
 NETWORK = network_file(Path(RULES)).name
 

@@ -6,7 +6,10 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
+from reasoner.kg.data.dataset import Dataset
 from reasoner.kg.prediction.evaluation import top_precision
+from reasoner.kg.prediction.probability.calibration import Calibration
+from reasoner.kg.rules.rule_set import RuleSet
 from reasoner.run.theory import Theory
 from reasoner.runtime.workers import Workers
 
@@ -53,6 +56,8 @@ def precision_aside(theory: Theory) -> Iterator[Callable[[], Figures]]:
         yield lambda: finish()[0]
 
 
-def _precision(context: tuple[Any, ...], heads: list[str] | None) -> Figures:
-    dataset, *others = context
-    return top_precision(dataset.asking_for(heads), *others)
+def _precision(
+    context: tuple[Dataset, RuleSet, Calibration | None, float], heads: list[str] | None
+) -> Figures:
+    dataset, rules, calibration, memory = context
+    return top_precision(dataset.asking_for(heads), rules, calibration, memory)

@@ -49,7 +49,7 @@ from reasoner.run.constraints import LearnedConstraint, constraints_of, listed
 from reasoner.run.decisions import ACCEPTED, REJECTED, Decisions
 from reasoner.run.questions import Goals, Query
 from reasoner.run.results import Results
-from reasoner.runtime.pool import POOL
+from reasoner.runtime.workers import for_small_work
 
 if TYPE_CHECKING:
     from reasoner.prover import Program, Prover
@@ -132,7 +132,7 @@ class Theory:
     def options(self) -> dict[str, Any]:
         """For `calibrate`, `evaluate` and the `Predictor`."""
         is_small = len(self.dataset.train) < _FEW_FACTS
-        workers = 1 if is_small and not POOL.is_running else self.workers
+        workers = for_small_work(self.workers) if is_small else self.workers
         return {"hooks": self.hooks, "workers": workers, "rule_memory": self.rule_memory}
 
     @overload

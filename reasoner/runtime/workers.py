@@ -4,7 +4,8 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import wait
-from itertools import chain
+from functools import partial
+from itertools import chain, islice
 from typing import Generic, NamedTuple, Self, TypeVar
 
 import loky
@@ -26,6 +27,7 @@ Result = TypeVar("Result")
 
 _SECONDS_BETWEEN_COLLECTIONS = 1.0
 _MOST_PIECES = 64  # Each repeats some work on the whole.
+_EPOCH = time.time() - time.monotonic()
 
 
 class Piece(NamedTuple):
@@ -38,10 +40,9 @@ class Piece(NamedTuple):
         return np.array_split(rows, self.of)[self.number]
 
 
-def pieces(size: float, most: int) -> list[Piece]:
-    """Of about the `most` units. They follow the work and not the cores, so results do too."""
-    count = min(math.ceil(size / most), _MOST_PIECES)
-    return [Piece(number, count) for number in range(count)]
+def for_small_work(count: int | None) -> int | None:
+    """The workers for a job that is done sooner than new ones start."""
+    return count if POOL.is_running else 1
 
 
 class Workers(Generic[Context]):
@@ -60,9 +61,8 @@ class Workers(Generic[Context]):
             self._shared = Shared.of(context)
             count = min(count, memory.workers_beside(self._shared.nbytes))
         self._cores: list[int] = self._hooks.team.gather(count)
-        self.count = sum(self._cores)  # in the whole team
         self._unfinished: list[Callable[[float], int]] = []
-        if self._shared and self.count == 1:
+        if self._shared and sum(self._cores) == 1:
             self._shared.remove()
             self._shared = None
 
@@ -99,6 +99,27 @@ class Workers(Generic[Context]):
         """
         return self.start_stage(stage, function, tasks, loads)()
 
+    def run_in_pieces(
+        self,
+        stage: str,
+        function: Callable[[Context, Task, Piece], Result],
+        tasks: Sequence[Task],
+        sizes: Sequence[float],
+        most: int,
+    ) -> list[list[Result]]:
+        """As `run_stage`, with a result for each piece of a task, of about the `most` units.
+
+        The pieces follow the sizes and not the cores, so the results do too.
+        """
+        counts = [min(math.ceil(size / most), _MOST_PIECES) for size in sizes]
+        pieces, loads = list[tuple[Task, Piece]](), list[float]()
+        for task, size, count in zip(tasks, sizes, counts, strict=True):
+            for number in range(count):
+                pieces.append((task, Piece(number, count)))
+                loads.append(size / count)
+        results = iter(self.run_stage(stage, partial(_on_piece, function), pieces, loads))
+        return [list(islice(results, count)) for count in counts]
+
     def start_stage(
         self,
         stage: str,
@@ -133,7 +154,7 @@ class Workers(Generic[Context]):
         results |= {i: function(self.context, tasks[i]) for i, load in enumerate(loads) if not load}
         open_loads = {index: load for index, load in enumerate(loads) if index not in results}
         own = divide(open_loads, self._cores)[team.index]
-        started, ends, taken = time.time(), list[float](), dict[int, float]()
+        started, ends, taken = _now(), list[float](), dict[int, float]()
         collect = self._submit(function, {index: tasks[index] for index in own}, ends)
 
         def store(seconds: float) -> int:
@@ -146,7 +167,7 @@ class Workers(Generic[Context]):
             return len(new)
 
         def finish() -> list[Result]:
-            awaited = time.time()
+            awaited = _now()
             if self._shared and own:
                 until = max(ends) if len(ends) == len(own) else awaited
                 hooks.add_seconds(stage, until - started)
@@ -156,7 +177,7 @@ class Workers(Generic[Context]):
             self._unfinished.remove(store)
             every = dict(chain(*team.gather(list(taken.items()))))
             seconds = [every[index] for index in divide(open_loads, [1])[0]]
-            self._hooks.add_tasks(TaskTimes(stage, seconds, started, awaited, time.time()))
+            self._hooks.add_tasks(TaskTimes(stage, seconds, started, awaited, _now()))
             return [results.pop(index) for index in range(len(tasks))]
 
         def is_done() -> bool:
@@ -187,5 +208,16 @@ class Workers(Generic[Context]):
         submitted = POOL.submit(self._shared, function, list(tasks.values()), most)
         futures = dict(zip(submitted, tasks, strict=True))
         for future in futures:
-            future.add_done_callback(lambda _: ends.append(time.time()))
+            future.add_done_callback(lambda _: ends.append(_now()))
         return lambda seconds: {futures.pop(f): f.result() for f in wait(futures, seconds).done}
+
+
+def _on_piece(
+    function: Callable[[Context, Task, Piece], Result], context: Context, own: tuple[Task, Piece]
+) -> Result:
+    return function(context, *own)
+
+
+def _now() -> float:
+    """Seconds since the epoch, so that a run's jobs follow each other. It never goes back."""
+    return _EPOCH + time.monotonic()

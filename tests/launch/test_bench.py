@@ -4,7 +4,7 @@ import shutil
 import numpy as np
 import pytest
 
-from launch.bench.cores import schedule
+from launch.bench.cores import schedules
 from launch.bench.graph import scaled
 from launch.bench.timing import race
 from reasoner.kg.files import demo
@@ -50,7 +50,7 @@ def test_a_run_on_paper_gains_only_where_it_waited(tmp_path):
     for step in steps:
         storage.append_json_line(tmp_path / "tasks.jsonl", dict(zip(keys, step, strict=True)))
     storage.write_json(tmp_path / "metrics.json", {"wall_seconds": 14, "seconds": {"load": 2}})
-    found = [schedule(tmp_path, cores) for cores in (1, 2, 4, 64)]
+    found = schedules(tmp_path, (1, 2, 4, 64))
     assert found == [(1, 25, 19), (2, 16, 10), (4, 12, 6), (64, 12, 6)]
 
 

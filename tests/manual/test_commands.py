@@ -54,10 +54,12 @@ def shell(script, folder, small):
 
 def as_pattern(shown, is_learned):
     """A small run has other figures, and other reasons for its answers. `...` is any lines."""
-    if is_learned:
-        shown = re.sub(r"^    [-+]\d.*\n.*\n", "", shown, flags=re.M)
     pattern = re.escape(shown).replace(re.escape("...\n"), r"(?s:.*)")
-    return re.sub(r"\d(?:\d|\\\.\d|,\d|e\\-\d)*", r"[\\d.,e-]+", pattern) if is_learned else pattern
+    if not is_learned:
+        return pattern
+    pattern = re.sub(r"(\\\+\d.*:\\-).*", r"\1.*", pattern)  # the body of a reason's rule
+    pattern = re.sub(r"(support\\ \d+).*", r"\1.*", pattern)  # and its evidence
+    return re.sub(r"\d(?:\d|\\\.\d|,\d|e\\-\d)*", r"[\\d.,e-]+", pattern)
 
 
 @pytest.mark.parametrize("page", having("sh", "console"))

@@ -18,7 +18,7 @@ from reasoner.kg.prediction.ranking import highest
 from reasoner.kg.prediction.scoring import Scorer
 from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.weighting import Weighting
-from reasoner.runtime.workers import Piece, Workers, pieces
+from reasoner.runtime.workers import Piece, Workers
 
 TYPICAL = special.logit(0.03)  # the least that a relation's median fact is taken to have
 
@@ -38,7 +38,6 @@ class _Task(NamedTuple):
     arc: int
     weighting: Weighting
     confident: dict[Rule, float]
-    piece: Piece
 
 
 class _Scored(NamedTuple):
@@ -61,28 +60,29 @@ def beliefs(
     """
     if not answerers:
         return {}
-    grounder, tasks, loads = answerers[0].grounder, list[_Task](), list[float]()
-    for each in answerers:
-        size, weighting = share * grounder.graph.sizes[relation_of(each.arc)], each.plain_weighting
-        for piece in pieces(size, _FACTS_A_TASK):
-            tasks.append(_Task(each.arc, weighting, each.confident, piece))
-            loads.append(size / piece.of)
+    grounder = answerers[0].grounder
+    tasks = [_Task(each.arc, each.plain_weighting, each.confident) for each in answerers]
+    sizes = [share * grounder.graph.sizes[relation_of(each.arc)] for each in answerers]
     with Workers((grounder, answerers[0].rejected, needed), workers, hooks) as pool:
-        parts = pool.run_stage("", partial(_score, share), tasks, loads)
-    warn_of_skipped(len(set[Rule]().union(*(part.skipped for part in parts))), "some facts")
-    by_arc: dict[int, list[_Scored]] = {}
-    for task, part in zip(tasks, parts, strict=True):
-        by_arc.setdefault(task.arc, []).append(part)
-    return {relation_of(e.arc): _belief(e, by_arc[e.arc]) for e in answerers if e.arc in by_arc}
+        scored = pool.run_in_pieces("", partial(_score, share), tasks, sizes, _FACTS_A_TASK)
+    skipped = {rule for parts in scored for part in parts for rule in part.skipped}
+    warn_of_skipped(len(skipped), "some facts")
+    return {
+        relation_of(each.arc): _belief(each, parts)
+        for each, parts in zip(answerers, scored, strict=True)
+        if parts
+    }
 
 
-def _score(share: float, context: tuple[Grounder, Graph | None, Graph], task: _Task) -> _Scored:
+def _score(
+    share: float, context: tuple[Grounder, Graph | None, Graph], task: _Task, piece: Piece
+) -> _Scored:
     grounder, rejected, needed = context
     scorer = Scorer(grounder, task.arc, [task.weighting], rejected)
     pairs = grounder.graph.pairs(relation_of(task.arc))
     is_sample, is_odd = _chosen(scorer.base.scores[pairs[:, 1]], share)
     is_judged = is_sample | is_odd | needed.adjacency(task.arc).has(*pairs.T)
-    rows = task.piece.taken(np.flatnonzero(is_judged))
+    rows = piece.taken(np.flatnonzero(is_judged))
     _, features = score_pairs(scorer, task.confident, pairs[rows])
     return _Scored(pairs[rows], is_sample[rows], features, set(scorer.skipped))
 

@@ -82,7 +82,7 @@ class Predictor:
         hooks: Hooks | None = None,
     ) -> None:
         """`workers` judge the facts for `suspects`; None is one for each core."""
-        self._workers = workers, hooks
+        self._workers, self._hooks = workers, hooks
         self._curation = curation or Curation(tuple, is_typed=False)
         self._names, self.rules = rules.vocabulary, rules
         names = self._names
@@ -242,8 +242,17 @@ class Predictor:
         With `bounded`, the rules judge only about 100,000: those with the least usual tails.
         """
         names = None if relations is None else self._names.labels.relations.ids(relations)
-        parts = self._answerer, self.checker, self._counted
-        return most_suspect(*parts, number, names, self._confirmed, bounded, *self._workers)
+        return most_suspect(
+            self._answerer,
+            self.checker,
+            self._counted,
+            number,
+            names,
+            self._confirmed,
+            is_bounded=bounded,
+            workers=self._workers,
+            hooks=self._hooks,
+        )
 
     def taught(self, truth: Mapping[Triple, bool]) -> Calibration:
         """Its calibration, moved by a person's verdicts on facts that it proposed."""

@@ -94,6 +94,19 @@ def most_suspect(
     ]
 
 
+def bounds_in_words(facts: int, checker: Checker) -> str:
+    """What a bounded audit of so many facts leaves out, if anything."""
+    said = []
+    if facts > FACTS:
+        said.append(
+            f"The rules judged about {FACTS:,} of the facts: those with the least usual tails, and"
+            " those that break a constraint."
+        )
+    if sum(each.exceptions for each in checker.constraints) > BREACHES:
+        said.append(f"Only {BREACHES:,} exceptions, to the surest constraints, were looked at.")
+    return " ".join(said)
+
+
 def _probabilities(answerers: Answerers, facts: list[Fact]) -> dict[Fact, float | None]:
     names, found = answerers(0).rules.vocabulary, dict[Fact, float | None]()
     for name, group in groupby(sorted(facts, key=itemgetter(1)), itemgetter(1)):

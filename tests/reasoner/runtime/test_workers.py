@@ -35,6 +35,16 @@ def test_results_come_in_order_and_errors_come_through(count):
             workers.run_stage("", divide, [0], [1])
 
 
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_task_is_split_by_its_size_and_its_pieces_come_together(count):
+    def take(context, size, piece):
+        return piece.taken(np.arange(size)).tolist()
+
+    with Workers(None, count) as workers:
+        found = workers.run_in_pieces("", take, [5, 0, 2], [5, 0, 2], most=2)
+    assert found == [[[0, 1], [2, 3], [4]], [], [[0, 1]]]
+
+
 def test_a_killed_worker_is_a_limit():
     with pytest.raises(LimitError, match="worker was killed"), Workers(None, 2) as workers:
         workers.run_stage("", lambda context, task: os._exit(1), [0], [1])

@@ -27,7 +27,7 @@ from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet, WeightedRule
 from reasoner.kg.rules.weighting import Weighting
 from reasoner.runtime.parts import storable
-from reasoner.runtime.workers import Piece, Workers, pieces
+from reasoner.runtime.workers import Piece, Workers
 
 MIN_EXAMPLES = 10  # of each class
 
@@ -54,13 +54,10 @@ class Examples(NamedTuple):
 
 
 class _Task(NamedTuple):
-    """Each piece of a relation is a sample of its own, at its share of the rates."""
-
     relation: int
     terms: _Terms
     held_out: np.ndarray  # [N, 2]
     quota: int
-    piece: Piece
 
 
 def sampled_examples(
@@ -86,14 +83,14 @@ def sampled_examples(
     for relation in chosen:
         pairs, terms = oriented(facts, arc_of(relation)), _terms(rules, relation)
         quota = max(_MIN_FACTS, round(_FACTS * len(pairs) / total))
-        own = pieces(max(min(quota, len(pairs)), 1), _FACTS_A_TASK)
-        tasks += [_Task(relation, terms, pairs, quota, piece) for piece in own]
+        tasks.append(_Task(relation, terms, pairs, quota))
+    sizes = [max(min(task.quota, len(task.held_out)), 1) for task in tasks]
     with Workers(Grounder(seen.graph, memory), workers, hooks) as pool:
-        parts = pool.run_stage("calibrate", _examples, tasks, [t.quota / t.piece.of for t in tasks])
-    found: dict[int, list[Examples]] = {relation: [] for relation in chosen}
-    for task, part in zip(tasks, parts, strict=True):
-        found[task.relation].append(part)
-    return {r: Examples(*map(np.concatenate, zip(*own, strict=True))) for r, own in found.items()}
+        found = pool.run_in_pieces("calibrate", _examples, tasks, sizes, _FACTS_A_TASK)
+    return {
+        relation: Examples(*map(np.concatenate, zip(*parts, strict=True)))
+        for relation, parts in zip(chosen, found, strict=True)
+    }
 
 
 def _terms(rules: RuleSet, relation: int) -> _Terms:
@@ -119,8 +116,9 @@ def _directions(grounder: Grounder, relation: int, terms: _Terms) -> list[Direct
     ]
 
 
-def _examples(grounder: Grounder, task: _Task) -> Examples:
-    (relation, terms, held_out, quota, piece), graph = task, grounder.graph
+def _examples(grounder: Grounder, task: _Task, piece: Piece) -> Examples:
+    """Each piece of a relation is a sample of its own, at its share of the rates."""
+    (relation, terms, held_out, quota), graph = task, grounder.graph
     rng, directions = np.random.default_rng(relation), _directions(grounder, relation, terms)
     is_known = graph.adjacency(arc_of(relation)).has(*held_out.T)
     # An entity with no other fact would not be in the graph, so no candidate is like such a fact.
