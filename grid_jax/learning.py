@@ -12,8 +12,7 @@ from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet
 from reasoner.runtime import memory
 
-_MANY_FACTS = 10**6
-_BYTES, _BYTES_A_FACT = 1e9, 300  # of a run without workers, as measured on large graphs
+_BYTES, _BYTES_A_FACT = 3 * 10**8, 450  # of a run without workers, as measured on large graphs
 _ORIGINS = {"imported", "walk", "edit", "diffusion", "constant", "shortened", "value", "network"}
 
 
@@ -65,8 +64,8 @@ def learn_rules(
     workers: int | None,
 ) -> RuleSet:
     """All of `learn` but the network that corrects them."""
-    if (facts := len(dataset.train)) > _MANY_FACTS:
-        memory.check_fits(f"learning from {facts:,} facts", _BYTES, _BYTES_A_FACT, facts, "facts")
+    facts = len(dataset.train)
+    memory.check_fits(f"learning from {facts:,} facts", _BYTES, _BYTES_A_FACT, facts, "facts")
     config = config.resolved(dataset)
     if config.method == "paper":
         from grid_jax import paper  # Only a model needs JAX.

@@ -8,6 +8,7 @@ Give one of --query or --queries, --check, --missing, --suspect, --duplicates, -
 """
 
 import json
+import logging
 import sys
 from dataclasses import replace
 
@@ -53,6 +54,8 @@ COMMON = (
     "rulebook",
     "format",
 )
+
+_log = logging.getLogger(__name__)
 
 
 def main() -> int:
@@ -125,6 +128,9 @@ def _answer(theory: Theory, output: Output) -> list[str]:
             output.ranked(query, theory.query(query, reasons=reasons, **options))
         else:
             output.answers(query, theory.query(query, reasons=FLAGS.reasons, **options))
+            is_listing = None in query and FLAGS.format == "text" and not FLAGS.include_known
+            if is_listing and (known := theory.predictor.count_known(*query)):
+                _log.info("known answers left out: %d; --include_known lists them too", known)
     return [name for query in queries for name in questions.relations_of(query, names)]
 
 

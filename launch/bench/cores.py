@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from reasoner.errors import InputError
 from reasoner.hooks import TaskTimes
-from reasoner.run.folder import METRICS, TASKS
+from reasoner.run.folder import METRICS, TASKS, Folder
 from reasoner.runtime import storage
 
 
@@ -19,9 +19,11 @@ class Schedule(NamedTuple):
 
 def schedules(workdir: Path, cores: Iterable[int]) -> list[Schedule]:
     """Each task takes as long as it did, and goes to the first free core. The rest is as it was."""
+    if Folder(workdir).config and not (workdir / METRICS).exists():
+        raise InputError(f"{workdir}: is unfinished; repeat the run's command to finish it")
     steps = [TaskTimes(**line) for line in storage.read_log(workdir / TASKS)]
     if not steps:
-        raise InputError(f"{workdir}: has no times of tasks; give a run that launch.grid learned")
+        raise InputError(f"{workdir}: has no times of tasks; give a run that this version learned")
     metrics = storage.read_json(workdir / METRICS)
     seconds = metrics["wall_seconds"] + metrics["seconds"].get("load", 0)
     return [_schedule(steps, seconds, number) for number in cores]

@@ -23,5 +23,6 @@ def plan_of(config: Config, is_one_source: bool) -> dict[str, float]:
     if config.network:
         plan["network"] = 250
     slower = 3 if config.network else 1
-    plan |= {"calibrate": 4 * slower, "evaluate": 2 * slower}
-    return plan | {"rulebook-calibrate": 3, "rulebook-evaluate": 1, "report": 7 * slower}
+    plan |= {"calibrate": (12 if is_one_source else 4) * slower, "evaluate": 2 * slower}
+    report = (20 if is_one_source else 10) * slower
+    return plan | {"rulebook-calibrate": 3, "rulebook-evaluate": 1, "report": report}

@@ -35,7 +35,7 @@ _REFUSALS = dict.fromkeys(PRIORITIES, "arithmetic needs `is`, as in Y is X + 1")
     "*->": "if-then-else is not supported",
     "-->": "grammar rules are not supported",
     "{": "braces are not supported",
-    ":": "a module's name cannot stand before a goal; all files are one program, so leave it out",
+    ":": "a name with a colon stands in single quotes; if this is a module's name, leave it out",
     "?": "a variable starts with a capital letter: write X, not ?X",
     '"': "this quote is not closed on its line",
     "`": "lists of codes are not supported; put a name in single quotes",

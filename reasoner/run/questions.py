@@ -76,7 +76,10 @@ def read_negatives(facts: str | Path | Rows, labels: Labels, **reading: Any) -> 
 def _with_ids(query: Query, labels: Labels, place: str) -> Query:
     head, relation, tail = query
     if head is None and tail is None:
-        raise InputError(f"{place}: both ends are open; --missing lists likely facts")
+        raise InputError(
+            f"{place}: both ends are open; a name with a capital first stands in single quotes,"
+            " and --missing lists likely facts"
+        )
     ends = [end and labels.entities.id(end, place) for end in (head, tail)]
     return ends[0], labels.relations.id(relation, place), ends[1]
 

@@ -44,7 +44,8 @@ def check_room(source: Path | str, size: int, weight: int) -> None:
     if size > 2**24:
         from reasoner.runtime import memory  # Small files must not wait for psutil.
 
-        memory.check_fits(f"{source}: reading it", 0, weight * 10**6, size // 10**6, "MB of it")
+        reading = f"{source}: reading {size // 10**6:,} MB of text"
+        memory.check_fits(reading, 0, weight * 10**6, size // 10**6, "MB")
 
 
 def read_bytes(path: Path, *expected: str, weight: int = AS_ROWS) -> bytes:

@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from reasoner.errors import InputError
+from reasoner.runtime import memory
 from reasoner.tables.reading import extension, is_frame, read_table
 from reasoner.tables.table import Table, cell_text
 
 _EXTENSIONS = ("csv", "tsv", "parquet", "pq")
+CELL_BYTES = 450  # of memory, until the cell has become a fact
 
 _log = logging.getLogger(__name__)
 
@@ -44,6 +46,13 @@ class Database:
     dialect: str | None = None  # SQLAlchemy's name for it; None for files and frames
 
 
+def check_cells(source: Path | str, tables: Mapping[str, Stored]) -> int:
+    """The number of cells that were read, unless they are too many for the memory."""
+    cells = sum(len(each) * len(each.columns) for each in tables.values())
+    memory.check_fits(f"{source}: reading {cells:,} of its cells", 0, CELL_BYTES, cells, "cells")
+    return cells
+
+
 def table_files(folder: Path) -> list[Path]:
     paths = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "~$")))
     return [path for path in paths if extension(path) in _EXTENSIONS]
@@ -64,6 +73,7 @@ def read_folder(folder: Path, skipped: Container[str] = (), **reading: Any) -> D
         table = read_table(path, allows_lists=True, **options)
         _log.info("%s: %s", path, table.describe())
         tables[name] = _stored(table)
+        check_cells(folder, tables)
     if others := sorted(p.name for p in set(folder.glob("[!.]*")) - set(paths)):
         _log.info("%s: only CSV, TSV and Parquet are read, and not %s", folder, ", ".join(others))
     return Database(str(folder), tables)
@@ -75,6 +85,7 @@ def read_frames(frames: Mapping[Any, Any]) -> Database:
         if not is_frame(frame):
             raise InputError(f"{name}: expected a DataFrame, not {frame!r:.40}")
         tables[str(name)] = _stored(read_table(frame, called=str(name), allows_lists=True))
+        check_cells("DataFrames", tables)
     return Database("DataFrames", tables)
 
 

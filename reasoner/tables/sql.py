@@ -11,8 +11,9 @@ from typing import Any
 import sqlalchemy as sa
 
 from reasoner.errors import InputError, LimitError
+from reasoner.runtime import memory
 from reasoner.tables.addresses import without_password
-from reasoner.tables.database import Database, Reference, Stored
+from reasoner.tables.database import CELL_BYTES, Database, Reference, Stored, check_cells
 from reasoner.tables.frames import typed_cell
 from reasoner.tables.table import cell_text
 
@@ -105,18 +106,19 @@ def _tables(connection: sa.Connection, source: str, skipped: Container[str]) -> 
     if connection.dialect.name == "postgresql":  # They decide how a value is spelled.
         connection.exec_driver_sql("SET TIME ZONE 'UTC'")
         connection.exec_driver_sql("SET DateStyle = ISO")
-    inspector, tables, room = sa.inspect(connection), {}, MAX_CELLS
+    inspector, tables, cells = sa.inspect(connection), {}, 0
+    most = min(MAX_CELLS, memory.granted() // CELL_BYTES)
     parts = _parts(connection)
     for name in sorted(set(inspector.get_table_names()) - parts):
         if name in skipped:
             tables[name] = Stored({})
             continue
         try:
-            tables[name] = own = _table(connection, inspector, name, room)
+            tables[name] = _table(connection, inspector, name, most - cells)
         except sa.exc.DBAPIError as error:
             error.add_note(f"; --schema can skip the table {name}")
             raise
-        if (room := room - len(own) * len(own.columns)) < 0:
+        if (cells := check_cells(source, tables)) > MAX_CELLS:
             raise LimitError(
                 f"{source}: with {name} it has more than the limit of {MAX_CELLS:,} cells; skip"
                 " some tables with --schema"

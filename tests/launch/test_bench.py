@@ -7,6 +7,7 @@ import pytest
 from launch.bench.cores import schedules
 from launch.bench.graph import scaled
 from launch.bench.timing import race
+from reasoner import InputError
 from reasoner.kg.files import demo
 from reasoner.runtime import storage
 from tests.launch.commands import run
@@ -43,12 +44,15 @@ def test_a_scaled_graph_has_distinct_facts_and_no_held_out_one(factor):
     assert len(np.unique(graph.facts, axis=0)) == len(graph.facts)
 
 
-def test_a_run_on_paper_gains_only_where_it_waited(tmp_path):
+def test_a_run_on_paper_gains_only_where_it_waited(tmp_path, finished):
     # On two cores: 8 s of tasks that run beside 3 s of training, then 1 s alone, then a wait.
     steps = [("weigh", [4, 4, 4, 4], 100, 103, 108), ("count", [5, 1], 109, 109, 114)]
     keys = "stage", "tasks", "given", "awaited", "done"
     for step in steps:
         storage.append_json_line(tmp_path / "tasks.jsonl", dict(zip(keys, step, strict=True)))
+    shutil.copy(finished[0] / "config.json", tmp_path)
+    with pytest.raises(InputError, match="is unfinished"):
+        schedules(tmp_path, [1])
     storage.write_json(tmp_path / "metrics.json", {"wall_seconds": 14, "seconds": {"load": 2}})
     found = schedules(tmp_path, (1, 2, 4, 64))
     assert found == [(1, 25, 19), (2, 16, 10), (4, 12, 6), (64, 12, 6)]

@@ -302,6 +302,12 @@ def test_a_known_fact_is_marked_in_every_format(home):
     assert row[titles.index("known")] == "true"
 
 
+def test_known_answers_that_are_left_out_are_counted(home):
+    asking = "predict", "--workdir=run", "--query=citizen(p0, X)"
+    assert "known answers left out: 1;" in run(*asking, cwd=home)[1]
+    assert "left out" not in run(*asking, "--include_known", cwd=home)[1]
+
+
 def test_a_random_graph_is_told_that_it_has_no_pattern(tmp_path):
     rows = np.random.default_rng(0).integers([200, 3, 200], size=(1000, 3))
     (tmp_path / "noise.tsv").write_text("".join(f"e{h}\tr{r}\te{t}\n" for h, r, t in rows))

@@ -124,12 +124,13 @@ class Predictor:
         Raises:
             InputError: With the nearest names, for one that the graph lacks.
         """
-        given = tail if head is None else head
-        if given is None or None not in (head, tail):
-            raise InputError("a query needs exactly one missing end")
-        arc = arc_of(self._names.relation(relation), Y if head is None else X)
-        anchor = self._names.entity(given)
+        arc, anchor = self._asked(head, relation, tail)
         return best_answers(self._answerer, arc, anchor, top_k, include_known, reasons)
+
+    def count_known(self, head: str | None, relation: str, tail: str | None) -> int:
+        """The facts that `answer` leaves out, unless it is to `include_known`."""
+        arc, anchor = self._asked(head, relation, tail)
+        return len(self._graph.adjacency(arc).neighbours(anchor))
 
     def query(
         self,
@@ -321,6 +322,14 @@ class Predictor:
             if is_open and all(other.fact != each.fact for each in instead):
                 instead.append(other)
         return replace(suspect, because=suspect.because + found.because, instead=tuple(instead[:2]))
+
+    def _asked(self, head: str | None, relation: str, tail: str | None) -> tuple[int, int]:
+        """A query's arc and anchor."""
+        given = tail if head is None else head
+        if given is None or None not in (head, tail):
+            raise InputError("a query needs exactly one missing end")
+        arc = arc_of(self._names.relation(relation), Y if head is None else X)
+        return arc, self._names.entity(given)
 
     def _ids(self, fact: Triple) -> tuple[int, int, int]:
         names, (head, relation, tail) = self._names, fact
