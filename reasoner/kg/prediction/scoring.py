@@ -19,10 +19,11 @@ from reasoner.kg.prediction.rows import Base, Row
 from reasoner.kg.prediction.sums import Sums
 from reasoner.kg.prediction.unary_scores import UnaryScores
 from reasoner.kg.rules.rule import Rule, unary_apart
-from reasoner.kg.rules.weighting import LOG, Weighting
+from reasoner.kg.rules.weighting import LINK_PRIORS, LOG, Weighting
 
 _CELL_BYTES = 8  # of a number in a sum, or in a block that is kept
 _FIRST_CELLS = 2**17  # that a query is taken to need at most, until some have been scored
+_LINK_CELLS = 6  # that each fact of an anchor takes, while its links are listed
 _ROWS = 2048  # that are grounded at once, at most
 
 Firing = tuple[Rule | str, slice, Block]  # from some rows: a rule's groundings, or a prior's values
@@ -117,6 +118,9 @@ class Scorer:
         hidden = hidden if hidden and (hidden.sources != NOTHING).any() else None
         every = [Sums(base, len(anchors), most) for base in self._bases]
         limit = 2 * most if len(anchors) > 1 else np.inf
+        lists_links = not self.priors.isdisjoint(LINK_PRIORS)
+        if lists_links and (size := _LINK_CELLS * int(self.graph.degrees[anchors].sum())) > limit:
+            raise OverBudget(size / most)
         for sums, unary in zip(every, self._unary, strict=True):
             if unary:
                 unary.add(sums, anchors, hidden, limit)

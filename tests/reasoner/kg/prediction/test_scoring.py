@@ -1,4 +1,5 @@
 import operator
+import tracemalloc
 from unittest import mock
 
 import numpy as np
@@ -6,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from reasoner.kg.data.graph import Graph
 from reasoner.kg.grounding.grounder import Budget, Grounder
 from reasoner.kg.prediction import scoring
 from reasoner.kg.prediction.ranking import LAST, highest
@@ -67,3 +69,15 @@ def test_the_highest_scores_are_those_of_a_stable_sort(size, levels, number):
     scores = np.random.default_rng(size).integers(levels, size=size).astype(np.float32)
     expected = np.argsort(-scores, kind="stable")[:number]
     np.testing.assert_array_equal(highest(scores, min(number, size)), expected)
+
+
+def test_many_queries_about_a_hub_stay_within_the_memory():
+    facts = np.array([(0, 1, tail) for tail in range(1, 5000)])
+    grounder = Grounder(Graph(facts, 5000, 2), memory=2**22)
+    scorer = scoring.Scorer(grounder, 0, [Weighting(priors={"linked": 1.0})])
+    anchors = np.r_[np.arange(1, 200), np.zeros(1000, int)]  # The first batches look cheap.
+    tracemalloc.start()
+    assert sum(len(batch.anchors) for batch in scorer.batches(anchors)) == len(anchors)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 6 * grounder.memory
