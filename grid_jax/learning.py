@@ -12,7 +12,7 @@ from reasoner.kg.rules.rule import Rule
 from reasoner.kg.rules.rule_set import RuleSet
 from reasoner.runtime import memory
 
-_BYTES, _BYTES_A_FACT = 3 * 10**8, 450  # of a run without workers, as measured on large graphs
+_BYTES, _BYTES_A_FACT = 3 * 10**8, 450  # a rough estimate for a run without workers
 _ORIGINS = {"imported", "walk", "edit", "diffusion", "constant", "shortened", "value", "network"}
 
 
